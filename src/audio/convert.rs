@@ -1,0 +1,145 @@
+//! Interleaved samples of any rate and channel count to 16 kHz mono.
+
+use rubato::audioadapter_buffers::direct::InterleavedSlice;
+use rubato::{Fft, FixedSync, Resampler};
+
+use super::RATE;
+
+/// How much of a channel's loudness is forgotten in one second, as a time constant.
+const LOUDNESS_SECONDS: f32 = 1.0;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{channels} channels at {rate} Hz are outside the limits of 1 to 64 channels and 4 to 384 kHz")]
+pub struct UnsupportedFormat {
+    rate: usize,
+    channels: usize,
+}
+
+pub struct Converter {
+    rate: usize,
+    /// Running mean square of each channel.
+    loudness: Vec<f32>,
+    channel: usize,
+    resampler: Option<Fft<f32>>,
+    /// Output samples of the resampler's delay that are still to be dropped.
+    delay: usize,
+    mono: Vec<f32>,
+    out: Vec<f32>,
+}
+
+impl Converter {
+    pub fn new(rate: usize, channels: usize) -> Result<Self, UnsupportedFormat> {
+        let unsupported = || UnsupportedFormat { rate, channels };
+        if !(4_000..=384_000).contains(&rate) || !(1..=64).contains(&channels) {
+            return Err(unsupported());
+        }
+        let resampler = (rate != RATE).then(|| Fft::new(rate, RATE, rate / 50, 1, FixedSync::Both));
+        let resampler = resampler.transpose().map_err(|_| unsupported())?;
+        let delay = resampler.as_ref().map_or(0, Resampler::output_delay);
+        Ok(Self {
+            rate,
+            loudness: vec![0.0; channels],
+            channel: 0,
+            resampler,
+            delay,
+            mono: Vec::new(),
+            out: Vec::new(),
+        })
+    }
+
+    /// Converts whole frames. Some samples may stay behind until the next call.
+    pub fn convert(&mut self, interleaved: &[f32]) -> &[f32] {
+        self.pick_channel(interleaved);
+        let samples = interleaved.iter().skip(self.channel).step_by(self.loudness.len());
+        self.mono.extend(samples.map(|&sample| tame(sample)));
+        self.resample()
+    }
+
+    /// The samples that stayed behind.
+    pub fn flush(&mut self) -> &[f32] {
+        if let Some(resampler) = &self.resampler {
+            self.mono.resize(2 * resampler.input_frames_next(), 0.0);
+        }
+        self.resample()
+    }
+
+    /// Follows the loudest channel. A mean would drown speech that is on one channel of six,
+    /// and cancel it between microphones of opposite phase.
+    fn pick_channel(&mut self, interleaved: &[f32]) {
+        let channels = self.loudness.len();
+        let keep = (-((interleaved.len() / channels) as f32) / (self.rate as f32 * LOUDNESS_SECONDS)).exp();
+        for (channel, loudness) in self.loudness.iter_mut().enumerate() {
+            *loudness = *loudness * keep
+                + interleaved.iter().skip(channel).step_by(channels).map(|&s| tame(s).powi(2)).sum::<f32>();
+        }
+        let loudest = (0..channels).max_by(|&a, &b| self.loudness[a].total_cmp(&self.loudness[b])).unwrap_or(0);
+        // A change clicks, so it takes a lead of 3 dB.
+        if self.loudness[loudest] > 2.0 * self.loudness[self.channel] {
+            self.channel = loudest;
+        }
+    }
+
+    fn resample(&mut self) -> &[f32] {
+        self.out.clear();
+        let Some(resampler) = &mut self.resampler else {
+            std::mem::swap(&mut self.out, &mut self.mono);
+            return &self.out;
+        };
+        let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
+        self.out.resize(self.mono.len() / taken * given, 0.0);
+        for (input, output) in self.mono.chunks_exact(taken).zip(self.out.chunks_exact_mut(given)) {
+            let input = InterleavedSlice::new(input, 1, taken).expect("the chunk has that length");
+            let mut output = InterleavedSlice::new_mut(output, 1, given).expect("the chunk has that length");
+            resampler.process_into_buffer(&input, &mut output, None).expect("the chunks have the resampler's lengths");
+        }
+        self.mono.drain(..self.mono.len() / taken * taken);
+        let dropped = self.delay.min(self.out.len());
+        self.delay -= dropped;
+        &self.out[dropped..]
+    }
+}
+
+/// Float formats can hold anything, and one NaN would spread through every later stage.
+fn tame(sample: f32) -> f32 {
+    if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f32::consts::TAU;
+
+    use super::*;
+
+    /// One second of a tone on the last channel, converted in uneven pieces.
+    fn converted(hz: f32, rate: usize, channels: usize) -> Vec<f32> {
+        let sample = |i: usize| {
+            if i % channels == channels - 1 {
+                0.5 * (TAU * hz * (i / channels) as f32 / rate as f32).sin()
+            } else {
+                0.0
+            }
+        };
+        let input: Vec<f32> = (0..rate * channels).map(sample).collect();
+        let mut converter = Converter::new(rate, channels).unwrap();
+        let mut out: Vec<f32> =
+            input.chunks(333 * channels).flat_map(|chunk| converter.convert(chunk).to_vec()).collect();
+        out.extend(converter.flush());
+        out
+    }
+
+    #[test]
+    fn a_tone_keeps_its_pitch_level_and_time_in_any_format() {
+        let want = converted(200.0, RATE, 1);
+        for (rate, channels) in [(48_000, 2), (44_100, 1), (8_000, 1), (22_050, 6)] {
+            let got = converted(200.0, rate, channels);
+            assert!(got.len() >= RATE, "{rate} Hz lost samples");
+            let error = (500..RATE - 500).map(|i| (got[i] - want[i]).abs()).fold(0.0, f32::max);
+            assert!(error < 0.04, "{rate} Hz, {channels} channels: off by {error}");
+        }
+    }
+
+    #[test]
+    fn sound_above_8_khz_does_not_fold_down() {
+        assert!(converted(11_000.0, 48_000, 1)[500..RATE - 500].iter().all(|sample| sample.abs() < 0.005));
+    }
+}

@@ -1,0 +1,147 @@
+//! Sound from a microphone, in whatever format it offers.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
+use cpal::{Device, ErrorKind, FromSample, Sample, SampleFormat, SizedSample, Stream, SupportedStreamConfig};
+use heapless::spsc::{Consumer, Producer, Queue};
+
+use super::convert::Converter;
+use super::{AudioError, Source};
+
+/// Samples between the callback and the reader: 0.68 s of 48 kHz stereo.
+const RING: usize = 1 << 16;
+/// How often the ring is emptied.
+const POLL: Duration = Duration::from_millis(16);
+/// Some sound systems report a lost microphone only by falling silent.
+const WATCHDOG: Duration = Duration::from_secs(2);
+
+/// The ids of the devices that can record.
+pub fn list_microphones() -> Vec<String> {
+    let devices = cpal::default_host().input_devices().into_iter().flatten();
+    devices.filter_map(|device| device.id().ok()).map(|id| id.to_string()).collect()
+}
+
+/// What the callbacks report. They may fire a million times a second, so they only set these.
+#[derive(Default)]
+struct Faults {
+    overruns: AtomicU32,
+    lost: AtomicBool,
+}
+
+/// A microphone that is recording.
+pub struct Microphone {
+    name: String,
+    _stream: Stream,
+    ring: Consumer<'static, f32>,
+    faults: Arc<Faults>,
+    channels: usize,
+    interleaved: Vec<f32>,
+    converter: Converter,
+}
+
+impl Microphone {
+    /// Starts `default`, or the device with this id.
+    pub fn open(name: &str) -> Result<Self, AudioError> {
+        let host = cpal::default_host();
+        let device = match name {
+            "default" => host.default_input_device(),
+            _ => name.parse().ok().and_then(|id| host.device_by_id(&id)),
+        };
+        let device =
+            device.ok_or_else(|| AudioError::NoMicrophone { name: name.to_owned(), known: list_microphones() })?;
+        let fault = |cause: &dyn ToString| AudioError::Microphone { name: name.to_owned(), cause: cause.to_string() };
+        let config = device.default_input_config().map_err(|error| fault(&error))?;
+        let channels = usize::from(config.channels());
+        let converter = Converter::new(config.sample_rate() as usize, channels).map_err(|error| fault(&error))?;
+        tracing::info!(
+            "microphone {name}: {} Hz, {channels} channels, {}",
+            config.sample_rate(),
+            config.sample_format()
+        );
+
+        let (producer, ring) = Box::leak(Box::new(Queue::<f32, RING>::new())).split();
+        let faults = Arc::new(Faults::default());
+        let start = match config.sample_format() {
+            SampleFormat::I8 => start::<i8>,
+            SampleFormat::I16 => start::<i16>,
+            SampleFormat::I24 => start::<cpal::I24>,
+            SampleFormat::I32 => start::<i32>,
+            SampleFormat::I64 => start::<i64>,
+            SampleFormat::U8 => start::<u8>,
+            SampleFormat::U16 => start::<u16>,
+            SampleFormat::U24 => start::<cpal::U24>,
+            SampleFormat::U32 => start::<u32>,
+            SampleFormat::U64 => start::<u64>,
+            SampleFormat::F32 => start::<f32>,
+            SampleFormat::F64 => start::<f64>,
+            other => return Err(fault(&format!("its sample format, {other}, is not PCM"))),
+        };
+        let stream = start(&device, config, producer, &faults).map_err(|error| fault(&error))?;
+        Ok(Self {
+            name: name.to_owned(),
+            _stream: stream,
+            ring,
+            faults,
+            channels,
+            interleaved: Vec::with_capacity(RING),
+            converter,
+        })
+    }
+}
+
+fn start<T: SizedSample>(
+    device: &Device,
+    config: SupportedStreamConfig,
+    mut ring: Producer<'static, f32>,
+    faults: &Arc<Faults>,
+) -> Result<Stream, cpal::Error>
+where
+    f32: FromSample<T>,
+{
+    let (data_faults, stream_faults) = (Arc::clone(faults), Arc::clone(faults));
+    let on_data = move |samples: &[T], _: &_| {
+        // All or nothing, so that the channels stay in step.
+        if ring.capacity() - ring.len() < samples.len() {
+            data_faults.overruns.fetch_add(1, Relaxed);
+            return;
+        }
+        for sample in samples {
+            ring.enqueue(f32::from_sample(*sample)).ok();
+        }
+    };
+    let on_error = move |error: cpal::Error| match error.kind() {
+        ErrorKind::Xrun => drop(stream_faults.overruns.fetch_add(1, Relaxed)),
+        ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
+        _ => stream_faults.lost.store(true, Relaxed),
+    };
+    let stream = device.build_input_stream(config.into(), on_data, on_error, None)?;
+    stream.play()?;
+    Ok(stream)
+}
+
+impl Source for Microphone {
+    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+        let began = Instant::now();
+        let fault = |cause: &str| Err(AudioError::Microphone { name: self.name.clone(), cause: cause.to_owned() });
+        loop {
+            std::thread::sleep(POLL);
+            if self.faults.lost.load(Relaxed) {
+                return fault("the sound system lost it");
+            } else if self.ring.len() >= self.channels {
+                break;
+            } else if began.elapsed() > WATCHDOG {
+                return fault("it delivers no sound");
+            }
+        }
+        if self.faults.overruns.swap(0, Relaxed) > 0 {
+            tracing::warn!("microphone {}: an overrun lost some sound", self.name);
+        }
+        let whole_frames = self.ring.len() / self.channels * self.channels;
+        self.interleaved.clear();
+        self.interleaved.extend((0..whole_frames).filter_map(|_| self.ring.dequeue()));
+        Ok(Some(self.converter.convert(&self.interleaved)))
+    }
+}

@@ -1,0 +1,91 @@
+//! Any source of sound to 16 kHz mono, and where in it an utterance begins and ends.
+
+mod convert;
+mod endpoint;
+mod file;
+mod microphone;
+mod stdin;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use self::endpoint::{Activity, Endpointer, FRAME};
+pub use self::file::{AudioFile, read_all};
+pub use self::microphone::{Microphone, list_microphones};
+pub use self::stdin::RawStream;
+
+/// Samples in a second, everywhere after this module.
+pub const RATE: usize = 16_000;
+/// The longest utterance, in samples. A longer one is refused.
+pub const MAX_UTTERANCE: usize = 15 * RATE;
+
+/// Samples in so many milliseconds.
+pub const fn millis(milliseconds: usize) -> usize {
+    milliseconds * RATE / 1000
+}
+
+/// Seconds in so many samples.
+pub fn seconds(samples: u64) -> f64 {
+    samples as f64 / RATE as f64
+}
+
+/// A microphone, a pipe or a file.
+pub trait Source {
+    /// Waits for more sound and returns it, as 16 kHz mono within ±1. `None` at the end.
+    fn read(&mut self) -> Result<Option<&[f32]>, AudioError>;
+}
+
+/// Why a source gives no sound.
+#[derive(Debug, thiserror::Error)]
+pub enum AudioError {
+    /// A file cannot be read or decoded.
+    #[error("{}: {fault}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        fault: FileFault,
+    },
+    /// No microphone has the name.
+    #[error("no microphone called `{name}`; this machine has: {}", if known.is_empty() { "none".to_owned() } else { known.join(", ") })]
+    NoMicrophone {
+        /// The name in the settings.
+        name: String,
+        /// The names that would do.
+        known: Vec<String>,
+    },
+    /// The sound system reported a fault.
+    #[error("microphone `{name}`: {cause}")]
+    Microphone {
+        /// The name in the settings.
+        name: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The pipe broke.
+    #[error("cannot read audio from standard input: {0}")]
+    Pipe(io::Error),
+}
+
+/// What is wrong with an audio file.
+#[derive(Debug, thiserror::Error)]
+pub enum FileFault {
+    /// It cannot be opened.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// It has no bytes or no samples.
+    #[error("the file is empty")]
+    Empty,
+    /// No decoder knows it.
+    #[error("not audio that Sayso reads (WAV, FLAC, Ogg Vorbis or MP3), or cut off in its header")]
+    NotAudio,
+    /// It ends before its header says.
+    #[error("the file is cut off after {0:.2} s")]
+    Truncated(f64),
+    /// A part of it cannot be decoded.
+    #[error("the audio is damaged: {0}")]
+    Damaged(String),
+    /// Its rate or channel count is out of bounds.
+    #[error(transparent)]
+    Format(#[from] convert::UnsupportedFormat),
+}

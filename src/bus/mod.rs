@@ -1,0 +1,154 @@
+//! MQTT: keeps the unit connected and announced, and delivers its commands at once or not at all.
+
+pub(crate) mod connection;
+mod discovery;
+mod topics;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use rumqttc::Publish;
+use tokio::sync::mpsc::Receiver;
+use tokio::time::Instant;
+
+use self::connection::{ACK_LIMIT, Connection, LinkError, message};
+pub use self::topics::Topics;
+use crate::report::Report;
+use crate::settings::Broker;
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(8);
+
+/// A result that is to be published.
+#[derive(Debug)]
+pub struct Delivery {
+    report: Box<Report>,
+    /// When it was reached.
+    heard: Instant,
+}
+
+impl Delivery {
+    /// A result that has just been reached.
+    pub fn new(report: Box<Report>) -> Self {
+        Self { report, heard: Instant::now() }
+    }
+
+    fn refuse(self, why: &str) {
+        if !self.report.commands.is_empty() {
+            tracing::warn!("{} command(s) not sent: {why}", self.report.commands.len());
+        }
+    }
+}
+
+/// The unit's side of the broker.
+pub struct Bus {
+    /// Where to connect.
+    pub broker: Broker,
+    /// Its topics.
+    pub topics: Topics,
+    /// The name of its room, which Home Assistant is offered as its area.
+    pub area: Option<String>,
+    /// Set from `mute/set`.
+    pub muted: Arc<AtomicBool>,
+}
+
+impl Bus {
+    /// Runs until `deliveries` closes. `on_first_try` is called when the first attempt to connect has ended, either way.
+    pub async fn run(self, mut deliveries: Receiver<Delivery>, on_first_try: impl FnOnce()) {
+        let mut on_first_try = Some(on_first_try);
+        let (mut retry, mut last_fault) = (FIRST_RETRY, String::new());
+        loop {
+            let Some(connected) = refusing(&mut deliveries, self.connect()).await else { return };
+            on_first_try.take().into_iter().for_each(|call| call());
+            let began = Instant::now();
+            let fault = match connected {
+                Ok(connection) => {
+                    tracing::info!("connected to {}", self.broker);
+                    last_fault.clear();
+                    let Err(fault) = self.serve(connection, &mut deliveries).await else { return };
+                    format!("lost the broker at {}: {fault}", self.broker)
+                }
+                Err(fault) => format!("cannot reach the broker at {}: {fault}", self.broker),
+            };
+            if fault != last_fault {
+                tracing::error!("{fault}. No command is sent until it is back; retrying");
+                last_fault = fault;
+            }
+            // A connection that drops at once, as when two units share a name, backs off like one that fails.
+            retry = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (retry * 2).min(LAST_RETRY) };
+            if refusing(&mut deliveries, tokio::time::sleep(retry)).await.is_none() {
+                return;
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Connection, LinkError> {
+        let will = message(&self.topics.status, "offline", true);
+        let mut connection = Connection::open(&self.broker, &format!("sayso-{}", self.topics.unit), Some(will)).await?;
+        connection.subscribe(&self.topics.mute_set).await?;
+        connection.subscribe(discovery::BIRTH_TOPIC).await?;
+        connection.publish(&self.announcements()).await?;
+        Ok(connection)
+    }
+
+    fn announcements(&self) -> [Publish; 3] {
+        [
+            discovery::announcement(&self.topics, self.area.as_deref()),
+            self.mute_state(),
+            message(&self.topics.status, "online", true),
+        ]
+    }
+
+    fn mute_state(&self) -> Publish {
+        message(&self.topics.mute, if self.muted.load(Relaxed) { "ON" } else { "OFF" }, true)
+    }
+
+    async fn serve(&self, mut connection: Connection, deliveries: &mut Receiver<Delivery>) -> Result<(), LinkError> {
+        loop {
+            tokio::select! {
+                delivery = deliveries.recv() => match delivery {
+                    Some(delivery) if delivery.heard.elapsed() > ACK_LIMIT => delivery.refuse("they would have been late"),
+                    Some(delivery) => {
+                        let sent = connection.publish(&self.topics.messages(&delivery.report)).await;
+                        sent.inspect_err(|_| delivery.refuse("the broker did not acknowledge them"))?;
+                    }
+                    None => {
+                        connection.publish(&[message(&self.topics.status, "offline", true)]).await?;
+                        return connection.close().await;
+                    }
+                },
+                packet = connection.ready() => {
+                    if let Some(incoming) = connection.receive(packet?).await? {
+                        connection.publish(&self.respond(&incoming)).await?;
+                    }
+                }
+            }
+        }
+    }
+
+    fn respond(&self, incoming: &Publish) -> Vec<Publish> {
+        let says = |word: &str| incoming.payload.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
+        match incoming.topic.as_str() {
+            // A retained "OFF" is an old wish, and must not unmute the unit at every reconnection.
+            _ if incoming.retain => Vec::new(),
+            discovery::BIRTH_TOPIC if says("online") => self.announcements().into(),
+            topic if topic == self.topics.mute_set && (says("on") || says("off")) => {
+                self.muted.store(says("on"), Relaxed);
+                vec![self.mute_state()]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Waits for `work`, and refuses every delivery meanwhile. `None` if there will be no more deliveries.
+async fn refusing<T>(deliveries: &mut Receiver<Delivery>, work: impl Future<Output = T>) -> Option<T> {
+    tokio::pin!(work);
+    loop {
+        tokio::select! {
+            done = &mut work => return Some(done),
+            delivery = deliveries.recv() => delivery?.refuse("there is no connection to the broker"),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! `sayso check`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::Failure;
+use crate::home::Home;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The settings file; its keyword file is checked too
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The keyword file
+    #[arg(long, value_name = "FILE")]
+    home: Option<PathBuf>,
+}
+
+pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    let home = match (config, home) {
+        (None, Some(path)) => Home::load(&path)?,
+        (config, home) => {
+            let settings =
+                Settings::load(&config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, home.as_deref())?;
+            let Settings { unit, wake, input, broker, .. } = &settings;
+            let room = settings.room.map_or("none", |room| &settings.home[room].id);
+            writeln!(
+                out,
+                "Settings are fine: unit {unit}, room {room}, wake {wake:?}, input {input}, broker {broker}."
+            )?;
+            settings.home
+        }
+    };
+    Ok(writeln!(
+        out,
+        "The keyword file is fine: {} devices in {} rooms, language {}.",
+        home.devices().len(),
+        home.rooms().len(),
+        home.language.code
+    )?)
+}

@@ -1,0 +1,21 @@
+//! `sayso demo`
+
+use std::io::Write;
+
+use super::Failure;
+use super::setup::{Speech, stop_on_signals};
+use crate::home::Home;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Speak to the simulated home yourself, through the default microphone or this one
+    #[arg(long, value_name = "DEVICE", num_args = 0..=1, default_missing_value = "default")]
+    mic: Option<String>,
+    #[command(flatten)]
+    speech: Speech,
+}
+
+pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
+    let recogniser = arguments.speech.load(&Home::example("en").language)?;
+    Ok(crate::demo::run(recogniser, arguments.mic, stop_on_signals()?, out)?)
+}

@@ -1,0 +1,102 @@
+//! The command line: a file for each command.
+
+mod check;
+#[cfg(feature = "demo")]
+mod demo;
+mod eval;
+mod hear;
+mod model;
+mod parse;
+mod print;
+mod run;
+mod setup;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// An offline voice controller for the home.
+#[derive(Parser)]
+#[command(name = "sayso", version)]
+enum Command {
+    /// Try the whole product with no set-up, on a simulated home
+    #[cfg(feature = "demo")]
+    Demo(demo::Arguments),
+    /// Listen, and publish commands over MQTT
+    Run(run::Arguments),
+    /// Run audio files through the daemon's pipeline; publishes nothing
+    Hear(hear::Arguments),
+    /// Understand typed sentences, as one dialogue; *word* marks stress
+    Parse(parse::Arguments),
+    /// Check the settings file, the keyword file or both
+    Check(check::Arguments),
+    /// Score your own sentence or recording cases
+    Eval(eval::Arguments),
+    /// Prepare the speech model, and show it
+    Model(model::Arguments),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    /// The arguments do not fit the home.
+    #[error("{0}")]
+    Usage(String),
+    #[error(
+        "no settings file at ./sayso.toml, ~/.config/sayso/sayso.toml or /etc/sayso/sayso.toml; name one with --config"
+    )]
+    NoSettings,
+    #[error(transparent)]
+    File(#[from] crate::document::Faults),
+    #[error(transparent)]
+    Model(#[from] crate::speech::store::ModelError),
+    #[error(transparent)]
+    Audio(#[from] crate::audio::AudioError),
+    #[error(transparent)]
+    Daemon(#[from] crate::daemon::DaemonError),
+    #[error(transparent)]
+    Cases(#[from] crate::eval::CaseError),
+    #[cfg(feature = "demo")]
+    #[error(transparent)]
+    Demo(#[from] crate::demo::DemoError),
+    #[error("{0} of the files could not be heard")]
+    Unheard(usize),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Runs the command that the program's arguments name.
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let level = if matches!(command, Command::Run(_)) { "off,sayso=info" } else { "off,sayso=warn,sayso::speech=info" };
+    let filter = EnvFilter::try_from_env("SAYSO_LOG").unwrap_or_else(|_| level.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        .without_time()
+        .init();
+
+    let out = &mut io::stdout();
+    let outcome = match command {
+        #[cfg(feature = "demo")]
+        Command::Demo(arguments) => demo::run(arguments, out),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Hear(arguments) => hear::run(arguments, out),
+        Command::Parse(arguments) => parse::run(arguments, out),
+        Command::Check(arguments) => check::run(arguments, out),
+        Command::Eval(arguments) => eval::run(arguments, out),
+        Command::Model(arguments) => model::run(arguments, out),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads our output has seen enough.
+        Err(Failure::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("{}{failure}", if matches!(failure, Failure::File(_)) { "" } else { "error: " });
+            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! `sayso parse`
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::Failure;
+use super::print::print;
+use super::setup::Situation;
+use crate::listener::Reader;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    situation: Situation,
+    /// Print one line of JSON for each turn
+    #[arg(long)]
+    json: bool,
+    /// The turns, each in quotes
+    #[arg(required = true, value_name = "TEXT")]
+    turns: Vec<String>,
+}
+
+pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    let (home, room, states, _) = arguments.situation.load()?;
+    let home = Arc::new(home);
+    let mut reader = Reader::new(Arc::clone(&home));
+    Ok(arguments
+        .turns
+        .iter()
+        .try_for_each(|turn| print(&reader.read(turn, room, &states), &home, arguments.json, out))?)
+}

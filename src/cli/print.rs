@@ -1,0 +1,36 @@
+//! Prints a result, for people or as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::home::Home;
+use crate::report::{Report, concept_line};
+
+/// An enum's name in JSON.
+fn id(value: impl Serialize) -> Option<String> {
+    serde_json::to_value(value).ok()?.as_str().map(str::to_owned)
+}
+
+pub fn print(report: &Report, home: &Home, json: bool, out: &mut impl Write) -> io::Result<()> {
+    if json {
+        return writeln!(out, "{}", serde_json::to_string(report)?);
+    }
+    let file = report.file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
+    writeln!(
+        out,
+        "{file}{}",
+        if report.text.is_empty() { "(no words)".to_owned() } else { format!("\"{}\"", report.text) }
+    )?;
+    let mut row = |label: &str, text: &str| if text.is_empty() { Ok(()) } else { writeln!(out, "  {label:<9}{text}") };
+    row(
+        "concepts",
+        &concept_line(report.words.iter().map(|word| (word.text.clone(), id(word.concept))), &home.language.space),
+    )?;
+    let commands: Vec<String> = report.commands.iter().map(|command| command.shorthand()).collect();
+    row(&id(report.outcome).unwrap_or_default(), &id(report.reason).unwrap_or_else(|| commands.join("  ")))?;
+    row("focus", &id(report.focus).unwrap_or_default())?;
+    row("priority", &id(report.priority).filter(|priority| priority != "normal").unwrap_or_default())?;
+    row("reply", &report.reply)?;
+    report.notes.iter().try_for_each(|note| row("why", note))
+}

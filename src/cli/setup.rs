@@ -1,0 +1,98 @@
+//! Arguments and set-up that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Failure;
+use crate::daemon::Controls;
+use crate::document::suggest;
+use crate::home::{Home, RoomId, States};
+use crate::language::Language;
+use crate::settings::Settings;
+use crate::speech::store::{Model, ModelError};
+use crate::speech::whisper::Whisper;
+
+/// Where the sentences are said.
+#[derive(clap::Args)]
+pub struct Situation {
+    /// The keyword file [default: that of the settings file, else an example home]
+    #[arg(long, value_name = "FILE")]
+    home: Option<PathBuf>,
+    /// The id of the room that the microphone is in
+    #[arg(long)]
+    room: Option<String>,
+    /// A known state or level: lamp=on, lamp.brightness=40
+    #[arg(long = "state", value_name = "DEVICE=STATE")]
+    states: Vec<String>,
+}
+
+/// The home of `--home`; else that of the usual settings file, with its room and wake phrases; else the example.
+pub fn default_home(named: Option<&Path>) -> Result<(Home, Option<RoomId>, Vec<String>), Failure> {
+    let home = match (named, Settings::usual_path()) {
+        (Some(path), _) => Home::load(path)?,
+        (None, Some(path)) => {
+            return Ok(Settings::load(&path, None).map(|settings| (settings.home, settings.room, settings.wake))?);
+        }
+        (None, None) => {
+            tracing::warn!("no --home and no settings file, so this is the example home");
+            Home::example("en")
+        }
+    };
+    let wake = vec![home.language.wake.clone()];
+    Ok((home, None, wake))
+}
+
+impl Situation {
+    /// The home, the microphone's room, the states and the wake phrases.
+    pub fn load(&self) -> Result<(Home, Option<RoomId>, States, Vec<String>), Failure> {
+        let (home, mut room, wake) = default_home(self.home.as_deref())?;
+        if let Some(id) = &self.room {
+            let hint = || suggest(id, home.rooms().map(|room| home[room].id.as_str()));
+            room = Some(
+                home.find_room(id)
+                    .ok_or_else(|| Failure::Usage(format!("--room: the home has no room `{id}`; {}", hint())))?,
+            );
+        }
+        let mut states = States::default();
+        for given in &self.states {
+            let (subject, value) = given
+                .split_once('=')
+                .ok_or_else(|| Failure::Usage(format!("--state {given}: write it as DEVICE=STATE")))?;
+            states.set(&home, subject, value).map_err(|error| Failure::Usage(format!("--state: {error}")))?;
+        }
+        Ok((home, room, states, wake))
+    }
+}
+
+/// Which recogniser to run, and how.
+#[derive(clap::Args)]
+pub struct Speech {
+    /// A Whisper size (tiny, base, small), a folder, or hf:owner/name [default: tiny; base for Mandarin]
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Threads for the recogniser [default: 1]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=64))]
+    pub threads: Option<u8>,
+}
+
+impl Speech {
+    pub fn load(&self, language: &Language) -> Result<Whisper, ModelError> {
+        let model = Model::named(self.model.as_ref().unwrap_or(&language.model), Path::new(""))?;
+        load_recogniser(&model, self.threads.map(usize::from), language)
+    }
+}
+
+pub fn load_recogniser(model: &Model, threads: Option<usize>, language: &Language) -> Result<Whisper, ModelError> {
+    // This thread joins the pool, so that one thread means no hand-over at all. Only the first call counts.
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(1)).use_current_thread().build_global().ok();
+    Whisper::load(model.open()?, &language.code)
+}
+
+/// Controls whose `stop` is set by SIGINT and SIGTERM.
+pub fn stop_on_signals() -> std::io::Result<Controls> {
+    let controls = Controls::default();
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&controls.stop))?;
+    }
+    Ok(controls)
+}

@@ -1,0 +1,146 @@
+//! What understanding comes to.
+
+use serde::Serialize;
+
+use crate::home::{AttributeId, DeviceId, Operation, Value};
+
+/// What happens with an utterance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The commands are sent.
+    Act,
+    /// It was a question; the commands are queries.
+    Answer,
+    /// A choice or a yes is needed first.
+    Ask,
+    /// Nothing is sent.
+    Ignore,
+}
+
+/// Why nothing was sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// Several readings remain.
+    Ambiguous,
+    /// A guarded operation waits for a yes.
+    Confirm,
+    /// Another device is offered.
+    Suggestion,
+    /// The device, operation or value is missing.
+    Incomplete,
+    /// There was only noise.
+    NoSpeech,
+    /// The unit was not addressed.
+    NoWake,
+    /// It was talk.
+    NotACommand,
+    /// It said what not to do.
+    Negated,
+    /// It was taken back.
+    Cancelled,
+    /// It named something that the home does not have.
+    UnknownName,
+    /// The device, or Sayso, cannot do that.
+    Unsupported,
+    /// The value is outside the attribute's range.
+    OutOfRange,
+    /// The operation is guarded and not in the device's `allow`.
+    NotAllowed,
+    /// Two readings were too close to call.
+    LowConfidence,
+    /// The device, or the broker, cannot be reached.
+    Unavailable,
+}
+
+/// How soon the speaker wants it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    /// Listless.
+    VeryLow,
+    /// "No rush".
+    Low,
+    /// Nothing says otherwise.
+    #[default]
+    Normal,
+    /// Hasty or commanding.
+    High,
+}
+
+/// The key concept that a word stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concept {
+    /// A room or floor.
+    Position,
+    /// A device, kind or class.
+    Device,
+    /// What is to be set or changed.
+    Attribute,
+    /// A state, level or value.
+    State,
+    /// What to do.
+    Operation,
+    /// How the speaker feels.
+    Feeling,
+}
+
+/// One thing for one device to do.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Command {
+    /// Which device.
+    pub device: DeviceId,
+    /// What it is to do.
+    pub operation: Operation,
+    /// What is set, changed or asked about.
+    pub attribute: Option<AttributeId>,
+    /// The new value, or the amount of a change. A change without one is one step.
+    pub value: Option<Value>,
+}
+
+/// What to do about one utterance.
+#[derive(Debug, Clone)]
+pub struct Decision {
+    /// Act, answer, ask or ignore.
+    pub outcome: Outcome,
+    /// Why, for the last two.
+    pub reason: Option<Reason>,
+    /// What to tell the speaker.
+    pub reply: String,
+    /// Empty unless the outcome is to act or answer.
+    pub commands: Vec<Command>,
+    /// From the words alone.
+    pub priority: Priority,
+    /// The concept that was stressed.
+    pub focus: Option<Concept>,
+    /// Which rival reading it rests on, if not on the best.
+    pub rival: Option<usize>,
+    /// The concept of each keyword of that reading.
+    pub concepts: Vec<Option<Concept>>,
+    /// Why other devices and readings lost, for people.
+    pub notes: Vec<String>,
+}
+
+impl Decision {
+    pub(super) fn new(outcome: Outcome, reason: Option<Reason>, reply: String) -> Self {
+        let priority = Priority::Normal;
+        Self {
+            outcome,
+            reason,
+            reply,
+            commands: Vec::new(),
+            priority,
+            focus: None,
+            rival: None,
+            concepts: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The decision to do nothing.
+    pub fn ignore(reason: Reason, reply: String) -> Self {
+        Self::new(Outcome::Ignore, Some(reason), reply)
+    }
+}

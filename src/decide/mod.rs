@@ -1,0 +1,132 @@
+//! From key concepts, restrictions, context and dialogue to a [`Decision`].
+//!
+//! Pure: no audio, no I/O, and the time is passed in. A sentence goes through `tokens`, `screen`,
+//! `split` and `join`, and then each of its parts through `plan`, which asks `targets` for the
+//! devices and `restrict` for what the words mean on each.
+
+mod amount;
+mod decision;
+mod dialogue;
+mod halt;
+mod join;
+mod part;
+mod plan;
+mod reply;
+mod restrict;
+mod screen;
+mod split;
+mod targets;
+mod tokens;
+mod turn;
+
+use std::sync::Arc;
+
+pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason};
+use self::dialogue::Pending;
+use self::halt::Halt;
+use self::plan::Recent;
+use self::turn::Turn;
+use crate::home::{Home, RoomId, States};
+use crate::spotting::Spotted;
+
+/// Seconds for which "it" means the last target.
+const FOLLOW_UP: f64 = 30.0;
+/// Seconds for which a question of ours can be answered.
+const ANSWER: f64 = 8.0;
+/// A rival reading with these odds, and other commands, makes the best one too doubtful to act on.
+const DOUBT: f32 = 0.6;
+/// The same for a rival that negates the sentence or reverses it.
+const GRAVE_DOUBT: f32 = 0.15;
+/// A rival with these odds is taken if the best reading breaks a restriction.
+const SECOND_CHOICE: f32 = 0.05;
+
+/// What is known when an utterance ends.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The microphone's room.
+    pub room: Option<RoomId>,
+    /// The devices' states.
+    pub states: &'a States,
+    /// When the utterance began and ended, in seconds on any steady clock.
+    pub began: f64,
+    /// See `began`.
+    pub ended: f64,
+    /// Whether it came with the wake phrase.
+    pub woke: bool,
+}
+
+/// Understands one dialogue with one home.
+pub struct Decider {
+    home: Arc<Home>,
+    /// Each with the time at which it lapses.
+    pending: Option<(Pending, f64)>,
+    recent: Option<(Recent, f64)>,
+}
+
+impl Decider {
+    /// A dialogue in which nothing has been said.
+    pub fn new(home: Arc<Home>) -> Self {
+        Self { home, pending: None, recent: None }
+    }
+
+    /// Forgets the dialogue.
+    pub fn reset(&mut self) {
+        (self.pending, self.recent) = (None, None);
+    }
+
+    /// Whether an utterance that begins at `time` may be an answer.
+    pub fn awaits_answer(&self, time: f64) -> bool {
+        self.pending.as_ref().is_some_and(|(_, lapses)| time <= *lapses)
+    }
+
+    /// Decides on an utterance, and moves the dialogue on.
+    /// `None` if it came without the wake phrase and is no answer: then it was not meant for us.
+    pub fn decide(&mut self, spotted: &Spotted, context: Context) -> Option<Decision> {
+        let turn = self.consider(spotted, context)?;
+        if !matches!(turn.halt, Some(Halt::NeedsWake)) {
+            self.pending = turn.pending.map(|pending| (pending, context.ended + ANSWER));
+        }
+        // After "turn on the jacuzzi", "it" is no longer the lamp.
+        if !matches!(turn.halt, Some(Halt::Cancelled | Halt::Unsure | Halt::NeedsWake)) {
+            self.recent = turn.recent.map(|recent| (recent, context.ended + FOLLOW_UP));
+        }
+        Some(turn.decision)
+    }
+
+    /// What [`Self::decide`] would say, leaving the dialogue as it is.
+    pub fn preview(&self, spotted: &Spotted, context: Context) -> Option<Decision> {
+        self.consider(spotted, context).map(|turn| turn.decision)
+    }
+
+    /// Weighs the best reading against its rivals.
+    fn consider(&self, spotted: &Spotted, context: Context) -> Option<Turn> {
+        let pending = self.pending.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(pending, _)| pending);
+        let recent = self.recent.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(recent, _)| recent);
+        let take = |keywords| Turn::take(&self.home, keywords, context, pending, recent);
+        let rivals = spotted.rivals.iter().enumerate().filter(|(_, rival)| rival.odds >= SECOND_CHOICE);
+        let mut rivals: Vec<(f32, Turn)> =
+            rivals.filter_map(|(index, rival)| Some((rival.odds, take(&rival.keywords)?.on_rival(index)))).collect();
+
+        let (mut odds, mut turn) = (1.0, take(&spotted.best)?);
+        if turn.breaks_restriction()
+            && let Some(at) = rivals.iter().position(|(_, rival)| rival.acts())
+        {
+            (odds, turn) = rivals.remove(at);
+            turn.decision.notes.push("the likeliest reading made no possible command".to_owned());
+        }
+        for (rival_odds, rival) in rivals {
+            let is_grave = turn.is_reversed_by(&rival);
+            let differs = is_grave || (rival.acts() && !turn.has_commands_of(&rival));
+            if !turn.acts() || !differs || rival_odds / odds < if is_grave { GRAVE_DOUBT } else { DOUBT } {
+                continue;
+            }
+            // Of "on" and "off" too close to call, a known state permits one.
+            match (turn.changes_state, rival.changes_state) {
+                (Some(true), Some(false)) if is_grave => {}
+                (Some(false), Some(true)) if is_grave && rival_odds / odds >= DOUBT => turn = rival,
+                _ => return Some(turn.unsure(&self.home)),
+            }
+        }
+        Some(turn)
+    }
+}

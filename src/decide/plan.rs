@@ -1,0 +1,322 @@
+//! Step 6: turns one part into commands, inferring what it leaves out.
+
+use super::Command;
+use super::halt::Halt;
+use super::part::{Action, Part, Target};
+use super::restrict::{fit, supports};
+use super::targets::{Demand, Scene, keep_if_any};
+use crate::home::{AttributeId, Class, DeviceId, Kind, Operation, Origin, Scale, Sense, State, Value};
+use crate::language::Role;
+
+/// What the last sentence was about.
+#[derive(Debug, Clone)]
+pub struct Recent {
+    pub devices: Vec<DeviceId>,
+    pub attribute: Option<AttributeId>,
+    pub part: Part,
+    pub was_question: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub scene: Scene<'a>,
+    pub recent: Option<&'a Recent>,
+    pub is_question: bool,
+}
+
+/// One action, as a demand on devices.
+struct Deed<'a> {
+    planner: Planner<'a>,
+    action: &'a Action,
+}
+
+/// Whether a command needs the device's `allow` and a yes.
+pub fn is_guarded(scene: Scene, command: &Command) -> bool {
+    let device = &scene.home[command.device];
+    match command.operation {
+        Operation::Off | Operation::Close | Operation::Lock | Operation::Query => false,
+        _ if device.guarded => true,
+        Operation::Set => device.is_entrance() && command.value != Some(Value::Number(0.0)),
+        Operation::Open | Operation::Increase => device.is_entrance(),
+        operation => operation == Operation::Unlock,
+    }
+}
+
+fn is_allowed(scene: Scene, command: &Command) -> bool {
+    let allow = &scene.home[command.device].allow;
+    allow.contains(&command.operation)
+        || (command.attribute == Some(AttributeId::POSITION) && allow.contains(&Operation::Open))
+}
+
+impl Planner<'_> {
+    pub fn commands(self, part: &Part) -> Result<Vec<Command>, Halt> {
+        let deed = Deed { planner: self, action: &part.action };
+        let Some(borrowed) = &part.borrowed else { return deed.aim_or_suggest(&part.target) };
+        deed.aim(borrowed).or_else(|halt| match halt {
+            // The speaker had another room in mind, so the microphone's is no longer a safe guess.
+            Halt::NotInRoom { .. } | Halt::Cannot(_) => {
+                let room = self.scene.room.filter(|_| part.target.is_empty());
+                Deed { planner: Self { scene: Scene { room, ..self.scene }, recent: None, ..self }, ..deed }
+                    .aim_or_suggest(&part.target)
+            }
+            other => Err(other),
+        })
+    }
+}
+
+impl Deed<'_> {
+    fn aim_or_suggest(&self, target: &Target) -> Result<Vec<Command>, Halt> {
+        self.aim(target).map_err(|halt| {
+            let scene = self.planner.scene;
+            let is_free = |device: &DeviceId| {
+                self.on(*device).is_ok_and(|commands| !commands.iter().any(|command| is_guarded(scene, command)))
+            };
+            let is_missing = matches!(halt, Halt::NotInRoom { .. } | Halt::Unavailable(_)) && !self.planner.is_question;
+            match is_missing.then(|| scene.stand_in(target, self)).flatten().filter(is_free) {
+                Some(device) => Halt::Suggest(Box::new(halt), device),
+                None => halt,
+            }
+        })
+    }
+
+    fn aim(&self, target: &Target) -> Result<Vec<Command>, Halt> {
+        let scene = self.planner.scene;
+        let devices = if target.has_thing() || target.settled.is_some() {
+            scene.find(target, self)?
+        } else {
+            self.infer_devices(target)?
+        };
+        if self.action.is_empty() && !self.planner.is_question {
+            return self.flip(devices, target);
+        }
+        let mut commands = Vec::new();
+        for device in &devices {
+            commands.extend(
+                self.on(*device)
+                    .map_err(|halt| if let Halt::Cannot(_) = halt { Halt::Cannot(devices.clone()) } else { halt })?,
+            );
+        }
+        let is_sweeping =
+            target.roles.any(&[Role::All, Role::Everything]) || !(target.has_thing() || target.settled.is_some());
+        if commands.iter().any(|command| is_guarded(scene, command)) && (is_sweeping || devices.len() > 1) {
+            commands.retain(|command| !is_guarded(scene, command));
+            if commands.is_empty() {
+                return Err(if is_sweeping { Halt::GuardedInGroup } else { Halt::Which(devices) });
+            }
+        }
+        if let Some(refused) = commands.iter().find(|command| is_guarded(scene, command) && !is_allowed(scene, command))
+        {
+            return Err(Halt::NotAllowed(refused.clone()));
+        }
+        let is_gone =
+            |device: DeviceId| scene.states.state(device) == Some(State::Unavailable) && !self.planner.is_question;
+        commands.retain(|command| !is_gone(command.device));
+        if commands.is_empty() { Err(Halt::Unavailable(devices)) } else { Ok(commands) }
+    }
+
+    /// What it comes to on one device.
+    fn on(&self, device: DeviceId) -> Result<Vec<Command>, Halt> {
+        let Planner { scene, recent, is_question } = self.planner;
+        if !is_question {
+            let lately = recent.filter(|recent| recent.devices.contains(&device)).and_then(|recent| recent.attribute);
+            return fit(scene.home, device, self.action, lately).map(|fit| fit.commands);
+        }
+        let mut attribute = None;
+        for entry in self.action.words.iter().map(|word| &scene.home.lexicon[word.value]) {
+            let sense = entry
+                .senses
+                .iter()
+                .find(|sense| supports(&scene.home[device], sense) || senses_state(scene, device, sense));
+            attribute = attribute.or(sense.ok_or(Halt::Cannot(vec![device]))?.attribute());
+        }
+        Ok(vec![Command { device, operation: Operation::Query, attribute, value: None }])
+    }
+
+    /// A part that names no device means the last one, or those that its attribute or value belongs to.
+    fn infer_devices(&self, target: &Target) -> Result<Vec<DeviceId>, Halt> {
+        let Planner { scene, recent, is_question } = self.planner;
+        let home = scene.home;
+        let refers_back = target.roles.any(&[Role::Pronoun, Role::One, Role::Also]);
+        match (recent, &target.place) {
+            (Some(recent), None) if !target.roles.has(Role::All) || refers_back => {
+                if refers_back && !self.names_attribute() || recent.devices.iter().any(|device| self.suits(*device)) {
+                    return scene.find(&Target { settled: Some(recent.devices.clone()), ..target.clone() }, self);
+                }
+            }
+            (Some(recent), Some(_)) if refers_back && !self.names_attribute() => {
+                let thing = recent.part.target.thing_elsewhere(home).ok_or(Halt::WhatDevice)?;
+                return scene.find(&Target { thing: Some(thing), ..target.clone() }, self);
+            }
+            _ => {}
+        }
+        if !self.implies_device(target) {
+            let is_fragment = self.action.is_empty() && !is_question;
+            return Err(if is_fragment || is_question { Halt::NotACommand } else { Halt::WhatDevice });
+        }
+
+        // Only the likeliest senses count: "warmer" is for the thermostat, in whichever room that is.
+        let mut failure = Halt::Cannot(Vec::new());
+        let mut strains = Vec::new();
+        for device in home.devices() {
+            match if is_question {
+                self.on(device).map(|_| 0)
+            } else {
+                fit(home, device, self.action, None).map(|fit| fit.strain)
+            } {
+                Ok(strain) => strains.push((strain, device)),
+                Err(Halt::Cannot(_)) => {}
+                Err(halt) => failure = halt,
+            }
+        }
+        let least = strains.iter().map(|(strain, _)| *strain).min().ok_or(failure)?;
+        let mut suited: Vec<DeviceId> =
+            strains.into_iter().filter(|(strain, _)| *strain == least).map(|(_, device)| device).collect();
+        if is_question {
+            let first_sense = |device: DeviceId| {
+                self.action.words.iter().all(|word| {
+                    home.lexicon[word.value].senses.first().is_some_and(|sense| supports(&home[device], sense))
+                })
+            };
+            keep_if_any(&mut suited, |device| {
+                first_sense(device)
+                    || self.asks_for_temperature()
+                        && (home[device].kind == Kind::Climate || home[device].measures().is_some())
+            });
+        }
+        let one_player = self.action.can_mean(home, |sense| {
+            matches!(sense, Sense::Operation(Operation::Play | Operation::Next | Operation::Previous))
+        });
+        let mut devices = scene.find_among(suited, target, self, !one_player)?;
+        if is_question {
+            keep_if_any(&mut devices, |device| home[device].kind == Kind::Sensor);
+            return Ok(devices);
+        }
+        let mut attributes: Vec<Vec<AttributeId>> = devices
+            .iter()
+            .filter_map(|device| self.on(*device).ok())
+            .map(|all| all.iter().filter_map(|c| c.attribute).collect())
+            .collect();
+        attributes.sort();
+        attributes.dedup();
+        if attributes.len() > 1 && !self.names_attribute() {
+            Err(Halt::WhichAttribute(attributes.concat()))
+        } else {
+            Ok(devices)
+        }
+    }
+
+    fn asks_for_temperature(&self) -> bool {
+        self.action.can_mean(self.planner.scene.home, |sense| sense.attribute() == Some(AttributeId::TEMPERATURE))
+    }
+
+    fn names_attribute(&self) -> bool {
+        self.action.can_mean(self.planner.scene.home, |sense| sense.attribute().is_some())
+            || self
+                .action
+                .amount
+                .as_ref()
+                .is_some_and(|said| matches!(said.value.scale, Some(Scale::Degrees | Scale::Kelvin)))
+    }
+
+    /// Whether the action says enough about its device. "Off" does not; "pause" and "brighter" do.
+    fn implies_device(&self, target: &Target) -> bool {
+        use Operation::*;
+        let home = self.planner.scene.home;
+        let is_placed = target.place.is_some();
+        let is_deliberate = is_placed || self.action.roles.has(Role::Verb) || self.planner.is_question;
+        let word_implies =
+            self.action.words.iter().map(|word| &home.lexicon[word.value]).any(|entry| match entry.senses.first() {
+                Some(Sense::Operation(operation)) => {
+                    matches!(operation, Play | Pause | Next | Previous | Mute | Unmute | Lock)
+                        && !self.planner.is_question
+                        && !target.roles.has(Role::Pronoun)
+                        || matches!(operation, Pause | Mute | Unmute | Next | Previous)
+                }
+                // A lone "cool" or "red" is too easily just a word.
+                Some(Sense::Value(..)) => is_deliberate || entry.origin > Origin::Pack || self.action.words.len() > 1,
+                sense => sense.and_then(Sense::attribute).is_some(),
+            });
+        let scale = self.action.amount.as_ref().and_then(|said| said.value.scale);
+        word_implies
+            || matches!(scale, Some(Scale::Degrees | Scale::Kelvin))
+            || (is_placed && self.action.amount.is_some() && !self.action.has_deed(home))
+    }
+
+    /// A bare name flips a known state, where that is harmless.
+    fn flip(&self, devices: Vec<DeviceId>, target: &Target) -> Result<Vec<Command>, Halt> {
+        let scene = self.planner.scene;
+        let is_bare = target.has_thing() && !target.roles.any(&[Role::All, Role::Everything]);
+        let flipped = |&device: &DeviceId| {
+            let operation = match (scene.home[device].kind, scene.states.state(device)) {
+                (_, Some(State::Unavailable)) => return None,
+                (Kind::Scene, _) if target.thing.as_ref().is_some_and(|said| said.value.named.contains(&device)) => {
+                    Operation::Activate
+                }
+                _ if self.action.roles.any(&[Role::Verb, Role::Slightly]) => return None,
+                (Kind::Light | Kind::Fan | Kind::Media, Some(State::Off)) => Operation::On,
+                (kind, Some(State::On)) if kind.operations().contains(&Operation::Off) => Operation::Off,
+                (Kind::Cover, Some(State::Open)) => Operation::Close,
+                (Kind::Cover, Some(State::Closed)) => Operation::Open,
+                _ => return None,
+            };
+            Some(Command { device, operation, attribute: None, value: None })
+                .filter(|command| !is_guarded(scene, command))
+        };
+        let commands: Option<Vec<Command>> = devices.iter().map(flipped).collect();
+        match commands.filter(|all| is_bare && all.iter().all(|command| command.operation == all[0].operation)) {
+            Some(commands) => Ok(commands),
+            None if devices.iter().all(|device| scene.states.state(*device) == Some(State::Unavailable)) => {
+                Err(Halt::Unavailable(devices))
+            }
+            None => Err(Halt::WhatToDo(devices)),
+        }
+    }
+}
+
+/// Whether a sensor reports what the sense asks about: a door contact knows "open".
+fn senses_state(scene: Scene, device: DeviceId, sense: &Sense) -> bool {
+    let device = &scene.home[device];
+    match sense {
+        Sense::Operation(Operation::Open | Operation::Close) if device.kind == Kind::Lock => true,
+        Sense::Operation(Operation::Open | Operation::Close) => {
+            matches!(device.class, Some(Class::Door | Class::Window))
+        }
+        Sense::Operation(Operation::On | Operation::Off) => device.kind == Kind::Sensor,
+        other => device.measures().is_some() && other.attribute() == device.measures(),
+    }
+}
+
+impl Demand for Deed<'_> {
+    fn suits(&self, device: DeviceId) -> bool {
+        self.action.is_empty() || !matches!(self.on(device), Err(Halt::Cannot(_)))
+    }
+
+    fn would_change(&self, device: DeviceId) -> Option<bool> {
+        would_change(self.planner.scene, self.on(device).ok()?.first()?)
+    }
+}
+
+/// The restriction from state to operation. `None` where the state is unknown or has no bearing.
+pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
+    use Operation::*;
+    let state = scene.states.state(command.device);
+    let range = command.attribute.and_then(|id| scene.home[command.device].attribute(id)?.range);
+    let level = match command.attribute.and_then(|id| scene.states.level(command.device, id)) {
+        Some(Value::Number(level)) => Some(*level),
+        _ => None,
+    };
+    match (command.operation, level.zip(range)) {
+        (Query, _) => None,
+        _ if state == Some(State::Unavailable) => Some(false),
+        (Increase, Some((level, range))) => Some(level < range.high),
+        (Decrease, Some((level, range))) => Some(level > range.low && state != Some(State::Off)),
+        (On, _) => Some(state? == State::Off),
+        (Open, _) => Some(state? == State::Closed),
+        (Close, _) => Some(state? == State::Open),
+        (Lock, _) => Some(state? == State::Unlocked),
+        (Unlock, _) => Some(state? == State::Locked),
+        (Off | Decrease | Pause | Next | Previous | Mute | Unmute, _) => Some(state? != State::Off),
+        (Increase, None) if scene.home[command.device].kind == Kind::Media => Some(state? != State::Off),
+        (Set | Increase | Stop | Activate | Play, _) => None,
+    }
+}

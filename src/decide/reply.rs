@@ -1,0 +1,189 @@
+//! Words the outcome for the speaker.
+
+use super::halt::Halt;
+use super::{Command, Decision, Outcome, Reason};
+use crate::home::{AttributeId, DeviceId, Home, Lack, Operation, Scale, States, Value};
+use crate::language::Reply;
+
+/// More devices than this are counted and not named.
+const MAX_LISTED: usize = 4;
+
+/// A device's name, with its room if the name alone would not tell it from another.
+pub fn name(home: &Home, id: DeviceId) -> String {
+    let (device, language) = (&home[id], &home.language);
+    let is_shared = home
+        .lexicon
+        .find(&language.fold(&device.names[0]))
+        .and_then(|entry| entry.thing.as_ref())
+        .is_some_and(|thing| thing.named.len() > 1);
+    match device.room.filter(|_| is_shared) {
+        Some(room) => language.reply(Reply::InRoom, &[&home[room].names[0], &device.names[0]]),
+        None => device.names[0].clone(),
+    }
+}
+
+fn list(home: &Home, mut items: Vec<String>, last_link: Reply) -> String {
+    let language = &home.language;
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() {
+        last
+    } else {
+        items.join(&language.reply(Reply::Comma, &[])) + &language.reply(last_link, &[]) + &last
+    }
+}
+
+fn names(home: &Home, devices: &[DeviceId], last_link: Reply) -> String {
+    if devices.len() > MAX_LISTED {
+        return home.language.reply(Reply::Several, &[&devices.len().to_string()]);
+    }
+    list(home, devices.iter().map(|device| name(home, *device)).collect(), last_link)
+}
+
+fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -> String {
+    let language = &home.language;
+    let measured = if attribute == AttributeId::TEMPERATURE { Scale::Degrees } else { Scale::Percent };
+    let text = value.to_string();
+    match (value, home[device].attribute(attribute).and_then(|known| known.range).map_or(measured, |range| range.scale))
+    {
+        (Value::Named(id), _) => {
+            let qualified = format!("{}.{id}", home.attribute_id(attribute));
+            Some(language.label(&qualified))
+                .filter(|label| *label != qualified)
+                .unwrap_or(language.label(id))
+                .to_owned()
+        }
+        (_, Scale::Percent) => language.reply(Reply::Percent, &[&text]),
+        (_, Scale::Degrees) => language.reply(Reply::Degrees, &[&text]),
+        (_, Scale::Kelvin) => language.reply(Reply::Kelvin, &[&text]),
+        (_, Scale::Plain) => text,
+    }
+}
+
+fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
+    let capitalised = |clause: String| {
+        let mut letters = clause.trim().chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    clauses
+        .into_iter()
+        .map(|clause| home.language.reply(Reply::Stop, &[&capitalised(clause)]))
+        .collect::<String>()
+        .trim_end()
+        .to_owned()
+}
+
+/// "Reading lamp and pendant off."
+pub fn done(home: &Home, commands: &[Command]) -> String {
+    let language = &home.language;
+    let alike = commands.chunk_by(|a, b| (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value));
+    let clause = |group: &[Command]| {
+        let (first, who) =
+            (&group[0], names(home, &group.iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And));
+        let Some(attribute) = first.attribute else {
+            return language.reply(Reply::Done, &[&who, language.label(&format!("done.{}", first.operation.id()))]);
+        };
+        let reply = match first.operation {
+            Operation::Increase => Reply::Increased,
+            Operation::Decrease => Reply::Decreased,
+            _ => Reply::Set,
+        };
+        let amount =
+            first.value.as_ref().map(|amount| value(home, first.device, attribute, amount)).unwrap_or_default();
+        language.reply(reply, &[&who, home.attribute_name(attribute), &amount])
+    };
+    sentences(home, alike.map(clause))
+}
+
+/// "Front door is locked."
+pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
+    let language = &home.language;
+    let mut groups: Vec<(Option<String>, Vec<DeviceId>)> = Vec::new();
+    for query in queries {
+        let device = &home[query.device];
+        let main =
+            device.measures().or(device.attributes.iter().find(|known| known.range.is_some()).map(|known| known.id));
+        let level = |attribute: Option<AttributeId>| {
+            Some(value(home, query.device, attribute?, states.level(query.device, attribute?)?))
+        };
+        let state = states.state(query.device).map(|state| language.label(state.id()).to_owned());
+        let known = if query.attribute.is_some() { level(query.attribute) } else { state.or(level(main)) };
+        match groups.iter_mut().find(|(same, _)| *same == known) {
+            Some((_, devices)) => devices.push(query.device),
+            None => groups.push((known, vec![query.device])),
+        }
+    }
+    let clause = |(known, devices): (Option<String>, Vec<DeviceId>)| {
+        let who = names(home, &devices, Reply::And);
+        match known {
+            Some(state) => {
+                language.reply(if devices.len() == 1 { Reply::State } else { Reply::States }, &[&who, &state])
+            }
+            None => language.reply(Reply::StateUnknown, &[&who]),
+        }
+    };
+    sentences(home, groups.into_iter().map(clause))
+}
+
+/// The reason and reply for a sentence that stopped short.
+pub fn halted(home: &Home, halt: &Halt) -> Decision {
+    use Outcome::{Ask, Ignore};
+    let language = &home.language;
+    let doing = |command: &Command| {
+        language.reply(
+            Reply::Doing,
+            &[&name(home, command.device), language.label(&format!("do.{}", command.operation.id()))],
+        )
+    };
+    let attribute = |id: &AttributeId| home.attribute_name(*id).to_owned();
+    let (outcome, reason, reply, values) = match halt {
+        Halt::NotACommand => (Ignore, Reason::NotACommand, Reply::NotACommand, vec![]),
+        Halt::Negated => (Ignore, Reason::Negated, Reply::Negated, vec![]),
+        Halt::Cancelled => (Ignore, Reason::Cancelled, Reply::Cancelled, vec![]),
+        Halt::Contradiction => (Ignore, Reason::Ambiguous, Reply::Contradiction, vec![]),
+        Halt::Later => (Ignore, Reason::Unsupported, Reply::NotLater, vec![]),
+        Halt::QuestionAndCommand => (Ignore, Reason::Unsupported, Reply::OneAtATime, vec![]),
+        Halt::Unknown(word, Some(Lack::Place)) => (Ignore, Reason::UnknownName, Reply::UnknownRoom, vec![word.clone()]),
+        Halt::Unknown(word, Some(Lack::Thing)) => {
+            (Ignore, Reason::UnknownName, Reply::UnknownDevice, vec![word.clone()])
+        }
+        Halt::Unknown(word, None) => (Ignore, Reason::UnknownName, Reply::UnknownWord, vec![word.clone()]),
+        Halt::NotInRoom { thing, place } => {
+            (Ignore, Reason::UnknownName, Reply::NotInRoom, vec![thing.clone(), place.clone()])
+        }
+        Halt::NothingLeft => (Ignore, Reason::Unsupported, Reply::NothingLeft, vec![]),
+        Halt::Unavailable(devices) => {
+            (Ignore, Reason::Unavailable, Reply::Unavailable, vec![names(home, devices, Reply::Or)])
+        }
+        Halt::Cannot(devices) if devices.is_empty() => (Ignore, Reason::Unsupported, Reply::NoneCan, vec![]),
+        Halt::Cannot(devices) => (Ignore, Reason::Unsupported, Reply::Cannot, vec![names(home, devices, Reply::And)]),
+        Halt::OutOfRange(id, range) => (
+            Ignore,
+            Reason::OutOfRange,
+            Reply::OutOfRange,
+            vec![attribute(id), range.low.to_string(), range.high.to_string()],
+        ),
+        Halt::NotAllowed(command) => (Ignore, Reason::NotAllowed, Reply::NotAllowed, vec![doing(command)]),
+        Halt::GuardedInGroup => (Ignore, Reason::NotAllowed, Reply::NotInGroup, vec![]),
+        Halt::NeedsWake => (Ignore, Reason::NoWake, Reply::NeedsWake, vec![]),
+        Halt::Which(devices) if devices.len() > MAX_LISTED => (Ask, Reason::Ambiguous, Reply::WhichRoom, vec![]),
+        Halt::Which(devices) => (Ask, Reason::Ambiguous, Reply::Which, vec![names(home, devices, Reply::Or)]),
+        Halt::WhichRoom => (Ask, Reason::Ambiguous, Reply::WhichRoom, vec![]),
+        Halt::WhichAttribute(ids) => (
+            Ask,
+            Reason::Ambiguous,
+            Reply::WhichAttribute,
+            vec![list(home, ids.iter().map(attribute).collect(), Reply::Or)],
+        ),
+        Halt::WhatToDo(devices) => (Ask, Reason::Incomplete, Reply::WhatToDo, vec![names(home, devices, Reply::And)]),
+        Halt::WhatDevice => (Ask, Reason::Incomplete, Reply::WhatDevice, vec![]),
+        Halt::WhatValue(id) => (Ask, Reason::Incomplete, Reply::WhatValue, vec![attribute(id)]),
+        Halt::Suggest(why, device) => {
+            (Ask, Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
+        }
+        Halt::Confirm(commands) => {
+            (Ask, Reason::Confirm, Reply::Confirm, vec![list(home, commands.iter().map(doing).collect(), Reply::And)])
+        }
+        Halt::Unsure => (Ask, Reason::LowConfidence, Reply::Unsure, vec![]),
+    };
+    Decision::new(outcome, Some(reason), language.reply(reply, &values.iter().map(String::as_str).collect::<Vec<_>>()))
+}

@@ -1,0 +1,281 @@
+//! The restrictions from device to attribute to operation: what an action means for one device.
+
+use super::Command;
+use super::amount::{Amount, Marker};
+use super::halt::Halt;
+use super::part::Action;
+use crate::home::{AttributeId, Device, DeviceId, Direction, Home, Kind, Operation, Range, Scale, Sense, Value};
+use crate::language::Role;
+
+/// The most combinations of senses that are tried. Real commands have a handful.
+const MAX_COMBINATIONS: usize = 64;
+
+/// What an action comes to on one device.
+pub struct Fit {
+    pub commands: Vec<Command>,
+    /// How far down its words' lists of senses that reading is.
+    pub strain: usize,
+}
+
+/// The senses chosen for an action's words, sorted by what they do.
+#[derive(Default)]
+struct Reading<'a> {
+    operation: Option<Operation>,
+    direction: Option<Direction>,
+    level: Option<f64>,
+    values: Vec<(AttributeId, &'a str)>,
+    /// Attributes that were named or implied, and have no named value.
+    attributes: Vec<AttributeId>,
+}
+
+/// Whether the device has anything that the sense could apply to.
+pub fn supports(device: &Device, sense: &Sense) -> bool {
+    match sense {
+        Sense::Operation(operation) => device.kind.operations().contains(operation),
+        // "Mode" is said of scenes and of any named value.
+        Sense::Attribute(id) => {
+            device.attribute(*id).is_some() || device.measures() == Some(*id) || *id == AttributeId::MODE
+        }
+        Sense::Value(id, value) => {
+            device.attribute(*id).is_some_and(|attribute| attribute.values.iter().any(|known| **known == **value))
+        }
+        Sense::Change(None, _) if device.kind == Kind::Cover => true,
+        Sense::Change(id, _) | Sense::Level(id, _) => {
+            device.attributes.iter().any(|known| known.range.is_some() && id.is_none_or(|id| id == known.id))
+        }
+    }
+}
+
+/// The first combination of the words' senses that the device can carry out.
+/// `lately` is the attribute that a bare "up" or number goes to, if the device has it.
+pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeId>) -> Result<Fit, Halt> {
+    let device = &home[id];
+    let choices: Vec<Vec<(usize, &Sense, bool)>> = (action.words.iter().map(|word| &home.lexicon[word.value]))
+        .map(|entry| {
+            let senses =
+                entry.senses.iter().map(|sense| (sense, true)).chain(entry.helps.iter().map(|sense| (sense, false)));
+            senses
+                .enumerate()
+                .filter(|(_, (sense, _))| supports(device, sense))
+                .map(|(rank, (sense, own))| (rank, sense, own))
+                .collect()
+        })
+        .collect();
+    let mut failure = Halt::Cannot(vec![id]);
+    for mut combination in
+        0..choices.iter().fold(1usize, |count, senses| count.saturating_mul(senses.len())).min(MAX_COMBINATIONS)
+    {
+        let mut chosen = Vec::with_capacity(choices.len());
+        for senses in &choices {
+            chosen.push(senses[combination % senses.len()]);
+            combination /= senses.len();
+        }
+        let helped =
+            chosen.iter().all(|(_, sense, own)| *own || chosen.iter().any(|(_, other, own)| *own && other == sense));
+        let Some(reading) = Reading::of(chosen.iter().map(|(_, sense, _)| *sense)).filter(|_| helped) else { continue };
+        match reading.commands(home, id, action, lately) {
+            Ok(commands) => return Ok(Fit { commands, strain: chosen.iter().map(|(rank, ..)| rank).sum() }),
+            Err(halt) if matches!(failure, Halt::Cannot(_)) => failure = halt,
+            Err(_) => {}
+        }
+    }
+    Err(failure)
+}
+
+/// Fills an empty slot. `None` if it already holds something else.
+fn agree<T: PartialEq>(slot: &mut Option<T>, new: T) -> Option<()> {
+    slot.replace(new).is_none_or(|old| Some(old) == *slot).then_some(())
+}
+
+impl<'a> Reading<'a> {
+    fn of(senses: impl Iterator<Item = &'a Sense>) -> Option<Self> {
+        let mut reading = Self::default();
+        for sense in senses {
+            match sense {
+                Sense::Operation(operation) => agree(&mut reading.operation, *operation)?,
+                Sense::Change(_, direction) => agree(&mut reading.direction, *direction)?,
+                Sense::Level(_, level) => agree(&mut reading.level, *level)?,
+                Sense::Value(id, value) => reading.values.push((*id, value)),
+                Sense::Attribute(_) => {}
+            }
+            reading.attributes.extend(sense.attribute().filter(|id| !reading.attributes.contains(id)));
+        }
+        let values = &reading.values;
+        reading.attributes.retain(|id| !values.iter().any(|(set, _)| set == id));
+        Some(reading)
+    }
+
+    fn commands(
+        mut self,
+        home: &Home,
+        id: DeviceId,
+        action: &Action,
+        lately: Option<AttributeId>,
+    ) -> Result<Vec<Command>, Halt> {
+        let device = &home[id];
+        let cannot = || Halt::Cannot(vec![id]);
+        let command = |operation, attribute, value| Command { device: id, operation, attribute, value };
+        let amount = action.amount.as_ref().map(|said| said.value);
+        let (slightly, fully) = (action.roles.has(Role::Slightly), action.roles.has(Role::Fully));
+        let has_quantity = amount.is_some() || self.level.is_some();
+        if self.operation.is_some() || !self.values.is_empty() {
+            let is_idle = |id: &AttributeId| {
+                *id == AttributeId::MODE
+                    || (*id == AttributeId::VOLUME
+                        && matches!(self.operation, Some(Operation::Mute | Operation::Unmute)))
+            };
+            self.attributes = self.attributes.iter().copied().filter(|id| !is_idle(id)).collect();
+        }
+        if device.kind == Kind::Cover {
+            self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
+        } else if fully
+            && !has_quantity
+            && self.values.is_empty()
+            && matches!(self.operation, None | Some(Operation::On))
+            && device.attributes.iter().any(|a| a.range.is_some())
+        {
+            self.level = Some(if self.direction == Some(Direction::Down) { 0.0 } else { 1.0 });
+        }
+
+        let mut commands: Vec<Command> = self
+            .values
+            .iter()
+            .map(|(id, value)| command(Operation::Set, Some(*id), Some(Value::Named(value.to_string()))))
+            .collect();
+        let is_numeric = amount.is_some() || self.level.is_some() || self.direction.is_some();
+        if is_numeric {
+            let (attribute, range) = self.numeric_attribute(device, amount, lately).ok_or_else(cannot)?;
+            let (operation, value) =
+                self.change(home, attribute, range, action).map_err(|halt| halt.unwrap_or_else(cannot))?;
+            commands.push(match value {
+                // No lamp glows at 0%.
+                Some(0.0) if operation == Operation::Set && range.low > 0.0 => command(Operation::Off, None, None),
+                _ => command(operation, Some(attribute), value.map(Value::Number)),
+            });
+        }
+        match (self.operation, self.attributes.first(), commands.is_empty()) {
+            (Some(operation), None, true) if !slightly => Ok(vec![command(operation, None, None)]),
+            (None, Some(attribute), true) if device.attribute(*attribute).is_some() => Err(Halt::WhatValue(*attribute)),
+            // "On at 30%" is one command.
+            (None | Some(Operation::On), named, false) if is_numeric || named.is_none() => Ok(commands),
+            _ => Err(cannot()),
+        }
+    }
+
+    /// A cover opens and closes when it is told to go up and down, and moves by steps when it is opened "a bit".
+    fn move_cover(&mut self, amount: Option<Amount>, slightly: bool, fully: bool) -> Option<()> {
+        let way = match self.operation {
+            Some(Operation::Open) => Some(Direction::Up),
+            Some(Operation::Close) => Some(Direction::Down),
+            _ => None,
+        };
+        match (way, amount.map(|amount| (amount.marker, amount.scale)), self.level) {
+            (None, None, None) if self.direction.is_some() && (fully || !slightly && self.attributes.is_empty()) => {
+                agree(
+                    &mut self.operation,
+                    if self.direction.take() == Some(Direction::Up) { Operation::Open } else { Operation::Close },
+                )?;
+                self.attributes.clear();
+            }
+            (None, ..) => {}
+            (Some(way), None, None) | (Some(way), Some((Marker::By, _)), _) if slightly || amount.is_some() => {
+                agree(&mut self.direction, way)?;
+                self.operation = None;
+            }
+            (Some(_), None, None) => {}
+            (Some(Direction::Down), None, Some(1.0)) => self.level = None,
+            // "Open it at seven" is a time, and "close it 30%" could leave 30 or 70.
+            (_, Some((Marker::At | Marker::Noun | Marker::None, None)), _) => return None,
+            (Some(Direction::Down), Some((marker, _)), _) if marker != Marker::To && amount?.value != 50.0 => {
+                return None;
+            }
+            (Some(_), ..) => self.operation = None,
+        }
+        Some(())
+    }
+
+    /// The attribute that was named; else the one that the number's unit, or its size, points to.
+    fn numeric_attribute(
+        &self,
+        device: &Device,
+        amount: Option<Amount>,
+        lately: Option<AttributeId>,
+    ) -> Option<(AttributeId, Range)> {
+        let scale = amount.and_then(|amount| amount.scale).filter(|scale| *scale != Scale::Plain);
+        let numeric = device.attributes.iter().filter_map(|attribute| Some((attribute.id, attribute.range?)));
+        let mut fitting = numeric.filter(|(_, range)| scale.is_none_or(|scale| scale == range.scale));
+        match self.attributes[..] {
+            [named] => fitting.find(|(id, _)| *id == named),
+            [] if device.kind != Kind::Own => fitting.clone().find(|(id, _)| Some(*id) == lately).or(fitting.next()),
+            [] => {
+                let holds = |(_, range): &(_, Range)| {
+                    self.direction.is_some() || amount.is_none_or(|a| (range.low..=range.high).contains(&a.value))
+                };
+                match fitting.clone().filter(holds).collect::<Vec<_>>()[..] {
+                    [] => fitting.next(),
+                    [only] => Some(only),
+                    ref several => several.iter().copied().find(|(id, _)| Some(*id) == lately),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The operation on a numeric attribute, and its number. An error of `None` is a plain "cannot".
+    fn change(
+        &self,
+        home: &Home,
+        attribute: AttributeId,
+        range: Range,
+        action: &Action,
+    ) -> Result<(Operation, Option<f64>), Option<Halt>> {
+        let relative =
+            self.direction.map(|way| if way == Direction::Up { Operation::Increase } else { Operation::Decrease });
+        let out_of_range = Err(Some(Halt::OutOfRange(attribute, range)));
+        let Some(amount) = action.amount.as_ref().map(|said| said.value) else {
+            return match (self.level, range.scale) {
+                (None, _) => Ok((relative.ok_or(None)?, None)),
+                (Some(_), _) if action.roles.has(Role::By) => Err(None),
+                (Some(level), Scale::Percent) => {
+                    Ok((Operation::Set, Some((level * 100.0).clamp(range.low, range.high))))
+                }
+                (Some(level), Scale::Plain) => {
+                    Ok((Operation::Set, Some(range.low + (level * (range.high - range.low)).round())))
+                }
+                // "High" on a thermostat is not a wish for 35 degrees.
+                (Some(_), Scale::Degrees | Scale::Kelvin) => Err(Some(Halt::WhatValue(attribute))),
+            };
+        };
+        let is_explained = amount.scale.is_some()
+            || !self.attributes.is_empty() && action.can_mean(home, |sense| matches!(sense, Sense::Attribute(_)));
+        let may_be_a_name = amount.marker == Marker::Noun && range.scale == Scale::Percent;
+        let may_be_a_time = self.operation.is_some() && amount.marker != Marker::To
+            || relative.is_some() && amount.marker == Marker::At;
+        if self.level.is_some() || !is_explained && (may_be_a_name || may_be_a_time) {
+            return Err(None);
+        }
+        match (relative.filter(|_| !matches!(amount.marker, Marker::To | Marker::At)), amount.scale) {
+            (Some(operation), Some(Scale::Plain)) if amount.value == 1.0 => Ok((operation, None)),
+            (Some(operation), scale) => {
+                let by = amount.in_home_scale(home, true) * if scale == Some(Scale::Plain) { range.step } else { 1.0 };
+                if by > 0.0 && by <= range.high - if range.scale == Scale::Percent { 0.0 } else { range.low } {
+                    Ok((operation, Some(by)))
+                } else {
+                    out_of_range
+                }
+            }
+            (None, _) if amount.marker == Marker::By => Err(None),
+            // Nothing says how many gears a fan has.
+            (None, Some(Scale::Plain)) if range.scale != Scale::Plain => Err(Some(Halt::WhatValue(attribute))),
+            (None, _) => {
+                let value = amount.in_home_scale(home, false);
+                let is_dark = value == 0.0 && attribute == AttributeId::BRIGHTNESS && self.operation.is_none();
+                if is_dark || (range.low..=range.high).contains(&value) {
+                    Ok((Operation::Set, Some(value)))
+                } else {
+                    out_of_range
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! Step 5: the restrictions from position to device, and the context of room and state: which devices a part means.
+
+use std::cell::RefCell;
+
+use super::halt::Halt;
+use super::part::Target;
+use super::reply::name;
+use crate::home::{DeviceId, Direction, Home, Kind, Naming, Pick, Place, RoomId, State, States, Thing, Value};
+use crate::language::Role;
+
+/// The home as the speaker finds it.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub home: &'a Home,
+    pub states: &'a States,
+    /// The microphone's room.
+    pub room: Option<RoomId>,
+    pub notes: &'a RefCell<Vec<String>>,
+}
+
+/// What a part asks of a device, as far as choosing the device goes.
+pub trait Demand {
+    /// Whether the device can do it at all.
+    fn suits(&self, device: DeviceId) -> bool;
+    /// Whether it would change the device's state, if that is known.
+    fn would_change(&self, device: DeviceId) -> Option<bool>;
+}
+
+/// Devices, and whether they are meant together or one is to be chosen.
+struct Pool {
+    devices: Vec<DeviceId>,
+    together: bool,
+}
+
+impl Scene<'_> {
+    pub fn note(&self, note: String) {
+        self.notes.borrow_mut().push(note);
+    }
+
+    pub fn within(&self, devices: &[DeviceId], place: &Place) -> Result<Vec<DeviceId>, Halt> {
+        let here;
+        let rooms = match place {
+            Place::House => return Ok(devices.to_vec()),
+            Place::Here => {
+                here = [self.room.ok_or(Halt::WhichRoom)?];
+                &here[..]
+            }
+            Place::Rooms(rooms) | Place::Floor(rooms) => rooms,
+        };
+        Ok(devices
+            .iter()
+            .copied()
+            .filter(|device| self.home[*device].room.is_some_and(|room| rooms.contains(&room)))
+            .collect())
+    }
+
+    fn near(&self, devices: &[DeviceId]) -> Vec<DeviceId> {
+        self.within(devices, &Place::Here).unwrap_or_default()
+    }
+
+    /// The devices that a target with a thing means.
+    pub fn find(&self, target: &Target, demand: &impl Demand) -> Result<Vec<DeviceId>, Halt> {
+        let pool = match (&target.settled, &target.thing) {
+            (Some(settled), _) => Pool { devices: settled.clone(), together: true },
+            (None, Some(said)) if !target.roles.has(Role::Everything) => self.pool(target, &said.value, demand)?,
+            _ => {
+                let is_included =
+                    |device: &DeviceId| matches!(self.home[*device].kind, Kind::Light | Kind::Fan | Kind::Media);
+                let is_named = |device: &DeviceId| target.thing.as_ref().is_none_or(|said| said.value.covers(*device));
+                let all: Vec<DeviceId> = self.home.devices().filter(is_included).filter(is_named).collect();
+                Pool {
+                    devices: self.within(&all, target.place.as_ref().map_or(&Place::House, |said| &said.value))?,
+                    together: true,
+                }
+            }
+        };
+        self.narrow(pool, target, demand)
+    }
+
+    /// The devices that a target without a thing means, among those that suit.
+    pub fn find_among(
+        &self,
+        suited: Vec<DeviceId>,
+        target: &Target,
+        demand: &impl Demand,
+        together: bool,
+    ) -> Result<Vec<DeviceId>, Halt> {
+        let near = self.near(&suited);
+        let devices = match &target.place {
+            Some(place) => self.within(&suited, &place.value)?,
+            None if target.roles.has(Role::All) || suited.len() <= 1 => suited,
+            None if near.is_empty() => return Err(Halt::Which(suited)),
+            None => near,
+        };
+        if devices.is_empty() {
+            return Err(Halt::Cannot(Vec::new()));
+        }
+        self.narrow(Pool { devices, together: together || target.roles.has(Role::All) }, target, demand)
+    }
+
+    fn pool(&self, target: &Target, thing: &Thing, demand: &impl Demand) -> Result<Pool, Halt> {
+        // "Lock the door" is about locks, but "dim the light" is about every light, dimmable or not.
+        let all = thing.all();
+        let mut kinds: Vec<Kind> = Vec::new();
+        for device in &all {
+            if !kinds.contains(&self.home[*device].kind) && demand.suits(*device) {
+                kinds.push(self.home[*device].kind);
+            }
+        }
+        let of_kinds = |devices: &[DeviceId]| -> Vec<DeviceId> {
+            devices
+                .iter()
+                .copied()
+                .filter(|device| kinds.is_empty() || kinds.contains(&self.home[*device].kind))
+                .collect()
+        };
+        let (named, kin) = (of_kinds(&thing.named), of_kinds(&thing.kin));
+        let every = target.roles.any(&[Role::All, Role::Both])
+            || target.place.as_ref().is_some_and(|said| said.value == Place::House);
+        let names_group = every || thing.naming == Naming::Plural || (thing.loose && thing.naming == Naming::Derived);
+        let pool = |devices, together| Ok(Pool { devices, together });
+
+        if target.roles.has(Role::Both) && target.place.is_none() {
+            let devices = if named.is_empty() { kin } else { named };
+            return [self.near(&devices), devices.clone()]
+                .into_iter()
+                .find(|two| two.len() == 2)
+                .map_or(Err(Halt::Which(devices)), |two| pool(two, true));
+        }
+        if target.place.is_some() || every {
+            let place = target.place.as_ref().map_or(&Place::House, |said| &said.value);
+            let (named_there, kin_there) = (self.within(&named, place)?, self.within(&kin, place)?);
+            let insists = target.place.as_ref().is_some_and(|said| said.stressed)
+                || target.thing.as_ref().is_some_and(|said| said.stressed);
+            let is_stand_in = thing.loose && !named.is_empty();
+            return match (named_there.is_empty(), kin_there.is_empty()) {
+                (false, _) if every && !thing.loose => pool(self.within(&of_kinds(&all), place)?, true),
+                (false, _) => pool(named_there, names_group),
+                (true, false) if !(is_stand_in && insists) => pool(kin_there, !is_stand_in || names_group),
+                _ => {
+                    let [thing, place] =
+                        [target.thing.as_ref().map(|said| &said.text), target.place.as_ref().map(|said| &said.text)];
+                    Err(Halt::NotInRoom {
+                        thing: thing.cloned().unwrap_or_default(),
+                        place: place.cloned().unwrap_or_default(),
+                    })
+                }
+            };
+        }
+        let (named_near, kin_near) = (self.near(&named), self.near(&kin));
+        match () {
+            () if !named_near.is_empty() && named.len() > 1 && target.pick.is_none() => {
+                self.note(format!("of {} devices with that name, those in the microphone's room", named.len()));
+                pool(named_near, names_group)
+            }
+            () if named_near.is_empty()
+                && !kin_near.is_empty()
+                && !(thing.loose && thing.naming == Naming::Configured) =>
+            {
+                pool(kin_near, true)
+            }
+            () if !named.is_empty() => pool(named, false),
+            () if kin.len() == 1 || target.pick.is_some() => pool(kin, false),
+            () => Err(Halt::Which(kin)),
+        }
+    }
+
+    /// Takes out exceptions and devices that cannot do it, then chooses if one is meant.
+    fn narrow(
+        &self,
+        Pool { mut devices, together }: Pool,
+        target: &Target,
+        demand: &impl Demand,
+    ) -> Result<Vec<DeviceId>, Halt> {
+        for exception in &target.except {
+            let named = exception.thing.as_ref().map(|said| {
+                if said.value.naming == Naming::Configured && exception.place.is_none() {
+                    said.value.named.clone()
+                } else {
+                    said.value.all()
+                }
+            });
+            let mut excepted = named.unwrap_or_else(|| self.home.devices().collect());
+            if let Some(place) = &exception.place {
+                excepted = self.within(&excepted, &place.value)?;
+                if let Some(thing) = &exception.thing {
+                    if excepted.is_empty() {
+                        return Err(Halt::NotInRoom { thing: thing.text.clone(), place: place.text.clone() });
+                    }
+                    keep_if_any(&mut excepted, |device| thing.value.named.contains(&device));
+                }
+            } else if let Some(thing) = &exception.thing {
+                keep_if_any(&mut excepted, |device| thing.value.named.contains(&device));
+            }
+            devices.retain(|device| excepted.binary_search(device).is_err());
+        }
+        if let Some(pick) = target.pick {
+            devices = self.picked(devices, pick)?;
+        }
+        if devices.is_empty() {
+            return Err(Halt::NothingLeft);
+        }
+        keep_if_any(&mut devices, |device| demand.suits(device));
+        if together || devices.len() == 1 || !demand.suits(devices[0]) {
+            return Ok(devices);
+        }
+        let near = self.near(&devices);
+        if !near.is_empty() {
+            devices = near;
+        }
+        let permitted: Option<Vec<bool>> = devices.iter().map(|device| demand.would_change(*device)).collect();
+        let mut permitted = permitted.iter().flatten().zip(&devices).filter(|(permits, _)| **permits);
+        match (permitted.next(), permitted.next()) {
+            _ if devices.len() == 1 => Ok(devices),
+            (Some((_, only)), None) => {
+                self.note(format!("only the state of {} permits it", name(self.home, *only)));
+                Ok(vec![*only])
+            }
+            _ => Err(Halt::Which(devices)),
+        }
+    }
+
+    fn picked(&self, mut devices: Vec<DeviceId>, pick: Pick) -> Result<Vec<DeviceId>, Halt> {
+        let direction = match pick {
+            Pick::State(wanted) => {
+                devices.retain(|device| self.states.state(*device).is_none_or(|state| state == wanted));
+                return Ok(devices);
+            }
+            Pick::Level(direction) => direction,
+        };
+        keep_if_any(&mut devices, |device| self.states.state(device) != Some(State::Off));
+        let level = |device: &DeviceId| match self
+            .states
+            .level(*device, self.home[*device].attributes.iter().find(|a| a.range.is_some())?.id)?
+        {
+            Value::Number(level) => Some((if direction == Direction::Up { -level } else { *level }, *device)),
+            Value::Named(_) => None,
+        };
+        let mut levels: Vec<(f64, DeviceId)> = devices.iter().map(level).collect::<Option<_>>().unwrap_or_default();
+        levels.sort_by(|a, b| a.0.total_cmp(&b.0));
+        match levels[..] {
+            _ if devices.len() <= 1 => Ok(devices),
+            [(furthest, device), (next, _), ..] if furthest < next => Ok(vec![device]),
+            _ => Err(Halt::Which(devices)),
+        }
+    }
+
+    /// Another device for a target that cannot be had, keeping whichever of room and thing was stressed.
+    pub fn stand_in(&self, target: &Target, demand: &impl Demand) -> Option<DeviceId> {
+        let said = target.thing.as_ref()?;
+        let place = target
+            .place
+            .as_ref()
+            .map(|said| said.value.clone())
+            .or(said.value.room.map(|room| Place::Rooms([room].into())));
+        let keeps_place = target.room_stressed || target.place.as_ref().is_some_and(|said| said.stressed);
+        let alike = target.thing_elsewhere(self.home)?.value.all();
+        let there = place.map(|place| self.within(&alike, &place).unwrap_or_default());
+        let mut candidates = match (keeps_place, said.stressed) {
+            (true, false) => there?,
+            (false, true) => {
+                alike.into_iter().filter(|device| there.as_ref().is_none_or(|there| !there.contains(device))).collect()
+            }
+            _ => return None,
+        };
+        candidates.retain(|device| demand.suits(*device) && self.states.state(*device) != Some(State::Unavailable));
+        let language = &self.home.language;
+        let last_word = language.fold(&said.text).pop();
+        if said.stressed {
+            keep_if_any(&mut candidates, |device| said.value.named.contains(&device));
+            keep_if_any(&mut candidates, |device| {
+                self.home[device].names.iter().any(|name| language.fold(name).pop() == last_word)
+            });
+            keep_if_any(&mut candidates, |device| self.home[device].room == self.room);
+        }
+        keep_if_any(&mut candidates, |device| demand.would_change(device) != Some(false));
+        candidates.first().copied()
+    }
+}
+
+/// Keeps the devices that pass, unless none does.
+pub fn keep_if_any(devices: &mut Vec<DeviceId>, test: impl Fn(DeviceId) -> bool) {
+    let kept: Vec<DeviceId> = devices.iter().copied().filter(|device| test(*device)).collect();
+    if !kept.is_empty() {
+        *devices = kept;
+    }
+}

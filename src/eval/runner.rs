@@ -1,0 +1,86 @@
+//! Runs one case through the product's own path.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::tally::{self, Verdict};
+use super::{Case, CaseError, Noise};
+use crate::audio::{AudioFile, read_all};
+use crate::home::{Home, States};
+use crate::language::Language;
+use crate::listener::{Listener, Options, Reader};
+use crate::speech::Recogniser;
+use crate::speech::store::ModelError;
+use crate::spotting::Method;
+
+struct Loaded<R> {
+    path: Option<PathBuf>,
+    home: Arc<Home>,
+    reader: Reader,
+    /// Made for the first recording.
+    listener: Option<Listener<R>>,
+}
+
+/// Runs cases, keeping the last home and its recogniser for the next.
+pub struct Runner<R, Load> {
+    load_recogniser: Load,
+    options: Options,
+    noise: Option<Noise>,
+    loaded: Option<Loaded<R>>,
+}
+
+impl<R: Recogniser, Load: Fn(&Language) -> Result<R, ModelError>> Runner<R, Load> {
+    /// `load_recogniser` is called only if there are recordings.
+    pub fn new(load_recogniser: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
+        Self {
+            load_recogniser,
+            options: Options { room: None, wake: wake.into_iter().collect(), method },
+            noise,
+            loaded: None,
+        }
+    }
+
+    /// Whether the home of this path is the one in use.
+    pub fn has_home(&self, path: Option<&Path>) -> bool {
+        self.loaded.as_ref().is_some_and(|loaded| loaded.path.as_deref() == path)
+    }
+
+    /// Uses `home` for the cases that follow.
+    pub fn set_home(&mut self, path: Option<PathBuf>, mut home: Home) {
+        self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
+        let home = Arc::new(home);
+        self.loaded = Some(Loaded { path, reader: Reader::new(Arc::clone(&home)), home, listener: None });
+    }
+
+    /// Runs and judges one case.
+    pub fn run(&mut self, case: &Case) -> Result<Verdict, CaseError> {
+        let Loaded { home, reader, listener, .. } = self.loaded.as_mut().ok_or_else(|| case.fault("no home"))?;
+        let room = case
+            .room
+            .as_ref()
+            .map(|id| home.find_room(id).ok_or_else(|| case.fault(format!("the home has no room `{id}`"))))
+            .transpose()?;
+        let mut states = States::default();
+        for (subject, value) in &case.state {
+            states
+                .set(home, subject, value.as_str().unwrap_or(&value.to_string()))
+                .map_err(|error| case.fault(error))?;
+        }
+        reader.reset();
+        let typed: Vec<_> = case.turns().iter().map(|turn| reader.read(turn, room, &states)).collect();
+        let Some(file) = &case.file else { return Ok(tally::judge(case, &typed, None)) };
+
+        let listener = match listener {
+            Some(listener) => listener,
+            None => {
+                let made = (self.load_recogniser)(&home.language)
+                    .and_then(|recogniser| Listener::new(Arc::clone(home), recogniser, self.options.clone()));
+                listener.insert(made.map_err(|error| case.fault(error))?)
+            }
+        };
+        let mut samples = AudioFile::open(file).and_then(read_all).map_err(|error| case.fault(error))?;
+        self.noise.iter_mut().for_each(|noise| noise.mix_into(&mut samples));
+        let heard = listener.hear_samples(&samples, room, &states).map_err(|error| case.fault(error))?;
+        Ok(tally::judge(case, &heard, Some(&typed)))
+    }
+}

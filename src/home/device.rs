@@ -1,0 +1,230 @@
+//! Devices, and what each kind of them can do.
+
+/// Declares an enum whose variants have ids in files and messages.
+macro_rules! ids {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $id:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+        pub enum $name {
+            $(#[doc = concat!("`", $id, "`")] #[serde(rename = $id)] $variant),*
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in files and messages.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => $id),* }
+            }
+
+            /// The variant with this name.
+            pub fn from_id(id: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|variant| variant.id() == id)
+            }
+        }
+    };
+}
+pub(crate) use ids;
+
+ids! {
+    /// What a command does.
+    Operation {
+        On = "on", Off = "off", Open = "open", Close = "close", Stop = "stop", Lock = "lock", Unlock = "unlock",
+        Activate = "activate", Play = "play", Pause = "pause", Next = "next", Previous = "previous", Mute = "mute",
+        Unmute = "unmute", Set = "set", Increase = "increase", Decrease = "decrease", Query = "query",
+    }
+}
+
+ids! {
+    /// What sort of device it is. Every kind of the home's own is `Own`.
+    Kind {
+        Light = "light", Switch = "switch", Fan = "fan", Cover = "cover", Climate = "climate", Lock = "lock",
+        Media = "media", Scene = "scene", Sensor = "sensor", Own = "own",
+    }
+}
+
+ids! {
+    /// A finer sort of cover, sensor or media player.
+    Class {
+        Blind = "blind", Curtain = "curtain", Shade = "shade", Window = "window", Door = "door", Garage = "garage",
+        Gate = "gate", Valve = "valve", Temperature = "temperature", Humidity = "humidity", Motion = "motion",
+        Tv = "tv", Speaker = "speaker",
+    }
+}
+
+/// Index of a room in [`super::Home::rooms`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RoomId(pub(super) usize);
+
+/// Index of a device in [`super::Home::devices`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DeviceId(pub(super) usize);
+
+/// Index of an attribute's name in the home. The built-in ones come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AttributeId(pub(super) usize);
+
+#[allow(missing_docs, reason = "each is the attribute of that name")]
+impl AttributeId {
+    pub(super) const BUILT_IN: [&str; 9] =
+        ["brightness", "color", "color_temperature", "position", "speed", "temperature", "mode", "volume", "humidity"];
+    pub const BRIGHTNESS: Self = Self(0);
+    pub const COLOR: Self = Self(1);
+    pub const COLOR_TEMPERATURE: Self = Self(2);
+    pub const POSITION: Self = Self(3);
+    pub const SPEED: Self = Self(4);
+    pub const TEMPERATURE: Self = Self(5);
+    pub const MODE: Self = Self(6);
+    pub const VOLUME: Self = Self(7);
+    pub const HUMIDITY: Self = Self(8);
+}
+
+/// What an attribute's numbers count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scale {
+    /// Up to 100.
+    Percent,
+    /// In the home's temperature scale.
+    Degrees,
+    /// Colour temperature.
+    Kelvin,
+    /// Whatever the home's own attribute counts.
+    Plain,
+}
+
+/// The numbers that an attribute takes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Range {
+    /// What they count.
+    pub scale: Scale,
+    /// The lowest.
+    pub low: f64,
+    /// The highest.
+    pub high: f64,
+    /// A change with no amount.
+    pub step: f64,
+}
+
+/// Something about a device that can be set.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attribute {
+    /// Which.
+    pub id: AttributeId,
+    /// Its numbers, if it takes any.
+    pub range: Option<Range>,
+    /// The ids of its named values.
+    pub values: std::sync::Arc<[String]>,
+}
+
+/// One thing that can be commanded or asked about.
+#[derive(Debug, Clone)]
+pub struct Device {
+    /// Its key in the keyword file, and its name in messages.
+    pub id: String,
+    /// What people call it. Never empty; replies use the first.
+    pub names: Vec<String>,
+    /// Its kind.
+    pub kind: Kind,
+    /// The id of its kind, which for [`Kind::Own`] the home chose.
+    pub kind_id: String,
+    /// Its class.
+    pub class: Option<Class>,
+    /// Where it is.
+    pub room: Option<RoomId>,
+    /// What can be set on it. A bare number goes to the first that takes it.
+    pub attributes: Vec<Attribute>,
+    /// The guarded operations that a spoken yes may release.
+    pub allow: Vec<Operation>,
+    /// Everything but turning off, closing and locking is guarded.
+    pub guarded: bool,
+    /// Kelvin of its named whites.
+    pub whites: Vec<(String, f64)>,
+}
+
+impl Operation {
+    /// The operation that undoes it.
+    pub fn opposite(self) -> Option<Self> {
+        use Operation::*;
+        let pairs = [
+            (On, Off),
+            (Open, Close),
+            (Lock, Unlock),
+            (Play, Pause),
+            (Next, Previous),
+            (Mute, Unmute),
+            (Increase, Decrease),
+        ];
+        pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|(one, _)| *one == self).map(|(_, other)| other)
+    }
+}
+
+impl Kind {
+    /// Its operations that need no attribute.
+    pub fn operations(self) -> &'static [Operation] {
+        use Operation::*;
+        match self {
+            Self::Light | Self::Switch | Self::Fan | Self::Climate | Self::Own => &[On, Off],
+            Self::Cover => &[Open, Close, Stop],
+            Self::Lock => &[Lock, Unlock],
+            Self::Media => &[On, Off, Play, Pause, Next, Previous, Mute, Unmute],
+            Self::Scene => &[Activate],
+            Self::Sensor => &[],
+        }
+    }
+
+    pub(super) fn classes(self) -> &'static [Class] {
+        use Class::*;
+        match self {
+            Self::Cover => &[Blind, Curtain, Shade, Window, Door, Garage, Gate, Valve],
+            Self::Sensor => &[Temperature, Humidity, Door, Window, Motion],
+            Self::Media => &[Tv, Speaker],
+            _ => &[],
+        }
+    }
+
+    /// Its attributes and their default ranges.
+    pub(super) fn attributes(self, fahrenheit: bool) -> Vec<(AttributeId, Option<Range>)> {
+        let percent = |low| Some(Range { scale: Scale::Percent, low, high: 100.0, step: 10.0 });
+        let kelvin = Some(Range { scale: Scale::Kelvin, low: 1500.0, high: 9000.0, step: 500.0 });
+        let (low, high) = if fahrenheit { (41.0, 95.0) } else { (5.0, 35.0) };
+        match self {
+            Self::Light => vec![
+                (AttributeId::BRIGHTNESS, percent(1.0)),
+                (AttributeId::COLOR, None),
+                (AttributeId::COLOR_TEMPERATURE, kelvin),
+            ],
+            Self::Fan => vec![(AttributeId::SPEED, percent(0.0))],
+            Self::Cover => vec![(AttributeId::POSITION, percent(0.0))],
+            Self::Climate => {
+                vec![
+                    (AttributeId::TEMPERATURE, Some(Range { scale: Scale::Degrees, low, high, step: 1.0 })),
+                    (AttributeId::MODE, None),
+                ]
+            }
+            Self::Media => vec![(AttributeId::VOLUME, percent(0.0))],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Device {
+    /// The attribute, if it has it.
+    pub fn attribute(&self, id: AttributeId) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.id == id)
+    }
+
+    /// Whether opening it lets someone in.
+    pub fn is_entrance(&self) -> bool {
+        self.kind == Kind::Cover && matches!(self.class, Some(Class::Door | Class::Garage | Class::Gate))
+    }
+
+    /// What it measures, if it is a sensor of a level.
+    pub fn measures(&self) -> Option<AttributeId> {
+        match self.class {
+            Some(Class::Temperature) => Some(AttributeId::TEMPERATURE),
+            Some(Class::Humidity) => Some(AttributeId::HUMIDITY),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Every phrase that can be said to a home, in a tree of units.
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::sync::Arc;
+
+use super::{Lack, Pick, Place, Sense, Thing};
+use crate::language::{Phone, Roles};
+
+/// Index of an [`Entry`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EntryId(usize);
+
+/// Where a phrase comes from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// The language pack.
+    #[default]
+    Pack,
+    /// Made from a name in the keyword file.
+    Derived,
+    /// The keyword file.
+    Home,
+}
+
+/// A phrase and all that it can mean. Its neighbours in a sentence choose among the meanings.
+#[derive(Debug, Clone, Default)]
+pub struct Entry {
+    /// Its folded units.
+    pub units: Vec<String>,
+    /// How it sounds, if it comes from the keyword file.
+    pub phones: Vec<Phone>,
+    /// Where it comes from.
+    pub origin: Origin,
+    /// Its parts in the grammar.
+    pub roles: Roles,
+    /// The place that it names.
+    pub place: Option<Place>,
+    /// The devices that it names.
+    pub thing: Option<Arc<Thing>>,
+    /// The devices that it names besides its action.
+    pub implies: Option<Arc<Thing>>,
+    /// The actions that it names, the preferred first.
+    pub senses: Vec<Sense>,
+    /// Senses that it has only beside another word with that sense.
+    pub helps: Vec<Sense>,
+    /// The state that it picks devices by.
+    pub pick: Option<Pick>,
+    /// What it would name in another home.
+    pub lack: Option<Lack>,
+}
+
+impl Entry {
+    /// Whether it means anything here.
+    pub fn has_meaning(&self) -> bool {
+        !self.roles.is_empty()
+            || self.place.is_some()
+            || self.thing.is_some()
+            || self.is_action()
+            || self.pick.is_some()
+    }
+
+    /// Whether it can name an operation, attribute or value.
+    pub fn is_action(&self) -> bool {
+        !self.senses.is_empty() || !self.helps.is_empty()
+    }
+
+    /// Whether a sentence means the same with `other` in its place.
+    pub fn means_the_same(&self, other: &Self) -> bool {
+        (self.roles, &self.place, &self.thing, &self.senses, &self.helps, self.pick, self.lack)
+            == (other.roles, &other.place, &other.thing, &other.senses, &other.helps, other.pick, other.lack)
+    }
+}
+
+#[derive(Debug, Default)]
+struct Node {
+    children: HashMap<String, usize>,
+    entry: Option<EntryId>,
+}
+
+/// The phrases of a language pack and a keyword file.
+#[derive(Debug)]
+pub struct Lexicon {
+    nodes: Vec<Node>,
+    entries: Vec<Entry>,
+}
+
+impl Lexicon {
+    /// The node that every phrase starts from.
+    pub const ROOT: usize = 0;
+
+    pub(super) fn new() -> Self {
+        Self { nodes: vec![Node::default()], entries: Vec::new() }
+    }
+
+    /// The entry of a phrase, made empty if it is new.
+    pub(super) fn entry(&mut self, units: &[String]) -> &mut Entry {
+        let mut node = Self::ROOT;
+        for unit in units {
+            node = self.child(node, unit).unwrap_or_else(|| {
+                let child = self.nodes.len();
+                self.nodes.push(Node::default());
+                self.nodes[node].children.insert(unit.clone(), child);
+                child
+            });
+        }
+        let id = *self.nodes[node].entry.get_or_insert_with(|| {
+            self.entries.push(Entry { units: units.to_vec(), ..Entry::default() });
+            EntryId(self.entries.len() - 1)
+        });
+        &mut self.entries[id.0]
+    }
+
+    pub(super) fn entries_mut(&mut self) -> &mut [Entry] {
+        &mut self.entries
+    }
+
+    /// Every entry.
+    pub fn entries(&self) -> impl Iterator<Item = (EntryId, &Entry)> {
+        self.entries.iter().enumerate().map(|(index, entry)| (EntryId(index), entry))
+    }
+
+    /// The node one unit on.
+    pub fn child(&self, node: usize, unit: &str) -> Option<usize> {
+        self.nodes[node].children.get(unit).copied()
+    }
+
+    /// The phrase that ends at a node.
+    pub fn ends(&self, node: usize) -> Option<EntryId> {
+        self.nodes[node].entry
+    }
+
+    /// The entry of exactly this phrase.
+    pub fn find(&self, units: &[String]) -> Option<&Entry> {
+        let node = units.iter().try_fold(Self::ROOT, |node, unit| self.child(node, unit))?;
+        self.ends(node).map(|id| &self[id])
+    }
+}
+
+impl Index<EntryId> for Lexicon {
+    type Output = Entry;
+
+    fn index(&self, id: EntryId) -> &Entry {
+        &self.entries[id.0]
+    }
+}

@@ -1,0 +1,133 @@
+//! What a word can mean in one home.
+
+use std::sync::Arc;
+
+use super::{AttributeId, DeviceId, Operation, RoomId, State};
+
+/// Where a command applies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    /// The rooms of that name: one, as a rule.
+    Rooms(Arc<[RoomId]>),
+    /// The rooms of a floor.
+    Floor(Arc<[RoomId]>),
+    /// The microphone's room.
+    Here,
+    /// The whole home.
+    House,
+}
+
+/// How a phrase came to name devices.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub enum Naming {
+    /// Part of a name, or a name in other words: "lamp" for the reading lamp.
+    #[default]
+    Derived,
+    /// The plural of a name, which means all that bear it.
+    Plural,
+    /// A name in the keyword file.
+    Configured,
+}
+
+/// The devices that a phrase can mean.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Thing {
+    /// Those that it is a name of, in order.
+    pub named: Vec<DeviceId>,
+    /// How it names them.
+    pub naming: Naming,
+    /// Those whose kind or class it is a word for, in order.
+    pub kin: Vec<DeviceId>,
+    /// It is a word for its kin only where nothing bears it as a name: "lamp".
+    pub loose: bool,
+    /// The room that the name begins with: "hall light".
+    pub room: Option<RoomId>,
+}
+
+impl Thing {
+    /// Every device that it can mean, in order.
+    pub fn all(&self) -> Vec<DeviceId> {
+        let mut all = [&self.named[..], &self.kin].concat();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// Whether it can mean `device`.
+    pub fn covers(&self, device: DeviceId) -> bool {
+        self.named.binary_search(&device).is_ok() || self.kin.binary_search(&device).is_ok()
+    }
+}
+
+/// Which way a level moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// More.
+    Up,
+    /// Less.
+    Down,
+}
+
+/// One thing that an action word can mean. The device decides among a word's senses.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Sense {
+    /// An operation that needs no attribute.
+    Operation(Operation),
+    /// The attribute itself: "volume".
+    Attribute(AttributeId),
+    /// A change of this attribute, or of whichever the sentence is about: "louder", "up".
+    Change(Option<AttributeId>, Direction),
+    /// A share of the range, from 0 to 1: "half", "brightest".
+    Level(Option<AttributeId>, f64),
+    /// A named value.
+    Value(AttributeId, Arc<str>),
+}
+
+impl Sense {
+    /// Reads a key of a pack's `[actions]`: `on`, `volume`, `volume+`, `-`, `=50%`, `color=red`.
+    pub(super) fn parse(key: &str) -> Option<Self> {
+        let attribute = |id: &str| AttributeId::BUILT_IN.iter().position(|known| *known == id).map(AttributeId);
+        let optional = |id: &str| if id.is_empty() { Some(None) } else { attribute(id).map(Some) };
+        if let Some((id, value)) = key.split_once('=') {
+            return match value.strip_suffix('%') {
+                Some(percent) => Some(Self::Level(optional(id)?, percent.parse::<f64>().ok()? / 100.0)),
+                None => Some(Self::Value(attribute(id)?, value.into())),
+            };
+        }
+        match (key.strip_suffix('+'), key.strip_suffix('-'), Operation::from_id(key)) {
+            (Some(id), ..) => Some(Self::Change(optional(id)?, Direction::Up)),
+            (_, Some(id), _) => Some(Self::Change(optional(id)?, Direction::Down)),
+            (.., Some(Operation::Increase)) => Some(Self::Change(None, Direction::Up)),
+            (.., Some(Operation::Decrease)) => Some(Self::Change(None, Direction::Down)),
+            (.., Some(operation)) => Some(Self::Operation(operation)),
+            (.., None) => attribute(key).map(Self::Attribute),
+        }
+    }
+
+    /// The attribute that it is about, if it says.
+    pub fn attribute(&self) -> Option<AttributeId> {
+        match self {
+            Self::Operation(_) => None,
+            Self::Attribute(id) | Self::Value(id, _) => Some(*id),
+            Self::Change(id, _) | Self::Level(id, _) => *id,
+        }
+    }
+}
+
+/// Chooses among devices by their state: "the one that is on", "the dim one".
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    /// Those in this state.
+    State(State),
+    /// The one whose level is furthest that way.
+    Level(Direction),
+}
+
+/// What the home lacks, when a common word names nothing in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lack {
+    /// A room or floor.
+    Place,
+    /// A device.
+    Thing,
+}

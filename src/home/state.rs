@@ -1,0 +1,105 @@
+//! What is known of the devices' states.
+
+use std::collections::HashMap;
+
+use super::device::ids;
+use super::{AttributeId, DeviceId, Home};
+use crate::document::normal_id;
+
+ids! {
+    /// A device's state.
+    State {
+        On = "on", Off = "off", Open = "open", Closed = "closed", Locked = "locked", Unlocked = "unlocked",
+        Unavailable = "unavailable",
+    }
+}
+
+/// A number, or the id of a named value.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    /// Percent, degrees, kelvin or the home's own scale.
+    Number(f64),
+    /// Such as `red`.
+    Named(String),
+}
+
+impl serde::Serialize for Value {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Number(number) if number.fract() == 0.0 => serializer.serialize_i64(*number as i64),
+            Self::Number(number) => serializer.serialize_f64(*number),
+            Self::Named(id) => serializer.serialize_str(id),
+        }
+    }
+}
+
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Named(id) => id.fmt(f),
+        }
+    }
+}
+
+/// The known states and levels. Whatever is absent is unknown.
+#[derive(Debug, Clone, Default)]
+pub struct States {
+    states: HashMap<DeviceId, State>,
+    levels: HashMap<(DeviceId, AttributeId), Value>,
+}
+
+/// Why `device=state` cannot be taken.
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    /// The home has no such device.
+    #[error("the home has no device `{0}`")]
+    Device(String),
+    /// The device has no such attribute.
+    #[error("`{0}` has no attribute `{1}`")]
+    Attribute(String, String),
+}
+
+impl States {
+    /// The device's state, if known.
+    pub fn state(&self, device: DeviceId) -> Option<State> {
+        self.states.get(&device).copied()
+    }
+
+    /// The attribute's level or named value, if known.
+    pub fn level(&self, device: DeviceId, attribute: AttributeId) -> Option<&Value> {
+        self.levels.get(&(device, attribute))
+    }
+
+    /// Records a state, or that it is unknown.
+    pub fn set_state(&mut self, device: DeviceId, state: Option<State>) {
+        match state {
+            Some(state) => self.states.insert(device, state),
+            None => self.states.remove(&device),
+        };
+    }
+
+    /// Records a level.
+    pub fn set_level(&mut self, device: DeviceId, attribute: AttributeId, value: Value) {
+        self.levels.insert((device, attribute), value);
+    }
+
+    /// Records `lamp` = `on`, `lamp.brightness` = `40` or `thermometer` = `21.5`. Any other state is unknown.
+    pub fn set(&mut self, home: &Home, subject: &str, value: &str) -> Result<(), StateError> {
+        let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number);
+        if let Some(device) = home.find_device(subject) {
+            self.set_state(device, State::from_id(&normal_id(value)));
+            if let (Some(attribute), Some(number)) = (home[device].measures(), number) {
+                self.set_level(device, attribute, number);
+            }
+            return Ok(());
+        }
+        let (name, attribute) = subject.rsplit_once('.').unwrap_or((subject, ""));
+        let device = home.find_device(name).ok_or_else(|| StateError::Device(name.to_owned()))?;
+        let mut known = home[device].attributes.iter().map(|known| known.id).chain(home[device].measures());
+        let id = known.find(|id| home.attribute_id(*id) == normal_id(attribute));
+        let id = id.ok_or_else(|| StateError::Attribute(name.to_owned(), attribute.to_owned()))?;
+        self.set_level(device, id, number.unwrap_or_else(|| Value::Named(value.trim().to_owned())));
+        Ok(())
+    }
+}

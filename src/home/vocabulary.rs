@@ -1,0 +1,364 @@
+//! Fills the lexicon: the pack's words, the home's names, and the other ways to say those names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{
+    Device, DeviceId, Direction, Entry, Lack, Lexicon, Naming, Operation, Origin, Pick, Place, Room, RoomId, Sense,
+    State, Thing,
+};
+use crate::language::{Language, Role, Roles};
+
+type Phrase = Vec<String>;
+
+/// What a phrase of the keyword file means, other than a device.
+pub enum Word {
+    Place(Place),
+    Sense(Sense),
+    Role(Role),
+    /// A kind of the home's own.
+    Kind(String),
+}
+
+/// The devices that a phrase could be another name for.
+#[derive(Default)]
+struct Derived {
+    named: Vec<DeviceId>,
+    /// Those whose whole name it is, but for the room and for words alike.
+    whole: Vec<DeviceId>,
+    singular: bool,
+}
+
+pub struct Builder<'a> {
+    language: &'a Language,
+    lexicon: Lexicon,
+    alike: Vec<Vec<Phrase>>,
+    common_things: Vec<Phrase>,
+}
+
+impl<'a> Builder<'a> {
+    /// Starts from the pack's words. The error is a heading that means nothing.
+    pub fn new(language: &'a Language) -> Result<Self, String> {
+        let mut lexicon = Lexicon::new();
+        for (role, phrases) in &language.roles {
+            for phrase in phrases.iter() {
+                let entry = lexicon.entry(&language.fold(phrase));
+                entry.roles = entry.roles.with(Roles::of(&[*role]));
+            }
+        }
+        for (table, helps) in [(&language.actions, false), (&language.helpers, true)] {
+            for (key, phrases) in table {
+                let sense = Sense::parse(key).ok_or(key)?;
+                for phrase in phrases.iter() {
+                    let entry = lexicon.entry(&language.fold(phrase));
+                    push_new(if helps { &mut entry.helps } else { &mut entry.senses }, sense.clone());
+                }
+            }
+        }
+        for (key, phrases) in &language.picks {
+            let pick = match key.as_str() {
+                "low" => Pick::Level(Direction::Down),
+                "high" => Pick::Level(Direction::Up),
+                state => Pick::State(State::from_id(state).ok_or(key)?),
+            };
+            phrases.iter().for_each(|phrase| lexicon.entry(&language.fold(phrase)).pick = Some(pick));
+        }
+        for (phrases, lack) in [(&language.common.things, Lack::Thing), (&language.common.places, Lack::Place)] {
+            phrases.iter().for_each(|phrase| lexicon.entry(&language.fold(phrase)).lack = Some(lack));
+        }
+        let alike =
+            language.alike.iter().map(|group| group.iter().map(|phrase| language.fold(phrase)).collect()).collect();
+        let common_things = language.common.things.iter().map(|phrase| language.fold(phrase)).collect();
+        Ok(Self { language, lexicon, alike, common_things })
+    }
+
+    /// What a name would be confused with, so that it could never be used safely.
+    pub fn collision(&self, name: &str) -> Option<&'static str> {
+        use Role::*;
+        let entry = self.lexicon.find(&self.language.fold(name))?;
+        if entry.senses.iter().any(|sense| matches!(sense, Sense::Operation(_) | Sense::Change(None, _)))
+            && !self.is_kind_word(&entry.units)
+        {
+            return Some("an operation");
+        }
+        let steers = entry.roles.any(&[All, Everything, Except, Not, Negation, No, Yes, Cancel, And, Article, Pronoun]);
+        steers.then_some("steering a sentence")
+    }
+
+    /// What a phrase already means, if giving it to `word` as well could reverse a sentence.
+    pub fn contradiction(&self, phrase: &str, word: &Word) -> Option<&'static str> {
+        let entry = self.lexicon.find(&self.language.fold(phrase))?;
+        if entry.roles.any(&[Role::Not, Role::Negation, Role::Except]) {
+            return Some("negating");
+        }
+        let Word::Sense(Sense::Operation(operation)) = word else { return None };
+        operation.opposite().filter(|opposite| entry.senses.contains(&Sense::Operation(*opposite))).map(Operation::id)
+    }
+
+    fn is_kind_word(&self, units: &[String]) -> bool {
+        let mut phrases =
+            self.language.kinds.values().chain(self.language.loose_kinds.values()).flat_map(|phrases| phrases.iter());
+        phrases.any(|phrase| self.language.fold(phrase) == units)
+    }
+
+    pub fn finish(mut self, rooms: &[Room], devices: &[Device], words: &[(String, Word)]) -> Lexicon {
+        let kind_words = self.add_kinds(devices);
+        // A home's own senses come first, and in reverse so that they end up in order.
+        for (phrase, word) in words.iter().rev() {
+            self.add_word(phrase, word, devices);
+        }
+        let room_names: BTreeMap<Phrase, RoomId> = rooms
+            .iter()
+            .enumerate()
+            .flat_map(|(id, room)| room.names.iter().map(move |name| (self.language.fold(name), RoomId(id))))
+            .collect();
+        let mut derived = BTreeMap::new();
+        for (id, device) in devices.iter().enumerate() {
+            for name in &device.names {
+                self.add_name(&self.language.fold(name), DeviceId(id), &kind_words[id], &room_names, &mut derived);
+            }
+        }
+        for (phrase, derived) in derived {
+            self.add_derived(&phrase, derived);
+        }
+        for entry in self.lexicon.entries_mut().iter_mut().filter(|entry| entry.origin > Origin::Pack) {
+            entry.phones = self.language.phones(entry.units.iter().map(String::as_str));
+        }
+        self.lexicon
+    }
+
+    /// Gives the kind words their devices, and returns each device's kind words.
+    fn add_kinds(&mut self, devices: &[Device]) -> Vec<Vec<Arc<Phrase>>> {
+        let language = self.language;
+        let mut kind_words = vec![Vec::new(); devices.len()];
+        for (table, loose) in [(&language.kinds, false), (&language.loose_kinds, true)] {
+            for (key, phrases) in table {
+                // `media.speaker` is a word for every media player that means the speakers first.
+                let (kind, preferred) = key
+                    .split_once('.')
+                    .map_or((key.as_str(), Vec::new()), |(kind, class)| (kind, of_kind(class, devices)));
+                for phrase in phrases.iter().map(|phrase| Arc::new(language.fold(phrase))) {
+                    // An air conditioner is a climate device, but a device called "radiator" is no air conditioner.
+                    let others = if self.common_things.contains(&phrase) { &self.common_things[..] } else { &[] };
+                    let is_other = |name: &String| {
+                        others.iter().any(|other| *other != *phrase && language.fold(name).ends_with(other))
+                    };
+                    let entry = self.lexicon.entry(&phrase);
+                    entry.lack.get_or_insert(Lack::Thing);
+                    for device in
+                        of_kind(kind, devices).into_iter().filter(|id| !devices[id.0].names.iter().all(is_other))
+                    {
+                        let thing = thing(entry);
+                        thing.loose = loose;
+                        if preferred.binary_search(&device).is_ok() {
+                            insert(&mut thing.named, device);
+                        }
+                        insert(&mut thing.kin, device);
+                        kind_words[device.0].push(Arc::clone(&phrase));
+                    }
+                }
+            }
+        }
+        for (key, phrases) in &language.implied_kinds {
+            let implied = Arc::new(Thing { kin: of_kind(key, devices), ..Thing::default() });
+            phrases
+                .iter()
+                .for_each(|phrase| self.lexicon.entry(&language.fold(phrase)).implies = Some(Arc::clone(&implied)));
+        }
+        kind_words
+    }
+
+    fn add_word(&mut self, phrase: &str, word: &Word, devices: &[Device]) {
+        let units = self.language.fold(phrase);
+        let plurals = if matches!(word, Word::Kind(_)) { self.plurals(&units) } else { Vec::new() };
+        let derived = self.variants(&units).into_iter().chain(plurals).map(|variant| (variant, Origin::Derived));
+        for (units, origin) in self.spellings(&units).into_iter().map(|units| (units, Origin::Home)).chain(derived) {
+            let entry = self.lexicon.entry(&units);
+            if origin == Origin::Derived
+                && entry.has_meaning()
+                && (entry.origin != Origin::Derived || !matches!(word, Word::Place(_)))
+            {
+                continue;
+            }
+            if entry.origin < origin {
+                entry.origin = origin;
+                // The home's word for a place or an action is no longer the pack's word for talk, or for nothing.
+                entry.roles = entry.roles.without(&[
+                    Role::Talk,
+                    Role::Later,
+                    Role::Subject,
+                    Role::Remark,
+                    Role::Filler,
+                    Role::House,
+                ]);
+                if matches!(word, Word::Place(_)) {
+                    (entry.place, entry.roles) = (None, Roles::default());
+                }
+            }
+            match word {
+                Word::Place(place) => entry.place = Some(joined(entry.place.take(), place)),
+                Word::Sense(sense) => entry.senses.insert(0, sense.clone()),
+                Word::Role(role) => entry.roles = entry.roles.with(Roles::of(&[*role])),
+                Word::Kind(kind) => {
+                    let kin = (0..devices.len()).filter(|&id| devices[id].kind_id == *kind);
+                    kin.for_each(|id| insert(&mut thing(entry).kin, DeviceId(id)));
+                }
+            }
+        }
+    }
+
+    fn add_name(
+        &mut self,
+        name: &[String],
+        device: DeviceId,
+        kind_words: &[Arc<Phrase>],
+        room_names: &BTreeMap<Phrase, RoomId>,
+        derived: &mut BTreeMap<Phrase, Derived>,
+    ) {
+        let room = (1..name.len()).rev().find_map(|length| Some((length, *room_names.get(&name[..length])?)));
+        for units in self.spellings(name) {
+            let entry = self.lexicon.entry(&units);
+            (entry.origin, entry.roles) = (Origin::Home, Roles::default());
+            let thing = thing(entry);
+            (thing.naming, thing.room) = (Naming::Configured, room.map(|(_, room)| room));
+            insert(&mut thing.named, device);
+        }
+
+        let is_kind_word = |units: &[String]| kind_words.iter().any(|word| **word == units);
+        let short = room.map(|(length, _)| &name[length..]);
+        // "Hall lights" must stay the room and the kind, not the one device called "hall light".
+        let whole: Vec<&[String]> =
+            short.into_iter().chain((!short.is_some_and(is_kind_word)).then_some(name)).collect();
+        let is_plural = |units: &[String]| {
+            units.last().is_some_and(|last| self.language.plurals.iter().any(|ending| last.ends_with(ending)))
+        };
+        let parts = whole.iter().flat_map(|name| self.parts(name, kind_words)).map(|part| (part, false));
+        for (phrase, is_whole) in whole.iter().map(|name| (name.to_vec(), true)).chain(parts) {
+            for variant in self.variants(&phrase) {
+                let plurals = if is_plural(&variant) { Vec::new() } else { self.plurals(&variant) };
+                for phrase in plurals.into_iter().chain([variant]) {
+                    let singular = !is_plural(&phrase) || is_plural(name);
+                    let known = derived.entry(phrase).or_default();
+                    known.singular |= singular;
+                    insert(&mut known.named, device);
+                    if is_whole {
+                        insert(&mut known.whole, device);
+                    }
+                }
+            }
+        }
+    }
+
+    /// For "reading lamp": "lamp", "reading light" and "reading".
+    fn parts(&self, name: &[String], kind_words: &[Arc<Phrase>]) -> Vec<Phrase> {
+        let is_kind_word = |units: &[String]| kind_words.iter().any(|word| **word == units);
+        let is_noun = |units: &[String]| is_kind_word(units) || self.common_things.iter().any(|thing| thing == units);
+        let Some((stem, ending)) = (1..name.len()).map(|at| name.split_at(at)).find(|(_, ending)| is_noun(ending))
+        else {
+            return Vec::new();
+        };
+        let mut parts = vec![ending.to_vec()];
+        if is_kind_word(ending)
+            && stem.concat().chars().count() > 1
+            && self.lexicon.find(stem).is_none_or(|entry| entry.place.is_none())
+        {
+            parts.extend(kind_words.iter().map(|word| [stem, word].concat()));
+            // "The extractor" is the extractor fan, but "the oven" is not the oven light.
+            if self.lexicon.find(stem).is_none() && self.language.numbers.read(&[&stem[0]]).is_empty() {
+                parts.push(stem.to_vec());
+            }
+        }
+        parts
+    }
+
+    /// A derived name narrows a loose kind word, and yields to every other word.
+    fn add_derived(&mut self, phrase: &[String], Derived { named, whole, singular }: Derived) {
+        let entry = self.lexicon.entry(phrase);
+        match entry.thing.as_deref() {
+            // In the bedroom, the "bedroom heater" is as much "the heater" as one that is called just that.
+            Some(known) if known.naming == Naming::Configured && !known.loose => {
+                thing(entry).kin = Thing { named: whole, ..known.clone() }.all()
+            }
+            Some(known) if !known.loose || entry.origin == Origin::Home => {}
+            None if entry.has_meaning() => {}
+            _ => {
+                entry.origin = Origin::Derived;
+                let thing = thing(entry);
+                (thing.named, thing.naming) = (named, if singular { Naming::Derived } else { Naming::Plural });
+            }
+        }
+    }
+
+    /// The phrase, and the phrase with its numbers in digits, which is how numbers are looked up.
+    fn spellings(&self, units: &[String]) -> Vec<Phrase> {
+        let texts: Vec<&str> = units.iter().map(String::as_str).collect();
+        let (mut digits, mut at) = (Vec::new(), 0);
+        while at < units.len() {
+            let number = self.language.numbers.read(&texts[at..]).pop();
+            digits.push(number.map_or_else(|| units[at].clone(), |(_, value)| value.to_string()));
+            at += number.map_or(1, |(length, _)| length);
+        }
+        if digits == units { vec![digits] } else { vec![units.to_vec(), digits] }
+    }
+
+    /// The phrase in every spelling, with each of its words swapped for one alike, and run together.
+    fn variants(&self, units: &[String]) -> Vec<Phrase> {
+        let mut variants = self.spellings(units);
+        for group in &self.alike {
+            for (word, at) in
+                group.iter().filter_map(|word| Some((word, units.windows(word.len().max(1)).position(|w| w == word)?)))
+            {
+                for other in group.iter().filter(|other| *other != word) {
+                    variants.extend(self.spellings(&[&units[..at], other, &units[at + word.len()..]].concat()));
+                }
+            }
+        }
+        if units.len() == 2 && units.concat().bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            variants.push(vec![units.concat()]);
+        }
+        variants
+    }
+
+    fn plurals(&self, units: &[String]) -> Vec<Phrase> {
+        let Some((last, rest)) = units.split_last().filter(|(last, _)| last.chars().all(char::is_alphabetic)) else {
+            return Vec::new();
+        };
+        self.language.plurals.iter().map(|ending| [rest, &[format!("{last}{ending}")]].concat()).collect()
+    }
+}
+
+/// The devices of a kind or class.
+fn of_kind(key: &str, devices: &[Device]) -> Vec<DeviceId> {
+    let is = |device: &Device| device.kind.id() == key || device.class.is_some_and(|class| class.id() == key);
+    (0..devices.len()).filter(|&id| is(&devices[id])).map(DeviceId).collect()
+}
+
+fn thing(entry: &mut Entry) -> &mut Thing {
+    Arc::make_mut(entry.thing.get_or_insert_default())
+}
+
+fn insert(sorted: &mut Vec<DeviceId>, device: DeviceId) {
+    if let Err(at) = sorted.binary_search(&device) {
+        sorted.insert(at, device);
+    }
+}
+
+fn push_new(senses: &mut Vec<Sense>, sense: Sense) {
+    if !senses.contains(&sense) {
+        senses.push(sense);
+    }
+}
+
+/// Rooms that share a name are one place; a room's name beats a floor's.
+fn joined(known: Option<Place>, new: &Place) -> Place {
+    match (known, new) {
+        (Some(Place::Rooms(known)), Place::Rooms(new)) => {
+            let mut rooms = [&known[..], new].concat();
+            rooms.sort_unstable();
+            rooms.dedup();
+            Place::Rooms(rooms.into())
+        }
+        (Some(known @ Place::Rooms(_)), _) => known,
+        _ => new.clone(),
+    }
+}

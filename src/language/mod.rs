@@ -1,0 +1,15 @@
+//! A language: how its text is folded, how it sounds, how it counts, and its words.
+//!
+//! Every word lives in a pack under `keywords/`; this module only knows what sorts of word there are.
+
+mod numbers;
+mod pack;
+mod role;
+mod sound;
+mod text;
+
+pub use self::numbers::Numbers;
+pub use self::pack::{Language, Reply};
+pub use self::role::{Role, Roles};
+pub use self::sound::{Phone, Sounds, distance, shared_phones};
+pub use self::text::{Break, Character, Unit};

@@ -1,0 +1,129 @@
+//! Numbers as people say them.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// The `[numbers]` table of a pack. Every word is one unit.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Numbers {
+    /// Words that add: "seven", "forty".
+    values: BTreeMap<String, u32>,
+    /// Words that multiply: "hundred".
+    scales: BTreeMap<String, u32>,
+    point: Vec<String>,
+    minus: Vec<String>,
+    /// May follow a scale: the "and" of "a hundred and five".
+    joiners: Vec<String>,
+    /// A digit straight after a scale counts in the next scale down: 一百五 is 150.
+    #[serde(default)]
+    digit_follows_scale: bool,
+}
+
+impl Numbers {
+    /// Every number that starts at the first unit, as its length in units and its value.
+    pub fn read(&self, units: &[&str]) -> Vec<(usize, f64)> {
+        let is = |words: &[String], at: usize| units.get(at).is_some_and(|unit| words.iter().any(|word| word == unit));
+        let negative = is(&self.minus, 0);
+        let mut found = Vec::new();
+        let (mut total, mut group, mut scale, mut joined) = (0.0, None::<f64>, None::<f64>, false);
+        for (at, unit) in units.iter().enumerate().skip(negative.into()) {
+            let word = self.values.get(*unit).map(|value| f64::from(*value));
+            match (word.or_else(|| numeral(unit)), self.scales.get(*unit), group) {
+                _ if scale.is_some() && group.is_none() && !joined && is(&self.joiners, at) => {
+                    joined = true;
+                    continue;
+                }
+                (Some(value), _, None) if scale.is_none_or(|scale| value < scale) => group = Some(value),
+                (Some(1.0..=9.0), _, Some(tens @ 20.0..=90.0))
+                    if tens % 10.0 == 0.0 && word.is_some() && self.values.contains_key(units[at - 1]) =>
+                {
+                    group = group.zip(word).map(|(tens, ones)| tens + ones);
+                }
+                (_, Some(&next), _) if scale.is_none_or(|scale| f64::from(next) < scale) => {
+                    total += group.take().unwrap_or(1.0) * f64::from(next);
+                    (scale, joined) = (Some(next.into()), false);
+                }
+                _ => break,
+            }
+            let step = scale.filter(|_| self.digit_follows_scale && !joined).map_or(1.0, |scale| scale / 10.0);
+            found.push((at + 1, total + group.unwrap_or(0.0) * step));
+        }
+        if let Some(&(end, whole)) = found.last().filter(|(end, _)| is(&self.point, *end)) {
+            let digit =
+                |unit: &&str| self.values.get(*unit).map(u32::to_string).or(numeral(unit).map(|_| unit.to_string()));
+            let mut written = format!("{whole}.");
+            for (count, digit) in
+                units[end + 1..].iter().map_while(digit).take_while(|digit| digit.len() == 1).enumerate()
+            {
+                written += &digit;
+                found.extend(written.parse().ok().map(|value| (end + 2 + count, value)));
+            }
+        }
+        found.into_iter().map(|(length, value)| (length, if negative { -value } else { value })).collect()
+    }
+
+    /// Every word that can be part of a number.
+    pub fn words(&self) -> impl Iterator<Item = &String> {
+        self.values.keys().chain(self.scales.keys()).chain(&self.point).chain(&self.minus).chain(&self.joiners)
+    }
+
+    /// Roughly how a numeral is said; exact below a hundred.
+    pub(super) fn say(&self, numeral: &str) -> Vec<&str> {
+        let word = |value: u32| {
+            self.values.iter().chain(&self.scales).find(|(_, known)| **known == value).map(|(word, _)| word.as_str())
+        };
+        match numeral.parse::<u32>().map(|value| (word(value), value)) {
+            Ok((Some(word), _)) => vec![word],
+            Ok((None, value @ ..100)) => {
+                let tens =
+                    word(value / 10 * 10).map_or_else(|| vec![word(value / 10), word(10)], |tens| vec![Some(tens)]);
+                tens.into_iter().flatten().chain(word(value % 10).filter(|_| value % 10 > 0)).collect()
+            }
+            _ => numeral
+                .chars()
+                .filter_map(|c| c.to_digit(10).map_or(self.point.first().map(String::as_str), word))
+                .collect(),
+        }
+    }
+}
+
+fn numeral(unit: &str) -> Option<f64> {
+    unit.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        .then(|| unit.parse().ok())
+        .flatten()
+        .filter(|value: &f64| value.is_finite())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::language::Language;
+
+    #[test]
+    fn the_longest_reading_is_what_people_mean() {
+        let rows = [
+            ("en", "thirty five percent", 2, 35.0),
+            ("en", "one hundred and five", 4, 105.0),
+            ("en", "hundred and the lamp", 1, 100.0),
+            ("en", "twenty seven hundred", 3, 2700.0),
+            ("en", "nineteen point five", 3, 19.5),
+            ("en", "twelve two", 1, 12.0),
+            ("en", "20 5", 1, 20.0),
+            ("en", "minus 5", 2, -5.0),
+            ("zh", "二十六点五度", 5, 26.5),
+            ("zh", "十二", 2, 12.0),
+            ("zh", "一百五", 3, 150.0),
+            ("zh", "一百零五", 4, 105.0),
+            ("zh", "两千七", 3, 2700.0),
+            ("zh", "两三", 1, 2.0),
+            ("zh", "七点开", 1, 7.0),
+        ];
+        for (code, text, length, value) in rows {
+            let language = Language::built_in(code).unwrap();
+            let units = language.fold(text);
+            let units: Vec<&str> = units.iter().map(String::as_str).collect();
+            assert_eq!(language.numbers.read(&units).last(), Some(&(length, value)), "{text}");
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A language pack, as it is written under `keywords/`.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{Numbers, Role, Sounds};
+
+const BUILT_IN: [(&str, &str); 2] =
+    [("en", include_str!("../../keywords/en.toml")), ("zh", include_str!("../../keywords/zh.toml"))];
+
+/// Phrases with commas between them, which keeps the packs' long lists readable.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Phrases(String);
+
+impl Phrases {
+    /// Each phrase.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split([',', '\n']).map(str::trim).filter(|phrase| !phrase.is_empty())
+    }
+}
+
+/// Everything that Sayso knows of one language. `docs/languages.md` describes each table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Language {
+    /// Whisper's code for the language.
+    pub code: String,
+    /// The default wake phrase.
+    pub wake: String,
+    /// The default speech model.
+    pub model: String,
+    /// What stands between two words.
+    pub space: String,
+    /// Endings that make a name plural.
+    pub plurals: Vec<String>,
+    /// How far behind the free path, in log-probability, a held reading may be where it sounds the same.
+    pub forgiveness: f32,
+    #[serde(default)]
+    pub(super) same_characters: HashMap<char, char>,
+    /// Words that name nothing.
+    pub roles: IndexMap<Role, Phrases>,
+    /// Words for operations, attributes, values and changes. Earlier senses are preferred.
+    pub actions: IndexMap<String, Phrases>,
+    /// Senses that a word has only beside another word with that sense: the "up" of "lock up".
+    pub helpers: IndexMap<String, Phrases>,
+    /// Words for every device of a kind or class.
+    pub kinds: IndexMap<String, Phrases>,
+    /// Words that mean the devices so named if there are any, and else the kind: "lamp".
+    pub loose_kinds: IndexMap<String, Phrases>,
+    /// Actions that name their kind too: "light up".
+    pub implied_kinds: IndexMap<String, Phrases>,
+    /// Words that choose among devices by their state.
+    pub picks: IndexMap<String, Phrases>,
+    /// Words that may stand for each other inside a name.
+    pub alike: Vec<Phrases>,
+    /// Rooms and appliances that homes often have. In a home that lacks one, it is known to be missing.
+    pub common: Common,
+    /// Number words.
+    pub numbers: Numbers,
+    /// Pronunciation.
+    pub sounds: Sounds,
+    replies: HashMap<Reply, String>,
+    /// How replies word operations, attributes, values and states, where that is not their id.
+    labels: HashMap<String, String>,
+}
+
+/// The `[common]` table of a pack.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Common {
+    /// Rooms and floors.
+    pub places: Phrases,
+    /// Appliances.
+    pub things: Phrases,
+}
+
+/// A key under `[replies]` in a pack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "each is shown by its line in keywords/en.toml")]
+pub enum Reply {
+    And,
+    Or,
+    Comma,
+    Stop,
+    InRoom,
+    Several,
+    Percent,
+    Degrees,
+    Kelvin,
+    Done,
+    Set,
+    Increased,
+    Decreased,
+    Doing,
+    State,
+    States,
+    StateUnknown,
+    Which,
+    WhichRoom,
+    WhichAttribute,
+    WhatToDo,
+    WhatDevice,
+    WhatValue,
+    Confirm,
+    Suggest,
+    Unsure,
+    NotHeard,
+    NotACommand,
+    Negated,
+    Cancelled,
+    Contradiction,
+    UnknownWord,
+    UnknownRoom,
+    UnknownDevice,
+    NotInRoom,
+    NothingLeft,
+    Unavailable,
+    Cannot,
+    NoneCan,
+    NotLater,
+    OneAtATime,
+    OutOfRange,
+    NotAllowed,
+    NotInGroup,
+    NeedsWake,
+    TooLong,
+    Offline,
+}
+
+impl Language {
+    /// The codes of the packs that are built in.
+    pub fn codes() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(code, _)| *code)
+    }
+
+    /// A pack that is built in.
+    pub fn built_in(code: &str) -> Option<Self> {
+        let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == code)?;
+        Some(Self::parse(text).expect("the built-in packs are tested"))
+    }
+
+    /// Reads the text of a pack.
+    pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
+        let language: Self = toml::from_str(text)?;
+        if language.replies.len() <= Reply::Offline as usize {
+            return Err(serde::de::Error::custom("[replies] lacks some of the keys that the English pack has"));
+        }
+        Ok(language)
+    }
+
+    /// A reply, with `{0}`, `{1}` and so on filled in. Braces in the values stay as they are.
+    pub fn reply(&self, reply: Reply, values: &[&str]) -> String {
+        let mut pieces = self.replies[&reply].split(['{', '}']);
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        while let (Some(index), Some(rest)) = (pieces.next(), pieces.next()) {
+            text += index.parse().ok().and_then(|index: usize| values.get(index)).unwrap_or(&"");
+            text += rest;
+        }
+        text
+    }
+
+    /// How a reply words an id.
+    pub fn label<'a>(&'a self, id: &'a str) -> &'a str {
+        self.labels.get(id).map_or(id, String::as_str)
+    }
+}

@@ -1,0 +1,162 @@
+//! The parts that words play when they name no place, device or action.
+
+use serde::Deserialize;
+
+/// A heading under `[roles]` in a language pack. A phrase may have several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Means nothing: "um".
+    Filler,
+    /// A filler, except where it could be part of a name: "the right lamp".
+    Interjection,
+    /// Means nothing after a place: "the kitchen area".
+    Locative,
+    /// Makes the next word a noun: "the".
+    Article,
+    /// Marks a command: "please".
+    Request,
+    /// Makes a question a command: "could you".
+    Modal,
+    /// Makes a description a command: "make sure".
+    Ensure,
+    /// Starts a command without saying which: "turn".
+    Verb,
+    /// Is only a phrase at the start of a clause: "light up".
+    Opener,
+    /// Before a goal.
+    To,
+    /// Before an amount.
+    By,
+    /// Before a level or a time of day.
+    At,
+    /// Before a place, or a length of time.
+    In,
+    /// Joins devices or commands.
+    And,
+    /// Joins commands, or starts an exception.
+    But,
+    /// Offers a choice.
+    Or,
+    /// Repeats the last command on something else: "too".
+    Also,
+    /// Widens a kind to the whole home.
+    All,
+    /// Covers the things just listed, or else works as [`Role::All`].
+    Each,
+    /// Exactly two.
+    Both,
+    /// The lights, fans and media players.
+    Everything,
+    /// Starts a list of exceptions.
+    Except,
+    /// Ends a list of exceptions, or makes one of the words before it.
+    Excepted,
+    /// Names what must stay as it is: "leave".
+    Keep,
+    /// Negates the sentence, or takes out the noun after it.
+    Not,
+    /// Negates the sentence.
+    Negation,
+    /// Declines, corrects or negates, by its place.
+    No,
+    /// Agrees.
+    Yes,
+    /// Takes the sentence back.
+    Cancel,
+    /// What follows replaces what came before.
+    Correction,
+    /// A time or a condition.
+    Later,
+    /// Shows that the whole sentence is talk: "said".
+    Talk,
+    /// Starts a remark about the speaker or the situation: "I'm".
+    Subject,
+    /// Starts a reason, even in the middle of a clause.
+    Because,
+    /// A word that such remarks end on: "dark".
+    Remark,
+    /// Starts a question, or inside a clause makes it a statement: "is".
+    Copula,
+    /// Makes a statement of a command that nothing else marks.
+    Done,
+    /// Makes a question.
+    Question,
+    /// Makes a question unless there is a [`Role::Modal`].
+    QuestionParticle,
+    /// Refers to the last target: "it".
+    Pronoun,
+    /// Stands for a noun: "the bedroom one".
+    One,
+    /// One step.
+    Slightly,
+    /// As far as it goes.
+    Fully,
+    /// The microphone's room.
+    Here,
+    /// The whole home.
+    House,
+    /// Raises the priority.
+    Hasty,
+    /// Lowers the priority.
+    Relaxed,
+    /// After a percentage.
+    Percent,
+    /// Before a percentage.
+    PercentBefore,
+    /// After a number of tenths.
+    Tenths,
+    /// After a temperature.
+    Degrees,
+    /// Names that temperature scale.
+    Celsius,
+    /// Names that temperature scale.
+    Fahrenheit,
+    /// After a colour temperature.
+    Kelvin,
+    /// After a number of steps.
+    Steps,
+    /// Adds a half to the number before it.
+    Half,
+    /// The unit's wake phrase.
+    Wake,
+}
+
+/// A set of roles.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Roles(u64);
+
+impl Roles {
+    /// The set of just these.
+    pub const fn of(roles: &[Role]) -> Self {
+        match roles {
+            [] => Self(0),
+            [first, rest @ ..] => Self(1 << *first as u64 | Self::of(rest).0),
+        }
+    }
+
+    /// Whether `role` is in the set.
+    pub fn has(self, role: Role) -> bool {
+        self.any(&[role])
+    }
+
+    /// Whether any of `roles` is in the set.
+    pub fn any(self, roles: &[Role]) -> bool {
+        self.0 & Self::of(roles).0 != 0
+    }
+
+    /// The union.
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The set less `roles`.
+    pub fn without(self, roles: &[Role]) -> Self {
+        Self(self.0 & !Self::of(roles).0)
+    }
+
+    /// Whether there is no role.
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}

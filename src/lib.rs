@@ -1,0 +1,24 @@
+//! Sayso: an offline voice controller for the home.
+//!
+//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`decide`], [`bus`]. The [`listener`] joins
+//! the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole picture.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+pub mod audio;
+pub mod bus;
+pub mod cli;
+pub mod daemon;
+pub mod decide;
+#[cfg(feature = "demo")]
+mod demo;
+pub mod document;
+pub mod eval;
+pub mod home;
+pub mod language;
+pub mod listener;
+pub mod report;
+pub mod settings;
+pub mod speech;
+pub mod spotting;

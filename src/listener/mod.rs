@@ -1,0 +1,314 @@
+//! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
+
+mod recording;
+mod typed;
+mod wake;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use self::recording::RecordingError;
+pub use self::typed::Reader;
+use self::wake::WakePhrases;
+use crate::audio::{Activity, Endpointer, FRAME, MAX_UTTERANCE, RATE, millis, seconds};
+use crate::decide::{Context, Decider, Outcome, Reason};
+use crate::home::{Home, RoomId, States};
+use crate::language::Reply;
+use crate::report::{Report, Timing};
+use crate::speech::store::ModelError;
+use crate::speech::{Opening, Recogniser, Unconstrained};
+use crate::spotting::{Grammar, Method, Spotted, Spotter};
+
+/// The pause that ends an utterance.
+const PAUSE: usize = millis(650);
+/// The pause that ends one which stops short of a whole command: the speaker may be thinking.
+const LONG_PAUSE: usize = millis(1400);
+/// Sound kept after the last voiced frame, for a final consonant.
+const TAIL: usize = millis(250);
+/// How long the unit listens after a lone wake phrase.
+const LISTENING: usize = 6 * RATE;
+
+/// What the listener has to tell.
+#[derive(Debug, Clone)]
+pub enum Heard {
+    /// An utterance that was addressed to the unit.
+    Addressed(Box<Report>),
+    /// Speech that was not. Nothing of it is kept.
+    Overheard,
+}
+
+/// How a listener is set up.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The microphone's room.
+    pub room: Option<RoomId>,
+    /// With none, every utterance is addressed to the unit.
+    pub wake: Vec<String>,
+    /// How keywords are spotted.
+    pub method: Method,
+}
+
+/// What is known of the speech that is under way. Positions are samples since the start.
+struct Utterance {
+    /// Moves on through talk, until the wake phrase is found.
+    start: u64,
+    /// It follows a lone wake phrase, or none is needed.
+    invited: bool,
+    /// It may answer a question of ours, for which it needs no wake phrase.
+    may_answer: bool,
+    /// The wake phrase that it starts with.
+    opening: Option<Opening>,
+    /// The start of the next window to look for the wake phrase in.
+    next_window: u64,
+    /// What was recognised in the present pause, if anything was said, and where that pause began.
+    recognised: Option<(Option<Spotted>, u64)>,
+    overlong: bool,
+    compute: Duration,
+}
+
+/// Listens to one stream of sound.
+pub struct Listener<R> {
+    home: Arc<Home>,
+    options: Options,
+    recogniser: R,
+    wake: WakePhrases,
+    grammar: Grammar,
+    spotter: Spotter,
+    decider: Decider,
+    endpointer: Endpointer,
+    /// The samples from position `audio_start` on. The last few may not fill a frame yet.
+    audio: Vec<f32>,
+    audio_start: u64,
+    utterance: Option<Utterance>,
+    listening_until: Option<u64>,
+}
+
+impl<R: Recogniser> Listener<R> {
+    /// A listener that has heard nothing yet.
+    pub fn new(home: Arc<Home>, mut recogniser: R, options: Options) -> Result<Self, ModelError> {
+        Ok(Self {
+            wake: WakePhrases::new(&options.wake, &home.language, &mut recogniser)?,
+            grammar: Grammar::of_home(&home),
+            spotter: Spotter::new(Arc::clone(&home)),
+            decider: Decider::new(Arc::clone(&home)),
+            endpointer: Endpointer::default(),
+            audio: Vec::with_capacity(MAX_UTTERANCE + LONG_PAUSE + RATE),
+            audio_start: 0,
+            utterance: None,
+            listening_until: None,
+            home,
+            options,
+            recogniser,
+        })
+    }
+
+    /// Forgets all sound and dialogue, and starts the clock again in `room`.
+    pub fn reset(&mut self, room: Option<RoomId>) {
+        self.options.room = room;
+        self.decider.reset();
+        self.endpointer = Endpointer::default();
+        self.audio.clear();
+        (self.audio_start, self.utterance, self.listening_until) = (0, None, None);
+    }
+
+    /// Takes more sound, and returns whatever it completes.
+    pub fn push(&mut self, mut samples: &[f32], states: &States) -> Result<Vec<Heard>, ModelError> {
+        let mut heard = Vec::new();
+        while !samples.is_empty() {
+            let judged = (self.endpointer.position() - self.audio_start) as usize;
+            let (now, later) = samples.split_at(samples.len().min(judged + FRAME - self.audio.len()));
+            self.audio.extend_from_slice(now);
+            samples = later;
+            let Ok(frame) = self.audio[judged..].try_into() else { break };
+            if let Some(activity) = self.endpointer.push(frame) {
+                heard.extend(self.follow(activity, states)?);
+            }
+            self.forget_old_sound();
+        }
+        Ok(heard)
+    }
+
+    /// Ends the stream as a long silence would.
+    pub fn finish(&mut self, states: &States) -> Result<Vec<Heard>, ModelError> {
+        let mut heard = Vec::new();
+        while self.utterance.is_some() {
+            heard.extend(self.push(&[0.0; FRAME], states)?);
+        }
+        Ok(heard)
+    }
+
+    fn forget_old_sound(&mut self) {
+        let needed = self
+            .utterance
+            .as_ref()
+            .filter(|utterance| !utterance.overlong)
+            .map_or(self.endpointer.oldest_needed(), |utterance| utterance.start);
+        if needed >= self.audio_start + millis(250) as u64 {
+            self.audio.drain(..(needed - self.audio_start) as usize);
+            self.audio_start = needed;
+        }
+    }
+
+    /// Moves the speech that is under way on by one frame.
+    fn follow(&mut self, activity: Activity, states: &States) -> Result<Option<Heard>, ModelError> {
+        let began = Instant::now();
+        let mut utterance = self.utterance.take().unwrap_or_else(|| Utterance {
+            start: activity.start,
+            invited: self.options.wake.is_empty()
+                || self.listening_until.is_some_and(|until| activity.voice_end <= until),
+            may_answer: self.decider.awaits_answer(seconds(activity.voice_end)),
+            opening: None,
+            next_window: activity.start,
+            recognised: None,
+            overlong: false,
+            compute: Duration::ZERO,
+        });
+        let pause = (self.endpointer.position() - activity.voice_end) as usize;
+        let end = activity.voice_end + pause.min(TAIL) as u64;
+        self.look_for_wake(&mut utterance, end, pause >= PAUSE)?;
+        let was_overlong = utterance.overlong;
+        utterance.overlong |= end.saturating_sub(utterance.start) > MAX_UTTERANCE as u64;
+
+        let heard = match () {
+            () if utterance.overlong && !was_overlong => Some(self.refuse_overlong(&mut utterance)),
+            () if pause < PAUSE => None,
+            () if utterance.overlong => return Ok(self.close(None)),
+            () if !utterance.is_addressed() && !utterance.may_answer => return Ok(self.close(Some(Heard::Overheard))),
+            () => {
+                if utterance.recognised.as_ref().is_none_or(|(_, at)| *at != activity.voice_end) {
+                    utterance.recognised = Some((self.recognise(&utterance, end)?, activity.voice_end));
+                }
+                let context = self.context(&utterance, end, states);
+                let spotted = utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref());
+                let is_new = pause < PAUSE + FRAME;
+                if pause >= LONG_PAUSE || is_new && !spotted.is_some_and(|spotted| self.may_go_on(spotted, context)) {
+                    let heard = self.conclude(&utterance, end, states, began);
+                    return Ok(self.close(Some(heard)));
+                }
+                None
+            }
+        };
+        utterance.compute += began.elapsed();
+        self.utterance = Some(utterance);
+        Ok(heard)
+    }
+
+    fn close(&mut self, heard: Option<Heard>) -> Option<Heard> {
+        self.endpointer.close();
+        heard
+    }
+
+    /// Scores the next window once it is full, or once the speech has ended inside it.
+    fn look_for_wake(&mut self, utterance: &mut Utterance, end: u64, has_ended: bool) -> Result<(), ModelError> {
+        let start = utterance.next_window;
+        let is_due = self.endpointer.position() >= start + wake::WINDOW as u64
+            || (has_ended && start + (wake::HOP + TAIL) as u64 <= end);
+        if !is_due || utterance.is_addressed() {
+            return Ok(());
+        }
+        let window = &self.audio[(start - self.audio_start) as usize..];
+        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recogniser)?;
+        utterance.next_window += wake::HOP as u64;
+        // An answer is short. Beyond that, talk is dropped as soon as it has been searched.
+        utterance.may_answer &= end - utterance.start < 4 * RATE as u64;
+        match utterance.opening {
+            Some(_) => utterance.start = start,
+            None if !utterance.may_answer => {
+                (utterance.start, utterance.compute) = (utterance.next_window, Duration::ZERO)
+            }
+            None => {}
+        }
+        if has_ended { self.look_for_wake(utterance, end, true) } else { Ok(()) }
+    }
+
+    /// Half a sentence can mean something else, so none of it is acted on.
+    fn refuse_overlong(&mut self, utterance: &mut Utterance) -> Heard {
+        self.decider.reset();
+        self.listening_until = None;
+        let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, compute: 0 };
+        // The talk that goes on may still hold the wake phrase.
+        if !self.options.wake.is_empty() {
+            let start = self.endpointer.oldest_needed();
+            *utterance = Utterance {
+                start,
+                next_window: start,
+                invited: false,
+                may_answer: false,
+                opening: None,
+                recognised: None,
+                overlong: false,
+                ..*utterance
+            };
+        }
+        Heard::Addressed(Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }))
+    }
+
+    /// `None` for noise, or for nothing after the wake phrase.
+    fn recognise(&mut self, utterance: &Utterance, end: u64) -> Result<Option<Spotted>, ModelError> {
+        self.recogniser
+            .listen(&self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize]);
+        let opening = utterance.opening.as_ref();
+        let heard = match self.options.method {
+            Method::Held => self.recogniser.transcribe(&self.grammar, opening)?,
+            _ => self.recogniser.transcribe(&Unconstrained, opening)?,
+        };
+        if std::env::var("DUMP").is_ok() {
+            eprintln!(
+                "ns {:.2} mean {:.2} FREE {:.1} {}",
+                heard.no_speech,
+                heard.mean_token_score,
+                heard.free.score,
+                heard.free.text()
+            );
+            heard.held.iter().for_each(|h| eprintln!("     {:.1} {}", h.score, h.text()));
+        }
+        let spotted = self.spotter.spot(&heard, self.options.method);
+        Ok((!(heard.is_noise() && opening.is_none()) && !self.spotter.is_only_wake(&spotted)).then_some(spotted))
+    }
+
+    fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {
+        Context {
+            room: self.options.room,
+            states,
+            began: seconds(utterance.start),
+            ended: seconds(end),
+            woke: utterance.is_addressed(),
+        }
+    }
+
+    fn may_go_on(&self, spotted: &Spotted, context: Context) -> bool {
+        self.spotter.dangles(spotted)
+            || self
+                .decider
+                .preview(spotted, context)
+                .is_some_and(|decision| decision.reason == Some(Reason::Incomplete))
+    }
+
+    fn conclude(&mut self, utterance: &Utterance, end: u64, states: &States, began: Instant) -> Heard {
+        let context = self.context(utterance, end, states);
+        let mut report = match utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref()) {
+            Some(spotted) => match self.decider.decide(spotted, context) {
+                Some(decision) => Report::new(&self.home, states, spotted, decision, seconds(utterance.start)),
+                None => return Heard::Overheard,
+            },
+            None if utterance.opening.is_none() && !self.options.wake.is_empty() => return Heard::Overheard,
+            None => Report::ignored(Reason::NoSpeech, self.home.language.reply(Reply::NotHeard, &[])),
+        };
+        // After "say it again", as after a lone wake phrase, the speaker need not call us anew.
+        let goes_on = report.reason == Some(Reason::NoSpeech)
+            || (report.outcome, report.reason) == (Outcome::Ask, Some(Reason::LowConfidence));
+        self.listening_until = goes_on.then_some(end + LISTENING as u64);
+        report.woke = context.woke;
+        report.timing_ms = Timing {
+            audio: (end - utterance.start) * 1000 / RATE as u64,
+            compute: (utterance.compute + began.elapsed()).as_millis() as u64,
+        };
+        Heard::Addressed(Box::new(report))
+    }
+}
+
+impl Utterance {
+    fn is_addressed(&self) -> bool {
+        self.invited || self.opening.is_some()
+    }
+}

@@ -1,0 +1,176 @@
+//! The result of one utterance, as it is printed and published.
+
+use serde::Serialize;
+
+use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason};
+use crate::home::{AttributeId, Home, Operation, States, Value};
+use crate::language::Reply;
+use crate::spotting::Spotted;
+
+/// One element of `commands`. `docs/topics.md` describes the fields.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[allow(missing_docs, reason = "the fields are the message format")]
+pub struct CommandReport {
+    pub device: String,
+    pub position: Option<String>,
+    pub attribute: Option<String>,
+    pub state: Option<Value>,
+    pub operation: Operation,
+    pub value: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kelvin: Option<Value>,
+}
+
+/// One element of `words`. Times are seconds from the start of the audio.
+#[derive(Debug, Clone, Serialize)]
+#[allow(missing_docs, reason = "the fields are the message format")]
+pub struct WordReport {
+    pub text: String,
+    pub start: f64,
+    pub end: f64,
+    pub concept: Option<Concept>,
+    pub prominence: Option<f64>,
+}
+
+/// Milliseconds of sound, and of work on it.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[allow(missing_docs, reason = "the fields are the message format")]
+pub struct Timing {
+    pub audio: u64,
+    pub compute: u64,
+}
+
+/// The result of one turn or utterance.
+#[derive(Debug, Clone, Serialize)]
+#[allow(missing_docs, reason = "the fields are the message format")]
+pub struct Report {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub text: String,
+    pub woke: bool,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub reply: String,
+    pub confidence: f64,
+    pub commands: Vec<CommandReport>,
+    pub words: Vec<WordReport>,
+    pub focus: Option<Concept>,
+    pub affect: Option<()>,
+    pub priority: Priority,
+    pub timing_ms: Timing,
+    pub notes: Vec<String>,
+    /// What each key concept meant, however it was spelt, for comparing with a transcript.
+    #[serde(skip)]
+    pub keywords: Vec<String>,
+}
+
+/// To two decimals, so that JSON shows no float dust.
+pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
+    (value.into() * 100.0).round() / 100.0
+}
+
+impl CommandReport {
+    fn new(home: &Home, states: &States, command: Command) -> Self {
+        let device = &home[command.device];
+        let level = command.attribute.and_then(|attribute| states.level(command.device, attribute)).cloned();
+        let range = command.attribute.and_then(|attribute| device.attribute(attribute)?.range);
+        let is_step = matches!(command.operation, Operation::Increase | Operation::Decrease) && command.value.is_none();
+        let white =
+            device.whites.iter().find(|(id, _)| matches!(&command.value, Some(Value::Named(named)) if named == id));
+        Self {
+            device: device.id.clone(),
+            position: device.room.map(|room| home[room].id.clone()),
+            attribute: command.attribute.map(|attribute| home.attribute_id(attribute).to_owned()),
+            state: level.or(states.state(command.device).map(|state| Value::Named(state.id().to_owned()))),
+            operation: command.operation,
+            step: range.filter(|_| is_step).map(|range| Value::Number(range.step)),
+            kelvin: white
+                .filter(|_| command.attribute == Some(AttributeId::COLOR_TEMPERATURE))
+                .map(|(_, kelvin)| Value::Number(*kelvin)),
+            value: command.value,
+        }
+    }
+
+    /// As test cases write it: `lamp:on`, `lamp:brightness=30`, `lamp:brightness+`, `lamp:?`.
+    pub fn shorthand(&self) -> String {
+        let sign = match self.operation {
+            Operation::Set => "=",
+            Operation::Increase => "+",
+            Operation::Decrease => "-",
+            Operation::Query => return format!("{}:?", self.device),
+            other => return format!("{}:{}", self.device, other.id()),
+        };
+        let value = self.value.as_ref().map(Value::to_string).unwrap_or_default();
+        format!("{}:{}{sign}{value}", self.device, self.attribute.as_deref().unwrap_or_default())
+    }
+}
+
+impl Report {
+    /// A result with no words and no commands.
+    pub fn ignored(reason: Reason, reply: String) -> Self {
+        Self {
+            file: None,
+            text: String::new(),
+            woke: false,
+            outcome: Outcome::Ignore,
+            reason: Some(reason),
+            reply,
+            confidence: 0.0,
+            commands: Vec::new(),
+            words: Vec::new(),
+            focus: None,
+            affect: None,
+            priority: Priority::Normal,
+            timing_ms: Timing::default(),
+            notes: Vec::new(),
+            keywords: Vec::new(),
+        }
+    }
+
+    /// For a sentence or an utterance that is past the limit.
+    pub fn too_long(home: &Home) -> Self {
+        Self::ignored(Reason::Unsupported, home.language.reply(Reply::TooLong, &[]))
+    }
+
+    /// The result of a decision. The keywords' times count from `offset` seconds.
+    pub fn new(home: &Home, states: &States, spotted: &Spotted, decision: Decision, offset: f64) -> Self {
+        let keywords = decision.rival.map_or(&spotted.best, |rival| &spotted.rivals[rival].keywords);
+        let key_concepts = keywords.iter().zip(&decision.concepts).filter(|(_, concept)| concept.is_some());
+        let meanings = key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect();
+        let words = keywords.iter().zip(decision.concepts).flat_map(|(keyword, concept)| {
+            keyword.words.iter().map(move |word| WordReport {
+                text: word.text.trim_matches(|c: char| !c.is_alphanumeric() && !"%°&".contains(c)).to_owned(),
+                start: rounded(offset + f64::from(word.start)),
+                end: rounded(offset + f64::from(word.end)),
+                concept,
+                prominence: None,
+            })
+        });
+        let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
+        Self {
+            text: text.trim().to_owned(),
+            outcome: decision.outcome,
+            reason: decision.reason,
+            confidence: rounded(spotted.confidence),
+            commands: decision.commands.into_iter().map(|command| CommandReport::new(home, states, command)).collect(),
+            words: words.collect(),
+            keywords: meanings,
+            focus: decision.focus,
+            priority: decision.priority,
+            notes: [spotted.notes.clone(), decision.notes].concat(),
+            ..Self::ignored(Reason::NoSpeech, decision.reply)
+        }
+    }
+}
+
+/// Words and their concepts as one line: `on [operation]  reading lamp [device]`.
+pub fn concept_line(words: impl Iterator<Item = (String, Option<String>)>, space: &str) -> String {
+    let words: Vec<_> = words.collect();
+    let phrase = |run: &[(String, Option<String>)]| {
+        let text = run.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join(space);
+        Some(format!("{text} [{}]", run[0].1.as_ref()?))
+    };
+    words.chunk_by(|a, b| a.1 == b.1).filter_map(phrase).collect::<Vec<_>>().join("  ")
+}

@@ -1,0 +1,104 @@
+//! Whisper's log-mel spectrogram.
+
+use std::f32::consts::TAU;
+use std::sync::Arc;
+
+use realfft::num_complex::Complex;
+use realfft::{RealFftPlanner, RealToComplex};
+
+use crate::audio::RATE;
+
+/// Samples in one analysis window (25 ms).
+const WINDOW: usize = 400;
+/// Samples from one mel frame to the next (10 ms).
+pub const HOP: usize = 160;
+const BINS: usize = WINDOW / 2 + 1;
+
+struct Filter {
+    first_bin: usize,
+    weights: Vec<f32>,
+}
+
+/// Computes log-mel frames, in buffers that it keeps.
+pub struct LogMel {
+    fft: Arc<dyn RealToComplex<f32>>,
+    filters: Vec<Filter>,
+    hann: [f32; WINDOW],
+    scratch: Vec<Complex<f32>>,
+}
+
+impl LogMel {
+    pub fn new(bands: usize) -> Self {
+        let fft = RealFftPlanner::new().plan_fft_forward(WINDOW);
+        Self {
+            scratch: fft.make_scratch_vec(),
+            fft,
+            filters: slaney_filters(bands),
+            hann: std::array::from_fn(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()),
+        }
+    }
+
+    /// Fills `out`, of shape `[frames, bands]`. Past their end the samples count as zeros.
+    pub fn compute(&mut self, samples: &[f32], out: &mut [f32]) {
+        let mut windowed = [0.0; WINDOW];
+        let mut spectrum = [Complex::default(); BINS];
+        for (frame, bands) in out.chunks_exact_mut(self.filters.len()).enumerate() {
+            for (i, (slot, hann)) in windowed.iter_mut().zip(&self.hann).enumerate() {
+                // Windows are centred, and mirror the samples before the first.
+                let at = (frame * HOP + i).abs_diff(WINDOW / 2);
+                *slot = samples.get(at).map_or(0.0, |sample| sample * hann);
+            }
+            self.fft
+                .process_with_scratch(&mut windowed, &mut spectrum, &mut self.scratch)
+                .expect("the buffers have the plan's lengths");
+            for (band, filter) in bands.iter_mut().zip(&self.filters) {
+                let bins = filter.weights.iter().zip(&spectrum[filter.first_bin..]);
+                *band = bins.map(|(w, bin)| w * bin.norm_sqr()).sum::<f32>().max(1e-10).log10();
+            }
+        }
+        // The model was trained on a range of 80 dB, scaled to about -1..1.
+        let floor = out.iter().copied().fold(f32::MIN, f32::max) - 8.0;
+        for band in out {
+            *band = (band.max(floor) + 4.0) / 4.0;
+        }
+    }
+}
+
+/// Triangles of equal area on Slaney's mel scale: linear to 1 kHz, logarithmic above.
+fn slaney_filters(bands: usize) -> Vec<Filter> {
+    let log_step = 6.4f32.ln() / 27.0;
+    let to_hz = |mel: f32| if mel < 15.0 { mel * 200.0 / 3.0 } else { 1000.0 * ((mel - 15.0) * log_step).exp() };
+    let top = 15.0 + (RATE as f32 / 2000.0).ln() / log_step;
+    let edge = |i: usize| to_hz(top * i as f32 / (bands + 1) as f32);
+    (0..bands)
+        .map(|band| {
+            let (low, centre, high) = (edge(band), edge(band + 1), edge(band + 2));
+            let weight = |bin: usize| {
+                let hz = (bin * RATE) as f32 / WINDOW as f32;
+                ((hz - low) / (centre - low)).min((high - hz) / (high - centre)) * 2.0 / (high - low)
+            };
+            let first_bin = (0..BINS).find(|&bin| weight(bin) > 0.0).unwrap_or(0);
+            Filter { first_bin, weights: (first_bin..BINS).map(weight).take_while(|w| *w > 0.0).collect() }
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn middle_frame(hz: f32, amplitude: f32) -> Vec<f32> {
+        let tone: Vec<f32> = (0..3200).map(|i| amplitude * (TAU * hz * i as f32 / RATE as f32).sin()).collect();
+        let mut out = vec![0.0; 20 * 80];
+        LogMel::new(80).compute(&tone, &mut out);
+        out[800..880].to_vec()
+    }
+
+    #[test]
+    fn a_kilohertz_peaks_at_mel_15_and_20_db_add_a_half() {
+        let (loud, quiet) = (middle_frame(1000.0, 0.5), middle_frame(1000.0, 0.05));
+        let peak = (0..80).max_by(|&a, &b| loud[a].total_cmp(&loud[b])).unwrap();
+        assert_eq!(peak, 26);
+        assert!((loud[peak] - quiet[peak] - 0.5).abs() < 1e-3);
+    }
+}

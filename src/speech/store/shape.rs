@@ -1,0 +1,31 @@
+//! A model's dimensions and special tokens.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::ModelError;
+
+/// What the forward pass must know besides the weights.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Shape {
+    /// Values in each position's state.
+    pub width: usize,
+    /// Layers of the encoder.
+    pub encoder_layers: usize,
+    /// Layers of the decoder.
+    pub decoder_layers: usize,
+    pub(crate) mel_bands: usize,
+    /// Layer and head of the cross-attentions that follow the audio.
+    pub(crate) alignment_heads: Vec<(usize, usize)>,
+    pub(crate) suppressed: Vec<u32>,
+    pub(crate) no_speech: u32,
+    /// The tokens that start a transcript, for each language.
+    pub(crate) prompts: BTreeMap<String, Vec<u32>>,
+}
+
+impl Shape {
+    pub(crate) fn prompt(&self, language: &str) -> Result<Vec<u32>, ModelError> {
+        self.prompts.get(language).cloned().ok_or_else(|| ModelError::Language(language.to_owned()))
+    }
+}

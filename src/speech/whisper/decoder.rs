@@ -1,0 +1,187 @@
+//! Whisper's decoder, over a tree of tokens: readings with a common start share its work.
+
+use rten_simd::SimdOp;
+use rten_vecmath::Softmax;
+
+use super::attention::{HEAD, Memory};
+use super::block::{Attention, FeedForward, Scratch};
+use super::linear::{Kernel, LayerNorm, Linear, Multiplier, add};
+use super::search::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
+use crate::speech::store::{Archive, ModelError, Shape};
+
+/// Every step of the longest search at full width.
+const MAX_NODES: usize = MAX_TOKENS * MAX_ROWS;
+const EMBEDDINGS: &str = "decoder.embed_tokens";
+
+struct Layer {
+    own: Attention,
+    cross: Attention,
+    feed_forward: FeedForward,
+    /// Keys then values of each node: `[MAX_NODES, 2 * width]`
+    history: Vec<f32>,
+    audio: Memory,
+}
+
+pub struct Decoder {
+    /// Embeddings are read from the file, one row at a time: memory holds only their packed form.
+    archive: Archive,
+    vocabulary: Linear,
+    positions: Vec<f32>,
+    layers: Vec<Layer>,
+    norm: LayerNorm,
+    alignment_heads: Vec<(usize, usize)>,
+    frames: usize,
+    /// The parent and depth of each node.
+    nodes: Vec<(Option<Node>, usize)>,
+    /// `[MAX_NODES, width]`
+    states: Vec<f32>,
+    /// Where each node looked, summed over the alignment heads: `[MAX_NODES, frames]`
+    gaze: Vec<f32>,
+    logits: Vec<f32>,
+    embedding: Vec<i8>,
+    scores: Vec<f32>,
+    scratch: Scratch,
+}
+
+impl Decoder {
+    pub fn load(archive: Archive, kernel: &Kernel, shape: &Shape, max_frames: usize) -> Result<Self, ModelError> {
+        let layer = |index| {
+            let name = format!("decoder.layers.{index}");
+            Ok(Layer {
+                own: Attention::load(&archive, kernel, &format!("{name}.self_attn"))?,
+                cross: Attention::load(&archive, kernel, &format!("{name}.encoder_attn"))?,
+                feed_forward: FeedForward::load(&archive, kernel, &name)?,
+                history: vec![0.0; MAX_NODES * 2 * shape.width],
+                audio: Memory::new(max_frames, shape.width),
+            })
+        };
+        let vocabulary = Linear::load(&archive, kernel, EMBEDDINGS)?;
+        Ok(Self {
+            layers: (0..shape.decoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
+            positions: archive.read("decoder.embed_positions.weight")?,
+            norm: LayerNorm::load(&archive, "decoder.layer_norm")?,
+            alignment_heads: shape.alignment_heads.clone(),
+            frames: 0,
+            nodes: Vec::with_capacity(MAX_NODES),
+            states: vec![0.0; MAX_NODES * shape.width],
+            gaze: vec![0.0; MAX_NODES * max_frames],
+            logits: vec![0.0; MAX_ROWS * vocabulary.scales().len()],
+            embedding: vec![0; shape.width],
+            scores: Memory::new(max_frames, shape.width).scratch(),
+            scratch: Scratch::new(MAX_ROWS, shape.width),
+            vocabulary,
+            archive,
+        })
+    }
+
+    /// Takes the encoded frames that are loaded in `encoded`. `buffer` holds `[frames, 2 * width]`.
+    /// `silence` has each layer's stored keys and values; `watch` sees each layer's own.
+    pub fn listen(
+        &mut self,
+        encoded: &mut Multiplier,
+        buffer: &mut [f32],
+        silence: &[Vec<f32>],
+        mut watch: impl FnMut(&[f32]),
+    ) {
+        for (layer, silence) in self.layers.iter_mut().zip(silence) {
+            let keys_and_values = encoded.apply(&layer.cross.key_value, buffer);
+            watch(keys_and_values);
+            layer.audio.fill(keys_and_values, silence);
+            self.frames = keys_and_values.len() / (2 * self.scratch.width);
+        }
+    }
+
+    /// How much `node` attended to each frame while it predicted the next token.
+    pub fn gaze(&self, node: Node) -> &[f32] {
+        &self.gaze[node * self.frames..][..self.frames]
+    }
+
+    fn embed(&mut self, token: u32, node: Node) -> Result<(), ModelError> {
+        let width = self.scratch.width;
+        self.archive.read_row("decoder.embed_tokens.weight", token as usize, &mut self.embedding)?;
+        let scale = self.vocabulary.scales()[token as usize];
+        let state = &mut self.states[node * width..][..width];
+        for (state, weight) in state.iter_mut().zip(&self.embedding) {
+            *state = f32::from(*weight) * scale;
+        }
+        add(state, &self.positions[self.nodes[node].1 * width..]);
+        Ok(())
+    }
+}
+
+impl TokenTree for Decoder {
+    fn clear(&mut self) {
+        self.nodes.clear();
+    }
+
+    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError> {
+        let (first, width, frames) = (self.nodes.len(), self.scratch.width, self.frames);
+        for (row, &(parent, token)) in tokens.iter().enumerate() {
+            self.nodes.push((parent, parent.map_or(0, |parent| self.nodes[parent].1 + 1)));
+            self.embed(token, first + row)?;
+        }
+        let scratch = &mut self.scratch;
+        let state = &mut self.states[first * width..self.nodes.len() * width];
+        let gaze = &mut self.gaze[first * frames..self.nodes.len() * frames];
+        gaze.fill(0.0);
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            layer.own.begin(state, scratch);
+            scratch.multiplier.apply(&layer.own.key_value, &mut layer.history[first * 2 * width..]);
+            for row in 0..tokens.len() {
+                let path = std::iter::successors(Some(first + row), |&node| self.nodes[node].0);
+                let at = row * width..(row + 1) * width;
+                attend_to_path(&scratch.queries[at.clone()], &layer.history, path, &mut scratch.narrow[at]);
+            }
+            layer.own.end(state, scratch);
+
+            layer.cross.begin(state, scratch);
+            layer.audio.attend(
+                &scratch.queries[..state.len()],
+                &mut self.scores,
+                &mut scratch.narrow,
+                |head, row, weights| {
+                    if self.alignment_heads.contains(&(index, head)) {
+                        add(&mut gaze[row * frames..], weights);
+                    }
+                },
+            );
+            layer.cross.end(state, scratch);
+            layer.feed_forward.apply(state, scratch);
+        }
+        Ok(first)
+    }
+
+    fn logits(&mut self, nodes: &[Node]) -> &mut [f32] {
+        let (scratch, width) = (&mut self.scratch, self.embedding.len());
+        for (node, out) in nodes.iter().zip(scratch.narrow.chunks_exact_mut(width)) {
+            self.norm.apply(&self.states[node * width..][..width], out);
+        }
+        scratch.multiplier.load(&scratch.narrow[..nodes.len() * width], width).apply(&self.vocabulary, &mut self.logits)
+    }
+}
+
+/// Self-attention of one node over itself and its ancestors.
+fn attend_to_path(query: &[f32], history: &[f32], path: impl Iterator<Item = Node>, out: &mut [f32]) {
+    let width = query.len();
+    let path: heapless::Vec<&[f32], MAX_TOKENS> = path.map(|node| &history[node * 2 * width..][..2 * width]).collect();
+    let mut weights = [0.0; MAX_TOKENS];
+    out.fill(0.0);
+    for (head, (query, out)) in query.chunks_exact(HEAD).zip(out.chunks_exact_mut(HEAD)).enumerate() {
+        for (weight, row) in weights.iter_mut().zip(&path) {
+            // Eight separate sums, so that the compiler may vectorise them.
+            let mut sums = [0.0; 8];
+            for (query, key) in query.chunks_exact(8).zip(row[head * HEAD..].chunks_exact(8)) {
+                for lane in 0..8 {
+                    sums[lane] += query[lane] * key[lane];
+                }
+            }
+            *weight = sums.iter().sum();
+        }
+        Softmax::new_mut(&mut weights[..path.len()]).dispatch();
+        for (weight, row) in weights.iter().zip(&path) {
+            for (out, value) in out.iter_mut().zip(&row[width + head * HEAD..]) {
+                *out += weight * value;
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Linear layers in int8, and layer normalisation.
+
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
+use rten_simd::{Isa, SimdOp};
+use rten_tensor::NdTensorView;
+use rten_vecmath::{MinMax, Normalize, NormalizeOptions, Quantize, Sum, SumSquareSub};
+
+use crate::speech::store::{Archive, ModelError};
+
+/// The int8 kernel of this processor.
+pub type Kernel = GemmExecutor<u8, i8, i32>;
+
+/// Output columns in one packed block: a multiple of every kernel's tile, and small enough that
+/// loading never holds a second copy of the vocabulary's weights.
+const BLOCK: usize = 4096;
+
+/// Weights quantised for each output channel, packed for the kernel.
+pub struct Linear {
+    blocks: Vec<PackedBMatrix<i8>>,
+    scales: Vec<f32>,
+    bias: Vec<f32>,
+}
+
+impl Linear {
+    pub fn load(archive: &Archive, kernel: &Kernel, name: &str) -> Result<Self, ModelError> {
+        let scales: Vec<f32> = archive.read(&format!("{name}.scales"))?;
+        let weights = format!("{name}.weight");
+        let inputs = archive.length(&weights)? / scales.len().max(1);
+        let mut blocks = Vec::new();
+        archive.read_chunks(&weights, BLOCK * inputs, |rows: &[i8]| {
+            let rows = NdTensorView::from_data([rows.len() / inputs, inputs], rows);
+            blocks.push(kernel.prepack_b(rows.transposed()));
+        })?;
+        Ok(Self { blocks, scales, bias: archive.read(&format!("{name}.bias"))? })
+    }
+
+    /// What one step of each output channel's weights is worth.
+    pub fn scales(&self) -> &[f32] {
+        &self.scales
+    }
+}
+
+/// Multiplies rows of activations by [`Linear`] layers, in buffers sized once.
+pub struct Multiplier {
+    kernel: Kernel,
+    width: usize,
+    quantised: Vec<u8>,
+    scales: Vec<f32>,
+    zero_points: Vec<u8>,
+    products: Vec<i32>,
+}
+
+impl Multiplier {
+    /// For up to `rows` rows, and layers with up to `width` inputs.
+    pub fn new(rows: usize, width: usize) -> Self {
+        Self {
+            kernel: Kernel::new(),
+            width,
+            quantised: Vec::with_capacity(rows * width),
+            scales: Vec::with_capacity(rows),
+            zero_points: Vec::with_capacity(rows),
+            products: vec![0; rows * BLOCK],
+        }
+    }
+
+    /// Quantises `input`, of shape `[rows, width]`, row by row, for the calls of [`Self::apply`] that follow.
+    pub fn load(&mut self, input: &[f32], width: usize) -> &mut Self {
+        self.width = width;
+        self.scales.clear();
+        self.zero_points.clear();
+        self.quantised.clear();
+        for row in input.chunks_exact(width) {
+            let (low, high) = MinMax::new(row).dispatch();
+            let scale = ((high.max(0.0) - low.min(0.0)) / 255.0).max(1e-12);
+            let zero_point = (-low.min(0.0) / scale).round() as u8;
+            rten_vecmath::ExtendInit::extend_init(&mut self.quantised, |spare| {
+                Quantize::new(row, &mut spare[..width], 1.0 / scale, zero_point).dispatch()
+            });
+            self.scales.push(scale);
+            self.zero_points.push(zero_point);
+        }
+        self
+    }
+
+    /// Writes the loaded rows times `layer` to the start of `out`, and returns that part.
+    pub fn apply<'o>(&mut self, layer: &Linear, out: &'o mut [f32]) -> &'o mut [f32] {
+        let (rows, outputs) = (self.scales.len(), layer.scales.len());
+        for (index, block) in layer.blocks.iter().enumerate() {
+            let columns = index * BLOCK..index * BLOCK + block.cols();
+            let products = &mut self.products[..rows * block.cols()];
+            let input = NdTensorView::from_data([rows, self.width], self.quantised.as_slice());
+            let options =
+                GemmOptions { a_quant: Some(QuantParams { zero_point: &self.zero_points }), ..Default::default() };
+            self.kernel
+                .gemm(products, GemmInputA::Unpacked(input), GemmInputB::Packed(block), options)
+                .expect("the loaded rows have the layer's width");
+            for (row, products) in products.chunks_exact(block.cols()).enumerate() {
+                Dequantise {
+                    products,
+                    row_scale: self.scales[row],
+                    scales: &layer.scales[columns.clone()],
+                    bias: &layer.bias[columns.clone()],
+                    out: &mut out[row * outputs..][columns.clone()],
+                }
+                .dispatch();
+            }
+        }
+        &mut out[..rows * outputs]
+    }
+}
+
+struct Dequantise<'a> {
+    products: &'a [i32],
+    row_scale: f32,
+    scales: &'a [f32],
+    bias: &'a [f32],
+    out: &'a mut [f32],
+}
+
+impl SimdOp for Dequantise<'_> {
+    type Output = ();
+
+    // Inlined into each instruction set's entry point, where the compiler vectorises it.
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) {
+        for (((out, product), scale), bias) in self.out.iter_mut().zip(self.products).zip(self.scales).zip(self.bias) {
+            *out = *product as f32 * (scale * self.row_scale) + bias;
+        }
+    }
+}
+
+pub struct LayerNorm {
+    weight: Vec<f32>,
+    bias: Vec<f32>,
+}
+
+impl LayerNorm {
+    pub fn load(archive: &Archive, name: &str) -> Result<Self, ModelError> {
+        Ok(Self { weight: archive.read(&format!("{name}.weight"))?, bias: archive.read(&format!("{name}.bias"))? })
+    }
+
+    /// Writes the normalised rows of `input` to the start of `out`, and returns that part.
+    pub fn apply<'o>(&self, input: &[f32], out: &'o mut [f32]) -> &'o [f32] {
+        let out = &mut out[..input.len()];
+        out.copy_from_slice(input);
+        for row in out.chunks_exact_mut(self.weight.len()) {
+            let mean = Sum::new(row).dispatch() / row.len() as f32;
+            let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale: 1.0 / (variance + 1e-5).sqrt(),
+                element_scale: Some(&self.weight),
+                bias: 0.0,
+                element_bias: Some(&self.bias),
+            };
+            Normalize::new_mut(row, options).dispatch();
+        }
+        out
+    }
+}
+
+/// Adds `addend` to `sum`, element by element.
+pub fn add(sum: &mut [f32], addend: &[f32]) {
+    for (sum, addend) in sum.iter_mut().zip(addend) {
+        *sum += addend;
+    }
+}

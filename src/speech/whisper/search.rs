@@ -1,0 +1,337 @@
+//! Beam search held to a constraint, with the free best path in the same batch.
+
+use rten_simd::SimdOp;
+use rten_vecmath::{MaxNum, SumExpSub};
+
+use super::vocabulary::Vocabulary;
+use crate::speech::Constraint;
+use crate::speech::store::ModelError;
+
+const BEAMS: usize = 5;
+/// The held beams and the free path.
+pub const MAX_ROWS: usize = BEAMS + 1;
+/// The longest path, prompt included.
+pub const MAX_TOKENS: usize = 112;
+/// A beam this far behind the best one, in log-probability, is dropped.
+const BEAM_WIDTH: f32 = 7.0;
+/// A finished reading this far behind the best one would have no say in any vote.
+const N_BEST_WIDTH: f32 = 4.0;
+/// A token this far behind its step's best is not tried.
+const TOKEN_WIDTH: f32 = 16.0;
+/// Held readings this far behind the free path are forced beyond rescue.
+const HOPELESS: f32 = 45.0;
+
+/// Index of a token in a [`TokenTree`].
+pub type Node = usize;
+
+/// A model that predicts the next token of any path through a tree of tokens.
+pub trait TokenTree {
+    /// Forgets every node.
+    fn clear(&mut self);
+    /// Adds up to [`MAX_ROWS`] tokens under the given parents. They get consecutive nodes; returns the first.
+    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError>;
+    /// What follows each node, of shape `[nodes, vocabulary]`.
+    fn logits(&mut self, nodes: &[Node]) -> &mut [f32];
+}
+
+/// One token of a path.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    /// The node that predicted it.
+    pub from: Node,
+    pub token: u32,
+    pub score: f32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Path {
+    pub steps: heapless::Vec<Step, MAX_TOKENS>,
+    /// The steps' scores, and those of the paths that were merged into this one.
+    pub score: f32,
+}
+
+impl Path {
+    fn then(&self, step: Step) -> Self {
+        let mut path = Self { steps: self.steps.clone(), score: self.score + step.score };
+        path.steps.push(step).expect("a search takes fewer steps than MAX_TOKENS");
+        path
+    }
+
+    /// Whether it ends in the same run of tokens, several times over.
+    pub fn loops(&self) -> bool {
+        (1..=12).any(|period| {
+            let repeated = (2 * period).max(6);
+            let tokens = self.steps.iter().rev().map(|step| step.token);
+            self.steps.len() >= repeated + period
+                && tokens.clone().zip(tokens.skip(period)).take(repeated).all(|(a, b)| a == b)
+        })
+    }
+}
+
+/// When a held path is finished.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// As soon as the constraint is met, whatever follows. Paths under `floor` are dropped; there is no free path.
+    Opening { floor: f32 },
+    /// At the end of the text.
+    Sentence,
+}
+
+pub struct Found {
+    /// Best first.
+    pub held: Vec<Path>,
+    pub free: Path,
+}
+
+struct Beam<State> {
+    path: Path,
+    state: State,
+    node: Node,
+}
+
+/// Searches up to `max_steps` tokens on from `root`.
+pub fn search<C: Constraint>(
+    tree: &mut impl TokenTree,
+    vocabulary: &Vocabulary,
+    constraint: &C,
+    root: Node,
+    max_steps: usize,
+    goal: Goal,
+) -> Result<Found, ModelError> {
+    let mut beams = vec![Beam { path: Path::default(), state: constraint.start(), node: root }];
+    let mut finished: Vec<(u64, Path)> = Vec::new();
+    let mut free = Path::default();
+    let mut free_node = matches!(goal, Goal::Sentence).then_some(root);
+    let mut shortlist = Vec::new();
+
+    for _ in 0..max_steps {
+        let mut nodes: heapless::Vec<Node, MAX_ROWS> = heapless::Vec::new();
+        for node in beams.iter().map(|beam| beam.node).chain(free_node) {
+            index_of(&mut nodes, node);
+        }
+        let logits = tree.logits(&nodes);
+        let size = logits.len() / nodes.len();
+        let mut next = Vec::new();
+        let mut free_next = None;
+        for (&node, logits) in nodes.iter().zip(logits.chunks_exact_mut(size)) {
+            let scores = Scores::new(logits, vocabulary, node);
+            if free_node == Some(node) {
+                let step = scores.best();
+                free = free.then(step);
+                free_next = (step.token != vocabulary.end() && !free.loops()).then_some((Some(node), step.token));
+            }
+            for beam in beams.iter().filter(|beam| beam.node == node) {
+                extend(beam, &scores, constraint, vocabulary, &mut shortlist, &mut next);
+                if let (Goal::Sentence, Some(key)) = (goal, constraint.finish(&beam.state)) {
+                    merge(&mut finished, key, beam.path.then(scores.step(vocabulary.end())));
+                }
+            }
+        }
+
+        let floor = match goal {
+            Goal::Sentence => free.score - HOPELESS,
+            Goal::Opening { floor } => {
+                for (state, path) in std::mem::take(&mut next) {
+                    match constraint.finish(&state) {
+                        Some(key) => merge(&mut finished, key, path),
+                        None => next.push((state, path)),
+                    }
+                }
+                floor
+            }
+        };
+        keep_best(&mut next, floor.max(best_score(&finished) - N_BEST_WIDTH), BEAM_WIDTH);
+
+        let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
+        let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));
+        let rows: Vec<usize> =
+            next.iter().filter_map(|(_, path)| last_token(path)).map(|t| index_of(&mut tokens, t)).collect();
+        let free_row = free_next.map(|token| index_of(&mut tokens, token));
+        if tokens.is_empty() {
+            break;
+        }
+        let first = tree.grow(&tokens)?;
+        free_node = free_row.map(|row| first + row);
+        beams =
+            next.into_iter().zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }).collect();
+    }
+    keep_best(&mut finished, f32::MIN, N_BEST_WIDTH);
+    Ok(Found { held: finished.into_iter().map(|(_, path)| path).collect(), free })
+}
+
+/// Log-probabilities of the tokens that may follow one node.
+struct Scores<'a> {
+    node: Node,
+    logits: &'a [f32],
+    best: f32,
+    log_total: f32,
+}
+
+impl<'a> Scores<'a> {
+    fn new(logits: &'a mut [f32], vocabulary: &Vocabulary, node: Node) -> Self {
+        let logits = vocabulary.suppress(logits);
+        let best = MaxNum::new(logits).dispatch();
+        Self { node, logits, best, log_total: best + SumExpSub::new(logits, best).dispatch().ln() }
+    }
+
+    fn step(&self, token: u32) -> Step {
+        Step { from: self.node, token, score: self.logits[token as usize] - self.log_total }
+    }
+
+    fn best(&self) -> Step {
+        self.step(self.logits.iter().position(|logit| *logit == self.best).unwrap_or(self.logits.len() - 1) as u32)
+    }
+}
+
+/// Adds the best few ways in which the constraint lets `beam` go on.
+fn extend<C: Constraint>(
+    beam: &Beam<C::State>,
+    scores: &Scores,
+    constraint: &C,
+    vocabulary: &Vocabulary,
+    shortlist: &mut Vec<u32>,
+    next: &mut Vec<(C::State, Path)>,
+) {
+    // The likeliest tokens are tried first, in bands, so that the rest are seldom even listed.
+    let (mut ceiling, mut taken) = (f32::MAX, 0);
+    for band in [BEAM_WIDTH + 1.0, TOKEN_WIDTH] {
+        let to_logit = |score: f32| score - beam.path.score + scores.log_total;
+        let floor = (scores.best - band).max(to_logit(best_score(next) - BEAM_WIDTH));
+        if floor >= ceiling {
+            return;
+        }
+        shortlist.clear();
+        for (index, chunk) in scores.logits[..vocabulary.end() as usize].chunks(64).enumerate() {
+            if chunk.iter().fold(false, |any, logit| any | (*logit >= floor)) {
+                let within =
+                    chunk.iter().zip(64 * index as u32..).filter(|(logit, _)| (floor..ceiling).contains(*logit));
+                shortlist.extend(within.map(|(_, token)| token));
+            }
+        }
+        shortlist.sort_unstable_by(|a, b| scores.logits[*b as usize].total_cmp(&scores.logits[*a as usize]));
+        for &token in shortlist.iter() {
+            if let Some(state) = constraint.advance(&beam.state, vocabulary.bytes(token)) {
+                merge(next, state, beam.path.then(scores.step(token)));
+                taken += 1;
+                if taken == 4 * BEAMS {
+                    return;
+                }
+            }
+        }
+        ceiling = floor;
+    }
+}
+
+/// Spellings of one text pool their probability, so that they neither fill the beam nor outvote other readings.
+fn merge<Key: PartialEq>(paths: &mut Vec<(Key, Path)>, key: Key, path: Path) {
+    let Some((_, known)) = paths.iter_mut().find(|(known, _)| *known == key) else {
+        return paths.push((key, path));
+    };
+    let pooled = known.score.max(path.score) + (-(known.score - path.score).abs()).exp().ln_1p();
+    if path.score > known.score {
+        *known = path;
+    }
+    known.score = pooled;
+}
+
+fn best_score<Key>(paths: &[(Key, Path)]) -> f32 {
+    paths.iter().map(|(_, path)| path.score).fold(f32::MIN, f32::max)
+}
+
+fn keep_best<Key>(paths: &mut Vec<(Key, Path)>, floor: f32, width: f32) {
+    let floor = floor.max(best_score(paths) - width);
+    paths.retain(|(_, path)| path.score >= floor);
+    paths.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
+    paths.truncate(BEAMS);
+}
+
+/// Where `item` is in `items`, which gain it if they lack it.
+fn index_of<T: PartialEq>(items: &mut heapless::Vec<T, MAX_ROWS>, item: T) -> usize {
+    items.iter().position(|known| *known == item).unwrap_or_else(|| {
+        assert!(items.push(item).is_ok(), "there are at most BEAMS held paths and one free");
+        items.len() - 1
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TOKENS: [&str; 5] = [" fan", " Fan", " van", " on", " off"];
+
+    /// Gives the same probabilities to every node of one depth. The last column ends the text.
+    struct Table {
+        rows: Vec<[f32; 6]>,
+        depths: Vec<usize>,
+        logits: Vec<f32>,
+    }
+
+    impl TokenTree for Table {
+        fn clear(&mut self) {}
+
+        fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError> {
+            let first = self.depths.len();
+            for (parent, _) in tokens {
+                self.depths.push(self.depths[parent.unwrap()] + 1);
+            }
+            Ok(first)
+        }
+
+        fn logits(&mut self, nodes: &[Node]) -> &mut [f32] {
+            let row = |node: &Node| self.rows[self.depths[*node].min(self.rows.len() - 1)];
+            self.logits = nodes.iter().flat_map(row).map(|p| p.max(1e-12).ln()).collect();
+            &mut self.logits
+        }
+    }
+
+    struct Sentences(&'static [&'static str]);
+
+    impl Constraint for Sentences {
+        type State = String;
+
+        fn start(&self) -> String {
+            String::new()
+        }
+
+        fn advance(&self, state: &String, bytes: &[u8]) -> Option<String> {
+            let text = state.clone() + &String::from_utf8_lossy(bytes).to_lowercase();
+            self.0.iter().any(|sentence| sentence.starts_with(&text)).then_some(text)
+        }
+
+        fn finish(&self, state: &String) -> Option<u64> {
+            self.0.iter().position(|sentence| sentence == state).map(|index| index as u64)
+        }
+    }
+
+    fn run(rows: &[[f32; 6]], sentences: &'static [&'static str], goal: Goal) -> Found {
+        let mut table = Table { rows: rows.to_vec(), depths: vec![0], logits: Vec::new() };
+        search(&mut table, &Vocabulary::of(&TOKENS), &Sentences(sentences), 0, 20, goal).unwrap()
+    }
+
+    fn text(path: &Path) -> String {
+        path.steps.iter().filter_map(|step| TOKENS.get(step.token as usize).copied()).collect()
+    }
+
+    const VAN_ON: [[f32; 6]; 3] = [[0.3, 0.1, 0.6, 0., 0., 0.], [0., 0., 0., 0.75, 0.25, 0.], [0., 0., 0., 0., 0., 1.]];
+
+    #[test]
+    fn held_readings_pool_their_spellings_while_the_free_path_goes_its_own_way() {
+        let found = run(&VAN_ON, &[" fan on", " fan off"], Goal::Sentence);
+        assert_eq!(text(&found.free), " van on");
+        assert_eq!(found.held.iter().map(text).collect::<Vec<_>>(), [" fan on", " fan off"]);
+        assert!((found.held[0].score.exp() - 0.4 * 0.75).abs() < 1e-3);
+    }
+
+    #[test]
+    fn an_opening_needs_no_end_and_is_dropped_under_its_floor() {
+        let found = run(&VAN_ON, &[" fan"], Goal::Opening { floor: -5.0 });
+        assert!((found.held[0].score.exp() - 0.4).abs() < 1e-3);
+        assert!(run(&VAN_ON, &[" fan off"], Goal::Opening { floor: -0.5 }).held.is_empty());
+    }
+
+    #[test]
+    fn a_free_path_that_repeats_itself_is_cut_off() {
+        let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"], Goal::Sentence);
+        assert!(found.free.loops() && found.free.steps.len() < 10);
+    }
+}

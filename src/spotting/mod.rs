@@ -1,0 +1,132 @@
+//! From an N-best lattice, or typed text, to scored and timed key concepts.
+//!
+//! The steps follow section III.A of Jia et al., "Intention Understanding Based on Multi-source
+//! Information Integration for Chinese Mandarin Spoken Commands": keywords are found in each
+//! hypothesis (`segment`), what is left is rescanned by sound (`rescan`), and the hypotheses vote
+//! (`vote`, `cooccurrence`). Before the vote, the free path may overrule a forced span (`veto`).
+
+mod cooccurrence;
+mod grammar;
+mod keyword;
+mod rescan;
+mod segment;
+mod veto;
+mod vote;
+
+use std::sync::Arc;
+
+pub use self::grammar::Grammar;
+pub use self::keyword::{Keyword, Stress};
+use self::rescan::Names;
+use self::segment::Homophones;
+use crate::home::{Entry, Home};
+use crate::language::Role;
+use crate::speech::{Hypothesis, NBest, Word};
+
+/// The most characters in a sentence.
+pub const MAX_SENTENCE: usize = 1000;
+
+/// How keywords are got from speech. All but the last exist to be compared with it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
+pub enum Method {
+    /// Exact matches in the free transcript.
+    OneBest,
+    /// Exact matches in a free N-best list, which votes.
+    NBest,
+    /// The same, with the rescan by sound.
+    Rescan,
+    /// The same on a search held to the home's words, with the free path's veto.
+    #[default]
+    Held,
+}
+
+/// One way to read an utterance.
+#[derive(Debug, Clone)]
+pub struct Reading {
+    /// Every word, in order.
+    pub keywords: Vec<Keyword>,
+    /// Its probability as a share of the best reading's.
+    pub odds: f32,
+}
+
+/// What was spotted in one utterance.
+#[derive(Debug, Clone)]
+pub struct Spotted {
+    /// The best reading.
+    pub best: Vec<Keyword>,
+    /// Readings that differ from it in one span and were not dropped, the likeliest first.
+    pub rivals: Vec<Reading>,
+    /// From 0 to 1.
+    pub confidence: f32,
+    /// Why other readings lost, for people.
+    pub notes: Vec<String>,
+}
+
+/// Finds one home's keywords.
+pub struct Spotter {
+    home: Arc<Home>,
+    homophones: Homophones,
+    names: Names,
+}
+
+impl Spotter {
+    /// Indexes the home's words by sound.
+    pub fn new(home: Arc<Home>) -> Self {
+        Self { homophones: Homophones::new(&home), names: Names::new(&home), home }
+    }
+
+    /// Typed text is a lattice of one certain hypothesis.
+    pub fn spot_text(&self, text: &str) -> Spotted {
+        let typed =
+            Hypothesis { words: vec![Word { text: text.to_owned(), ..Word::default() }], ..Hypothesis::default() };
+        let mut notes = Vec::new();
+        let keywords = self.names.rescan(&self.home, segment::keywords(&self.home, &typed, None), &mut notes);
+        vote::vote(&self.home, vec![(keywords, 0.0)], notes)
+    }
+
+    /// Whether nothing was said but the wake phrase and hesitations.
+    pub fn is_only_wake(&self, spotted: &Spotted) -> bool {
+        let hesitates = |entry: &Entry| {
+            entry.roles.any(&[Role::Wake, Role::Filler]) && !entry.roles.has(Role::Yes) && !entry.is_action()
+        };
+        spotted.best.iter().all(|keyword| keyword.entry.is_some_and(|id| hesitates(&self.home.lexicon[id])))
+    }
+
+    /// Whether the last word leads on to another: "and", "to", "except".
+    pub fn dangles(&self, spotted: &Spotted) -> bool {
+        use Role::*;
+        spotted.best.last().and_then(|last| last.entry).map(|id| &self.home.lexicon[id]).is_some_and(|last| {
+            let leads_on = last.roles.any(&[And, But, To, By, At, In, Except, Correction, Article, PercentBefore]);
+            leads_on && !last.is_action() && !last.roles.has(Pronoun)
+        })
+    }
+
+    /// Spots the keywords of what was heard.
+    pub fn spot(&self, heard: &NBest, method: Method) -> Spotted {
+        let home = &*self.home;
+        let by_sound = matches!(method, Method::Rescan | Method::Held).then_some(&self.homophones);
+        let mut notes = Vec::new();
+        let mut read = |hypothesis: &Hypothesis| {
+            let keywords = segment::keywords(home, hypothesis, by_sound);
+            if by_sound.is_some() { self.names.rescan(home, keywords, &mut notes) } else { keywords }
+        };
+        let free = read(&heard.free);
+        let mut lattice: Vec<_> =
+            heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
+        if method == Method::Held {
+            for ((keywords, score), held) in lattice.iter_mut().zip(&heard.held) {
+                *score += veto::apply(
+                    home,
+                    (&free, heard.free.end_score),
+                    heard.free_loops,
+                    (keywords, held.end_score),
+                    &mut notes,
+                );
+            }
+        }
+        if lattice.is_empty() {
+            lattice.push((free, heard.free.score));
+        }
+        vote::vote(home, lattice, notes)
+    }
+}

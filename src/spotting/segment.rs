@@ -1,0 +1,164 @@
+//! Splits one hypothesis into the fewest keywords, leaving as little unknown as it can.
+
+use std::collections::HashMap;
+
+use super::keyword::{Keyword, Stress};
+use crate::home::{Entry, EntryId, Home, Lexicon, Origin};
+use crate::language::{Break, Role, Unit};
+use crate::speech::{Hypothesis, Word};
+
+// Costs, in hundredths of a keyword.
+const KEYWORD: u32 = 100;
+const UNKNOWN: u32 = 1000;
+const SAME_TONE: u32 = 30;
+const OTHER_TONE: u32 = 55;
+/// For a phrase of the home that runs across punctuation, which recognisers scatter freely.
+const ACROSS_BREAK: u32 = 40;
+
+/// Whether a phrase may be heard in other characters of the same sound. The little words may not:
+/// between them they would spell anything.
+pub fn matches_by_sound(entry: &Entry) -> bool {
+    entry.units.len() > 1 || entry.thing.is_some() || entry.place.is_some() || !entry.senses.is_empty()
+}
+
+/// A syllable without its tone.
+pub fn toneless(syllable: &str) -> &str {
+    syllable.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+/// The lexicon's Han characters and their pinyin, by toneless syllable.
+pub struct Homophones(HashMap<String, Vec<(String, String)>>);
+
+impl Homophones {
+    pub fn new(home: &Home) -> Self {
+        let mut index: HashMap<String, Vec<(String, String)>> = HashMap::new();
+        for unit in home.lexicon.entries().flat_map(|(_, entry)| &entry.units).filter(|unit| !unit.is_ascii()) {
+            for syllable in unit.chars().take(1).flat_map(|c| home.language.sounds.syllables(c)) {
+                let known = index.entry(toneless(syllable).to_owned()).or_default();
+                if !known.iter().any(|(known, tone)| known == unit && tone == syllable) {
+                    known.push((unit.clone(), syllable.to_owned()));
+                }
+            }
+        }
+        Self(index)
+    }
+
+    /// The other characters that `unit` could be, and what each costs.
+    fn of<'a>(&'a self, home: &'a Home, unit: &'a str) -> impl Iterator<Item = (&'a str, u32)> {
+        unit.chars().take(1).flat_map(|c| home.language.sounds.syllables(c)).flat_map(move |heard| {
+            let others = self.0.get(toneless(heard)).into_iter().flatten().filter(move |(other, _)| other != unit);
+            others
+                .map(move |(other, syllable)| (other.as_str(), if syllable == heard { SAME_TONE } else { OTHER_TONE }))
+        })
+    }
+}
+
+/// The cheapest way found to reach one position.
+#[derive(Clone, Copy)]
+struct Arrival {
+    cost: u32,
+    from: usize,
+    entry: Option<EntryId>,
+    number: Option<f64>,
+}
+
+pub fn keywords(home: &Home, hypothesis: &Hypothesis, by_sound: Option<&Homophones>) -> Vec<Keyword> {
+    let text: String = hypothesis.words.iter().map(|word| word.text.as_str()).collect();
+    let units = home.language.units(&text);
+    let words = unit_words(&text, &units, &hypothesis.words);
+    let arrivals = cheapest_paths(home, &units, by_sound);
+    let mut keywords = Vec::new();
+    let mut end = units.len();
+    while end > 0 {
+        let Arrival { from, entry, number, .. } = arrivals[end];
+        keywords.push(Keyword {
+            entry,
+            number,
+            words: words[from..end].to_vec(),
+            units: units[from..end].iter().map(|unit| unit.text.clone()).collect(),
+            stress: Stress { first: units[from].stressed, last: units[end - 1].stressed },
+            after: units[end - 1].after,
+        });
+        end = from;
+    }
+    keywords.reverse();
+    keywords
+}
+
+/// Of equally cheap splits, the one whose last keyword is longest wins: backward maximum matching.
+fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) -> Vec<Arrival> {
+    let lexicon = &home.lexicon;
+    let texts: Vec<&str> = units.iter().map(|unit| unit.text.as_str()).collect();
+    let numbers: Vec<Vec<(usize, f64)>> = (0..units.len())
+        .map(|start| {
+            let unbroken = units[start..]
+                .iter()
+                .position(|unit| unit.after != Break::None)
+                .map_or(units.len(), |last| start + last + 1);
+            home.language.numbers.read(&texts[start..unbroken])
+        })
+        .collect();
+    let mut arrivals = vec![Arrival { cost: u32::MAX, from: 0, entry: None, number: None }; units.len() + 1];
+    arrivals[0].cost = 0;
+    for start in 0..units.len() {
+        let Arrival { cost: so_far, entry: before, .. } = arrivals[start];
+        let leads_in = [Role::Filler, Role::Request, Role::Modal, Role::And, Role::Hasty, Role::Wake];
+        let opens_clause = start == 0
+            || units[start - 1].after != Break::None
+            || before.is_some_and(|id| lexicon[id].roles.any(&leads_in));
+        let mut arrive = |end: usize, cost: u32, entry: Option<EntryId>| {
+            if so_far + cost < arrivals[end].cost {
+                let number = numbers[start].iter().find(|(length, _)| start + length == end).map(|(_, value)| *value);
+                arrivals[end] = Arrival { cost: so_far + cost, from: start, entry, number };
+            }
+        };
+        let mut paths = vec![(Lexicon::ROOT, start, 0, false)];
+        while let Some((node, at, swaps, broken)) = paths.pop() {
+            if let Some((id, entry)) = lexicon.ends(node).map(|id| (id, &lexicon[id])) {
+                let allowed = (swaps == 0 || matches_by_sound(entry))
+                    && (!broken || entry.origin == Origin::Home)
+                    && (opens_clause || !entry.roles.has(Role::Opener));
+                if allowed && at > start {
+                    arrive(at, KEYWORD + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));
+                }
+            }
+            let Some(unit) = texts.get(at) else { continue };
+            let broken = broken || (at > start && units[at - 1].after != Break::None);
+            let spellings = by_sound.into_iter().flat_map(|homophones| homophones.of(home, unit)).chain([(*unit, 0)]);
+            paths.extend(
+                spellings.filter_map(|(unit, cost)| Some((lexicon.child(node, unit)?, at + 1, swaps + cost, broken))),
+            );
+            // Names are stored with their numbers in digits.
+            let numerals = numbers[at]
+                .iter()
+                .filter_map(|(length, value)| Some((lexicon.child(node, &value.to_string())?, at + length)));
+            paths.extend(numerals.map(|(child, end)| (child, end, swaps, broken)));
+        }
+        // A phrase of one unit wins a tie, and keeps the number as its other meaning.
+        numbers[start].iter().for_each(|(length, _)| arrive(start + length, KEYWORD + u32::from(*length == 1), None));
+        arrive(start + 1, UNKNOWN, None);
+    }
+    arrivals
+}
+
+/// Each unit as a word of its own, with its share of the time and score of the word that it is in.
+fn unit_words(text: &str, units: &[Unit], words: &[Word]) -> Vec<Word> {
+    // Each unit's text runs from the space before it to the space before the next.
+    let start = |unit: &Unit| text[..unit.source.start].trim_end_matches([' ', '*']).len();
+    let bounds: Vec<usize> = [0].into_iter().chain(units.iter().skip(1).map(start)).chain([text.len()]).collect();
+    let mut shares = Vec::with_capacity(units.len());
+    let mut word_end = 0;
+    for word in words {
+        word_end += word.text.len();
+        let first = shares.len();
+        let count = units[first..].iter().take_while(|unit| unit.source.start < word_end).count();
+        let at = |index: usize| word.start + (word.end - word.start) * index as f32 / count as f32;
+        shares.extend((0..count).map(|index| Word {
+            text: text[bounds[first + index]..bounds[first + index + 1]].to_owned(),
+            start: at(index),
+            end: at(index + 1),
+            score: word.score / count as f32,
+        }));
+    }
+    shares
+}

@@ -1,0 +1,57 @@
+//! Lets the free path overrule a held reading, span by span.
+//!
+//! A held search always finds something. Where the two differ, the held words stand only if they
+//! cost little, and the less they sound like the free path's the less they may cost.
+
+use super::keyword::{Keyword, align, gaps, phones_of, text_of};
+use crate::home::Home;
+use crate::language::distance;
+
+/// Log-probability that a held span may always lose: int8 alone moves scores this much.
+const SLACK: f32 = 1.5;
+/// A held span that is this many phones shorter has skipped speech, however little that cost.
+const SKIPPED: usize = 4;
+
+/// A hypothesis's keywords, and the log-probability that it ends after them.
+type Path<Keywords> = (Keywords, f32);
+
+/// Puts the free path's words where the held ones were forced. Returns the log-probability that this gains.
+pub fn apply(
+    home: &Home,
+    free: Path<&[Keyword]>,
+    free_loops: bool,
+    held: Path<&mut Vec<Keyword>>,
+    notes: &mut Vec<String>,
+) -> f32 {
+    let ((free, free_end), (held, held_end)) = (free, held);
+    let anchors = align(home, free, held);
+    let spans = gaps(anchors.iter().map(|pair| pair.0), free.len())
+        .into_iter()
+        .zip(gaps(anchors.iter().map(|pair| pair.1), held.len()));
+    let (original, mut gained) = (held.clone(), 0.0);
+    for (in_free, in_held) in spans.rev() {
+        let (heard, forced) = (&free[in_free.clone()], &original[in_held.clone()]);
+        if heard.iter().chain(forced).all(|keyword| keyword.is_empty(home)) || (free_loops && in_free.end == free.len())
+        {
+            continue;
+        }
+        // Part of the price of a wrong word is paid by the word after it.
+        let score = |span: &[Keyword], next: Option<&Keyword>, end| {
+            span.iter().map(Keyword::score).sum::<f32>() + next.map_or(end, Keyword::score)
+        };
+        let cost = score(heard, free.get(in_free.end), free_end) - score(forced, original.get(in_held.end), held_end);
+        let apart = distance(&phones_of(home, heard), &phones_of(home, forced));
+        let substance = phones_of(home, heard.iter().filter(|keyword| !keyword.is_empty(home))).len();
+        let skipped = substance >= phones_of(home, forced).len() + SKIPPED;
+        // If the free path makes sense as it is, sounding alike is no excuse: "bathroom" is not "bedroom".
+        let sensible = !heard.iter().any(Keyword::is_unknown) && substance > 0;
+        let allowed = SLACK + if sensible { 0.0 } else { home.language.forgiveness * (1.0 - apart).powi(2) };
+        tracing::trace!(heard = text_of(heard), forced = text_of(forced), cost, apart, allowed, skipped);
+        if skipped || cost > allowed {
+            notes.push(format!("\"{}\" was forced where \"{}\" was heard", text_of(forced), text_of(heard)));
+            held.splice(in_held, heard.iter().cloned());
+            gained += cost.max(0.0);
+        }
+    }
+    gained
+}

@@ -1,0 +1,163 @@
+//! The hypotheses vote wherever they differ: the paper's equations 1 and 2, merging and dropping.
+
+use super::cooccurrence::semantic_score;
+use super::keyword::{Keyword, align, gaps, phones_of, text_of};
+use super::{Reading, Spotted};
+use crate::home::Home;
+use crate::language::{Phone, shared_phones};
+
+/// Keywords with this acoustic confidence stand, even against likelier words that mean nothing.
+const CONFIDENT: f32 = 0.75;
+/// How much the semantic score counts beside the acoustic one. It settles near ties only.
+const SEMANTIC_WEIGHT: f32 = 0.1;
+/// A candidate with the lowest of both scores is dropped, unless its odds against the winner are above this.
+const TOO_CLOSE_TO_DROP: f32 = 0.1;
+
+/// What some of the hypotheses have in one span.
+struct Candidate<'a> {
+    keywords: &'a [Keyword],
+    phones: Vec<Phone>,
+    /// NA of equation 2, summed over the hypotheses that were merged.
+    share: f32,
+    /// ACM of equation 1.
+    acoustic: f32,
+    /// SS of equation 4.
+    semantic: f32,
+}
+
+impl Candidate<'_> {
+    fn rank(&self) -> (bool, f32) {
+        let stands =
+            self.acoustic >= CONFIDENT && !self.keywords.is_empty() && !self.keywords.iter().any(Keyword::is_unknown);
+        (stands, self.acoustic * (1.0 + SEMANTIC_WEIGHT * self.semantic))
+    }
+}
+
+/// `lattice` holds each hypothesis's keywords and log-probability, and is not empty.
+pub fn vote(home: &Home, mut lattice: Vec<(Vec<Keyword>, f32)>, mut notes: Vec<String>) -> Spotted {
+    lattice.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let (pivot, top) = (&lattice[0].0, lattice[0].1);
+    let total: f32 = lattice.iter().map(|(_, score)| (score - top).exp()).sum();
+
+    // Anchors are the keywords that every hypothesis has. The contests lie between them.
+    let alignments: Vec<_> = lattice[1..].iter().map(|(other, _)| align(home, pivot, other)).collect();
+    let anchors: Vec<usize> =
+        (0..pivot.len()).filter(|at| alignments.iter().all(|pairs| pairs.iter().any(|pair| pair.0 == *at))).collect();
+    let mut spans = vec![gaps(anchors.iter().copied(), pivot.len())];
+    for (pairs, (other, _)) in alignments.iter().zip(&lattice[1..]) {
+        spans.push(gaps(pairs.iter().filter(|pair| anchors.contains(&pair.0)).map(|pair| pair.1), other.len()));
+    }
+
+    let contests: Vec<Vec<Candidate>> = (0..=anchors.len())
+        .map(|index| {
+            let segments = lattice
+                .iter()
+                .zip(&spans)
+                .map(|((keywords, score), spans)| (&keywords[spans[index].clone()], (score - top).exp() / total));
+            let neighbour = |at: Option<usize>| Some(&pivot[*anchors.get(at?)?]);
+            contest(home, segments, [neighbour(index.checked_sub(1)), neighbour(Some(index))], &mut notes)
+        })
+        .collect();
+
+    let reading = |swap: Option<(usize, &Candidate)>| -> Vec<Keyword> {
+        let chosen = contests
+            .iter()
+            .enumerate()
+            .map(|(index, contest)| swap.filter(|swap| swap.0 == index).map_or(&contest[0], |swap| swap.1));
+        chosen
+            .enumerate()
+            .flat_map(|(index, candidate)| candidate.keywords.iter().chain(anchors.get(index).map(|at| &pivot[*at])))
+            .cloned()
+            .collect()
+    };
+    let mut rivals = Vec::new();
+    for (index, contest) in contests.iter().enumerate() {
+        rivals.extend(
+            contest[1..]
+                .iter()
+                .map(|rival| Reading { keywords: reading(Some((index, rival))), odds: rival.share / contest[0].share }),
+        );
+    }
+    rivals.sort_by(|a, b| b.odds.total_cmp(&a.odds));
+    notes.sort();
+    notes.dedup();
+    Spotted {
+        best: reading(None),
+        rivals,
+        confidence: contests.iter().map(|contest| contest[0].acoustic.min(1.0)).product(),
+        notes,
+    }
+}
+
+/// The candidates for one span, the winner first.
+fn contest<'a>(
+    home: &Home,
+    segments: impl Iterator<Item = (&'a [Keyword], f32)>,
+    neighbours: [Option<&Keyword>; 2],
+    notes: &mut Vec<String>,
+) -> Vec<Candidate<'a>> {
+    let substance = |keywords: &'a [Keyword]| -> Vec<&Keyword> {
+        keywords.iter().filter(|keyword| !keyword.is_empty(home)).collect()
+    };
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for (keywords, share) in segments {
+        // Only equal meanings merge: "on" never adds to "off", however alike they sound.
+        let is_same = |known: &&mut Candidate<'a>| {
+            let (a, b) = (substance(known.keywords), substance(keywords));
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.means_the_same(b, home))
+        };
+        match candidates.iter_mut().find(is_same) {
+            Some(known) => known.share += share,
+            None => candidates.push(Candidate {
+                keywords,
+                phones: phones_of(home, substance(keywords)),
+                share,
+                acoustic: 1.0,
+                semantic: 0.0,
+            }),
+        }
+    }
+    if candidates.len() == 1 {
+        return candidates;
+    }
+
+    for index in 0..candidates.len() {
+        // The shorter side is padded with placeholders, which match nothing.
+        let own = &candidates[index].phones;
+        let similarity = |other: &[Phone]| {
+            if own == other { 1.0 } else { shared_phones(own, other) as f32 / own.len().max(other.len()) as f32 }
+        };
+        candidates[index].acoustic = candidates.iter().map(|other| other.share * similarity(&other.phones)).sum();
+        let row: Vec<Option<&Keyword>> = [neighbours[0]]
+            .into_iter()
+            .chain(substance(candidates[index].keywords).into_iter().map(Some))
+            .chain([neighbours[1]])
+            .collect();
+        let scores = row.windows(3).filter_map(|three| {
+            Some(semantic_score(home, three[1]?, &[three[0], three[2]].into_iter().flatten().collect::<Vec<_>>()))
+        });
+        candidates[index].semantic = scores.sum::<f32>() / (row.len() - 2).max(1) as f32;
+    }
+    let has_unknown = candidates.iter().any(|candidate| candidate.keywords.iter().any(Keyword::is_unknown));
+    candidates.sort_by(|a, b| {
+        (has_unknown && b.rank().0).cmp(&(has_unknown && a.rank().0)).then(b.rank().1.total_cmp(&a.rank().1))
+    });
+
+    let lowest = |score: fn(&Candidate) -> f32| candidates.iter().map(score).fold(f32::MAX, f32::min);
+    let (acoustic, semantic, winner) = (lowest(|c| c.acoustic), lowest(|c| c.semantic), &candidates[0]);
+    for loser in &candidates[1..] {
+        notes.push(format!(
+            "\"{}\" (acoustic {:.2}, semantic {:.2}) lost to \"{}\" ({:.2}, {:.2})",
+            text_of(loser.keywords),
+            loser.acoustic,
+            loser.semantic,
+            text_of(winner.keywords),
+            winner.acoustic,
+            winner.semantic
+        ));
+    }
+    let close = winner.share * TOO_CLOSE_TO_DROP;
+    candidates
+        .retain(|candidate| candidate.share > close || candidate.acoustic > acoustic || candidate.semantic > semantic);
+    candidates
+}
