@@ -62,9 +62,9 @@ pub struct Settings {
     pub wake: Vec<String>,
     /// `default`, `stdin` or a device's id.
     pub input: String,
-    /// The speech model's name.
-    pub model: String,
-    /// The folder that the model's name may be relative to.
+    /// The speech models' names, the fastest first.
+    pub models: Vec<String>,
+    /// The folder that a model's name may be relative to.
     pub folder: PathBuf,
     /// Threads for the recogniser.
     pub threads: Option<usize>,
@@ -124,7 +124,8 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         let valid = (1..=64).find(|valid| *valid as f64 == count);
         valid.or_else(|| field.refuse("`threads` must be a whole number from 1 to 64"))
     });
-    let model = model.and_then(|model| model.exact_text().map(str::to_owned));
+    let models: Vec<String> =
+        model.iter().flat_map(Field::items).filter_map(|model| model.exact_text().map(str::to_owned)).collect();
 
     let mut home = load_home(&root.folder().join(home.as_ref().map_or(Some("home.toml"), Field::exact_text)?))?;
     let room = room.and_then(|field| {
@@ -147,14 +148,14 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         None => vec![home.language.wake.clone()],
     };
     wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
-    let model = model.unwrap_or_else(|| home.language.model.clone());
+    let models = if models.is_empty() { home.language.models.clone() } else { models };
     Some(Settings {
         unit: unit?,
         home,
         room,
         wake,
         input,
-        model,
+        models,
         folder: root.folder().to_owned(),
         threads,
         broker: broker?,

@@ -16,6 +16,6 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
-    let recogniser = arguments.speech.load(&Home::example("en").language)?;
-    Ok(crate::demo::run(recogniser, arguments.mic, stop_on_signals()?, out)?)
+    let recognisers = arguments.speech.load(&Home::example("en"))?;
+    Ok(crate::demo::run(recognisers, arguments.mic, stop_on_signals()?, out)?)
 }

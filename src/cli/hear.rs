@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Failure;
 use super::print::print;
 use super::setup::{Situation, Speech};
-use crate::listener::{Listener, Options, RecordingError};
+use crate::listener::{Listener, Options};
 use crate::settings::wake_phrase_fault;
 
 #[derive(clap::Args)]
@@ -41,18 +41,14 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
         wake.clear();
     }
     let home = Arc::new(home);
-    let mut listener = Listener::new(
-        Arc::clone(&home),
-        arguments.speech.load(&home.language)?,
-        Options { room, wake, ..Options::default() },
-    )?;
+    let mut listener =
+        Listener::new(Arc::clone(&home), arguments.speech.load(&home)?, Options { room, wake, ..Options::default() });
     let mut unheard = 0;
     for file in &arguments.files {
         match listener.hear_file(file, room, &states) {
             Ok(reports) => reports.iter().try_for_each(|report| print(report, &home, arguments.json, out))?,
-            Err(RecordingError::Model(error)) => return Err(error.into()),
-            Err(RecordingError::Audio(error)) if arguments.files.len() == 1 => return Err(error.into()),
-            Err(RecordingError::Audio(error)) => {
+            Err(error) if arguments.files.len() == 1 => return Err(error.into()),
+            Err(error) => {
                 eprintln!("error: {error}");
                 unheard += 1;
             }

@@ -1,32 +1,37 @@
 //! `sayso model`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Failure;
 use crate::home::Home;
 use crate::settings::Settings;
-use crate::speech::store::{Model, ModelError};
+use crate::speech::store::{Model, ModelError, Shape};
 use crate::speech::whisper::kernel_name;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A Whisper size (tiny, base, small), a folder, or hf:owner/name [default: that of the settings, else tiny]
-    #[arg(conflicts_with = "config")]
-    model: Option<String>,
-    /// The settings file whose model to prepare
+    /// Whisper sizes (tiny, base, small), folders, or hf:owner/name [default: those of the settings, else tiny and base]
+    #[arg(conflicts_with = "config", value_name = "MODEL")]
+    models: Vec<String>,
+    /// The settings file whose models to prepare
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let model = match (arguments.model, arguments.config.or_else(Settings::usual_path)) {
-        (Some(name), _) => Model::named(&name, Path::new(""))?,
-        (None, Some(path)) => {
-            Settings::load(&path, None).map(|settings| Model::named(&settings.model, &settings.folder))??
-        }
-        (None, None) => Model::named(&Home::example("en").language.model, Path::new(""))?,
+    let (names, folder) = match arguments.config.or_else(Settings::usual_path) {
+        _ if !arguments.models.is_empty() => (arguments.models, PathBuf::new()),
+        Some(path) => Settings::load(&path, None).map(|settings| (settings.models, settings.folder))?,
+        None => (Home::example("en").language.models, PathBuf::new()),
     };
+    for name in names {
+        prepare_and_show(&name, &Model::named(&name, &folder)?, out)?;
+    }
+    Ok(writeln!(out, "kernel: {}", kernel_name())?)
+}
+
+fn prepare_and_show(name: &str, model: &Model, out: &mut impl Write) -> Result<(), Failure> {
     let archive = match model.open().and_then(|archive| archive.verify().map(|()| archive)) {
         Err(ModelError::Damaged { path, cause, .. }) => {
             tracing::warn!("the model cache {} is damaged ({cause}), so it is prepared again", path.display());
@@ -34,17 +39,11 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
         }
         other => other?,
     };
-    let shape = archive.shape()?;
+    let Shape { width, encoder_layers, decoder_layers, .. } = archive.shape()?;
+    let megabytes = std::fs::metadata(model.cache())?.len() / 1_000_000;
     writeln!(
         out,
-        "cache    {} ({} MB, checksums correct)",
-        model.cache().display(),
-        std::fs::metadata(model.cache())?.len() / 1_000_000
+        "{name}: Whisper in int8, width {width}, {encoder_layers} encoder and {decoder_layers} decoder layers"
     )?;
-    writeln!(
-        out,
-        "model    Whisper, width {}, {} encoder and {} decoder layers, int8",
-        shape.width, shape.encoder_layers, shape.decoder_layers
-    )?;
-    Ok(writeln!(out, "kernel   {}", kernel_name())?)
+    Ok(writeln!(out, "  {} ({megabytes} MB, checksums correct)", model.cache().display())?)
 }

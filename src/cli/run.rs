@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use super::Failure;
-use super::setup::{load_recogniser, stop_on_signals};
+use super::setup::{load_recognisers, stop_on_signals};
 use crate::audio::RawStream;
 use crate::daemon::{self, Input};
 use crate::settings::Settings;
-use crate::speech::store::Model;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,11 +17,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let settings = Settings::load(&arguments.config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, None)?;
-    let recogniser =
-        load_recogniser(&Model::named(&settings.model, &settings.folder)?, settings.threads, &settings.home.language)?;
+    let recognisers = load_recognisers(&settings.models, &settings.folder, settings.threads, &settings.home)?;
     let input = match settings.input.as_str() {
         "stdin" => Input::Stream(Box::new(RawStream::new(std::io::stdin()))),
         name => Input::Microphone(name.to_owned()),
     };
-    Ok(daemon::run(settings, recogniser, input, &stop_on_signals()?)?)
+    Ok(daemon::run(settings, recognisers, input, &stop_on_signals()?)?)
 }

@@ -7,7 +7,6 @@ use super::Failure;
 use crate::daemon::Controls;
 use crate::document::suggest;
 use crate::home::{Home, RoomId, States};
-use crate::language::Language;
 use crate::settings::Settings;
 use crate::speech::store::{Model, ModelError};
 use crate::speech::whisper::Whisper;
@@ -67,25 +66,34 @@ impl Situation {
 /// Which recogniser to run, and how.
 #[derive(clap::Args)]
 pub struct Speech {
-    /// A Whisper size (tiny, base, small), a folder, or hf:owner/name [default: tiny; base for Mandarin]
-    #[arg(long)]
-    pub model: Option<String>,
+    /// A Whisper size, a folder, or hf:owner/name. A second one is asked when the first is unsure
+    /// [default: tiny and base; base for Mandarin]
+    #[arg(long = "model", value_name = "MODEL")]
+    models: Vec<String>,
     /// Threads for the recogniser [default: 1]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=64))]
-    pub threads: Option<u8>,
+    threads: Option<u8>,
 }
 
 impl Speech {
-    pub fn load(&self, language: &Language) -> Result<Whisper, ModelError> {
-        let model = Model::named(self.model.as_ref().unwrap_or(&language.model), Path::new(""))?;
-        load_recogniser(&model, self.threads.map(usize::from), language)
+    pub fn load(&self, home: &Home) -> Result<Vec<Whisper>, ModelError> {
+        let names = if self.models.is_empty() { &home.language.models } else { &self.models };
+        load_recognisers(names, Path::new(""), self.threads.map(usize::from), home)
     }
 }
 
-pub fn load_recogniser(model: &Model, threads: Option<usize>, language: &Language) -> Result<Whisper, ModelError> {
+pub fn load_recognisers(
+    names: &[String],
+    folder: &Path,
+    threads: Option<usize>,
+    home: &Home,
+) -> Result<Vec<Whisper>, ModelError> {
     // This thread joins the pool, so that one thread means no hand-over at all. Only the first call counts.
     rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(1)).use_current_thread().build_global().ok();
-    Whisper::load(model.open()?, &language.code)
+    let words = home.lexicon.words();
+    // All are prepared before any is loaded, which keeps the peak of memory down.
+    let archives: Vec<_> = names.iter().map(|name| Model::named(name, folder)?.open()).collect::<Result<_, _>>()?;
+    archives.iter().map(|archive| Whisper::load(archive, &home.language.code, &words)).collect()
 }
 
 /// Controls whose `stop` is set by SIGINT and SIGTERM.

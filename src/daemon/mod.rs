@@ -15,7 +15,6 @@ use crate::home::{RoomId, States};
 use crate::listener::{Heard, Listener, Options};
 use crate::settings::Settings;
 use crate::speech::Recogniser;
-use crate::speech::store::ModelError;
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
@@ -24,9 +23,6 @@ const DELIVERY_QUEUE: usize = 16;
 /// Why the unit stopped before it was told to.
 #[derive(Debug, thiserror::Error)]
 pub enum DaemonError {
-    /// The recogniser failed.
-    #[error(transparent)]
-    Model(#[from] ModelError),
     /// The source of sound failed for good.
     #[error(transparent)]
     Audio(#[from] AudioError),
@@ -56,7 +52,7 @@ impl Controls {
 /// Runs the unit until its input ends or it is told to stop.
 pub fn run(
     settings: Settings,
-    recogniser: impl Recogniser,
+    recognisers: Vec<impl Recogniser>,
     input: Input,
     controls: &Controls,
 ) -> Result<(), DaemonError> {
@@ -68,7 +64,7 @@ pub fn run(
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
-    let listener = Listener::new(Arc::new(home), recogniser, Options { room, wake, ..Options::default() })?;
+    let listener = Listener::new(Arc::new(home), recognisers, Options { room, wake, ..Options::default() });
 
     let (deliver, deliveries) = tokio::sync::mpsc::channel(DELIVERY_QUEUE);
     let (tried, has_tried) = sync_channel::<()>(0);
@@ -115,9 +111,9 @@ fn listen(
         }
         let states = controls.states();
         let (heard, has_ended) = match sound {
-            Sound::Samples(samples) if !is_muted => (listener.push(&samples, &states)?, false),
+            Sound::Samples(samples) if !is_muted => (listener.push(&samples, &states), false),
             Sound::Samples(_) | Sound::Gap => continue,
-            Sound::End => (listener.finish(&states)?, true),
+            Sound::End => (listener.finish(&states), true),
             Sound::Failed(error) => return Err(error.into()),
         };
         for heard in heard {

@@ -224,8 +224,12 @@ impl Deed<'_> {
         let home = self.planner.scene.home;
         let is_placed = target.place.is_some();
         let is_deliberate = is_placed || self.action.roles.has(Role::Verb) || self.planner.is_question;
-        let word_implies =
-            self.action.words.iter().map(|word| &home.lexicon[word.value]).any(|entry| match entry.senses.first() {
+        let word_implies = self.action.words.iter().map(|word| &home.lexicon[word.value]).any(|entry| {
+            match entry
+                .senses
+                .iter()
+                .find(|sense| **sense != Sense::Operation(Stop) || entry.senses.contains(&Sense::Operation(Off)))
+            {
                 Some(Sense::Operation(operation)) => {
                     matches!(operation, Play | Pause | Next | Previous | Mute | Unmute | Lock)
                         && !self.planner.is_question
@@ -235,7 +239,8 @@ impl Deed<'_> {
                 // A lone "cool" or "red" is too easily just a word.
                 Some(Sense::Value(..)) => is_deliberate || entry.origin > Origin::Pack || self.action.words.len() > 1,
                 sense => sense.and_then(Sense::attribute).is_some(),
-            });
+            }
+        });
         let scale = self.action.amount.as_ref().and_then(|said| said.value.scale);
         word_implies
             || matches!(scale, Some(Scale::Degrees | Scale::Kelvin))

@@ -159,7 +159,9 @@ fn find_remark(clause: &[Token]) -> Result<Option<Range<usize>>, Halt> {
     let Some(marker) = clause.iter().enumerate().position(is_marker) else { return Ok(None) };
     let follows_command = clause[..marker].iter().any(|token| token.is_action() || token.has(Role::Verb));
     let closing = clause[marker..].iter().position(|token| token.has(Role::Remark)).map(|at| marker + at);
-    if follows_command && !clause[marker].has(Role::Because) && (closing.is_none() || clause[marker].has(Role::Copula))
+    if follows_command
+        && !clause[marker].has(Role::Because)
+        && (closing.is_none() || !clause[marker].has(Role::Subject))
     {
         return Err(Halt::NotACommand);
     }

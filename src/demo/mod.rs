@@ -63,7 +63,7 @@ impl Source for Playlist {
 
 /// Plays the recordings, or with `microphone` listens until the user stops it.
 pub fn run(
-    recogniser: impl Recogniser,
+    recognisers: Vec<impl Recogniser>,
     microphone: Option<String>,
     controls: Controls,
     out: &mut (impl Write + Send),
@@ -89,7 +89,7 @@ pub fn run(
         room,
         wake,
         input: String::new(),
-        model: String::new(),
+        models: Vec::new(),
         folder: "".into(),
         threads: None,
         broker: broker.clone(),
@@ -125,7 +125,7 @@ pub fn run(
             controls.stop.store(true, Relaxed);
             outcome
         });
-        let ran = daemon::run(settings, recogniser, input, &controls);
+        let ran = daemon::run(settings, recognisers, input, &controls);
         controls.stop.store(true, Relaxed);
         ran?;
         shown.join().map_err(|_| DaemonError::Died("demo"))?

@@ -7,7 +7,6 @@ use super::tally::{self, Verdict};
 use super::{Case, CaseError, Noise};
 use crate::audio::{AudioFile, read_all};
 use crate::home::{Home, States};
-use crate::language::Language;
 use crate::listener::{Listener, Options, Reader};
 use crate::speech::Recogniser;
 use crate::speech::store::ModelError;
@@ -29,7 +28,7 @@ pub struct Runner<R, Load> {
     loaded: Option<Loaded<R>>,
 }
 
-impl<R: Recogniser, Load: Fn(&Language) -> Result<R, ModelError>> Runner<R, Load> {
+impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Load> {
     /// `load_recogniser` is called only if there are recordings.
     pub fn new(load_recogniser: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
         Self {
@@ -73,14 +72,14 @@ impl<R: Recogniser, Load: Fn(&Language) -> Result<R, ModelError>> Runner<R, Load
         let listener = match listener {
             Some(listener) => listener,
             None => {
-                let made = (self.load_recogniser)(&home.language)
-                    .and_then(|recogniser| Listener::new(Arc::clone(home), recogniser, self.options.clone()));
+                let made = (self.load_recogniser)(home)
+                    .map(|recognisers| Listener::new(Arc::clone(home), recognisers, self.options.clone()));
                 listener.insert(made.map_err(|error| case.fault(error))?)
             }
         };
         let mut samples = AudioFile::open(file).and_then(read_all).map_err(|error| case.fault(error))?;
         self.noise.iter_mut().for_each(|noise| noise.mix_into(&mut samples));
-        let heard = listener.hear_samples(&samples, room, &states).map_err(|error| case.fault(error))?;
+        let heard = listener.hear_samples(&samples, room, &states);
         Ok(tally::judge(case, &heard, Some(&typed)))
     }
 }

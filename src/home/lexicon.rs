@@ -32,6 +32,8 @@ pub struct Entry {
     pub phones: Vec<Phone>,
     /// Where it comes from.
     pub origin: Origin,
+    /// How far down its lists in the pack it stands: the commoner words come first.
+    pub rank: usize,
     /// Its parts in the grammar.
     pub roles: Roles,
     /// The place that it names.
@@ -105,7 +107,7 @@ impl Lexicon {
             });
         }
         let id = *self.nodes[node].entry.get_or_insert_with(|| {
-            self.entries.push(Entry { units: units.to_vec(), ..Entry::default() });
+            self.entries.push(Entry { units: units.to_vec(), rank: usize::MAX, ..Entry::default() });
             EntryId(self.entries.len() - 1)
         });
         &mut self.entries[id.0]
@@ -113,6 +115,14 @@ impl Lexicon {
 
     pub(super) fn entries_mut(&mut self) -> &mut [Entry] {
         &mut self.entries
+    }
+
+    /// Every word of every phrase, once.
+    pub fn words(&self) -> Vec<String> {
+        let mut words: Vec<&String> = self.entries.iter().flat_map(|entry| &entry.units).collect();
+        words.sort_unstable();
+        words.dedup();
+        words.into_iter().cloned().collect()
     }
 
     /// Every entry.

@@ -63,6 +63,12 @@ impl<'a> Builder<'a> {
             };
             phrases.iter().for_each(|phrase| lexicon.entry(&language.fold(phrase)).pick = Some(pick));
         }
+        let tables =
+            [&language.actions, &language.kinds, &language.loose_kinds].into_iter().flat_map(|table| table.values());
+        for (rank, phrase) in tables.chain(language.roles.values()).flat_map(|phrases| phrases.iter().enumerate()) {
+            let entry = lexicon.entry(&language.fold(phrase));
+            entry.rank = entry.rank.min(rank);
+        }
         for (phrases, lack) in [(&language.common.things, Lack::Thing), (&language.common.places, Lack::Place)] {
             phrases.iter().for_each(|phrase| lexicon.entry(&language.fold(phrase)).lack = Some(lack));
         }

@@ -30,8 +30,8 @@ pub struct Language {
     pub code: String,
     /// The default wake phrase.
     pub wake: String,
-    /// The default speech model.
-    pub model: String,
+    /// The default speech models. Each after the first is asked only when the one before is unsure.
+    pub models: Vec<String>,
     /// What stands between two words.
     pub space: String,
     /// Endings that make a name plural.

@@ -7,7 +7,6 @@ mod wake;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use self::recording::RecordingError;
 pub use self::typed::Reader;
 use self::wake::WakePhrases;
 use crate::audio::{Activity, Endpointer, FRAME, MAX_UTTERANCE, RATE, millis, seconds};
@@ -15,8 +14,7 @@ use crate::decide::{Context, Decider, Outcome, Reason};
 use crate::home::{Home, RoomId, States};
 use crate::language::Reply;
 use crate::report::{Report, Timing};
-use crate::speech::store::ModelError;
-use crate::speech::{Opening, Recogniser, Unconstrained};
+use crate::speech::{Recogniser, Unconstrained};
 use crate::spotting::{Grammar, Method, Spotted, Spotter};
 
 /// The pause that ends an utterance.
@@ -25,6 +23,8 @@ const PAUSE: usize = millis(650);
 const LONG_PAUSE: usize = millis(1400);
 /// Sound kept after the last voiced frame, for a final consonant.
 const TAIL: usize = millis(250);
+/// With a mean token log-probability above this, a transcript that is no command needs no second opinion.
+const SURE_OF_TALK: f32 = -0.15;
 /// How long the unit listens after a lone wake phrase.
 const LISTENING: usize = 6 * RATE;
 
@@ -57,7 +57,7 @@ struct Utterance {
     /// It may answer a question of ours, for which it needs no wake phrase.
     may_answer: bool,
     /// The wake phrase that it starts with.
-    opening: Option<Opening>,
+    opening: Option<usize>,
     /// The start of the next window to look for the wake phrase in.
     next_window: u64,
     /// What was recognised in the present pause, if anything was said, and where that pause began.
@@ -70,7 +70,8 @@ struct Utterance {
 pub struct Listener<R> {
     home: Arc<Home>,
     options: Options,
-    recogniser: R,
+    /// The fastest first. It alone listens for the wake phrase.
+    recognisers: Vec<R>,
     wake: WakePhrases,
     grammar: Grammar,
     spotter: Spotter,
@@ -84,10 +85,10 @@ pub struct Listener<R> {
 }
 
 impl<R: Recogniser> Listener<R> {
-    /// A listener that has heard nothing yet.
-    pub fn new(home: Arc<Home>, mut recogniser: R, options: Options) -> Result<Self, ModelError> {
-        Ok(Self {
-            wake: WakePhrases::new(&options.wake, &home.language, &mut recogniser)?,
+    /// A listener that has heard nothing yet. It needs at least one recogniser.
+    pub fn new(home: Arc<Home>, mut recognisers: Vec<R>, options: Options) -> Self {
+        Self {
+            wake: WakePhrases::new(&options.wake, &home.language, &mut recognisers[0]),
             grammar: Grammar::of_home(&home),
             spotter: Spotter::new(Arc::clone(&home)),
             decider: Decider::new(Arc::clone(&home)),
@@ -98,8 +99,8 @@ impl<R: Recogniser> Listener<R> {
             listening_until: None,
             home,
             options,
-            recogniser,
-        })
+            recognisers,
+        }
     }
 
     /// Forgets all sound and dialogue, and starts the clock again in `room`.
@@ -112,7 +113,7 @@ impl<R: Recogniser> Listener<R> {
     }
 
     /// Takes more sound, and returns whatever it completes.
-    pub fn push(&mut self, mut samples: &[f32], states: &States) -> Result<Vec<Heard>, ModelError> {
+    pub fn push(&mut self, mut samples: &[f32], states: &States) -> Vec<Heard> {
         let mut heard = Vec::new();
         while !samples.is_empty() {
             let judged = (self.endpointer.position() - self.audio_start) as usize;
@@ -121,20 +122,20 @@ impl<R: Recogniser> Listener<R> {
             samples = later;
             let Ok(frame) = self.audio[judged..].try_into() else { break };
             if let Some(activity) = self.endpointer.push(frame) {
-                heard.extend(self.follow(activity, states)?);
+                heard.extend(self.follow(activity, states));
             }
             self.forget_old_sound();
         }
-        Ok(heard)
+        heard
     }
 
     /// Ends the stream as a long silence would.
-    pub fn finish(&mut self, states: &States) -> Result<Vec<Heard>, ModelError> {
+    pub fn finish(&mut self, states: &States) -> Vec<Heard> {
         let mut heard = Vec::new();
         while self.utterance.is_some() {
-            heard.extend(self.push(&[0.0; FRAME], states)?);
+            heard.extend(self.push(&[0.0; FRAME], states));
         }
-        Ok(heard)
+        heard
     }
 
     fn forget_old_sound(&mut self) {
@@ -150,7 +151,7 @@ impl<R: Recogniser> Listener<R> {
     }
 
     /// Moves the speech that is under way on by one frame.
-    fn follow(&mut self, activity: Activity, states: &States) -> Result<Option<Heard>, ModelError> {
+    fn follow(&mut self, activity: Activity, states: &States) -> Option<Heard> {
         let began = Instant::now();
         let mut utterance = self.utterance.take().unwrap_or_else(|| Utterance {
             start: activity.start,
@@ -165,32 +166,32 @@ impl<R: Recogniser> Listener<R> {
         });
         let pause = (self.endpointer.position() - activity.voice_end) as usize;
         let end = activity.voice_end + pause.min(TAIL) as u64;
-        self.look_for_wake(&mut utterance, end, pause >= PAUSE)?;
+        self.look_for_wake(&mut utterance, end, pause >= PAUSE);
         let was_overlong = utterance.overlong;
         utterance.overlong |= end.saturating_sub(utterance.start) > MAX_UTTERANCE as u64;
 
         let heard = match () {
             () if utterance.overlong && !was_overlong => Some(self.refuse_overlong(&mut utterance)),
             () if pause < PAUSE => None,
-            () if utterance.overlong => return Ok(self.close(None)),
-            () if !utterance.is_addressed() && !utterance.may_answer => return Ok(self.close(Some(Heard::Overheard))),
+            () if utterance.overlong => return self.close(None),
+            () if !utterance.is_addressed() && !utterance.may_answer => return self.close(Some(Heard::Overheard)),
             () => {
                 if utterance.recognised.as_ref().is_none_or(|(_, at)| *at != activity.voice_end) {
-                    utterance.recognised = Some((self.recognise(&utterance, end)?, activity.voice_end));
+                    utterance.recognised = Some((self.recognise(&utterance, end, states), activity.voice_end));
                 }
                 let context = self.context(&utterance, end, states);
                 let spotted = utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref());
                 let is_new = pause < PAUSE + FRAME;
                 if pause >= LONG_PAUSE || is_new && !spotted.is_some_and(|spotted| self.may_go_on(spotted, context)) {
                     let heard = self.conclude(&utterance, end, states, began);
-                    return Ok(self.close(Some(heard)));
+                    return self.close(Some(heard));
                 }
                 None
             }
         };
         utterance.compute += began.elapsed();
         self.utterance = Some(utterance);
-        Ok(heard)
+        heard
     }
 
     fn close(&mut self, heard: Option<Heard>) -> Option<Heard> {
@@ -199,15 +200,15 @@ impl<R: Recogniser> Listener<R> {
     }
 
     /// Scores the next window once it is full, or once the speech has ended inside it.
-    fn look_for_wake(&mut self, utterance: &mut Utterance, end: u64, has_ended: bool) -> Result<(), ModelError> {
+    fn look_for_wake(&mut self, utterance: &mut Utterance, end: u64, has_ended: bool) {
         let start = utterance.next_window;
         let is_due = self.endpointer.position() >= start + wake::WINDOW as u64
             || (has_ended && start + (wake::HOP + TAIL) as u64 <= end);
         if !is_due || utterance.is_addressed() {
-            return Ok(());
+            return;
         }
         let window = &self.audio[(start - self.audio_start) as usize..];
-        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recogniser)?;
+        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recognisers[0]);
         utterance.next_window += wake::HOP as u64;
         // An answer is short. Beyond that, talk is dropped as soon as it has been searched.
         utterance.may_answer &= end - utterance.start < 4 * RATE as u64;
@@ -218,7 +219,9 @@ impl<R: Recogniser> Listener<R> {
             }
             None => {}
         }
-        if has_ended { self.look_for_wake(utterance, end, true) } else { Ok(()) }
+        if has_ended {
+            self.look_for_wake(utterance, end, true);
+        }
     }
 
     /// Half a sentence can mean something else, so none of it is acted on.
@@ -244,26 +247,47 @@ impl<R: Recogniser> Listener<R> {
     }
 
     /// `None` for noise, or for nothing after the wake phrase.
-    fn recognise(&mut self, utterance: &Utterance, end: u64) -> Result<Option<Spotted>, ModelError> {
-        self.recogniser
-            .listen(&self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize]);
-        let opening = utterance.opening.as_ref();
-        let heard = match self.options.method {
-            Method::Held => self.recogniser.transcribe(&self.grammar, opening)?,
-            _ => self.recogniser.transcribe(&Unconstrained, opening)?,
-        };
-        if std::env::var("DUMP").is_ok() {
-            eprintln!(
-                "ns {:.2} mean {:.2} FREE {:.1} {}",
-                heard.no_speech,
-                heard.mean_token_score,
-                heard.free.score,
-                heard.free.text()
-            );
-            heard.held.iter().for_each(|h| eprintln!("     {:.1} {}", h.score, h.text()));
+    fn recognise(&mut self, utterance: &Utterance, end: u64, states: &States) -> Option<Spotted> {
+        let context = self.context(utterance, end, states);
+        let sound = &self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize];
+        let mut verdict = None;
+        for recogniser in &mut self.recognisers {
+            recogniser.listen(sound);
+            let opening =
+                utterance.opening.and_then(|phrase| recogniser.opening(self.wake.grammar(phrase), wake::FLOOR));
+            let heard = match self.options.method {
+                Method::Held => recogniser.transcribe(&self.grammar, opening.as_ref()),
+                _ => recogniser.transcribe(&Unconstrained, opening.as_ref()),
+            };
+            let spotted = self.spotter.spot(&heard, self.options.method);
+            if std::env::var("DUMP").is_ok() {
+                eprintln!(
+                    "ns {:.2} mean {:.2} strain {:.1} FREE {:.1} {}",
+                    heard.no_speech,
+                    heard.mean_token_score,
+                    spotted.strain,
+                    heard.free.score,
+                    heard.free.text()
+                );
+                heard.held.iter().for_each(|h| eprintln!("     {:.1} {}", h.score, h.text()));
+            }
+            let is_noise = heard.is_noise() && opening.is_none();
+            let is_empty = self.spotter.is_only_wake(&spotted);
+            let decision = self.decider.preview(&spotted, context);
+            let is_command = decision
+                .is_some_and(|decision| !decision.commands.is_empty() || decision.reason == Some(Reason::Confirm));
+            let is_sure = match is_command && !is_noise {
+                true => spotted.is_clear(),
+                false => {
+                    heard.no_speech > 0.65 || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
+                }
+            };
+            verdict = (!is_noise && !is_empty).then_some(spotted);
+            if is_sure {
+                break;
+            }
         }
-        let spotted = self.spotter.spot(&heard, self.options.method);
-        Ok((!(heard.is_noise() && opening.is_none()) && !self.spotter.is_only_wake(&spotted)).then_some(spotted))
+        verdict
     }
 
     fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {

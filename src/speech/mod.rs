@@ -6,8 +6,6 @@ mod mel;
 pub mod store;
 pub mod whisper;
 
-use self::store::ModelError;
-
 /// Limits what a search may spell. It is fed bytes, since a token can be part of a character.
 pub trait Constraint {
     /// Where a reading has got to. Equal states have said the same and may go on the same way.
@@ -19,8 +17,22 @@ pub trait Constraint {
     /// The state after `bytes`, or `None` if they may not come next.
     fn advance(&self, state: &Self::State, bytes: &[u8]) -> Option<Self::State>;
 
-    /// If the text may end here, a key shared by all the spellings of that text.
-    fn finish(&self, state: &Self::State) -> Option<u64>;
+    /// A prior, as log-odds for the text so far. It steers the search, and is part of no word's score.
+    fn favour(&self, _state: &Self::State) -> f32 {
+        0.0
+    }
+
+    /// `None` if the text may not end here.
+    fn finish(&self, state: &Self::State) -> Option<Ending>;
+}
+
+/// A text that a [`Constraint`] accepts.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Ending {
+    /// The same for all the spellings of that text.
+    pub key: u64,
+    /// The prior of the whole text.
+    pub favour: f32,
 }
 
 /// The constraint that allows any text, for a plain N-best search.
@@ -39,12 +51,12 @@ impl Constraint for Unconstrained {
         Some(spoken.fold(*state, |hash, b| extend_hash(hash, b.to_ascii_lowercase().into())))
     }
 
-    fn finish(&self, state: &u64) -> Option<u64> {
-        Some(*state)
+    fn finish(&self, state: &u64) -> Option<Ending> {
+        Some(Ending { key: *state, favour: 0.0 })
     }
 }
 
-/// One step of FNV-1a, for the keys of [`Constraint::finish`].
+/// One step of FNV-1a, for the keys of an [`Ending`].
 pub fn extend_hash(hash: u64, symbol: u64) -> u64 {
     (hash ^ symbol).wrapping_mul(0x0100_0000_01b3)
 }
@@ -69,7 +81,7 @@ pub struct Hypothesis {
     pub words: Vec<Word>,
     /// Log-probability that the text ends after `words`.
     pub end_score: f32,
-    /// Log-probability of the whole, summed over the spellings that were merged into it.
+    /// Log-probability of the whole, summed over the spellings that were merged into it, plus the constraint's favour.
     pub score: f32,
 }
 
@@ -117,8 +129,8 @@ pub trait Recogniser {
     fn listen(&mut self, samples: &[f32]);
 
     /// Scores `phrase` as the first words. `None` if its log-probability is under `floor`.
-    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Result<Option<Opening>, ModelError>;
+    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Option<Opening>;
 
     /// Transcribes the audio, or what follows an opening found in it.
-    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> Result<NBest, ModelError>;
+    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> NBest;
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::segment::{matches_by_sound, toneless};
 use crate::home::{Entry, Home, Origin, Sense};
 use crate::language::{Character, Language, Role};
-use crate::speech::{Constraint, extend_hash};
+use crate::speech::{Constraint, Ending, extend_hash};
 
 type NodeId = u32;
 const ROOT: NodeId = 0;
@@ -17,21 +17,38 @@ pub struct Grammar {
     language: Language,
     /// Homophones can lead from one node to several.
     edges: HashMap<(NodeId, u64), Vec<NodeId>>,
-    ends_phrase: Vec<bool>,
+    nodes: Vec<Node>,
     /// Whether another phrase may follow the first.
     repeats: bool,
 }
 
+#[derive(Debug, Clone, Copy, Default)]
+struct Node {
+    /// The favour of the phrase that ends here.
+    phrase: Option<f32>,
+    /// The most that a phrase through here has earned so far, by its share of that phrase's length.
+    earned: f32,
+}
+
 /// How far a text has got.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Position {
     /// Every place in the tree that the text could be at. [`ROOT`] means between phrases.
-    nodes: heapless::Vec<NodeId, 24>,
+    /// Each has the favour of the whole phrases that led to it.
+    nodes: heapless::Vec<(NodeId, f32), 24>,
     last: Character,
     /// The start of a character that the next token must finish.
     pending: heapless::Vec<u8, 4>,
     /// A hash of the sounds so far.
     said: u64,
+}
+
+impl PartialEq for Position {
+    fn eq(&self, other: &Self) -> bool {
+        let is_open = |position: &Self| position.last == Character::Letter;
+        (self.said, &self.pending, is_open(self), self.nodes.len())
+            == (other.said, &other.pending, is_open(other), other.nodes.len())
+    }
 }
 
 fn syllable_label(syllable: &str) -> u64 {
@@ -58,14 +75,14 @@ impl Grammar {
                 || !entry.roles.without(&[Role::Talk, Role::Remark]).is_empty()
         };
         for (_, entry) in home.lexicon.entries().filter(|(_, entry)| matters(entry)) {
-            grammar.add(&entry.units, matches_by_sound(entry));
+            grammar.add(&entry.units, matches_by_sound(entry), favour(entry));
             // A name written with digits may be said in words, which are phrases of their own.
             if entry.origin == Origin::Home && entry.units.iter().any(|unit| is_numeral(unit)) {
-                entry.units.split(|unit| is_numeral(unit)).for_each(|piece| grammar.add(piece, piece.len() > 1));
+                entry.units.split(|unit| is_numeral(unit)).for_each(|piece| grammar.add(piece, piece.len() > 1, 0.0));
             }
         }
         let digits = ('0'..='9').map(String::from);
-        home.language.numbers.words().cloned().chain(digits).for_each(|word| grammar.add(&[word], false));
+        home.language.numbers.words().cloned().chain(digits).for_each(|word| grammar.add(&[word], false, 0.0));
         grammar
     }
 
@@ -73,31 +90,39 @@ impl Grammar {
     pub fn of_phrase(language: &Language, phrase: &str) -> Self {
         let mut grammar = Self::new(language, false);
         let units = language.fold(phrase);
-        grammar.add(&units, true);
-        grammar.add(&[units.concat()], true);
+        grammar.add(&units, true, 0.0);
+        grammar.add(&[units.concat()], true, 0.0);
         grammar
     }
 
     fn new(language: &Language, repeats: bool) -> Self {
-        Self { language: language.clone(), edges: HashMap::new(), ends_phrase: vec![false], repeats }
+        Self { language: language.clone(), edges: HashMap::new(), nodes: vec![Node::default()], repeats }
     }
 
-    fn add(&mut self, units: &[String], by_sound: bool) {
-        let mut node = ROOT;
+    fn add(&mut self, units: &[String], by_sound: bool, favour: f32) {
+        let (mut node, mut path) = (ROOT, Vec::new());
         for unit in units {
             let mut in_word = false;
             for c in unit.chars().filter(|c| *c != '.') {
                 Character::fold(c, |_, class| in_word = class == Character::Letter);
                 node = self.grow(node, c, by_sound);
+                path.push(node);
                 if !in_word {
                     node = self.grow(node, '\0', false);
+                    path.push(node);
                 }
             }
             if in_word {
                 node = self.grow(node, '\0', false);
+                path.push(node);
             }
         }
-        self.ends_phrase[node as usize] = node != ROOT;
+        for (depth, on_path) in path.iter().enumerate() {
+            let on_path = &mut self.nodes[*on_path as usize];
+            on_path.earned = on_path.earned.max(favour * (depth + 1) as f32 / path.len() as f32);
+        }
+        let end = &mut self.nodes[node as usize].phrase;
+        *end = (node != ROOT).then(|| end.map_or(favour, |other| other.max(favour)));
     }
 
     fn grow(&mut self, node: NodeId, c: char, by_sound: bool) -> NodeId {
@@ -112,8 +137,8 @@ impl Grammar {
             .copied()
             .find(|child| labels.iter().all(|label| children(label).contains(child)));
         known.unwrap_or_else(|| {
-            let child = self.ends_phrase.len() as NodeId;
-            self.ends_phrase.push(false);
+            let child = self.nodes.len() as NodeId;
+            self.nodes.push(Node { phrase: None, earned: f32::MIN });
             labels.iter().for_each(|label| self.edges.entry((node, *label)).or_default().push(child));
             child
         })
@@ -122,14 +147,16 @@ impl Grammar {
     /// Moves along any of `labels`. `None` if no place is left.
     fn step(&self, position: &mut Position, labels: &[u64]) -> Option<()> {
         let from = std::mem::take(&mut position.nodes);
-        let children =
-            from.iter().flat_map(|node| labels.iter().filter_map(|label| self.edges.get(&(*node, *label)))).flatten();
-        for &child in children {
-            let restart = (self.repeats && self.ends_phrase[child as usize]).then_some(ROOT);
-            for node in restart.into_iter().chain([child]) {
-                if let Err(at) = position.nodes.binary_search(&node) {
-                    // Beyond its room the set forgets a place, which can only narrow the search.
-                    position.nodes.insert(at, node).ok();
+        for (node, banked) in from {
+            for &child in labels.iter().filter_map(|label| self.edges.get(&(node, *label))).flatten() {
+                let restart =
+                    self.nodes[child as usize].phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked + favour));
+                for (node, banked) in restart.into_iter().chain([(child, banked)]) {
+                    match position.nodes.binary_search_by_key(&node, |(known, _)| *known) {
+                        Ok(at) => position.nodes[at].1 = position.nodes[at].1.max(banked),
+                        // Beyond its room the set forgets a place, which can only narrow the search.
+                        Err(at) => drop(position.nodes.insert(at, (node, banked))),
+                    }
                 }
             }
         }
@@ -181,6 +208,41 @@ impl Grammar {
     }
 }
 
+/// Whisper expects any text at all. The favour, in log-odds, turns that toward what is said to this home:
+/// its own words most, then the commoner words of command, and idle words least.
+fn favour(entry: &Entry) -> f32 {
+    use Role::*;
+    let k = |name: &str, usual: f32| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual);
+    let frames = [
+        Verb,
+        Article,
+        To,
+        By,
+        At,
+        In,
+        And,
+        All,
+        Request,
+        Modal,
+        Ensure,
+        Percent,
+        PercentBefore,
+        Degrees,
+        Question,
+        Copula,
+    ];
+    let rarity = k("RARE", 0.7) * (1.0 + entry.rank as f32).ln();
+    match entry.origin {
+        Origin::Home => k("HOME", 2.0) + k("HLEN", 1.0) * entry.units.len().min(3) as f32,
+        Origin::Derived => k("DER", 1.5),
+        Origin::Pack if entry.thing.is_some() || !entry.senses.is_empty() || entry.roles.any(&[Negation, Except]) => {
+            k("KEY", 2.5) - rarity
+        }
+        Origin::Pack if entry.roles.any(&frames) => k("FRAME", 1.0) - rarity,
+        Origin::Pack => k("IDLE", -1.5),
+    }
+}
+
 fn is_numeral(unit: &str) -> bool {
     unit.starts_with(|c: char| c.is_ascii_digit())
 }
@@ -190,7 +252,7 @@ impl Constraint for Grammar {
 
     fn start(&self) -> Position {
         Position {
-            nodes: [ROOT].into_iter().collect(),
+            nodes: [(ROOT, 0.0)].into_iter().collect(),
             last: Character::Silent,
             pending: heapless::Vec::new(),
             said: 0,
@@ -213,15 +275,17 @@ impl Constraint for Grammar {
         self.can_finish_character(&position).then_some(position)
     }
 
-    fn finish(&self, state: &Position) -> Option<u64> {
+    fn favour(&self, state: &Position) -> f32 {
+        state.nodes.iter().map(|(node, banked)| banked + self.nodes[*node as usize].earned).fold(f32::MIN, f32::max)
+    }
+
+    fn finish(&self, state: &Position) -> Option<Ending> {
         let mut position = state.clone();
-        self.take_written(&mut position, ' ')?;
-        let is_end = |node: &NodeId| self.ends_phrase[*node as usize] || (self.repeats && *node == ROOT);
-        (position.pending.is_empty() && position.nodes.iter().any(is_end)).then_some(if self.repeats {
-            position.said
-        } else {
-            0
-        })
+        self.take_written(&mut position, ' ').filter(|()| position.pending.is_empty())?;
+        let is_end =
+            |node: NodeId| if self.repeats { node == ROOT } else { self.nodes[node as usize].phrase.is_some() };
+        let (_, favour) = *position.nodes.iter().find(|(node, _)| is_end(*node))?;
+        Some(Ending { key: if self.repeats { position.said } else { 0 }, favour })
     }
 }
 
@@ -231,7 +295,9 @@ mod tests {
 
     /// Feeds a byte at a time, as the smallest tokens would.
     fn key(grammar: &Grammar, text: &str) -> Option<u64> {
-        grammar.finish(&text.bytes().try_fold(grammar.start(), |state, byte| grammar.advance(&state, &[byte]))?)
+        grammar
+            .finish(&text.bytes().try_fold(grammar.start(), |state, byte| grammar.advance(&state, &[byte]))?)
+            .map(|ending| ending.key)
     }
 
     fn grammar(language: &str, names: &str) -> Grammar {

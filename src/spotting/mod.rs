@@ -58,8 +58,18 @@ pub struct Spotted {
     pub rivals: Vec<Reading>,
     /// From 0 to 1.
     pub confidence: f32,
+    /// The most log-probability that any span of the best reading lost to the free path, beyond what its sound excuses.
+    pub strain: f32,
     /// Why other readings lost, for people.
     pub notes: Vec<String>,
+}
+
+impl Spotted {
+    /// Whether a better recogniser could hardly read it otherwise.
+    pub fn is_clear(&self) -> bool {
+        let k = |name: &str, usual: f32| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual);
+        self.strain <= k("STRAIN", 0.6) && self.rivals.iter().all(|rival| rival.odds < k("ODDS", 0.15))
+    }
 }
 
 /// Finds one home's keywords.
@@ -113,20 +123,24 @@ impl Spotter {
         let free = read(&heard.free);
         let mut lattice: Vec<_> =
             heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
+        let mut strains = Vec::new();
         if method == Method::Held {
             for ((keywords, score), held) in lattice.iter_mut().zip(&heard.held) {
-                *score += veto::apply(
+                let (gained, strain) = veto::apply(
                     home,
                     (&free, heard.free.end_score),
                     heard.free_loops,
                     (keywords, held.end_score),
                     &mut notes,
                 );
+                *score += gained;
+                strains.push((*score, strain));
             }
         }
         if lattice.is_empty() {
             lattice.push((free, heard.free.score));
         }
-        vote::vote(home, lattice, notes)
+        let strain = strains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, strain)| strain);
+        Spotted { strain, ..vote::vote(home, lattice, notes) }
     }
 }

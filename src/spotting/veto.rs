@@ -22,13 +22,13 @@ pub fn apply(
     free_loops: bool,
     held: Path<&mut Vec<Keyword>>,
     notes: &mut Vec<String>,
-) -> f32 {
+) -> (f32, f32) {
     let ((free, free_end), (held, held_end)) = (free, held);
     let anchors = align(home, free, held);
     let spans = gaps(anchors.iter().map(|pair| pair.0), free.len())
         .into_iter()
         .zip(gaps(anchors.iter().map(|pair| pair.1), held.len()));
-    let (original, mut gained) = (held.clone(), 0.0);
+    let (original, mut gained, mut strain) = (held.clone(), 0.0, 0.0f32);
     for (in_free, in_held) in spans.rev() {
         let (heard, forced) = (&free[in_free.clone()], &original[in_held.clone()]);
         if heard.iter().chain(forced).all(|keyword| keyword.is_empty(home)) || (free_loops && in_free.end == free.len())
@@ -44,14 +44,20 @@ pub fn apply(
         let substance = phones_of(home, heard.iter().filter(|keyword| !keyword.is_empty(home))).len();
         let skipped = substance >= phones_of(home, forced).len() + SKIPPED;
         // If the free path makes sense as it is, sounding alike is no excuse: "bathroom" is not "bedroom".
-        let sensible = !heard.iter().any(Keyword::is_unknown) && substance > 0;
-        let allowed = SLACK + if sensible { 0.0 } else { home.language.forgiveness * (1.0 - apart).powi(2) };
+        let sensible = heard.iter().any(|keyword| keyword.is_key(home)) && !heard.iter().any(Keyword::is_unknown);
+        let allowed = std::env::var("SLACK").map_or(SLACK, |v| v.parse().unwrap())
+            + if sensible {
+                0.0
+            } else {
+                std::env::var("FORG").map_or(home.language.forgiveness, |v| v.parse().unwrap()) * (1.0 - apart).powi(2)
+            };
         tracing::trace!(heard = text_of(heard), forced = text_of(forced), cost, apart, allowed, skipped);
+        strain = strain.max(cost / allowed);
         if skipped || cost > allowed {
             notes.push(format!("\"{}\" was forced where \"{}\" was heard", text_of(forced), text_of(heard)));
             held.splice(in_held, heard.iter().cloned());
             gained += cost.max(0.0);
         }
     }
-    gained
+    (gained, strain)
 }

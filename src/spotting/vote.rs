@@ -85,6 +85,7 @@ pub fn vote(home: &Home, mut lattice: Vec<(Vec<Keyword>, f32)>, mut notes: Vec<S
         best: reading(None),
         rivals,
         confidence: contests.iter().map(|contest| contest[0].acoustic.min(1.0)).product(),
+        strain: 0.0,
         notes,
     }
 }

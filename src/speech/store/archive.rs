@@ -96,11 +96,6 @@ impl Archive {
         if crc.finalize() == section.crc { Ok(()) } else { Err(self.damaged(format!("{name} fails its checksum"))) }
     }
 
-    /// One row of a section that was checked when it was loaded.
-    pub(crate) fn read_row(&self, name: &str, row: usize, out: &mut [i8]) -> Result<(), ModelError> {
-        self.read_at(self.section(name)?.offset + (row * out.len()) as u64, out)
-    }
-
     fn read_at<T: Pod>(&self, offset: u64, out: &mut [T]) -> Result<(), ModelError> {
         self.file.read_exact_at(bytemuck::cast_slice_mut(out), offset).map_err(|error| self.damaged(error))
     }

@@ -5,10 +5,14 @@ use std::path::Path;
 use super::archive::{SHAPE, Writer};
 use super::checkpoint::Checkpoint;
 use super::{Archive, ModelError, io_error};
-use crate::speech::whisper::{HEAD, Whisper, vocabulary};
+use crate::speech::whisper::survey::Survey;
+use crate::speech::whisper::{HEAD, vocabulary};
 
 /// Weights take seven bits: x86 kernels without VNNI saturate on eight, and every board then computes the same.
 const LIMIT: f32 = 63.0;
+
+/// Other languages work too, but score the whole vocabulary at every step.
+const SURVEYED: [&str; 2] = ["en", "zh"];
 
 pub fn write(checkpoint: &Checkpoint, path: &Path) -> Result<(), ModelError> {
     let mut converter = Converter { checkpoint, writer: Writer::create(path)? };
@@ -19,8 +23,14 @@ pub fn write(checkpoint: &Checkpoint, path: &Path) -> Result<(), ModelError> {
     writer.add("vocabulary.offsets", &offsets)?;
     writer.add(SHAPE, &serde_json::to_vec(&checkpoint.shape).map_err(|error| io_error(path)(error.into()))?)?;
     writer.seal()?;
-    for (layer, silence) in Whisper::record_silence(Archive::open(path)?)?.iter().enumerate() {
+    let mut survey = Survey::new(&Archive::open(path)?)?;
+    for (layer, silence) in survey.silence.iter().enumerate() {
         writer.add(&format!("silence.{layer}"), silence)?;
+    }
+    for language in SURVEYED {
+        if let Some(tokens) = survey.common_tokens(language) {
+            writer.add(&format!("common.{language}"), &tokens)?;
+        }
     }
     writer.seal()
 }

@@ -150,12 +150,14 @@ impl SimdOp for Product<'_> {
     fn eval<I: Isa>(mut self, isa: I) {
         for column in (0..self.columns).step_by(4 * isa.f32().len()) {
             let mut row = 0;
-            while row + 2 <= self.rows {
-                self.tile::<I, 2>(isa, row, column);
-                row += 2;
+            while row + 3 <= self.rows {
+                self.tile::<I, 3>(isa, row, column);
+                row += 3;
             }
-            if row < self.rows {
-                self.tile::<I, 1>(isa, row, column);
+            match self.rows - row {
+                2 => self.tile::<I, 2>(isa, row, column),
+                1 => self.tile::<I, 1>(isa, row, column),
+                _ => {}
             }
         }
     }

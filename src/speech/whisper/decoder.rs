@@ -5,13 +5,12 @@ use rten_vecmath::Softmax;
 
 use super::attention::{HEAD, Memory};
 use super::block::{Attention, FeedForward, Scratch};
-use super::linear::{Kernel, LayerNorm, Linear, Multiplier, add};
+use super::linear::{Embeddings, Kernel, LayerNorm, Multiplier, add};
 use super::search::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
 use crate::speech::store::{Archive, ModelError, Shape};
 
 /// Every step of the longest search at full width.
 const MAX_NODES: usize = MAX_TOKENS * MAX_ROWS;
-const EMBEDDINGS: &str = "decoder.embed_tokens";
 
 struct Layer {
     own: Attention,
@@ -23,9 +22,7 @@ struct Layer {
 }
 
 pub struct Decoder {
-    /// Embeddings are read from the file, one row at a time: memory holds only their packed form.
-    archive: Archive,
-    vocabulary: Linear,
+    embeddings: Embeddings,
     positions: Vec<f32>,
     layers: Vec<Layer>,
     norm: LayerNorm,
@@ -38,39 +35,41 @@ pub struct Decoder {
     /// Where each node looked, summed over the alignment heads: `[MAX_NODES, frames]`
     gaze: Vec<f32>,
     logits: Vec<f32>,
-    embedding: Vec<i8>,
     scores: Vec<f32>,
     scratch: Scratch,
 }
 
 impl Decoder {
-    pub fn load(archive: Archive, kernel: &Kernel, shape: &Shape, max_frames: usize) -> Result<Self, ModelError> {
+    pub fn load(
+        archive: &Archive,
+        kernel: &Kernel,
+        shape: &Shape,
+        ids: &[u32],
+        max_frames: usize,
+    ) -> Result<Self, ModelError> {
         let layer = |index| {
             let name = format!("decoder.layers.{index}");
             Ok(Layer {
-                own: Attention::load(&archive, kernel, &format!("{name}.self_attn"))?,
-                cross: Attention::load(&archive, kernel, &format!("{name}.encoder_attn"))?,
-                feed_forward: FeedForward::load(&archive, kernel, &name)?,
+                own: Attention::load(archive, kernel, &format!("{name}.self_attn"))?,
+                cross: Attention::load(archive, kernel, &format!("{name}.encoder_attn"))?,
+                feed_forward: FeedForward::load(archive, kernel, &name)?,
                 history: vec![0.0; MAX_NODES * 2 * shape.width],
                 audio: Memory::new(max_frames, shape.width),
             })
         };
-        let vocabulary = Linear::load(&archive, kernel, EMBEDDINGS)?;
         Ok(Self {
             layers: (0..shape.decoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
             positions: archive.read("decoder.embed_positions.weight")?,
-            norm: LayerNorm::load(&archive, "decoder.layer_norm")?,
+            norm: LayerNorm::load(archive, "decoder.layer_norm")?,
             alignment_heads: shape.alignment_heads.clone(),
             frames: 0,
             nodes: Vec::with_capacity(MAX_NODES),
             states: vec![0.0; MAX_NODES * shape.width],
             gaze: vec![0.0; MAX_NODES * max_frames],
-            logits: vec![0.0; MAX_ROWS * vocabulary.scales().len()],
-            embedding: vec![0; shape.width],
+            logits: vec![0.0; MAX_ROWS * ids.len()],
             scores: Memory::new(max_frames, shape.width).scratch(),
             scratch: Scratch::new(MAX_ROWS, shape.width),
-            vocabulary,
-            archive,
+            embeddings: Embeddings::load(archive, kernel, ids, shape.width)?,
         })
     }
 
@@ -95,18 +94,6 @@ impl Decoder {
     pub fn gaze(&self, node: Node) -> &[f32] {
         &self.gaze[node * self.frames..][..self.frames]
     }
-
-    fn embed(&mut self, token: u32, node: Node) -> Result<(), ModelError> {
-        let width = self.scratch.width;
-        self.archive.read_row("decoder.embed_tokens.weight", token as usize, &mut self.embedding)?;
-        let scale = self.vocabulary.scales()[token as usize];
-        let state = &mut self.states[node * width..][..width];
-        for (state, weight) in state.iter_mut().zip(&self.embedding) {
-            *state = f32::from(*weight) * scale;
-        }
-        add(state, &self.positions[self.nodes[node].1 * width..]);
-        Ok(())
-    }
 }
 
 impl TokenTree for Decoder {
@@ -114,11 +101,13 @@ impl TokenTree for Decoder {
         self.nodes.clear();
     }
 
-    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError> {
+    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node {
         let (first, width, frames) = (self.nodes.len(), self.scratch.width, self.frames);
         for (row, &(parent, token)) in tokens.iter().enumerate() {
             self.nodes.push((parent, parent.map_or(0, |parent| self.nodes[parent].1 + 1)));
-            self.embed(token, first + row)?;
+            let state = &mut self.states[(first + row) * width..][..width];
+            self.embeddings.look_up(token, state);
+            add(state, &self.positions[self.nodes[first + row].1 * width..]);
         }
         let scratch = &mut self.scratch;
         let state = &mut self.states[first * width..self.nodes.len() * width];
@@ -148,15 +137,18 @@ impl TokenTree for Decoder {
             layer.cross.end(state, scratch);
             layer.feed_forward.apply(state, scratch);
         }
-        Ok(first)
+        first
     }
 
     fn logits(&mut self, nodes: &[Node]) -> &mut [f32] {
-        let (scratch, width) = (&mut self.scratch, self.embedding.len());
+        let (width, scratch) = (self.scratch.width, &mut self.scratch);
         for (node, out) in nodes.iter().zip(scratch.narrow.chunks_exact_mut(width)) {
             self.norm.apply(&self.states[node * width..][..width], out);
         }
-        scratch.multiplier.load(&scratch.narrow[..nodes.len() * width], width).apply(&self.vocabulary, &mut self.logits)
+        scratch
+            .multiplier
+            .load(&scratch.narrow[..nodes.len() * width], width)
+            .apply(&self.embeddings.layer, &mut self.logits)
     }
 }
 

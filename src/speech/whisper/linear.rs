@@ -10,9 +10,9 @@ use crate::speech::store::{Archive, ModelError};
 /// The int8 kernel of this processor.
 pub type Kernel = GemmExecutor<u8, i8, i32>;
 
-/// Output columns in one packed block: a multiple of every kernel's tile, and small enough that
-/// loading never holds a second copy of the vocabulary's weights.
-const BLOCK: usize = 4096;
+/// Output columns in one packed block: a multiple of every kernel's tile, and few enough that
+/// their products stay in cache.
+const BLOCK: usize = 768;
 
 /// Weights quantised for each output channel, packed for the kernel.
 pub struct Linear {
@@ -27,17 +27,45 @@ impl Linear {
         let weights = format!("{name}.weight");
         let inputs = archive.length(&weights)? / scales.len().max(1);
         let mut blocks = Vec::new();
-        archive.read_chunks(&weights, BLOCK * inputs, |rows: &[i8]| {
-            let rows = NdTensorView::from_data([rows.len() / inputs, inputs], rows);
-            blocks.push(kernel.prepack_b(rows.transposed()));
-        })?;
+        archive.read_chunks(&weights, BLOCK * inputs, |rows| blocks.push(pack(kernel, rows, inputs)))?;
         Ok(Self { blocks, scales, bias: archive.read(&format!("{name}.bias"))? })
     }
+}
 
-    /// What one step of each output channel's weights is worth.
-    pub fn scales(&self) -> &[f32] {
-        &self.scales
+/// The embeddings of some tokens, which are also the layer that scores them.
+pub struct Embeddings {
+    pub layer: Linear,
+    /// `[tokens, width]`
+    rows: Vec<i8>,
+}
+
+impl Embeddings {
+    /// `ids` is in order.
+    pub fn load(archive: &Archive, kernel: &Kernel, ids: &[u32], width: usize) -> Result<Self, ModelError> {
+        let all_scales: Vec<f32> = archive.read("decoder.embed_tokens.scales")?;
+        let mut rows = Vec::with_capacity(ids.len() * width);
+        let (mut wanted, mut id) = (ids.iter().peekable(), 0);
+        archive.read_chunks("decoder.embed_tokens.weight", 256 * width, |chunk: &[i8]| {
+            for row in chunk.chunks_exact(width) {
+                if wanted.next_if_eq(&&id).is_some() {
+                    rows.extend_from_slice(row);
+                }
+                id += 1;
+            }
+        })?;
+        let blocks = rows.chunks(BLOCK * width).map(|rows| pack(kernel, rows, width)).collect();
+        let scales = ids.iter().map(|id| all_scales[*id as usize]).collect();
+        Ok(Self { layer: Linear { blocks, scales, bias: vec![0.0; ids.len()] }, rows })
     }
+
+    pub fn look_up(&self, token: u32, out: &mut [f32]) {
+        let (row, scale) = (&self.rows[token as usize * out.len()..], self.layer.scales[token as usize]);
+        out.iter_mut().zip(row).for_each(|(out, weight)| *out = f32::from(*weight) * scale);
+    }
+}
+
+fn pack(kernel: &Kernel, rows: &[i8], inputs: usize) -> PackedBMatrix<i8> {
+    kernel.prepack_b(NdTensorView::from_data([rows.len() / inputs, inputs], rows).transposed())
 }
 
 /// Multiplies rows of activations by [`Linear`] layers, in buffers sized once.

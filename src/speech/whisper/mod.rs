@@ -9,18 +9,18 @@ mod decoder;
 mod encoder;
 mod linear;
 mod search;
+pub(super) mod survey;
 mod timing;
 pub(super) mod vocabulary;
 
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use self::attention::silence_positions;
 use self::decoder::Decoder;
 use self::encoder::Encoder;
 use self::linear::Kernel;
 use self::search::{Goal, MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
-use self::vocabulary::Vocabulary;
+use self::vocabulary::{Selection, Vocabulary};
 use super::mel::HOP;
 use super::store::{Archive, ModelError, Shape};
 use super::{Constraint, NBest, Opening, Recogniser};
@@ -57,20 +57,24 @@ pub struct Whisper {
 
 impl Whisper {
     /// Loads a prepared model to recognise `language`, a code such as `en`.
-    pub fn load(archive: Archive, language: &str) -> Result<Self, ModelError> {
-        let shape = archive.shape()?;
-        let layers = shape.encoder_layers + shape.decoder_layers;
-        let silence = (0..layers).map(|layer| archive.read(&format!("silence.{layer}"))).collect::<Result<_, _>>()?;
-        let prompt = shape.prompt(language)?;
-        Ok(Self { silence, prompt, ..Self::without_silence(archive, shape, MAX_UTTERANCE / FRAME + PADDING)? })
+    /// `words`, in lower case, are those that it must be able to spell well however rare they are.
+    pub fn load(archive: &Archive, language: &str, words: &[String]) -> Result<Self, ModelError> {
+        let mut whisper =
+            Self::without_silence(archive, Selection::For(language, words), MAX_UTTERANCE / FRAME + PADDING)?;
+        whisper.set_language(language)?;
+        for (layer, silence) in whisper.silence.iter_mut().enumerate() {
+            *silence = archive.read(&format!("silence.{layer}"))?;
+        }
+        Ok(whisper)
     }
 
-    fn without_silence(archive: Archive, shape: Shape, max_frames: usize) -> Result<Self, ModelError> {
-        let kernel = Kernel::new();
+    fn without_silence(archive: &Archive, selection: Selection, max_frames: usize) -> Result<Self, ModelError> {
+        let (kernel, shape) = (Kernel::new(), archive.shape()?);
+        let vocabulary = Vocabulary::load(archive, &shape, selection)?;
         Ok(Self {
-            encoder: Encoder::load(&archive, &kernel, &shape, max_frames)?,
-            vocabulary: Vocabulary::load(&archive, &shape)?,
-            decoder: Decoder::load(archive, &kernel, &shape, max_frames)?,
+            encoder: Encoder::load(archive, &kernel, &shape, max_frames)?,
+            decoder: Decoder::load(archive, &kernel, &shape, &vocabulary.ids, max_frames)?,
+            vocabulary,
             silence: vec![Vec::new(); shape.encoder_layers + shape.decoder_layers],
             shape,
             prompt: Vec::new(),
@@ -79,30 +83,23 @@ impl Whisper {
         })
     }
 
-    /// Runs a full window of digital silence, and returns the keys and values to store for each layer.
-    pub(super) fn record_silence(archive: Archive) -> Result<Vec<Vec<f32>>, ModelError> {
-        let shape = archive.shape()?;
-        let row = 2 * shape.width;
-        let mut layers = Vec::new();
-        Self::without_silence(archive, shape, FULL_WINDOW)?.encode(&[], FULL_WINDOW, |rows| {
-            layers.push(silence_positions().flat_map(|at| &rows[at * row..][..row]).copied().collect());
-        });
-        Ok(layers)
+    fn set_language(&mut self, language: &str) -> Result<(), ModelError> {
+        self.prompt = self.shape.prompt(language)?.into_iter().map(|id| self.vocabulary.control(id)).collect();
+        Ok(())
     }
 
     /// The logits after the prompt and after each of `tokens`, on the full 30 s window as stock
     /// Whisper computes them. For comparing the forward pass with other implementations.
     pub fn full_window_logits(
-        archive: Archive,
+        archive: &Archive,
         language: &str,
         samples: &[f32],
         tokens: &[u32],
     ) -> Result<Vec<Vec<f32>>, ModelError> {
-        let shape = archive.shape()?;
-        let mut whisper =
-            Self { prompt: shape.prompt(language)?, ..Self::without_silence(archive, shape, FULL_WINDOW)? };
+        let mut whisper = Self::without_silence(archive, Selection::All, FULL_WINDOW)?;
+        whisper.set_language(language)?;
         whisper.encode(samples, FULL_WINDOW, |_| {});
-        let last = whisper.begin(tokens)?;
+        let last = whisper.begin(tokens);
         Ok((last - tokens.len()..=last).map(|node| whisper.decoder.logits(&[node]).to_vec()).collect())
     }
 
@@ -115,14 +112,14 @@ impl Whisper {
     }
 
     /// Feeds the prompt and `lead` as nodes 0, 1, 2 and so on, and returns the last.
-    fn begin(&mut self, lead: &[u32]) -> Result<Node, ModelError> {
+    fn begin(&mut self, lead: &[u32]) -> Node {
         self.decoder.clear();
         let tokens = self.prompt.iter().chain(lead).enumerate();
         let tokens: Vec<_> = tokens.map(|(node, token)| (node.checked_sub(1), *token)).collect();
         for batch in tokens.chunks(MAX_ROWS) {
-            self.decoder.grow(batch)?;
+            self.decoder.grow(batch);
         }
-        Ok(tokens.len() - 1)
+        tokens.len() - 1
     }
 
     fn timed(&self, path: &Path, root: Node) -> super::Hypothesis {
@@ -139,25 +136,26 @@ impl Recogniser for Whisper {
         self.encode(samples, (samples.len().div_ceil(FRAME) + PADDING).min(self.max_frames), |_| {});
     }
 
-    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Result<Option<Opening>, ModelError> {
-        let root = self.begin(&[])?;
-        let found = search(&mut self.decoder, &self.vocabulary, phrase, root, MAX_OPENING, Goal::Opening { floor })?;
-        let best = found.held.first().filter(|path| path.score >= floor);
-        Ok(best.map(|path| Opening { score: path.score, tokens: path.steps.iter().map(|step| step.token).collect() }))
+    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Option<Opening> {
+        let root = self.begin(&[]);
+        let found = search(&mut self.decoder, &self.vocabulary, phrase, root, MAX_OPENING, Goal::Opening { floor });
+        let best = found.held.first().filter(|path| path.score >= floor)?;
+        Some(Opening { score: best.score, tokens: best.steps.iter().map(|step| step.token).collect() })
     }
 
-    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> Result<NBest, ModelError> {
-        let root = self.begin(after.map_or(&[], |opening| &opening.tokens))?;
-        let no_speech = Softmax::new_mut(self.decoder.logits(&[0])).dispatch()[self.shape.no_speech as usize];
+    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> NBest {
+        let root = self.begin(after.map_or(&[], |opening| &opening.tokens));
+        let no_speech = Softmax::new_mut(self.decoder.logits(&[0])).dispatch()
+            [self.vocabulary.control(self.shape.no_speech) as usize];
         // Nobody says more than a token in 60 ms, even in characters that take three.
         let max_steps = (self.frames / 3).min(MAX_TOKENS - root - 2);
-        let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps, Goal::Sentence)?;
-        Ok(NBest {
+        let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps, Goal::Sentence);
+        NBest {
             held: found.held.iter().map(|path| self.timed(path, root)).collect(),
             free: self.timed(&found.free, root),
             free_loops: found.free.loops(),
             no_speech,
             mean_token_score: found.free.score / found.free.steps.len() as f32,
-        })
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Beam search held to a constraint, with the free best path in the same batch.
 
+use std::ops::Range;
+
 use rten_simd::SimdOp;
-use rten_vecmath::{MaxNum, SumExpSub};
+use rten_vecmath::MaxNum;
 
 use super::vocabulary::Vocabulary;
 use crate::speech::Constraint;
-use crate::speech::store::ModelError;
 
 const BEAMS: usize = 5;
 /// The held beams and the free path.
@@ -13,11 +14,13 @@ pub const MAX_ROWS: usize = BEAMS + 1;
 /// The longest path, prompt included.
 pub const MAX_TOKENS: usize = 112;
 /// A beam this far behind the best one, in log-probability, is dropped.
-const BEAM_WIDTH: f32 = 7.0;
+const BEAM_WIDTH: f32 = 10.0;
 /// A finished reading this far behind the best one would have no say in any vote.
-const N_BEST_WIDTH: f32 = 4.0;
+const N_BEST_WIDTH: f32 = 5.0;
 /// A token this far behind its step's best is not tried.
 const TOKEN_WIDTH: f32 = 16.0;
+/// Tokens this far behind the best add under 2% to the softmax's total, all together.
+const NEGLIGIBLE: f32 = 11.0;
 /// Held readings this far behind the free path are forced beyond rescue.
 const HOPELESS: f32 = 45.0;
 
@@ -29,7 +32,7 @@ pub trait TokenTree {
     /// Forgets every node.
     fn clear(&mut self);
     /// Adds up to [`MAX_ROWS`] tokens under the given parents. They get consecutive nodes; returns the first.
-    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError>;
+    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node;
     /// What follows each node, of shape `[nodes, vocabulary]`.
     fn logits(&mut self, nodes: &[Node]) -> &mut [f32];
 }
@@ -46,7 +49,7 @@ pub struct Step {
 #[derive(Debug, Clone, Default)]
 pub struct Path {
     pub steps: heapless::Vec<Step, MAX_TOKENS>,
-    /// The steps' scores, and those of the paths that were merged into this one.
+    /// The steps' scores and the constraint's favour, and those of the paths that were merged into this one.
     pub score: f32,
 }
 
@@ -97,7 +100,7 @@ pub fn search<C: Constraint>(
     root: Node,
     max_steps: usize,
     goal: Goal,
-) -> Result<Found, ModelError> {
+) -> Found {
     let mut beams = vec![Beam { path: Path::default(), state: constraint.start(), node: root }];
     let mut finished: Vec<(u64, Path)> = Vec::new();
     let mut free = Path::default();
@@ -113,7 +116,7 @@ pub fn search<C: Constraint>(
         let size = logits.len() / nodes.len();
         let mut next = Vec::new();
         let mut free_next = None;
-        for (&node, logits) in nodes.iter().zip(logits.chunks_exact_mut(size)) {
+        for (&node, logits) in nodes.iter().zip(logits.chunks_exact(size)) {
             let scores = Scores::new(logits, vocabulary, node);
             if free_node == Some(node) {
                 let step = scores.best();
@@ -122,8 +125,10 @@ pub fn search<C: Constraint>(
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
                 extend(beam, &scores, constraint, vocabulary, &mut shortlist, &mut next);
-                if let (Goal::Sentence, Some(key)) = (goal, constraint.finish(&beam.state)) {
-                    merge(&mut finished, key, beam.path.then(scores.step(vocabulary.end())));
+                if let (Goal::Sentence, Some(ending)) = (goal, constraint.finish(&beam.state)) {
+                    let mut path = beam.path.then(scores.step(vocabulary.end()));
+                    path.score += ending.favour - constraint.favour(&beam.state);
+                    merge(&mut finished, ending.key, path);
                 }
             }
         }
@@ -133,14 +138,14 @@ pub fn search<C: Constraint>(
             Goal::Opening { floor } => {
                 for (state, path) in std::mem::take(&mut next) {
                     match constraint.finish(&state) {
-                        Some(key) => merge(&mut finished, key, path),
+                        Some(ending) => merge(&mut finished, ending.key, path),
                         None => next.push((state, path)),
                     }
                 }
                 floor
             }
         };
-        keep_best(&mut next, floor.max(best_score(&finished) - N_BEST_WIDTH), BEAM_WIDTH);
+        keep_best(&mut next, floor.max(best_score(&finished) - BEAM_WIDTH), BEAM_WIDTH);
 
         let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
         let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));
@@ -150,13 +155,13 @@ pub fn search<C: Constraint>(
         if tokens.is_empty() {
             break;
         }
-        let first = tree.grow(&tokens)?;
+        let first = tree.grow(&tokens);
         free_node = free_row.map(|row| first + row);
         beams =
             next.into_iter().zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }).collect();
     }
     keep_best(&mut finished, f32::MIN, N_BEST_WIDTH);
-    Ok(Found { held: finished.into_iter().map(|(_, path)| path).collect(), free })
+    Found { held: finished.into_iter().map(|(_, path)| path).collect(), free }
 }
 
 /// Log-probabilities of the tokens that may follow one node.
@@ -168,10 +173,12 @@ struct Scores<'a> {
 }
 
 impl<'a> Scores<'a> {
-    fn new(logits: &'a mut [f32], vocabulary: &Vocabulary, node: Node) -> Self {
-        let logits = vocabulary.suppress(logits);
+    fn new(logits: &'a [f32], vocabulary: &Vocabulary, node: Node) -> Self {
+        let logits = &logits[..=vocabulary.end() as usize];
         let best = MaxNum::new(logits).dispatch();
-        Self { node, logits, best, log_total: best + SumExpSub::new(logits, best).dispatch().ln() }
+        let total: f32 =
+            tokens_within(logits, best - NEGLIGIBLE..f32::MAX).map(|token| (logits[token as usize] - best).exp()).sum();
+        Self { node, logits, best, log_total: best + total.ln() }
     }
 
     fn step(&self, token: u32) -> Step {
@@ -181,6 +188,17 @@ impl<'a> Scores<'a> {
     fn best(&self) -> Step {
         self.step(self.logits.iter().position(|logit| *logit == self.best).unwrap_or(self.logits.len() - 1) as u32)
     }
+}
+
+/// Most stretches of the vocabulary hold no likely token, and are passed over with one vector comparison.
+fn tokens_within(logits: &[f32], band: Range<f32>) -> impl Iterator<Item = u32> {
+    let stretches = logits.chunks(32).zip((0..).step_by(32));
+    let likely =
+        stretches.filter(move |(stretch, _)| stretch.iter().fold(false, |any, logit| any | (*logit >= band.start)));
+    likely
+        .flat_map(|(stretch, first)| stretch.iter().zip(first..))
+        .filter(move |(logit, _)| band.contains(logit))
+        .map(|(_, token)| token)
 }
 
 /// Adds the best few ways in which the constraint lets `beam` go on.
@@ -194,24 +212,20 @@ fn extend<C: Constraint>(
 ) {
     // The likeliest tokens are tried first, in bands, so that the rest are seldom even listed.
     let (mut ceiling, mut taken) = (f32::MAX, 0);
-    for band in [BEAM_WIDTH + 1.0, TOKEN_WIDTH] {
+    for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH] {
         let to_logit = |score: f32| score - beam.path.score + scores.log_total;
         let floor = (scores.best - band).max(to_logit(best_score(next) - BEAM_WIDTH));
         if floor >= ceiling {
             return;
         }
         shortlist.clear();
-        for (index, chunk) in scores.logits[..vocabulary.end() as usize].chunks(64).enumerate() {
-            if chunk.iter().fold(false, |any, logit| any | (*logit >= floor)) {
-                let within =
-                    chunk.iter().zip(64 * index as u32..).filter(|(logit, _)| (floor..ceiling).contains(*logit));
-                shortlist.extend(within.map(|(_, token)| token));
-            }
-        }
+        shortlist.extend(tokens_within(&scores.logits[..vocabulary.end() as usize], floor..ceiling));
         shortlist.sort_unstable_by(|a, b| scores.logits[*b as usize].total_cmp(&scores.logits[*a as usize]));
         for &token in shortlist.iter() {
             if let Some(state) = constraint.advance(&beam.state, vocabulary.bytes(token)) {
-                merge(next, state, beam.path.then(scores.step(token)));
+                let mut path = beam.path.then(scores.step(token));
+                path.score += constraint.favour(&state) - constraint.favour(&beam.state);
+                merge(next, state, path);
                 taken += 1;
                 if taken == 4 * BEAMS {
                     return;
@@ -256,6 +270,7 @@ fn index_of<T: PartialEq>(items: &mut heapless::Vec<T, MAX_ROWS>, item: T) -> us
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::speech::Ending;
 
     const TOKENS: [&str; 5] = [" fan", " Fan", " van", " on", " off"];
 
@@ -269,12 +284,12 @@ mod tests {
     impl TokenTree for Table {
         fn clear(&mut self) {}
 
-        fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Result<Node, ModelError> {
+        fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node {
             let first = self.depths.len();
             for (parent, _) in tokens {
                 self.depths.push(self.depths[parent.unwrap()] + 1);
             }
-            Ok(first)
+            first
         }
 
         fn logits(&mut self, nodes: &[Node]) -> &mut [f32] {
@@ -298,14 +313,14 @@ mod tests {
             self.0.iter().any(|sentence| sentence.starts_with(&text)).then_some(text)
         }
 
-        fn finish(&self, state: &String) -> Option<u64> {
-            self.0.iter().position(|sentence| sentence == state).map(|index| index as u64)
+        fn finish(&self, state: &String) -> Option<Ending> {
+            self.0.iter().position(|sentence| sentence == state).map(|index| Ending { key: index as u64, favour: 0.0 })
         }
     }
 
     fn run(rows: &[[f32; 6]], sentences: &'static [&'static str], goal: Goal) -> Found {
         let mut table = Table { rows: rows.to_vec(), depths: vec![0], logits: Vec::new() };
-        search(&mut table, &Vocabulary::of(&TOKENS), &Sentences(sentences), 0, 20, goal).unwrap()
+        search(&mut table, &Vocabulary::of(&TOKENS), &Sentences(sentences), 0, 20, goal)
     }
 
     fn text(path: &Path) -> String {

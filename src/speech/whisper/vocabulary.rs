@@ -1,6 +1,10 @@
-//! The bytes of each token. The search walks bytes, so text never has to be split into tokens.
+//! The tokens that the decoder chooses among, and their bytes.
+//!
+//! Most of Whisper's 52,000 tokens belong to other languages, and scoring them would be most of a step's
+//! work. So only the language's common tokens and the pieces of the wanted words are kept, and numbered afresh.
+//! The search walks bytes, so text never has to be split into tokens.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::speech::store::{Archive, ModelError, Shape};
 
@@ -8,23 +12,52 @@ pub struct Vocabulary {
     bytes: Vec<u8>,
     /// Where each text token starts in `bytes`, and where the last one ends.
     offsets: Vec<u32>,
-    /// Brackets, musical notes and the like, which are never speech.
-    suppressed: Vec<u32>,
+    /// Whisper's own id of each token, in order: the text tokens, the end, and those that control the model.
+    pub ids: Vec<u32>,
+}
+
+/// Which text tokens to keep.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    /// Every one, with Whisper's own numbering.
+    All,
+    /// The common ones of a language, if the cache lists them, and the pieces of these words.
+    For(&'a str, &'a [String]),
 }
 
 impl Vocabulary {
-    pub fn load(archive: &Archive, shape: &Shape) -> Result<Self, ModelError> {
-        Ok(Self {
-            bytes: archive.read("vocabulary.bytes")?,
-            offsets: archive.read("vocabulary.offsets")?,
-            suppressed: shape.suppressed.clone(),
-        })
+    pub fn load(archive: &Archive, shape: &Shape, selection: Selection) -> Result<Self, ModelError> {
+        let (bytes, offsets): (Vec<u8>, Vec<u32>) =
+            (archive.read("vocabulary.bytes")?, archive.read("vocabulary.offsets")?);
+        let all = Self { bytes, offsets, ids: Vec::new() };
+        let mut kept = vec![true; all.end() as usize];
+        if let Selection::For(language, words) = selection {
+            let common = format!("common.{language}");
+            if archive.length(&common).is_ok() {
+                let pieces = pieces(words);
+                for (id, kept) in kept.iter_mut().enumerate() {
+                    let text = all.bytes(id as u32).trim_ascii();
+                    *kept = text.len() <= 1 || pieces.contains(text.to_ascii_lowercase().as_slice());
+                }
+                archive.read::<u32>(&common)?.into_iter().for_each(|id| kept[id as usize] = true);
+            }
+            // Brackets, musical notes and the like are never speech.
+            shape.suppressed.iter().for_each(|id| kept[*id as usize] = false);
+        }
+        let text_ids = (0..all.end()).filter(|id| kept[*id as usize]);
+        let (bytes, offsets) = concatenate(text_ids.clone().map(|id| all.bytes(id).iter().copied()));
+        Ok(Self { bytes, offsets, ids: text_ids.chain(all.end()..=shape.no_speech + 1).collect() })
     }
 
     #[cfg(test)]
     pub fn of(tokens: &[&str]) -> Self {
         let (bytes, offsets) = concatenate(tokens.iter().map(|token| token.bytes()));
-        Self { bytes, offsets, suppressed: Vec::new() }
+        Self { bytes, offsets, ids: Vec::new() }
+    }
+
+    /// Our number for one of Whisper's control tokens, all of which are kept.
+    pub fn control(&self, id: u32) -> u32 {
+        self.end() + id - self.ids[self.end() as usize]
     }
 
     /// The token that ends the text. Those before it are text, those after it control the model.
@@ -39,14 +72,11 @@ impl Vocabulary {
             _ => &[],
         }
     }
+}
 
-    /// The logits of the text tokens and the end, with the suppressed ones ruled out.
-    pub fn suppress<'a>(&self, logits: &'a mut [f32]) -> &'a [f32] {
-        for &token in &self.suppressed {
-            logits[token as usize] = -1e4;
-        }
-        &logits[..=self.end() as usize]
-    }
+/// Every start and end of every word.
+fn pieces(words: &[String]) -> HashSet<&[u8]> {
+    words.iter().flat_map(|word| (0..word.len()).flat_map(|at| <[_; 2]>::from(word.as_bytes().split_at(at)))).collect()
 }
 
 /// The bytes and offsets of the tokens before `end`, from the content of a `vocab.json`.
