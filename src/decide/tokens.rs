@@ -226,11 +226,14 @@ impl<'a> Window<'a> {
         let mut after = self.after().map_while(|entry| entry);
         let has_article = self.next_is(|next| next.roles.has(Role::Article));
         let Some(noun) = after.find(|next| !next.roles.has(Role::Article)) else { return false };
-        let Some(before) =
-            self.before.filter(|token| !token.roles.any(&[Role::Verb, Role::And, Role::Request, Role::Modal]))
-        else {
-            return false;
+        let Some(before) = self.before else {
+            // "On the TV, turn up the volume"; but "on the lights" alone is a command.
+            return has_article
+                && self.others().any(|other| other.senses.iter().any(|sense| !matches!(sense, Sense::Value(..))));
         };
+        if before.roles.any(&[Role::Verb, Role::And, Role::Request, Role::Modal]) {
+            return false;
+        }
         match (&noun.thing, &noun.place, &before.content) {
             (_, _, Content::Break(_)) => false,
             (None, Some(place), _) => {

@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
         let whole: Vec<&[String]> =
             short.into_iter().chain((!short.is_some_and(is_kind_word)).then_some(name)).collect();
         let is_plural = |units: &[String]| {
-            units.last().is_some_and(|last| self.language.plurals.iter().any(|ending| last.ends_with(ending)))
+            units.last().is_some_and(|last| self.language.plurals.iter().any(|[_, ending]| last.ends_with(ending)))
         };
         let parts = whole.iter().flat_map(|name| self.parts(name, kind_words)).map(|part| (part, false));
         for (phrase, is_whole) in whole.iter().map(|name| (name.to_vec(), true)).chain(parts) {
@@ -329,7 +329,10 @@ impl<'a> Builder<'a> {
         let Some((last, rest)) = units.split_last().filter(|(last, _)| last.chars().all(char::is_alphabetic)) else {
             return Vec::new();
         };
-        self.language.plurals.iter().map(|ending| [rest, &[format!("{last}{ending}")]].concat()).collect()
+        let rule = self.language.plurals.iter().find(|[singular, _]| last.ends_with(singular));
+        rule.map(|[singular, plural]| [rest, &[format!("{}{plural}", &last[..last.len() - singular.len()])]].concat())
+            .into_iter()
+            .collect()
     }
 }
 

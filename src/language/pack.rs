@@ -34,8 +34,8 @@ pub struct Language {
     pub models: Vec<String>,
     /// What stands between two words.
     pub space: String,
-    /// Endings that make a name plural.
-    pub plurals: Vec<String>,
+    /// A name's ending, and what it becomes in the plural. The first that fits is used.
+    pub plurals: Vec<[String; 2]>,
     /// How far behind the free path, in log-probability, a held reading may be where it sounds the same.
     pub forgiveness: f32,
     #[serde(default)]

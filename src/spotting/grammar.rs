@@ -239,6 +239,7 @@ fn favour(entry: &Entry) -> f32 {
             k("KEY", 2.5) - rarity
         }
         Origin::Pack if entry.roles.any(&frames) => k("FRAME", 1.0) - rarity,
+        Origin::Pack if entry.roles.any(&[Later, Cancel, Correction, No, Yes, Not]) => k("REF", -0.5),
         Origin::Pack => k("IDLE", -1.5),
     }
 }

@@ -69,12 +69,9 @@ impl Keyword {
             })
     }
 
-    /// Whether it names a place or a thing, here or in other homes, or refuses.
-    pub(super) fn is_key(&self, home: &Home) -> bool {
-        self.entry.map(|id| &home.lexicon[id]).is_some_and(|entry| {
-            let refuses = entry.roles.any(&[Role::Negation, Role::Not, Role::Except, Role::Cancel]);
-            refuses || entry.place.is_some() || entry.thing.is_some() || entry.lack.is_some()
-        })
+    /// Whether it names a room or appliance that other homes have.
+    pub(super) fn is_lacking(&self, home: &Home) -> bool {
+        self.entry.map(|id| &home.lexicon[id]).is_some_and(|entry| entry.lack.is_some() && !entry.has_meaning())
     }
 
     pub(super) fn means_the_same(&self, other: &Self, home: &Home) -> bool {

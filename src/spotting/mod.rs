@@ -116,29 +116,27 @@ impl Spotter {
         let home = &*self.home;
         let by_sound = matches!(method, Method::Rescan | Method::Held).then_some(&self.homophones);
         let mut notes = Vec::new();
-        let mut read = |hypothesis: &Hypothesis| {
-            let keywords = segment::keywords(home, hypothesis, by_sound);
-            if by_sound.is_some() { self.names.rescan(home, keywords, &mut notes) } else { keywords }
-        };
+        let read = |hypothesis: &Hypothesis| segment::keywords(home, hypothesis, by_sound);
         let free = read(&heard.free);
         let mut lattice: Vec<_> =
             heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
         let mut strains = Vec::new();
-        if method == Method::Held {
-            for ((keywords, score), held) in lattice.iter_mut().zip(&heard.held) {
-                let (gained, strain) = veto::apply(
-                    home,
-                    (&free, heard.free.end_score),
-                    heard.free_loops,
-                    (keywords, held.end_score),
-                    &mut notes,
-                );
-                *score += gained;
-                strains.push((*score, strain));
-            }
+        for ((keywords, score), held) in lattice.iter_mut().zip(&heard.held).filter(|_| method == Method::Held) {
+            let (gained, strain) = veto::apply(
+                home,
+                (&free, heard.free.end_score),
+                heard.free_loops,
+                (keywords, held.end_score),
+                &mut notes,
+            );
+            *score += gained * std::env::var("GAIN").map_or(0.0, |v| v.parse().unwrap());
+            strains.push((*score, strain));
         }
         if lattice.is_empty() {
             lattice.push((free, heard.free.score));
+        }
+        for (keywords, _) in lattice.iter_mut().filter(|_| by_sound.is_some()) {
+            *keywords = self.names.rescan(home, std::mem::take(keywords), &mut notes);
         }
         let strain = strains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, strain)| strain);
         Spotted { strain, ..vote::vote(home, lattice, notes) }

@@ -43,14 +43,16 @@ pub fn apply(
         let apart = distance(&phones_of(home, heard), &phones_of(home, forced));
         let substance = phones_of(home, heard.iter().filter(|keyword| !keyword.is_empty(home))).len();
         let skipped = substance >= phones_of(home, forced).len() + SKIPPED;
-        // If the free path makes sense as it is, sounding alike is no excuse: "bathroom" is not "bedroom".
-        let sensible = heard.iter().any(|keyword| keyword.is_key(home)) && !heard.iter().any(Keyword::is_unknown);
-        let allowed = std::env::var("SLACK").map_or(SLACK, |v| v.parse().unwrap())
-            + if sensible {
-                0.0
-            } else {
-                std::env::var("FORG").map_or(home.language.forgiveness, |v| v.parse().unwrap()) * (1.0 - apart).powi(2)
-            };
+        let k = |name: &str, usual: f32| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual);
+        let by_sound = k("SLACK", SLACK) + k("FORG", home.language.forgiveness) * (1.0 - apart).powf(k("POW", 2.0));
+        let is_garbled = heard.iter().any(Keyword::is_unknown);
+        let allowed = match () {
+            // Sounding alike is no excuse where the home lacks the word: "bathroom" is not "bedroom".
+            () if !is_garbled && heard.iter().any(|keyword| keyword.is_lacking(home)) => SLACK,
+            // Both are words of this home, which is for the vote to settle.
+            () if !is_garbled => by_sound.max(k("VOTE", 6.0)),
+            () => by_sound,
+        };
         tracing::trace!(heard = text_of(heard), forced = text_of(forced), cost, apart, allowed, skipped);
         strain = strain.max(cost / allowed);
         if skipped || cost > allowed {

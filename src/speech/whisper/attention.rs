@@ -127,7 +127,13 @@ impl Product<'_> {
         let left: [&[f32]; ROWS] = std::array::from_fn(|r| &self.left.0[(row + r) * self.left.1..][..depth]);
         let mut sums = [[ops.zero(); 4]; ROWS];
         for (k, right) in (0..depth).zip(self.right.0.chunks_exact(self.right.1)) {
-            let right = ops.load_many::<4>(&right[column..]);
+            let (right, lanes) = (&right[column..][..4 * ops.len()], ops.len());
+            let right = [
+                ops.load(right),
+                ops.load(&right[lanes..]),
+                ops.load(&right[2 * lanes..]),
+                ops.load(&right[3 * lanes..]),
+            ];
             for r in 0..ROWS {
                 let left = ops.splat(left[r][k]);
                 for v in 0..4 {

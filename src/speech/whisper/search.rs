@@ -21,6 +21,8 @@ const N_BEST_WIDTH: f32 = 5.0;
 const TOKEN_WIDTH: f32 = 16.0;
 /// Tokens this far behind the best add under 2% to the softmax's total, all together.
 const NEGLIGIBLE: f32 = 11.0;
+/// A held text may be a sixth longer than the free one, and this much more.
+const SPARE_BYTES: usize = 10;
 /// Held readings this far behind the free path are forced beyond rescue.
 const HOPELESS: f32 = 45.0;
 
@@ -44,6 +46,8 @@ pub struct Step {
     pub from: Node,
     pub token: u32,
     pub score: f32,
+    /// Bytes of its text.
+    length: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -51,11 +55,14 @@ pub struct Path {
     pub steps: heapless::Vec<Step, MAX_TOKENS>,
     /// The steps' scores and the constraint's favour, and those of the paths that were merged into this one.
     pub score: f32,
+    /// Bytes of its text.
+    length: usize,
 }
 
 impl Path {
     fn then(&self, step: Step) -> Self {
-        let mut path = Self { steps: self.steps.clone(), score: self.score + step.score };
+        let mut path =
+            Self { steps: self.steps.clone(), score: self.score + step.score, length: self.length + step.length };
         path.steps.push(step).expect("a search takes fewer steps than MAX_TOKENS");
         path
     }
@@ -124,7 +131,7 @@ pub fn search<C: Constraint>(
                 free_next = (step.token != vocabulary.end() && !free.loops()).then_some((Some(node), step.token));
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
-                extend(beam, &scores, constraint, vocabulary, &mut shortlist, &mut next);
+                extend(beam, &scores, constraint, &mut shortlist, &mut next);
                 if let (Goal::Sentence, Some(ending)) = (goal, constraint.finish(&beam.state)) {
                     let mut path = beam.path.then(scores.step(vocabulary.end()));
                     path.score += ending.favour - constraint.favour(&beam.state);
@@ -134,7 +141,13 @@ pub fn search<C: Constraint>(
         }
 
         let floor = match goal {
-            Goal::Sentence => free.score - HOPELESS,
+            Goal::Sentence => {
+                // Both paths spell the same sound. Without this, favour would pay for saying everything twice.
+                next.retain(|(_, path)| {
+                    free_next.is_some() || path.length <= free.length + free.length / 6 + SPARE_BYTES
+                });
+                free.score - HOPELESS
+            }
             Goal::Opening { floor } => {
                 for (state, path) in std::mem::take(&mut next) {
                     match constraint.finish(&state) {
@@ -166,6 +179,7 @@ pub fn search<C: Constraint>(
 
 /// Log-probabilities of the tokens that may follow one node.
 struct Scores<'a> {
+    vocabulary: &'a Vocabulary,
     node: Node,
     logits: &'a [f32],
     best: f32,
@@ -173,16 +187,21 @@ struct Scores<'a> {
 }
 
 impl<'a> Scores<'a> {
-    fn new(logits: &'a [f32], vocabulary: &Vocabulary, node: Node) -> Self {
+    fn new(logits: &'a [f32], vocabulary: &'a Vocabulary, node: Node) -> Self {
         let logits = &logits[..=vocabulary.end() as usize];
         let best = MaxNum::new(logits).dispatch();
         let total: f32 =
             tokens_within(logits, best - NEGLIGIBLE..f32::MAX).map(|token| (logits[token as usize] - best).exp()).sum();
-        Self { node, logits, best, log_total: best + total.ln() }
+        Self { vocabulary, node, logits, best, log_total: best + total.ln() }
     }
 
     fn step(&self, token: u32) -> Step {
-        Step { from: self.node, token, score: self.logits[token as usize] - self.log_total }
+        Step {
+            from: self.node,
+            token,
+            score: self.logits[token as usize] - self.log_total,
+            length: self.vocabulary.bytes(token).len(),
+        }
     }
 
     fn best(&self) -> Step {
@@ -206,12 +225,11 @@ fn extend<C: Constraint>(
     beam: &Beam<C::State>,
     scores: &Scores,
     constraint: &C,
-    vocabulary: &Vocabulary,
     shortlist: &mut Vec<u32>,
     next: &mut Vec<(C::State, Path)>,
 ) {
     // The likeliest tokens are tried first, in bands, so that the rest are seldom even listed.
-    let (mut ceiling, mut taken) = (f32::MAX, 0);
+    let (vocabulary, mut ceiling, mut taken) = (scores.vocabulary, f32::MAX, 0);
     for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH] {
         let to_logit = |score: f32| score - beam.path.score + scores.log_total;
         let floor = (scores.best - band).max(to_logit(best_score(next) - BEAM_WIDTH));

@@ -74,9 +74,9 @@ impl Vocabulary {
     }
 }
 
-/// Every start and end of every word.
+/// Every stretch of every word.
 fn pieces(words: &[String]) -> HashSet<&[u8]> {
-    words.iter().flat_map(|word| (0..word.len()).flat_map(|at| <[_; 2]>::from(word.as_bytes().split_at(at)))).collect()
+    words.iter().flat_map(|word| (1..=word.len()).flat_map(|length| word.as_bytes().windows(length))).collect()
 }
 
 /// The bytes and offsets of the tokens before `end`, from the content of a `vocab.json`.
