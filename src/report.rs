@@ -150,7 +150,7 @@ impl Report {
         });
         let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
         Self {
-            text: text.trim().to_owned(),
+            text: text.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned(),
             outcome: decision.outcome,
             reason: decision.reason,
             confidence: rounded(spotted.confidence),

@@ -14,6 +14,14 @@ pub fn join(home: &Home, parts: Vec<Part>, is_question: bool) -> Result<Vec<Part
                 correct(home, &mut joined, part)?
             }
             Some(last) if part.link <= Link::Pause && completes(home, last, &part) => absorb(last, part),
+            Some(last)
+                if is_question
+                    && last.action.is_empty()
+                    && !last.target.has_thing()
+                    && completes(home, last, &part) =>
+            {
+                absorb(last, part)
+            }
             _ => joined.push(part),
         }
     }

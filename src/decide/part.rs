@@ -103,6 +103,7 @@ pub fn narrowed(a: &Thing, b: &Thing) -> Option<Thing> {
     let (exact, other) = if exactness(b) > exactness(a) { (b, a) } else { (a, b) };
     let mut thing = exact.clone();
     thing.named.retain(|device| other.covers(*device));
+    thing.local.retain(|device| other.covers(*device));
     thing.kin.retain(|device| other.covers(*device));
     (!thing.named.is_empty() || (exact.named.is_empty() || exact.loose) && !thing.kin.is_empty()).then_some(thing)
 }

@@ -96,8 +96,8 @@ impl Deed<'_> {
                     .map_err(|halt| if let Halt::Cannot(_) = halt { Halt::Cannot(devices.clone()) } else { halt })?,
             );
         }
-        let is_sweeping =
-            target.roles.any(&[Role::All, Role::Everything]) || !(target.has_thing() || target.settled.is_some());
+        let is_sweeping = target.roles.any(&[Role::All, Role::Everything])
+            || !(target.has_thing() || target.settled.is_some() || target.roles.has(Role::Pronoun));
         if commands.iter().any(|command| is_guarded(scene, command)) && (is_sweeping || devices.len() > 1) {
             commands.retain(|command| !is_guarded(scene, command));
             if commands.is_empty() {

@@ -31,9 +31,15 @@ pub fn screen(mut tokens: Vec<Token>) -> Result<Screened, Halt> {
     if !is_question
         && has(&tokens, &[Role::Done])
         && !has(&tokens, &ASKS_FOR)
-        && !has(&tokens, &[Role::Hasty, Role::Relaxed, Role::Also])
+        && !has(&tokens, &[Role::Hasty, Role::Relaxed, Role::Also, Role::Except])
     {
         return Err(Halt::NotACommand);
+    }
+    if !has(&tokens, &[Role::Except, Role::Excepted, Role::Keep, Role::But]) {
+        tokens
+            .iter_mut()
+            .filter(|token| token.has(Role::Rest))
+            .for_each(|token| token.content = Content::Unknown(None));
     }
     refuse_unknown_words(&tokens)?;
     Ok(Screened { tokens, is_question, adrift })
@@ -163,6 +169,11 @@ fn find_remark(clause: &[Token]) -> Result<Option<Range<usize>>, Halt> {
         && !clause[marker].has(Role::Because)
         && (closing.is_none() || !clause[marker].has(Role::Subject))
     {
+        return Err(Halt::NotACommand);
+    }
+    // An unknown word at its very start could make the remark a condition.
+    let opening = clause.iter().find(|token| !token.is_idle() || token.has(Role::Article));
+    if !follows_command && opening.is_some_and(|token| token.content == Content::Unknown(None)) {
         return Err(Halt::NotACommand);
     }
     let mut end = closing.unwrap_or(clause.len());

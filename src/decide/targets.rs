@@ -118,6 +118,9 @@ impl Scene<'_> {
         let every = target.roles.any(&[Role::All, Role::Both])
             || target.place.as_ref().is_some_and(|said| said.value == Place::House);
         let names_group = every || thing.naming == Naming::Plural || (thing.loose && thing.naming == Naming::Derived);
+        let bearers = |named: Vec<DeviceId>, place: &Place| {
+            if named.is_empty() { self.within(&of_kinds(&thing.local), place).unwrap_or_default() } else { named }
+        };
         let pool = |devices, together| Ok(Pool { devices, together });
 
         if target.roles.has(Role::Both) && target.place.is_none() {
@@ -129,7 +132,7 @@ impl Scene<'_> {
         }
         if target.place.is_some() || every {
             let place = target.place.as_ref().map_or(&Place::House, |said| &said.value);
-            let (named_there, kin_there) = (self.within(&named, place)?, self.within(&kin, place)?);
+            let (named_there, kin_there) = (bearers(self.within(&named, place)?, place), self.within(&kin, place)?);
             let insists = target.place.as_ref().is_some_and(|said| said.stressed)
                 || target.thing.as_ref().is_some_and(|said| said.stressed);
             let is_stand_in = thing.loose && !named.is_empty();
@@ -147,19 +150,19 @@ impl Scene<'_> {
                 }
             };
         }
-        let (named_near, kin_near) = (self.near(&named), self.near(&kin));
+        let (named_near, kin_near) = (bearers(self.near(&named), &Place::Here), self.near(&kin));
         match () {
-            () if !named_near.is_empty() && named.len() > 1 && target.pick.is_none() => {
-                self.note(format!("of {} devices with that name, those in the microphone's room", named.len()));
+            () if !named_near.is_empty() && named_near != named && target.pick.is_none() => {
+                self.note("of the devices with that name, those in the microphone's room".to_owned());
                 pool(named_near, names_group)
             }
             () if named_near.is_empty()
                 && !kin_near.is_empty()
-                && !(thing.loose && thing.naming == Naming::Configured) =>
+                && (thing.naming != Naming::Configured || named.is_empty()) =>
             {
                 pool(kin_near, true)
             }
-            () if !named.is_empty() => pool(named, false),
+            () if !named.is_empty() => pool(named.clone(), names_group && named_near == named),
             () if kin.len() == 1 || target.pick.is_some() => pool(kin, false),
             () => Err(Halt::Which(kin)),
         }

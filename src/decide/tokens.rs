@@ -228,8 +228,9 @@ impl<'a> Window<'a> {
         let Some(noun) = after.find(|next| !next.roles.has(Role::Article)) else { return false };
         let Some(before) = self.before else {
             // "On the TV, turn up the volume"; but "on the lights" alone is a command.
-            return has_article
-                && self.others().any(|other| other.senses.iter().any(|sense| !matches!(sense, Sense::Value(..))));
+            let has_deed =
+                self.others().any(|other| other.senses.iter().any(|sense| !matches!(sense, Sense::Value(..))));
+            return has_article && (has_deed || noun.thing.is_none());
         };
         if before.roles.any(&[Role::Verb, Role::And, Role::Request, Role::Modal]) {
             return false;

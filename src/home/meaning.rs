@@ -38,6 +38,8 @@ pub struct Thing {
     pub naming: Naming,
     /// Those whose kind or class it is a word for, in order.
     pub kin: Vec<DeviceId>,
+    /// Those that bear it as a name in their own room: in the bedroom, the "bedroom heater" is "the heater".
+    pub local: Vec<DeviceId>,
     /// It is a word for its kin only where nothing bears it as a name: "lamp".
     pub loose: bool,
     /// The room that the name begins with: "hall light".
@@ -47,7 +49,7 @@ pub struct Thing {
 impl Thing {
     /// Every device that it can mean, in order.
     pub fn all(&self) -> Vec<DeviceId> {
-        let mut all = [&self.named[..], &self.kin].concat();
+        let mut all = [&self.named[..], &self.local, &self.kin].concat();
         all.sort_unstable();
         all.dedup();
         all
@@ -55,7 +57,7 @@ impl Thing {
 
     /// Whether it can mean `device`.
     pub fn covers(&self, device: DeviceId) -> bool {
-        self.named.binary_search(&device).is_ok() || self.kin.binary_search(&device).is_ok()
+        [&self.named, &self.local, &self.kin].iter().any(|devices| devices.binary_search(&device).is_ok())
     }
 }
 

@@ -281,10 +281,7 @@ impl<'a> Builder<'a> {
     fn add_derived(&mut self, phrase: &[String], Derived { named, whole, singular }: Derived) {
         let entry = self.lexicon.entry(phrase);
         match entry.thing.as_deref() {
-            // In the bedroom, the "bedroom heater" is as much "the heater" as one that is called just that.
-            Some(known) if known.naming == Naming::Configured && !known.loose => {
-                thing(entry).kin = Thing { named: whole, ..known.clone() }.all()
-            }
+            Some(known) if known.naming == Naming::Configured => thing(entry).local = whole,
             Some(known) if !known.loose || entry.origin == Origin::Home => {}
             None if entry.has_meaning() => {}
             _ => {

@@ -52,6 +52,8 @@ pub enum Role {
     Except,
     /// Ends a list of exceptions, or makes one of the words before it.
     Excepted,
+    /// What the exceptions leave: "the others".
+    Rest,
     /// Names what must stay as it is: "leave".
     Keep,
     /// Negates the sentence, or takes out the noun after it.

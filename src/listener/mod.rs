@@ -70,7 +70,7 @@ struct Utterance {
 pub struct Listener<R> {
     home: Arc<Home>,
     options: Options,
-    /// The fastest first. It alone listens for the wake phrase.
+    /// The fastest first.
     recognisers: Vec<R>,
     wake: WakePhrases,
     grammar: Grammar,
@@ -208,7 +208,7 @@ impl<R: Recogniser> Listener<R> {
             return;
         }
         let window = &self.audio[(start - self.audio_start) as usize..];
-        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recognisers[0]);
+        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recognisers);
         utterance.next_window += wake::HOP as u64;
         // An answer is short. Beyond that, talk is dropped as soon as it has been searched.
         utterance.may_answer &= end - utterance.start < 4 * RATE as u64;
@@ -260,17 +260,12 @@ impl<R: Recogniser> Listener<R> {
                 _ => recogniser.transcribe(&Unconstrained, opening.as_ref()),
             };
             let spotted = self.spotter.spot(&heard, self.options.method);
-            if std::env::var("DUMP").is_ok() {
-                eprintln!(
-                    "ns {:.2} mean {:.2} strain {:.1} FREE {:.1} {}",
-                    heard.no_speech,
-                    heard.mean_token_score,
-                    spotted.strain,
-                    heard.free.score,
-                    heard.free.text()
-                );
-                heard.held.iter().for_each(|h| eprintln!("     {:.1} {}", h.score, h.text()));
-            }
+            tracing::trace!(
+                heard.no_speech,
+                heard.mean_token_score,
+                spotted.strain,
+                rivals = spotted.rivals.first().map(|rival| rival.odds)
+            );
             let is_noise = heard.is_noise() && opening.is_none();
             let is_empty = self.spotter.is_only_wake(&spotted);
             let decision = self.decider.preview(&spotted, context);

@@ -212,7 +212,6 @@ impl Grammar {
 /// its own words most, then the commoner words of command, and idle words least.
 fn favour(entry: &Entry) -> f32 {
     use Role::*;
-    let k = |name: &str, usual: f32| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual);
     let frames = [
         Verb,
         Article,
@@ -231,16 +230,16 @@ fn favour(entry: &Entry) -> f32 {
         Question,
         Copula,
     ];
-    let rarity = k("RARE", 0.7) * (1.0 + entry.rank as f32).ln();
+    let rarity = 0.7 * (1.0 + entry.rank as f32).ln();
     match entry.origin {
-        Origin::Home => k("HOME", 2.0) + k("HLEN", 1.0) * entry.units.len().min(3) as f32,
-        Origin::Derived => k("DER", 1.5),
+        Origin::Home => 2.0 + entry.units.len().min(3) as f32,
+        Origin::Derived => 1.5,
         Origin::Pack if entry.thing.is_some() || !entry.senses.is_empty() || entry.roles.any(&[Negation, Except]) => {
-            k("KEY", 2.5) - rarity
+            2.5 - rarity
         }
-        Origin::Pack if entry.roles.any(&frames) => k("FRAME", 1.0) - rarity,
-        Origin::Pack if entry.roles.any(&[Later, Cancel, Correction, No, Yes, Not]) => k("REF", -0.5),
-        Origin::Pack => k("IDLE", -1.5),
+        Origin::Pack if entry.roles.any(&frames) => 1.0 - rarity,
+        Origin::Pack if entry.roles.any(&[Later, Cancel, Correction, No, Yes, Not]) => -0.5,
+        Origin::Pack => -1.5,
     }
 }
 
@@ -273,7 +272,9 @@ impl Constraint for Grammar {
                 Err(_) => {}
             }
         }
-        self.can_finish_character(&position).then_some(position)
+        // Punctuation before a lone phrase would fill the beam with paths that say nothing.
+        let has_begun = self.repeats || position.said != 0 || !position.pending.is_empty();
+        (has_begun && self.can_finish_character(&position)).then_some(position)
     }
 
     fn favour(&self, state: &Position) -> f32 {

@@ -58,7 +58,7 @@ pub struct Spotted {
     pub rivals: Vec<Reading>,
     /// From 0 to 1.
     pub confidence: f32,
-    /// The most log-probability that any span of the best reading lost to the free path, beyond what its sound excuses.
+    /// How near the best reading came to the free path's veto: 0 if they agree, over 1 if it was overruled.
     pub strain: f32,
     /// Why other readings lost, for people.
     pub notes: Vec<String>,
@@ -67,8 +67,7 @@ pub struct Spotted {
 impl Spotted {
     /// Whether a better recogniser could hardly read it otherwise.
     pub fn is_clear(&self) -> bool {
-        let k = |name: &str, usual: f32| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual);
-        self.strain <= k("STRAIN", 0.6) && self.rivals.iter().all(|rival| rival.odds < k("ODDS", 0.15))
+        self.strain <= 0.8 && self.rivals.iter().all(|rival| rival.odds < 0.2)
     }
 }
 
@@ -120,17 +119,18 @@ impl Spotter {
         let free = read(&heard.free);
         let mut lattice: Vec<_> =
             heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
-        let mut strains = Vec::new();
-        for ((keywords, score), held) in lattice.iter_mut().zip(&heard.held).filter(|_| method == Method::Held) {
-            let (gained, strain) = veto::apply(
+        let mut strain = None;
+        for ((keywords, _), held) in lattice.iter_mut().zip(&heard.held).filter(|_| method == Method::Held) {
+            // Only what happens to the best hypothesis is worth telling.
+            let mut said = Vec::new();
+            let notes = if strain.is_none() { &mut notes } else { &mut said };
+            strain.get_or_insert(veto::apply(
                 home,
                 (&free, heard.free.end_score),
                 heard.free_loops,
                 (keywords, held.end_score),
-                &mut notes,
-            );
-            *score += gained * std::env::var("GAIN").map_or(0.0, |v| v.parse().unwrap());
-            strains.push((*score, strain));
+                notes,
+            ));
         }
         if lattice.is_empty() {
             lattice.push((free, heard.free.score));
@@ -138,7 +138,6 @@ impl Spotter {
         for (keywords, _) in lattice.iter_mut().filter(|_| by_sound.is_some()) {
             *keywords = self.names.rescan(home, std::mem::take(keywords), &mut notes);
         }
-        let strain = strains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, strain)| strain);
-        Spotted { strain, ..vote::vote(home, lattice, notes) }
+        Spotted { strain: strain.unwrap_or(0.0), ..vote::vote(home, lattice, notes) }
     }
 }

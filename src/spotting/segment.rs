@@ -12,13 +12,19 @@ const KEYWORD: u32 = 100;
 const UNKNOWN: u32 = 1000;
 const SAME_TONE: u32 = 30;
 const OTHER_TONE: u32 = 55;
+/// For taking "to" or "not" as a homophone inside another word.
+const FROM_LITTLE_WORD: u32 = 80;
 /// For a phrase of the home that runs across punctuation, which recognisers scatter freely.
 const ACROSS_BREAK: u32 = 40;
 
 /// Whether a phrase may be heard in other characters of the same sound. The little words may not:
 /// between them they would spell anything.
 pub fn matches_by_sound(entry: &Entry) -> bool {
-    entry.units.len() > 1 || entry.thing.is_some() || entry.place.is_some() || !entry.senses.is_empty()
+    entry.units.len() > 1
+        || entry.roles.has(Role::Request) && entry.roles.has(Role::Verb)
+        || entry.thing.is_some()
+        || entry.place.is_some()
+        || !entry.senses.is_empty()
 }
 
 /// A syllable without its tone.
@@ -124,7 +130,14 @@ fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) ->
             }
             let Some(unit) = texts.get(at) else { continue };
             let broken = broken || (at > start && units[at - 1].after != Break::None);
-            let spellings = by_sound.into_iter().flat_map(|homophones| homophones.of(home, unit)).chain([(*unit, 0)]);
+            let alone = lexicon.child(Lexicon::ROOT, unit).and_then(|node| lexicon.ends(node));
+            let extra = FROM_LITTLE_WORD
+                * u32::from(alone.is_some_and(|id| lexicon[id].roles.any(&[Role::To, Role::Not, Role::Negation])));
+            let spellings = by_sound
+                .into_iter()
+                .flat_map(|homophones| homophones.of(home, unit))
+                .map(|(unit, cost)| (unit, cost + extra))
+                .chain([(*unit, 0)]);
             paths.extend(
                 spellings.filter_map(|(unit, cost)| Some((lexicon.child(node, unit)?, at + 1, swaps + cost, broken))),
             );

@@ -137,7 +137,7 @@ fn contest<'a>(
         let scores = row.windows(3).filter_map(|three| {
             Some(semantic_score(home, three[1]?, &[three[0], three[2]].into_iter().flatten().collect::<Vec<_>>()))
         });
-        candidates[index].semantic = scores.sum::<f32>() / (row.len() - 2).max(1) as f32;
+        candidates[index].semantic = scores.fold(0.0, |sum, score| sum + score) / (row.len() - 2).max(1) as f32;
     }
     let has_unknown = candidates.iter().any(|candidate| candidate.keywords.iter().any(Keyword::is_unknown));
     candidates.sort_by(|a, b| {

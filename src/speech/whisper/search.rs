@@ -113,6 +113,7 @@ pub fn search<C: Constraint>(
     let mut free = Path::default();
     let mut free_node = matches!(goal, Goal::Sentence).then_some(root);
     let mut shortlist = Vec::new();
+    let reach = if let Goal::Opening { floor } = goal { -floor } else { TOKEN_WIDTH };
 
     for _ in 0..max_steps {
         let mut nodes: heapless::Vec<Node, MAX_ROWS> = heapless::Vec::new();
@@ -131,7 +132,7 @@ pub fn search<C: Constraint>(
                 free_next = (step.token != vocabulary.end() && !free.loops()).then_some((Some(node), step.token));
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
-                extend(beam, &scores, constraint, &mut shortlist, &mut next);
+                extend(beam, &scores, constraint, reach, &mut shortlist, &mut next);
                 if let (Goal::Sentence, Some(ending)) = (goal, constraint.finish(&beam.state)) {
                     let mut path = beam.path.then(scores.step(vocabulary.end()));
                     path.score += ending.favour - constraint.favour(&beam.state);
@@ -220,17 +221,18 @@ fn tokens_within(logits: &[f32], band: Range<f32>) -> impl Iterator<Item = u32> 
         .map(|(_, token)| token)
 }
 
-/// Adds the best few ways in which the constraint lets `beam` go on.
+/// Adds the best few ways in which the constraint lets `beam` go on. Tokens `reach` behind the best are not tried.
 fn extend<C: Constraint>(
     beam: &Beam<C::State>,
     scores: &Scores,
     constraint: &C,
+    reach: f32,
     shortlist: &mut Vec<u32>,
     next: &mut Vec<(C::State, Path)>,
 ) {
     // The likeliest tokens are tried first, in bands, so that the rest are seldom even listed.
     let (vocabulary, mut ceiling, mut taken) = (scores.vocabulary, f32::MAX, 0);
-    for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH] {
+    for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH, reach] {
         let to_logit = |score: f32| score - beam.path.score + scores.log_total;
         let floor = (scores.best - band).max(to_logit(best_score(next) - BEAM_WIDTH));
         if floor >= ceiling {

@@ -1,0 +1,11 @@
+//! End-to-end tests, in one binary so that they link once.
+
+mod daemon;
+mod files;
+mod hearing;
+mod keyword_file;
+mod lattice;
+mod model;
+mod properties;
+mod rig;
+mod sentences;

@@ -1,0 +1,121 @@
+//! The forward pass, and getting and keeping the model.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::Path;
+
+use sayso::speech::store::Model;
+use sayso::speech::whisper::Whisper;
+
+use crate::rig::*;
+
+#[derive(serde::Deserialize)]
+struct Reference {
+    size: String,
+    tokens: Vec<u32>,
+    end: usize,
+    steps: Vec<Vec<(usize, f32)>>,
+}
+
+/// `scripts/reference_figures.py` makes the figures, in f32.
+#[test]
+fn the_forward_pass_agrees_with_the_reference_implementation() {
+    let references: Vec<Reference> = serde_json::from_str(include_str!("../audio/reference.json")).unwrap();
+    for Reference { size, tokens, end, steps } in references {
+        let archive = Model::named(&size, Path::new("")).unwrap().open().unwrap();
+        let logits = Whisper::full_window_logits(&archive, "en", &recording("command"), &tokens).unwrap();
+        assert_eq!(logits.len(), steps.len());
+        let mut errors = Vec::new();
+        for (logits, want) in logits.iter().zip(&steps) {
+            let total = logits[..=end].iter().map(|logit| f64::from(*logit).exp()).sum::<f64>().ln() as f32;
+            assert!((logits[want[0].0] - total - want[0].1).abs() < 0.25, "{size}: the best token of {want:?}");
+            errors.extend(want.iter().map(|(token, score)| (logits[*token] - total - score).abs()));
+        }
+        let mean = errors.iter().sum::<f32>() / errors.len() as f32;
+        assert!(mean < 0.4, "{size}: log-probabilities are off by {mean} on average");
+    }
+}
+
+/// A checkpoint in f16 with one head, one layer and 300 tokens.
+fn toy_checkpoint(file: &str) -> Vec<u8> {
+    let mut shapes = vec![("encoder.conv1".to_owned(), vec![64, 8, 3]), ("encoder.conv2".into(), vec![64, 64, 3])];
+    for (side, attentions, positions) in [("encoder", &["self_attn"][..], 1500), ("decoder", &["self_attn", "encoder_attn"], 448)] {
+        shapes.extend([(format!("{side}.embed_positions"), vec![positions, 64]), (format!("{side}.layer_norm"), vec![64])]);
+        let mut parts = vec![("fc1".to_owned(), vec![256, 64]), ("fc2".into(), vec![64, 256]), ("final_layer_norm".into(), vec![64])];
+        for attention in attentions {
+            parts.extend(["q", "k", "v", "out"].map(|part| (format!("{attention}.{part}_proj"), vec![64, 64])));
+            parts.push((format!("{attention}_layer_norm"), vec![64]));
+        }
+        shapes.extend(parts.into_iter().map(|(name, shape)| (format!("{side}.layers.0.{name}"), shape)));
+    }
+    shapes.push(("decoder.embed_tokens".into(), vec![300, 64]));
+    let data: Vec<u8> = (0..96_000).flat_map(|i| half::f16::from_f32((i as f32).sin() / 8.0).to_le_bytes()).collect();
+    let view = |shape: Vec<usize>| safetensors::tensor::TensorView::new(safetensors::Dtype::F16, shape.clone(), &data[..2 * shape.iter().product::<usize>()]).unwrap();
+    let tensors = shapes.into_iter().flat_map(|(name, shape)| [(format!("model.{name}.bias"), view(vec![shape[0]])), (format!("model.{name}.weight"), view(shape))]);
+    match file {
+        "config.json" => br#"{"d_model":64,"encoder_layers":1,"decoder_layers":1,"encoder_attention_heads":1,"num_mel_bins":8,"vocab_size":300}"#.to_vec(),
+        "generation_config.json" => br#"{"decoder_start_token_id":291,"eos_token_id":290,"no_timestamps_token_id":295,"suppress_tokens":[]}"#.to_vec(),
+        "vocab.json" => br#"{"a":0,"b":1}"#.to_vec(),
+        _ => safetensors::serialize(tensors, None).unwrap(),
+    }
+}
+
+/// Serves the four files of one download, and then no more.
+fn mirror(cut_off: bool) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap).take(4) {
+            let request: Vec<String> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let file = request[0].strip_prefix("GET /toy/whisper/resolve/main/").unwrap().split(' ').next().unwrap();
+            let body = toy_checkpoint(file);
+            write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+            stream.write_all(&body[..if cut_off && body.len() > 1000 { 1000 } else { body.len() }]).unwrap();
+        }
+    });
+    endpoint
+}
+
+#[test]
+fn a_cut_off_download_and_a_damaged_cache_are_named_and_mended() {
+    let cache = tempfile::tempdir().unwrap();
+    let run = |endpoint: &str, words: &[&str]| {
+        let mut command = sayso();
+        command.args(words).env("SAYSO_CACHE", cache.path()).env("HF_ENDPOINT", endpoint).env("NO_PROXY", "127.0.0.1");
+        command
+    };
+    let (prepare, recording) = (["model", "hf:toy/whisper"], in_project("tests/audio/command.ogg"));
+    let hear = ["hear", "--json", "--no-wake", "--model", "hf:toy/whisper", recording.to_str().unwrap()];
+    let files = || std::fs::read_dir(&cache).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    let nowhere = format!("http://127.0.0.1:{}", free_port());
+
+    assert!(failure(&mut run(&nowhere, &prepare)).contains("HF_ENDPOINT"));
+    assert!(failure(&mut run(&mirror(true), &prepare)).contains("was cut off after 1000 bytes"));
+    assert!(files().is_empty());
+    assert!(run(&mirror(false), &prepare).status().unwrap().success());
+    assert_eq!(results(&mut run(&nowhere, &hear))[0]["outcome"], "ignore");
+
+    let [file] = &files()[..] else { panic!("{:?}", files()) };
+    let mut bytes = std::fs::read(file).unwrap();
+    bytes[5000] ^= 1;
+    std::fs::write(file, bytes).unwrap();
+    assert!(failure(&mut run(&nowhere, &hear)).contains("is damaged"));
+    assert!(run(&mirror(false), &prepare).status().unwrap().success());
+    assert_eq!(results(&mut run(&nowhere, &hear)).len(), 1);
+}
+
+#[test]
+fn a_folder_serves_as_a_model_unless_its_weights_are_cut_off() {
+    let (folder, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    for file in ["config.json", "generation_config.json", "vocab.json"] {
+        std::fs::write(folder.path().join(file), toy_checkpoint(file)).unwrap();
+    }
+    let mut prepare = sayso();
+    prepare.arg("model").arg(folder.path()).env("SAYSO_CACHE", cache.path());
+    assert!(failure(&mut prepare).contains("model.safetensors"));
+    let weights = toy_checkpoint("model.safetensors");
+    std::fs::write(folder.path().join("model.safetensors"), &weights[..weights.len() - 1]).unwrap();
+    assert!(failure(&mut prepare).contains("cut off"));
+    std::fs::write(folder.path().join("model.safetensors"), weights).unwrap();
+    assert!(String::from_utf8_lossy(&prepare.output().unwrap().stdout).contains("width 64, 1 encoder"));
+}
