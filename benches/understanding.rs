@@ -64,7 +64,11 @@ fn measure(home: &Arc<Home>, sentences: &[(&str, Outcome)]) -> (f64, f64) {
         let began = Instant::now();
         for _ in 0..ROUNDS {
             reader.reset();
-            assert_eq!(reader.read(black_box(sentence), home.find_room("suite_1"), &states).outcome, *want, "{sentence}");
+            assert_eq!(
+                reader.read(black_box(sentence), home.find_room("suite_1"), &states).outcome,
+                *want,
+                "{sentence}"
+            );
         }
         (began.elapsed() / ROUNDS).as_secs_f64() * 1000.0
     };

@@ -2,6 +2,7 @@
 """Make the built-in recordings with Piper's LJ Speech voice.
 
 Needs `pip install piper-tts huggingface_hub`, and Debian's sox. Run it from the project's root.
+The voice differs from run to run, so recordings that exist are kept.
 """
 
 import subprocess
@@ -20,9 +21,9 @@ SENTENCES = {
     "assets/demo/4.ogg": "Computer, turn off all the lights, except the reading lamp.",
     "assets/demo/5.ogg": "Computer, is the front door locked?",
     "assets/demo/6.ogg": "Computer, turn on the lights in the pantry.",
-    "tests/audio/command.ogg": "Turn on the reading lamp.",
+    "tests/audio/command.ogg": "Switch on the reading lamp.",
     "tests/audio/wake.ogg": "Computer.",
-    "tests/audio/talk.ogg": "My sister is coming to stay with us for a week in the summer.",
+    "assets/talk.ogg": "My sister is coming to stay with us for a week in the summer.",
     "tests/audio/unlock.ogg": "Computer, unlock the front door.",
     "tests/audio/yes.ogg": "Yes, please.",
 }
@@ -32,6 +33,8 @@ def main() -> None:
     hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
     voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", VOICE))
     for path, sentence in SENTENCES.items():
+        if Path(path).exists():
+            continue
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(suffix=".wav") as spoken:
             with wave.open(spoken.name, "wb") as out:

@@ -11,7 +11,7 @@ import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 RECORDING = "tests/audio/command.ogg"
-TEXT = " Turn on the reading lamp."
+TEXT = " Switch on the reading lamp."
 PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 
 

@@ -11,6 +11,7 @@ mod halt;
 mod join;
 mod part;
 mod plan;
+mod remarks;
 mod reply;
 mod restrict;
 mod screen;

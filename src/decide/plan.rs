@@ -3,10 +3,16 @@
 use super::Command;
 use super::halt::Halt;
 use super::part::{Action, Part, Target};
-use super::restrict::{fit, supports};
+use super::restrict::{Fit, fit, supports};
 use super::targets::{Demand, Scene, keep_if_any};
 use crate::home::{AttributeId, Class, DeviceId, Kind, Operation, Origin, Scale, Sense, State, Value};
 use crate::language::Role;
+
+/// The operations that only one kind has, and that are safe to guess a device for.
+const IMPLY_DEVICE: [Operation; 7] = {
+    use Operation::*;
+    [Play, Pause, Next, Previous, Mute, Unmute, Lock]
+};
 
 /// What the last sentence was about.
 #[derive(Debug, Clone)]
@@ -158,12 +164,18 @@ impl Deed<'_> {
         let mut failure = Halt::Cannot(Vec::new());
         let mut strains = Vec::new();
         for device in home.devices() {
+            let is_implied = |fit: &Fit| {
+                fit.commands
+                    .iter()
+                    .all(|command| command.attribute.is_some() || IMPLY_DEVICE.contains(&command.operation))
+            };
+            let strain = |fit: Fit| is_implied(&fit).then_some(fit.strain);
             match if is_question {
-                self.on(device).map(|_| 0)
+                self.on(device).map(|_| Some(0))
             } else {
-                fit(home, device, self.action, None).map(|fit| fit.strain)
+                fit(home, device, self.action, None).map(strain)
             } {
-                Ok(strain) => strains.push((strain, device)),
+                Ok(strain) => strains.extend(strain.map(|strain| (strain, device))),
                 Err(Halt::Cannot(_)) => {}
                 Err(halt) => failure = halt,
             }
@@ -231,9 +243,7 @@ impl Deed<'_> {
                 .find(|sense| **sense != Sense::Operation(Stop) || entry.senses.contains(&Sense::Operation(Off)))
             {
                 Some(Sense::Operation(operation)) => {
-                    matches!(operation, Play | Pause | Next | Previous | Mute | Unmute | Lock)
-                        && !self.planner.is_question
-                        && !target.roles.has(Role::Pronoun)
+                    IMPLY_DEVICE.contains(operation) && !self.planner.is_question && !target.roles.has(Role::Pronoun)
                         || matches!(operation, Pause | Mute | Unmute | Next | Previous)
                 }
                 // A lone "cool" or "red" is too easily just a word.

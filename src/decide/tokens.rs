@@ -91,7 +91,11 @@ pub fn read(home: &Home, keywords: &[Keyword]) -> Vec<Token> {
                 (Content::Number(Amount::bare(value)), Roles::default())
             }
             (Some(id), _) => window.choose(id),
-            (None, _) => (Content::Unknown(None), Roles::default()),
+            (None, _) => {
+                let text = keyword.text().to_lowercase().replace('’', "'");
+                let is_subject = home.language.subject_endings.iter().any(|ending| text.ends_with(ending));
+                (Content::Unknown(None), Roles::of(if is_subject { &[Role::Subject] } else { &[] }))
+            }
         };
         let token = |content, roles| Token { content, roles, text: keyword.text(), stress: keyword.stress, source: at };
         tokens.push(token(content, roles));
@@ -129,6 +133,10 @@ impl<'a> Window<'a> {
     fn others(&self) -> impl Iterator<Item = &'a Entry> {
         let others = self.keywords.iter().enumerate().filter(|(at, _)| *at != self.at);
         others.filter_map(|(_, keyword)| Some(&self.home.lexicon[keyword.entry?]))
+    }
+
+    fn is_verb(&self, at: usize) -> bool {
+        self.keywords[at].entry.is_some_and(|id| self.home.lexicon[id].roles.has(Role::Verb))
     }
 
     /// Whether a word such as "one" is a number here.
@@ -241,6 +249,14 @@ impl<'a> Window<'a> {
                 has_article || matches!(place, Place::Floor(_)) && self.others().any(Entry::is_action)
             }
             (Some(thing), _, Content::Thing(other)) => other.all().iter().any(|device| thing.covers(*device)),
+            // "Turn up on the lamp" has no object, so one of its two little words was misheard.
+            (Some(_), _, Content::Action(_))
+                if self.at >= 2
+                    && self.is_verb(self.at - 2)
+                    && before.concept(self.home) == Some(Concept::Operation) =>
+            {
+                false
+            }
             (Some(_), ..) => {
                 before.is_action() || before.roles.any(&[Role::Pronoun, Role::Percent, Role::Degrees, Role::Slightly])
             }

@@ -18,7 +18,7 @@ use crate::home::Home;
 use crate::settings::{Broker, Settings};
 use crate::speech::Recogniser;
 
-/// Spoken by a synthetic voice: see `assets/demo/README.md`.
+/// Spoken by a synthetic voice: see `assets/README.md`.
 const RECORDINGS: [&[u8]; 6] = [
     include_bytes!("../../assets/demo/1.ogg"),
     include_bytes!("../../assets/demo/2.ogg"),

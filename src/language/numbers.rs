@@ -1,7 +1,6 @@
 //! Numbers as people say them.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 /// The `[numbers]` table of a pack. Every word is one unit.
@@ -9,9 +8,9 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 pub struct Numbers {
     /// Words that add: "seven", "forty".
-    values: BTreeMap<String, u32>,
+    values: IndexMap<String, u32>,
     /// Words that multiply: "hundred".
-    scales: BTreeMap<String, u32>,
+    scales: IndexMap<String, u32>,
     point: Vec<String>,
     minus: Vec<String>,
     /// May follow a scale: the "and" of "a hundred and five".

@@ -36,6 +36,9 @@ pub struct Language {
     pub space: String,
     /// A name's ending, and what it becomes in the plural. The first that fits is used.
     pub plurals: Vec<[String; 2]>,
+    /// Endings that make any word the subject of a remark: the `'s` of "the dog's loose".
+    #[serde(default)]
+    pub subject_endings: Vec<String>,
     /// How far behind the free path, in log-probability, a held reading may be where it sounds the same.
     pub forgiveness: f32,
     #[serde(default)]
@@ -128,7 +131,6 @@ pub enum Reply {
     NotInGroup,
     NeedsWake,
     TooLong,
-    Offline,
 }
 
 impl Language {
@@ -146,7 +148,7 @@ impl Language {
     /// Reads the text of a pack.
     pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
         let language: Self = toml::from_str(text)?;
-        if language.replies.len() <= Reply::Offline as usize {
+        if language.replies.len() <= Reply::TooLong as usize {
             return Err(serde::de::Error::custom("[replies] lacks some of the keys that the English pack has"));
         }
         Ok(language)

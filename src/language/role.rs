@@ -74,6 +74,8 @@ pub enum Role {
     Talk,
     /// Starts a remark about the speaker or the situation: "I'm".
     Subject,
+    /// A [`Role::Subject`] that may also comment on the words before it: 太 in 开空调太费电.
+    Predicate,
     /// Starts a reason, even in the middle of a clause.
     Because,
     /// A word that such remarks end on: "dark".
@@ -84,6 +86,8 @@ pub enum Role {
     Done,
     /// Makes a question.
     Question,
+    /// Makes a question at the start of a clause: "any".
+    QuestionFirst,
     /// Makes a question unless there is a [`Role::Modal`].
     QuestionParticle,
     /// Refers to the last target: "it".

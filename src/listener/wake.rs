@@ -1,6 +1,6 @@
 //! The wake phrase, as a score on a short window of sound.
 
-use crate::audio::millis;
+use crate::audio::{AudioFile, millis, read_all};
 use crate::language::Language;
 use crate::speech::{Opening, Recogniser};
 use crate::spotting::Grammar;
@@ -26,20 +26,27 @@ struct Phrase {
 /// The phrases that address the unit.
 pub struct WakePhrases(Vec<Phrase>);
 
+/// Synthetic talk that holds nobody's wake phrase.
+const TALK: &[u8] = include_bytes!("../../assets/talk.ogg");
+
 /// A rare phrase scores lower both when it is said and when it is not.
-/// `prior` is its log-probability on silence, which tells how rare it is.
-fn threshold(prior: f32) -> f32 {
-    (-3.0 + 0.25 * (prior + 14.0)).clamp(-7.5, -2.5)
+/// `in_talk` is its mean log-probability where it is not said.
+fn threshold(in_talk: f32) -> f32 {
+    (-3.6 + 0.25 * (in_talk + 17.0)).clamp(-7.0, -3.0)
 }
 
 impl WakePhrases {
     pub fn new(phrases: &[String], language: &Language, recogniser: &mut impl Recogniser) -> Self {
+        let talk = AudioFile::from_bytes("talk", TALK).and_then(read_all).expect("the built-in recording is tested");
         let calibrate = |phrase: &String| {
             let grammar = Grammar::of_phrase(language, phrase);
-            recogniser.listen(&[0.0; WINDOW]);
-            let prior = recogniser.opening(&grammar, FLOOR).map_or(FLOOR, |opening| opening.score);
-            tracing::debug!(phrase, prior, threshold = threshold(prior));
-            Phrase { grammar, threshold: threshold(prior) }
+            let score = |window: &[f32]| {
+                recogniser.listen(window);
+                recogniser.opening(&grammar, FLOOR).map_or(FLOOR, |opening| opening.score)
+            };
+            let in_talk = talk.windows(WINDOW).step_by(HOP).take(3).map(score).sum::<f32>() / 3.0;
+            tracing::debug!(phrase, in_talk, threshold = threshold(in_talk));
+            Phrase { grammar, threshold: threshold(in_talk) }
         };
         Self(phrases.iter().map(calibrate).collect())
     }

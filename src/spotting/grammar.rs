@@ -272,9 +272,10 @@ impl Constraint for Grammar {
                 Err(_) => {}
             }
         }
-        // Punctuation before a lone phrase would fill the beam with paths that say nothing.
-        let has_begun = self.repeats || position.said != 0 || !position.pending.is_empty();
-        (has_begun && self.can_finish_character(&position)).then_some(position)
+        // In a lone phrase, tokens that say nothing would fill the beam. One may follow a word: "Hey, house".
+        let ends_word = matches!((state.last, position.last), (Character::Letter | Character::Han, Character::Gap(_)));
+        let says_more = self.repeats || ends_word || position.said != state.said || !position.pending.is_empty();
+        (says_more && self.can_finish_character(&position)).then_some(position)
     }
 
     fn favour(&self, state: &Position) -> f32 {

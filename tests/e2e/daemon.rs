@@ -22,10 +22,15 @@ struct Unit {
 impl Unit {
     fn start_in(folder: TempDir, input: &str, mqtt: &str) -> Self {
         let settings = folder.path().join("sayso.toml");
-        let text = format!("unit = 'test'\nroom = 'kitchen'\nhome = {:?}\n[audio]\ninput = '{input}'\n[mqtt]\n{mqtt}", example_home());
+        let text = format!(
+            "unit = 'test'\nroom = 'kitchen'\nhome = {:?}\n[audio]\ninput = '{input}'\n[mqtt]\n{mqtt}",
+            example_home()
+        );
         std::fs::write(&settings, text).unwrap();
         let mut command = sayso();
-        command.arg("run").arg("--config").arg(settings).env("ALSA_CONFIG_PATH", folder.path().join("asound.conf"));
+        command.arg("run").arg("--config").arg(settings).env("HOME", folder.path());
+        let tiny = sayso::speech::store::Model::named("tiny", "".as_ref()).unwrap();
+        command.env("SAYSO_CACHE", tiny.cache().parent().unwrap());
         Self { process: Process::start(command.stdin(Stdio::piped())), _folder: folder }
     }
 
@@ -50,8 +55,9 @@ fn speech_into_an_alsa_microphone_becomes_a_command() {
     let folder = TempDir::new().unwrap();
     let fifo = folder.path().join("mic.fifo");
     assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
-    let alsa = format!("pcm.fifomic {{ type file slave.pcm {{ type null }} file \"/dev/null\" infile {fifo:?} format raw }}");
-    std::fs::write(folder.path().join("asound.conf"), alsa).unwrap();
+    let alsa =
+        format!("pcm.fifomic {{ type file slave.pcm {{ type null }} file \"/dev/null\" infile {fifo:?} format raw }}");
+    std::fs::write(folder.path().join(".asoundrc"), alsa).unwrap();
     let broker = Mosquitto::start(free_port(), "");
     let mut subscriber = broker.subscribe();
     let mut unit = Unit::start_in(folder, "alsa:fifomic", &format!("url = 'mqtt://127.0.0.1:{}'", broker.port));
@@ -62,14 +68,21 @@ fn speech_into_an_alsa_microphone_becomes_a_command() {
     std::thread::spawn(move || {
         let speech = [silence(1.0), lamp_command()].concat();
         for piece in speech.chunks(320).cycle().take(3000) {
-            pipe.write_all(&piece.iter().flat_map(|sample| sample.to_le_bytes().repeat(6)).collect::<Vec<_>>()).unwrap();
+            pipe.write_all(&piece.iter().flat_map(|sample| sample.to_le_bytes().repeat(6)).collect::<Vec<_>>())
+                .unwrap();
             std::thread::sleep(Duration::from_millis(20));
         }
     });
     unit.process.expect("48000 Hz, 2 channels");
     let command = subscriber.message(COMMAND);
-    assert_eq!((&command["device"], &command["operation"], &command["position"]), (&json!("reading_lamp"), &json!("on"), &json!("living_room")));
-    assert!(command["id"].is_string() && command["ts"].as_f64().unwrap() > 1.7e9 && command["priority"].is_string(), "{command}");
+    assert_eq!(
+        (&command["device"], &command["operation"], &command["position"]),
+        (&json!("reading_lamp"), &json!("on"), &json!("living_room"))
+    );
+    assert!(
+        command["id"].is_string() && command["ts"].as_f64().unwrap() > 1.7e9 && command["priority"].is_string(),
+        "{command}"
+    );
     assert_eq!(subscriber.message("sayso/test/result")["woke"], true);
 }
 
@@ -85,7 +98,11 @@ fn talk_is_neither_published_nor_logged_and_commands_are_not_retained() {
     let late = broker.subscribe();
     let retained: Vec<&str> = late.seen.iter().filter_map(|line| line.split(' ').nth(1)).collect();
     assert_eq!(retained.len(), 4, "{retained:?}");
-    assert!(["sayso/test/status", "sayso/test/mute", "homeassistant/device/sayso_test/config"].iter().all(|topic| retained.contains(topic)));
+    assert!(
+        ["sayso/test/status", "sayso/test/mute", "homeassistant/device/sayso_test/config"]
+            .iter()
+            .all(|topic| retained.contains(topic))
+    );
 }
 
 #[test]
@@ -165,10 +182,16 @@ fn tls_with_our_own_authority_and_a_password_connects_and_shows_no_secret() {
         mosquitto_passwd -c -b users sayso hunter2; echo hunter2 > right; echo hunter3 > wrong";
     assert!(Command::new("sh").args(["-ec", script]).current_dir(&keys).output().unwrap().status.success());
     let (at, port) = (keys.path().display(), free_port());
-    let _broker = Mosquitto::start(free_port(), &format!("listener {port} 127.0.0.1\ncertfile {at}/cert.pem\nkeyfile {at}/key.pem\npassword_file {at}/users\n"));
+    let _broker = Mosquitto::start(
+        free_port(),
+        &format!("listener {port} 127.0.0.1\ncertfile {at}/cert.pem\nkeyfile {at}/key.pem\npassword_file {at}/users\n"),
+    );
     let ca = format!("ca_file = '{at}/ca.pem'");
-    for (password, ca, want) in [("right", &*ca, "connected to mqtts://"), ("wrong", &ca, "refused the login"), ("right", "", "certificate")] {
-        let mqtt = format!("url = 'mqtts://127.0.0.1:{port}'\nusername = 'sayso'\npassword_file = '{at}/{password}'\n{ca}");
+    for (password, ca, want) in
+        [("right", &*ca, "connected to mqtts://"), ("wrong", &ca, "refused the login"), ("right", "", "certificate")]
+    {
+        let mqtt =
+            format!("url = 'mqtts://127.0.0.1:{port}'\nusername = 'sayso'\npassword_file = '{at}/{password}'\n{ca}");
         let mut unit = Unit::start_in(TempDir::new().unwrap(), "stdin", &mqtt);
         unit.process.expect(want);
         assert_eq!(unit.process.count("hunter"), 0);

@@ -14,7 +14,10 @@ fn hear() -> Command {
 /// The test command, converted by sox.
 fn convert(format: &str, to: &Path, effects: &str) {
     let mut sox = Command::new("sox");
-    sox.arg(in_project("tests/audio/command.ogg")).args(format.split_whitespace()).arg(to).args(effects.split_whitespace());
+    sox.arg(in_project("tests/audio/command.ogg"))
+        .args(format.split_whitespace())
+        .arg(to)
+        .args(effects.split_whitespace());
     assert!(sox.status().unwrap().success());
 }
 
@@ -34,7 +37,10 @@ fn every_format_rate_and_channel_count_gives_the_same_command() {
     let heard = results(hear().args(rows.map(|(name, ..)| folder.path().join(name))));
     assert_eq!(heard.len(), rows.len());
     for result in heard {
-        assert!(result["commands"][0]["device"] == "reading_lamp" && result["commands"][0]["operation"] == "on", "{result}");
+        assert!(
+            result["commands"][0]["device"] == "reading_lamp" && result["commands"][0]["operation"] == "on",
+            "{result}"
+        );
     }
 }
 
@@ -49,18 +55,35 @@ fn a_bad_file_is_named_with_its_fault_and_the_others_are_still_heard() {
         let whole = std::fs::read(at(name)).unwrap();
         std::fs::write(at(name), &whole[..whole.len() * 2 / 3]).unwrap();
     }
-    let rows = [("missing.wav", "No such file"), ("empty.wav", "empty"), ("text.wav", "not audio"), ("cut.wav", "cut off"), ("cut.flac", "cut off"), ("cut.ogg", "cut off")];
-    let output = hear().args(rows.map(|(name, _)| at(name))).arg(in_project("tests/audio/command.ogg")).output().unwrap();
+    let rows = [
+        ("missing.wav", "No such file"),
+        ("empty.wav", "empty"),
+        ("text.wav", "not audio"),
+        ("cut.wav", "cut off"),
+        ("cut.flac", "cut off"),
+        ("cut.ogg", "cut off"),
+    ];
+    let output =
+        hear().args(rows.map(|(name, _)| at(name))).arg(in_project("tests/audio/command.ogg")).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     for (name, fault) in rows {
-        assert!(stderr(&output).lines().any(|line| line.split_once(name).is_some_and(|(_, rest)| rest.contains(fault))), "{name}: {}", stderr(&output));
+        assert!(
+            stderr(&output).lines().any(|line| line.split_once(name).is_some_and(|(_, rest)| rest.contains(fault))),
+            "{name}: {}",
+            stderr(&output)
+        );
     }
     assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 1);
 }
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    for words in [&["parse"][..], &["parse", "--room", "attic", "lights on"], &["parse", "--state", "lamp", "lights on"], &["hear", "--wake", "a", "x.wav"]] {
+    for words in [
+        &["parse"][..],
+        &["parse", "--room", "attic", "lights on"],
+        &["parse", "--state", "lamp", "lights on"],
+        &["hear", "--wake", "a", "x.wav"],
+    ] {
         assert_eq!(sayso().args(words).output().unwrap().status.code(), Some(2), "{words:?}");
     }
 }

@@ -13,7 +13,12 @@ fn faults(text: &str) -> String {
 
 fn commands(text: &str, sentence: &str) -> Vec<String> {
     let home = Home::parse("home.toml".as_ref(), text).unwrap_or_else(|faults| panic!("{faults}"));
-    Reader::new(Arc::new(home)).read(sentence, None, &States::default()).commands.iter().map(|command| command.shorthand()).collect()
+    Reader::new(Arc::new(home))
+        .read(sentence, None, &States::default())
+        .commands
+        .iter()
+        .map(|command| command.shorthand())
+        .collect()
 }
 
 #[test]
@@ -88,10 +93,14 @@ fn a_fahrenheit_home_takes_its_own_range_and_converts_the_other_scale() {
 #[test]
 fn a_third_language_needs_only_a_pack() {
     let folder = tempfile::tempdir().unwrap();
-    let pack = include_str!("../../keywords/en.toml").replace("code = \"en\"", "code = \"de\"").replace("\noff = \"off,", "\noff = \"aus,");
+    let pack = include_str!("../../keywords/en.toml")
+        .replace("code = \"en\"", "code = \"de\"")
+        .replace("\noff = \"off,", "\noff = \"aus,");
     std::fs::write(folder.path().join("de.toml"), pack).unwrap();
-    std::fs::write(folder.path().join("home.toml"), "language = 'de.toml'\n[devices.stehlampe]\nkind = 'light'").unwrap();
-    let parsed = results(sayso().args(["parse", "--json", "Stehlampe aus", "--home"]).arg(folder.path().join("home.toml")));
+    std::fs::write(folder.path().join("home.toml"), "language = 'de.toml'\n[devices.stehlampe]\nkind = 'light'")
+        .unwrap();
+    let parsed =
+        results(sayso().args(["parse", "--json", "Stehlampe aus", "--home"]).arg(folder.path().join("home.toml")));
     assert_eq!(parsed[0]["commands"][0]["operation"], "off");
 }
 
@@ -104,19 +113,35 @@ fn ten_thousand_devices_load_and_one_more_is_refused() {
 
 #[test]
 fn check_passes_the_examples_and_names_the_faults_of_settings_without_their_secrets() {
-    assert!(sayso().args(["check", "--config"]).arg(in_project("firmware-config/sayso.toml")).status().unwrap().success());
-    assert!(sayso().args(["check", "--home"]).arg(in_project("keywords/examples/home-zh.toml")).status().unwrap().success());
+    assert!(
+        sayso().args(["check", "--config"]).arg(in_project("firmware-config/sayso.toml")).status().unwrap().success()
+    );
+    assert!(
+        sayso().args(["check", "--home"]).arg(in_project("keywords/examples/home-zh.toml")).status().unwrap().success()
+    );
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sayso.toml");
-    let text = format!("unit = 'a/#'\nroom = 'kitchn'\nhome = {:?}\nwake = ['hi']\n[mqtt]\nurl = 'mqtt://me:hunter2@localhost'\npassword = 'hunter2'", example_home());
+    let text = format!(
+        "unit = 'a/#'\nroom = 'kitchn'\nhome = {:?}\nwake = ['hi']\n[mqtt]\nurl = 'mqtt://me:hunter2@localhost'\npassword = 'hunter2'",
+        example_home()
+    );
     std::fs::write(&path, text).unwrap();
     let shown = failure(sayso().args(["check", "--config"]).arg(&path));
-    for want in [":1: `unit` must be", ":2: the keyword file has no room `kitchn`", ":4: the wake phrase `hi` is too short", ":6: `url` must not hold a login", ":7: unknown key"] {
+    for want in [
+        ":1: `unit` must be",
+        ":2: the keyword file has no room `kitchn`",
+        ":4: the wake phrase `hi` is too short",
+        ":6: `url` must not hold a login",
+        ":7: unknown key",
+    ] {
         assert!(shown.contains(want), "no {want:?} in\n{shown}");
     }
     assert!(!shown.contains("hunter2"));
 
-    std::fs::write(&path, "unit = 'a'".encode_utf16().flat_map(u16::to_le_bytes).chain([0xFF]).collect::<Vec<_>>()).unwrap();
+    std::fs::write(&path, "unit = 'a'".encode_utf16().flat_map(u16::to_le_bytes).chain([0xFF]).collect::<Vec<_>>())
+        .unwrap();
     assert!(failure(sayso().args(["run", "--config"]).arg(&path)).contains("save it as UTF-8"));
-    assert!(failure(sayso().args(["check", "--home", "no-such-home.toml"])).contains("no-such-home.toml: No such file"));
+    assert!(
+        failure(sayso().args(["check", "--home", "no-such-home.toml"])).contains("no-such-home.toml: No such file")
+    );
 }

@@ -13,7 +13,8 @@ use crate::rig::in_project;
 /// The log-probability is spread evenly over the words.
 fn hypothesis((text, score): (&str, f32)) -> Hypothesis {
     let share = score / text.split(' ').count() as f32;
-    let words = text.split(' ').map(|word| Word { text: format!(" {word}"), score: share, ..Word::default() }).collect();
+    let words =
+        text.split(' ').map(|word| Word { text: format!(" {word}"), score: share, ..Word::default() }).collect();
     Hypothesis { words, end_score: 0.0, score }
 }
 
@@ -22,11 +23,19 @@ fn decide(method: Method, free: Option<(&str, f32)>, held: &[(&str, f32)], state
     let home = Arc::new(Home::load(&in_project("tests/sentences/house-en.toml")).unwrap());
     let mut states = States::default();
     state.inspect(|state| states.set(&home, "foyer_lamp", state).unwrap());
-    let heard = NBest { held: held.iter().copied().map(hypothesis).collect(), free: hypothesis(free.unwrap_or(held[0])), ..NBest::default() };
+    let heard = NBest {
+        held: held.iter().copied().map(hypothesis).collect(),
+        free: hypothesis(free.unwrap_or(held[0])),
+        ..NBest::default()
+    };
     let spotted = Spotter::new(home.clone()).spot(&heard, method);
     let context = Context { room: home.find_room("hall"), states: &states, began: 0.0, ended: 0.0, woke: true };
-    let report = Report::new(&home, &states, &spotted, Decider::new(home.clone()).decide(&spotted, context).unwrap(), 0.0);
-    report.reason.map_or_else(|| report.commands.iter().map(|command| command.shorthand()).collect(), |reason| format!("{reason:?}"))
+    let report =
+        Report::new(&home, &states, &spotted, Decider::new(home.clone()).decide(&spotted, context).unwrap(), 0.0);
+    report.reason.map_or_else(
+        || report.commands.iter().map(|command| command.shorthand()).collect(),
+        |reason| format!("{reason:?}"),
+    )
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod daemon;
+mod docs;
 mod files;
 mod hearing;
 mod keyword_file;

@@ -39,9 +39,18 @@ fn the_forward_pass_agrees_with_the_reference_implementation() {
 /// A checkpoint in f16 with one head, one layer and 300 tokens.
 fn toy_checkpoint(file: &str) -> Vec<u8> {
     let mut shapes = vec![("encoder.conv1".to_owned(), vec![64, 8, 3]), ("encoder.conv2".into(), vec![64, 64, 3])];
-    for (side, attentions, positions) in [("encoder", &["self_attn"][..], 1500), ("decoder", &["self_attn", "encoder_attn"], 448)] {
-        shapes.extend([(format!("{side}.embed_positions"), vec![positions, 64]), (format!("{side}.layer_norm"), vec![64])]);
-        let mut parts = vec![("fc1".to_owned(), vec![256, 64]), ("fc2".into(), vec![64, 256]), ("final_layer_norm".into(), vec![64])];
+    for (side, attentions, positions) in
+        [("encoder", &["self_attn"][..], 1500), ("decoder", &["self_attn", "encoder_attn"], 448)]
+    {
+        shapes.extend([
+            (format!("{side}.embed_positions"), vec![positions, 64]),
+            (format!("{side}.layer_norm"), vec![64]),
+        ]);
+        let mut parts = vec![
+            ("fc1".to_owned(), vec![256, 64]),
+            ("fc2".into(), vec![64, 256]),
+            ("final_layer_norm".into(), vec![64]),
+        ];
         for attention in attentions {
             parts.extend(["q", "k", "v", "out"].map(|part| (format!("{attention}.{part}_proj"), vec![64, 64])));
             parts.push((format!("{attention}_layer_norm"), vec![64]));
@@ -50,8 +59,17 @@ fn toy_checkpoint(file: &str) -> Vec<u8> {
     }
     shapes.push(("decoder.embed_tokens".into(), vec![300, 64]));
     let data: Vec<u8> = (0..96_000).flat_map(|i| half::f16::from_f32((i as f32).sin() / 8.0).to_le_bytes()).collect();
-    let view = |shape: Vec<usize>| safetensors::tensor::TensorView::new(safetensors::Dtype::F16, shape.clone(), &data[..2 * shape.iter().product::<usize>()]).unwrap();
-    let tensors = shapes.into_iter().flat_map(|(name, shape)| [(format!("model.{name}.bias"), view(vec![shape[0]])), (format!("model.{name}.weight"), view(shape))]);
+    let view = |shape: Vec<usize>| {
+        safetensors::tensor::TensorView::new(
+            safetensors::Dtype::F16,
+            shape.clone(),
+            &data[..2 * shape.iter().product::<usize>()],
+        )
+        .unwrap()
+    };
+    let tensors = shapes.into_iter().flat_map(|(name, shape)| {
+        [(format!("model.{name}.bias"), view(vec![shape[0]])), (format!("model.{name}.weight"), view(shape))]
+    });
     match file {
         "config.json" => br#"{"d_model":64,"encoder_layers":1,"decoder_layers":1,"encoder_attention_heads":1,"num_mel_bins":8,"vocab_size":300}"#.to_vec(),
         "generation_config.json" => br#"{"decoder_start_token_id":291,"eos_token_id":290,"no_timestamps_token_id":295,"suppress_tokens":[]}"#.to_vec(),
@@ -66,7 +84,8 @@ fn mirror(cut_off: bool) -> String {
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().map(Result::unwrap).take(4) {
-            let request: Vec<String> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let request: Vec<String> =
+                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
             let file = request[0].strip_prefix("GET /toy/whisper/resolve/main/").unwrap().split(' ').next().unwrap();
             let body = toy_checkpoint(file);
             write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();

@@ -21,7 +21,8 @@ fn home_of(text: &str) -> Arc<Home> {
 }
 
 fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let mut runner = TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() });
+    let mut runner =
+        TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() });
     let test = |value| {
         test(value);
         Ok(())
@@ -32,7 +33,15 @@ fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
 /// Sentences of the home's own words: mostly key concepts, so that many of them act.
 fn jumble(home: &Home) -> impl Strategy<Value = String> + use<> {
     let space = home.language.space.clone();
-    let phrases = |test: fn(&sayso::home::Entry) -> bool| select(home.lexicon.entries().filter(|(_, entry)| test(entry)).map(|(_, entry)| entry.units.join(&space)).collect::<Vec<_>>());
+    let phrases = |test: fn(&sayso::home::Entry) -> bool| {
+        select(
+            home.lexicon
+                .entries()
+                .filter(|(_, entry)| test(entry))
+                .map(|(_, entry)| entry.units.join(&space))
+                .collect::<Vec<_>>(),
+        )
+    };
     let word = prop_oneof![
         4 => phrases(|entry| entry.thing.is_some()),
         4 => phrases(|entry| entry.is_action()),
@@ -66,14 +75,23 @@ fn no_input_panics_and_no_command_breaks_a_restriction() {
                 for command in report.commands.iter().filter(|_| report.outcome == Outcome::Act) {
                     acted.set(acted.get() + 1);
                     let device = &home[home.find_device(&command.device).unwrap()];
-                    let attribute = device.attributes.iter().find(|known| Some(home.attribute_id(known.id)) == command.attribute.as_deref());
+                    let attribute = device
+                        .attributes
+                        .iter()
+                        .find(|known| Some(home.attribute_id(known.id)) == command.attribute.as_deref());
                     match (command.operation, &command.value) {
-                        (Operation::Set, Some(Value::Named(value))) => assert!(attribute.unwrap().values.contains(value)),
-                        (Operation::Set, Some(Value::Number(value))) => assert!(attribute.unwrap().range.is_some_and(|range| (range.low..=range.high).contains(value))),
+                        (Operation::Set, Some(Value::Named(value))) => {
+                            assert!(attribute.unwrap().values.contains(value))
+                        }
+                        (Operation::Set, Some(Value::Number(value))) => assert!(
+                            attribute.unwrap().range.is_some_and(|range| (range.low..=range.high).contains(value))
+                        ),
                         (Operation::Increase | Operation::Decrease, _) => assert!(attribute.unwrap().range.is_some()),
                         (operation, _) => assert!(device.kind.operations().contains(&operation)),
                     }
-                    if command.operation == Operation::Unlock || (command.operation == Operation::Open && device.is_entrance()) {
+                    if command.operation == Operation::Unlock
+                        || (command.operation == Operation::Open && device.is_entrance())
+                    {
                         assert!(device.allow.contains(&command.operation));
                         assert!(at > 0 && reports[at - 1].reason == Some(sayso::decide::Reason::Confirm));
                     }
@@ -93,7 +111,12 @@ fn the_order_of_the_keyword_file_changes_nothing() {
         let homes = [home_of(&text), home_of(&tables.join("\n\n"))];
         let readers = homes.clone().map(|home| Reader::new(home).into());
         check(4000, prop::collection::vec(jumble(&homes[0]), 1..3), |turns| {
-            let [a, b] = [0, 1].map(|at| say(&readers[at], &homes[at], &turns).into_iter().map(|report| (report.outcome, report.commands)).collect::<Vec<_>>());
+            let [a, b] = [0, 1].map(|at| {
+                say(&readers[at], &homes[at], &turns)
+                    .into_iter()
+                    .map(|report| (report.outcome, report.commands))
+                    .collect::<Vec<_>>()
+            });
             assert_eq!(a, b);
         });
     }
@@ -102,20 +125,41 @@ fn the_order_of_the_keyword_file_changes_nothing() {
 #[test]
 fn a_negated_command_or_one_for_an_unknown_room_never_acts() {
     let rows = [
-        ("en", ["turn on the {0} in the {1}", "{1} {0} off", "please set the {1} {0} to 40%"], ["don't ", "do not ", "never ", "no need to "], ["pantry", "snug", "boot room", "west wing"]),
-        ("zh", ["打开{1}的{0}", "把{1}{0}关了", "{1}的{0}调到百分之四十"], ["不要", "别", "先别", "不用"], ["储藏室", "佛堂", "西厢房", "南阳台"]),
+        (
+            "en",
+            ["turn on the {0} in the {1}", "{1} {0} off", "please set the {1} {0} to 40%"],
+            ["don't ", "do not ", "never ", "no need to "],
+            ["pantry", "snug", "boot room", "west wing"],
+        ),
+        (
+            "zh",
+            ["打开{1}的{0}", "把{1}{0}关了", "{1}的{0}调到百分之四十"],
+            ["不要", "别", "先别", "不用"],
+            ["储藏室", "佛堂", "西厢房", "南阳台"],
+        ),
     ];
     for (language, frames, negations, strange_rooms) in rows {
         let home = home_of(&text_of(language));
         let reader = Reader::new(home.clone()).into();
-        let lights: Vec<_> = home.devices().filter(|id| home[*id].kind == Kind::Light && !home[*id].attributes.is_empty()).collect();
-        check(1500, (select(lights), select(frames.to_vec()), select(negations.to_vec()), select(strange_rooms.to_vec())), |(light, frame, negation, strange)| {
-            let sentence = |room: &str| frame.replace("{0}", &home[light].names[0]).replace("{1}", room);
-            let acts = |text: String| say(&reader, &home, &[text])[0].outcome == Outcome::Act;
-            let plain = sentence(&home[home[light].room.unwrap()].names[0]);
-            assert!(acts(plain.clone()), "{plain}");
-            assert!(!acts(format!("{negation}{plain}")));
-            assert!(!acts(sentence(strange)));
-        });
+        let has_namesake = |id| {
+            home.devices()
+                .any(|other| other != id && (home[other].room, &home[other].names) == (home[id].room, &home[id].names))
+        };
+        let lights: Vec<_> = home
+            .devices()
+            .filter(|id| home[*id].kind == Kind::Light && !home[*id].attributes.is_empty() && !has_namesake(*id))
+            .collect();
+        check(
+            1500,
+            (select(lights), select(frames.to_vec()), select(negations.to_vec()), select(strange_rooms.to_vec())),
+            |(light, frame, negation, strange)| {
+                let sentence = |room: &str| frame.replace("{0}", &home[light].names[0]).replace("{1}", room);
+                let acts = |text: String| say(&reader, &home, &[text])[0].outcome == Outcome::Act;
+                let plain = sentence(&home[home[light].room.unwrap()].names[0]);
+                assert!(acts(plain.clone()), "{plain}");
+                assert!(!acts(format!("{negation}{plain}")));
+                assert!(!acts(sentence(strange)));
+            },
+        );
     }
 }

@@ -43,16 +43,17 @@ pub fn failure(command: &mut Command) -> String {
     stderr(&output)
 }
 
-/// A recording of `tests/audio`, by its name.
+/// A recording of `tests/audio`, or the built-in talk, by its name.
 pub fn recording(name: &str) -> Vec<f32> {
-    read_all(AudioFile::open(&in_project(&format!("tests/audio/{name}.ogg"))).unwrap()).unwrap()
+    let folder = if name == "talk" { "assets" } else { "tests/audio" };
+    read_all(AudioFile::open(&in_project(&format!("{folder}/{name}.ogg"))).unwrap()).unwrap()
 }
 
 pub fn silence(seconds: f32) -> Vec<f32> {
     vec![0.0; (seconds * 16_000.0) as usize]
 }
 
-/// "Computer. Turn on the reading lamp.", and the silence that ends it.
+/// "Computer. Switch on the reading lamp.", and the silence that ends it.
 pub fn lamp_command() -> Vec<f32> {
     [recording("wake"), recording("command"), silence(2.0)].concat()
 }
@@ -76,12 +77,16 @@ pub struct Process {
 impl Process {
     pub fn start(command: &mut Command) -> Self {
         let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = started.unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs what the tests need"));
+        let mut child =
+            started.unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs what the tests need"));
         let (send, lines) = channel();
-        let pipes: [Box<dyn std::io::Read + Send>; 2] = [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
+        let pipes: [Box<dyn std::io::Read + Send>; 2] =
+            [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
         for pipe in pipes {
             let send = send.clone();
-            std::thread::spawn(move || BufReader::new(pipe).lines().map_while(Result::ok).for_each(|line| drop(send.send(line))));
+            std::thread::spawn(move || {
+                BufReader::new(pipe).lines().map_while(Result::ok).for_each(|line| drop(send.send(line)))
+            });
         }
         Self { child, lines, seen: Vec::new() }
     }
@@ -126,7 +131,11 @@ impl Mosquitto {
     /// `more` is added to its configuration.
     pub fn start(port: u16, more: &str) -> Self {
         let config = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&config, format!("user root\nper_listener_settings true\nlistener {port} 127.0.0.1\nallow_anonymous true\n{more}")).unwrap();
+        std::fs::write(
+            &config,
+            format!("user root\nper_listener_settings true\nlistener {port} 127.0.0.1\nallow_anonymous true\n{more}"),
+        )
+        .unwrap();
         // Debian keeps it outside an ordinary user's PATH.
         let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
         let mut process = Process::start(Command::new("mosquitto").env("PATH", path).arg("-c").arg(config.path()));
@@ -144,12 +153,28 @@ impl Mosquitto {
     /// A subscriber to everything, which prints `<retained> <topic> <payload>`. It has had every retained message.
     pub fn subscribe(&self) -> Process {
         self.publish("test/ready", "1", true);
-        let mut subscriber = Process::start(self.client("mosquitto_sub").args(["-t", "sayso/#", "-t", "homeassistant/#", "-t", "test/#", "-F", "%r %t %p"]));
+        let mut subscriber = Process::start(self.client("mosquitto_sub").args([
+            "-t",
+            "sayso/#",
+            "-t",
+            "homeassistant/#",
+            "-t",
+            "test/#",
+            "-F",
+            "%r %t %p",
+        ]));
         subscriber.expect("test/ready");
         subscriber
     }
 
     pub fn publish(&self, topic: &str, payload: &str, retain: bool) {
-        assert!(self.client("mosquitto_pub").args(["-q", "1", "-t", topic, "-m", payload]).args(retain.then_some("-r")).status().unwrap().success());
+        assert!(
+            self.client("mosquitto_pub")
+                .args(["-q", "1", "-t", topic, "-m", payload])
+                .args(retain.then_some("-r"))
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }

@@ -27,7 +27,13 @@ fn no_sentence_acts_wrongly_and_nearly_all_are_right() {
     let figures = results(sayso().args(["eval", "--json"]).args(&paths));
     let misses = String::from_utf8(sayso().arg("eval").args(&paths).output().unwrap().stdout).unwrap();
     assert_eq!(figures.len(), tables.len());
-    assert!(figures.iter().zip(tables).all(|(got, (_, least))| got["wrong"] == 0.0 && got["right"].as_f64().unwrap() >= least), "{misses}");
+    assert!(
+        figures
+            .iter()
+            .zip(tables)
+            .all(|(got, (_, least))| got["wrong"] == 0.0 && got["right"].as_f64().unwrap() >= least),
+        "{misses}"
+    );
 }
 
 #[test]
@@ -48,21 +54,41 @@ fn eval_counts_misses_wrong_actions_and_keywords() {
         command
     };
     let figures = results(&mut eval()).remove(0);
-    assert_eq!(["right", "wrong", "detection", "false_alarm"].map(|name| figures[name].as_f64().unwrap()), [50.0, 25.0, 62.5, 16.67]);
+    assert_eq!(
+        ["right", "wrong", "detection", "false_alarm"].map(|name| figures[name].as_f64().unwrap()),
+        [50.0, 25.0, 62.5, 16.67]
+    );
     std::fs::write(&cases, "{\"say\": \"a\", \"want\": \"ask\"}\n{\"say\": \"a\", \"want\": \"maybe\"}").unwrap();
     assert!(failure(&mut eval()).contains("cases.jsonl:2: `want` must be"));
 }
 
 #[test]
 fn a_result_has_the_documented_shape_and_helpful_replies() {
-    let turns = ["dim the ceiling light to thirty percent", "lights on in the pantry", "is the front door locked?", "TV louder", "thermostat to 40", "reading lamp warm white"];
+    let turns = [
+        "dim the ceiling light to thirty percent",
+        "lights on in the pantry",
+        "is the front door locked?",
+        "TV louder",
+        "thermostat to 40",
+        "reading lamp warm white",
+    ];
     let states = ["--state", "kitchen_ceiling=on", "--state", "front_door=locked"];
-    let parsed = results(sayso().args(["parse", "--json", "--room", "kitchen"]).args(states).arg("--home").arg(example_home()).args(turns));
+    let parsed = results(
+        sayso()
+            .args(["parse", "--json", "--room", "kitchen"])
+            .args(states)
+            .arg("--home")
+            .arg(example_home())
+            .args(turns),
+    );
     let command = json!({"device": "kitchen_ceiling", "position": "kitchen", "attribute": "brightness", "state": "on", "operation": "set", "value": 30});
     assert_eq!(parsed[0]["commands"], json!([command]));
     assert_eq!(parsed[0]["words"][2]["concept"], "device");
     let replies: Vec<_> = parsed.iter().map(|result| result["reply"].as_str().unwrap()).collect();
-    assert_eq!(replies[..3], ["Kitchen ceiling light at 30%.", "I don't know a room called pantry.", "Front door is locked."]);
+    assert_eq!(
+        replies[..3],
+        ["Kitchen ceiling light at 30%.", "I don't know a room called pantry.", "Front door is locked."]
+    );
     assert_eq!(replies[4], "The temperature must be from 10 to 26.");
     assert_eq!((&parsed[3]["commands"][0]["step"], &parsed[5]["commands"][0]["kelvin"]), (&json!(5), &json!(2700)));
 }
@@ -88,7 +114,11 @@ fn follow_ups_and_answers_lapse_and_only_answers_need_no_wake_phrase() {
         let mut decider = Decider::new(home.clone());
         let at = |time, woke| Context { room: home.find_room("hall"), states: &states, began: time, ended: time, woke };
         decider.decide(&spotter.spot_text(first), at(0.0, true));
-        assert_eq!(decider.decide(&spotter.spot_text(second), at(gap, woke)).map(|decision| decision.outcome), want, "{first}, {second}, {gap} s");
+        assert_eq!(
+            decider.decide(&spotter.spot_text(second), at(gap, woke)).map(|decision| decision.outcome),
+            want,
+            "{first}, {second}, {gap} s"
+        );
     }
 }
 
@@ -101,7 +131,12 @@ fn a_confirmation_prompt_holds_neither_a_yes_nor_the_wake_phrase() {
         assert_eq!(prompt.reason, Some(Reason::Confirm));
         let words = home.language.fold(&prompt.reply);
         for (_, entry) in home.lexicon.entries().filter(|(_, entry)| entry.roles.any(&[Role::Yes, Role::Wake])) {
-            assert!(!words.windows(entry.units.len()).any(|run| run == entry.units), "{:?} is in {}", entry.units, prompt.reply);
+            assert!(
+                !words.windows(entry.units.len()).any(|run| run == entry.units),
+                "{:?} is in {}",
+                entry.units,
+                prompt.reply
+            );
         }
     }
 }
@@ -109,6 +144,7 @@ fn a_confirmation_prompt_holds_neither_a_yes_nor_the_wake_phrase() {
 #[test]
 fn a_sentence_past_the_limit_is_refused() {
     let mut reader = Reader::new(Arc::new(Home::example("en")));
-    let mut outcome = |padding: usize| reader.read(&format!("kettle on{}", " ".repeat(padding)), None, &States::default()).reason;
+    let mut outcome =
+        |padding: usize| reader.read(&format!("kettle on{}", " ".repeat(padding)), None, &States::default()).reason;
     assert_eq!((outcome(991), outcome(992)), (None, Some(Reason::Unsupported)));
 }

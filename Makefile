@@ -1,0 +1,31 @@
+# `make demo` and `make test` set up all that they need on Debian or Raspberry Pi OS, given Rust.
+
+BUILD_PACKAGES := build-essential pkg-config libasound2-dev ca-certificates
+TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3
+SAYSO := $(or $(CARGO_TARGET_DIR),target)/release/sayso
+
+.PHONY: demo test build model bench lint
+
+demo: build
+	$(SAYSO) demo
+
+# In release mode: the recogniser is too slow without optimisation.
+test: model
+	@scripts/install_packages.sh $(TEST_PACKAGES)
+	cargo test --release --locked
+
+build:
+	@scripts/install_packages.sh $(BUILD_PACKAGES)
+	cargo build --release --locked
+
+model: build
+	$(SAYSO) model tiny base
+
+bench: build
+	cargo bench --locked --bench '*'
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo check --locked --no-default-features
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --all-features
