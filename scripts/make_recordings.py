@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Make the built-in recordings with Piper's LJ Speech voice.
 
-Needs `pip install piper-tts huggingface_hub`, and Debian's sox. Run it from the project's root.
+Needs `pip install piper-tts huggingface_hub praat-parselmouth soundfile`, and Debian's sox. Run it from the project's root.
 The voice differs from run to run, so recordings that exist are kept.
 """
 
@@ -10,8 +10,10 @@ import tempfile
 import wave
 from pathlib import Path
 
+import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
+from stress import RATE, heard_words, stress
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 SENTENCES = {
@@ -21,6 +23,9 @@ SENTENCES = {
     "assets/demo/4.ogg": "Computer, turn off all the lights, except the reading lamp.",
     "assets/demo/5.ogg": "Computer, is the front door locked?",
     "assets/demo/6.ogg": "Computer, turn on the lights in the pantry.",
+    "assets/demo/7.ogg": "Computer, switch on the *bedroom* lamp.",
+    "assets/demo/8.ogg": "Computer, switch on the bedroom *lamp*.",
+    "assets/demo/9.ogg": "Computer, quick, switch on the hall light!",
     "tests/audio/command.ogg": "Switch on the reading lamp.",
     "tests/audio/wake.ogg": "Computer.",
     "assets/talk.ogg": "My sister is coming to stay with us for a week in the summer.",
@@ -38,8 +43,13 @@ def main() -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(suffix=".wav") as spoken:
             with wave.open(spoken.name, "wb") as out:
-                voice.synthesize_wav(sentence, out, SynthesisConfig(length_scale=1.05, volume=0.6))
+                pace = SynthesisConfig(length_scale=0.85 if sentence.endswith("!") else 1.05, volume=0.6)
+                voice.synthesize_wav(sentence.replace("*", ""), out, pace)
             subprocess.run(["sox", spoken.name, "-r", "16000", "-C", "2", path, "pad", "0.2", "0.1"], check=True)
+        if "*" in sentence:
+            [(_, words)] = heard_words(Path("keywords/examples/home-en.toml"), [path])
+            [word] = (word for word in words if word["text"] == sentence.split("*")[1])
+            soundfile.write(path, stress(soundfile.read(path)[0], (word["start"], word["end"]), 6, 6, 1.35), RATE)
 
 
 if __name__ == "__main__":

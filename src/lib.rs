@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+pub mod affect;
 pub mod audio;
 pub mod bus;
 pub mod cli;
@@ -18,7 +19,13 @@ pub mod eval;
 pub mod home;
 pub mod language;
 pub mod listener;
+mod picture;
+pub mod prominence;
+pub mod prosody;
 pub mod report;
 pub mod settings;
 pub mod speech;
 pub mod spotting;
+#[cfg(feature = "train")]
+pub mod train;
+mod weights;

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason};
-use crate::home::{AttributeId, Home, Operation, States, Value};
+use crate::affect::Affect;
+use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason, concepts};
+use crate::home::{AttributeId, Home, Kind, Operation, States, Value};
 use crate::language::Reply;
 use crate::spotting::Spotted;
 
@@ -21,6 +22,8 @@ pub struct CommandReport {
     pub step: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kelvin: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transition: Option<Value>,
 }
 
 /// One element of `words`. Times are seconds from the start of the audio.
@@ -57,13 +60,18 @@ pub struct Report {
     pub commands: Vec<CommandReport>,
     pub words: Vec<WordReport>,
     pub focus: Option<Concept>,
-    pub affect: Option<()>,
+    pub affect: Option<Affect>,
     pub priority: Priority,
+    /// False where an urgent change needs no spoken reply.
+    pub speak: bool,
     pub timing_ms: Timing,
     pub notes: Vec<String>,
     /// What each key concept meant, however it was spelt, for comparing with a transcript.
     #[serde(skip)]
     pub keywords: Vec<String>,
+    /// The free transcript and then the held ones, each with its score.
+    #[serde(skip)]
+    pub hypotheses: Vec<(String, f32)>,
 }
 
 /// To two decimals, so that JSON shows no float dust.
@@ -71,8 +79,13 @@ pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
     (value.into() * 100.0).round() / 100.0
 }
 
+/// An enum's name in JSON.
+pub(crate) fn id(value: impl Serialize) -> Option<String> {
+    serde_json::to_value(value).ok()?.as_str().map(str::to_owned)
+}
+
 impl CommandReport {
-    fn new(home: &Home, states: &States, command: Command) -> Self {
+    fn new(home: &Home, states: &States, command: Command, priority: Priority) -> Self {
         let device = &home[command.device];
         let level = command.attribute.and_then(|attribute| states.level(command.device, attribute)).cloned();
         let range = command.attribute.and_then(|attribute| device.attribute(attribute)?.range);
@@ -89,6 +102,10 @@ impl CommandReport {
             kelvin: white
                 .filter(|_| command.attribute == Some(AttributeId::COLOR_TEMPERATURE))
                 .map(|(_, kelvin)| Value::Number(*kelvin)),
+            transition: (priority == Priority::High
+                && device.kind == Kind::Light
+                && command.operation != Operation::Query)
+                .then_some(Value::Number(0.0)),
             value: command.value,
         }
     }
@@ -123,10 +140,18 @@ impl Report {
             focus: None,
             affect: None,
             priority: Priority::Normal,
+            speak: true,
             timing_ms: Timing::default(),
+            hypotheses: Vec::new(),
             notes: Vec::new(),
             keywords: Vec::new(),
         }
+    }
+
+    /// The commands, or the reason that there are none.
+    pub fn gist(&self) -> String {
+        id(self.reason)
+            .unwrap_or_else(|| self.commands.iter().map(CommandReport::shorthand).collect::<Vec<_>>().join(" "))
     }
 
     /// For a sentence or an utterance that is past the limit.
@@ -136,16 +161,22 @@ impl Report {
 
     /// The result of a decision. The keywords' times count from `offset` seconds.
     pub fn new(home: &Home, states: &States, spotted: &Spotted, decision: Decision, offset: f64) -> Self {
-        let keywords = decision.rival.map_or(&spotted.best, |rival| &spotted.rivals[rival].keywords);
-        let key_concepts = keywords.iter().zip(&decision.concepts).filter(|(_, concept)| concept.is_some());
+        let is_talk =
+            matches!(decision.reason, Some(Reason::NotACommand | Reason::UnknownName)) && !spotted.free.is_empty();
+        let (keywords, concepts) = match decision.rival {
+            _ if is_talk => (&spotted.free, concepts(home, &spotted.free)),
+            Some(rival) => (&spotted.rivals[rival].keywords, concepts(home, &spotted.rivals[rival].keywords)),
+            None => (&spotted.best, concepts(home, &spotted.best)),
+        };
+        let key_concepts = keywords.iter().zip(&concepts).filter(|(_, concept)| concept.is_some());
         let meanings = key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect();
-        let words = keywords.iter().zip(decision.concepts).flat_map(|(keyword, concept)| {
-            keyword.words.iter().map(move |word| WordReport {
+        let words = keywords.iter().zip(concepts).flat_map(|(keyword, concept)| {
+            keyword.words.iter().enumerate().map(move |(at, word)| WordReport {
                 text: word.text.trim_matches(|c: char| !c.is_alphanumeric() && !"%°&".contains(c)).to_owned(),
                 start: rounded(offset + f64::from(word.start)),
                 end: rounded(offset + f64::from(word.end)),
                 concept,
-                prominence: None,
+                prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e4).round() / 1e4),
             })
         });
         let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
@@ -154,11 +185,16 @@ impl Report {
             outcome: decision.outcome,
             reason: decision.reason,
             confidence: rounded(spotted.confidence),
-            commands: decision.commands.into_iter().map(|command| CommandReport::new(home, states, command)).collect(),
+            commands: decision
+                .commands
+                .into_iter()
+                .map(|command| CommandReport::new(home, states, command, decision.priority))
+                .collect(),
             words: words.collect(),
             keywords: meanings,
             focus: decision.focus,
             priority: decision.priority,
+            speak: (decision.outcome, decision.priority) != (Outcome::Act, Priority::High),
             notes: [spotted.notes.clone(), decision.notes].concat(),
             ..Self::ignored(Reason::NoSpeech, decision.reply)
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::home::{Home, MAX_NAME, RoomId};
+use crate::prominence::Dialect;
 
 /// Fewer phones than this in a wake phrase would be heard everywhere.
 const MIN_WAKE_PHONES: usize = 4;
@@ -60,6 +61,8 @@ pub struct Settings {
     pub room: Option<RoomId>,
     /// Empty if the unit takes every utterance as addressed to it.
     pub wake: Vec<String>,
+    /// The variety of speech, for judging stress.
+    pub dialect: Option<Dialect>,
     /// `default`, `stdin` or a device's id.
     pub input: String,
     /// The speech models' names, the fastest first.
@@ -109,9 +112,10 @@ impl Settings {
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, model, threads, audio, mqtt] =
-        root.fields(["unit", "room", "home", "wake", "model", "threads", "audio", "mqtt"]);
+    let [unit, room, home, wake, dialect, model, threads, audio, mqtt] =
+        root.fields(["unit", "room", "home", "wake", "dialect", "model", "threads", "audio", "mqtt"]);
     let unit = read_unit(unit.as_ref());
+    let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
     let [input] = audio.map_or([None], |audio| audio.fields(["input"]));
     let input = input.and_then(|input| input.text()).unwrap_or_default();
     let input = ["default", "stdin"]
@@ -154,6 +158,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         home,
         room,
         wake,
+        dialect,
         input,
         models,
         folder: root.folder().to_owned(),

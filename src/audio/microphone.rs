@@ -6,13 +6,11 @@ use std::time::{Duration, Instant};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{Device, ErrorKind, FromSample, Sample, SampleFormat, SizedSample, Stream, SupportedStreamConfig};
-use heapless::spsc::{Consumer, Producer, Queue};
 
 use super::convert::Converter;
+use super::ring::{self, RING};
 use super::{AudioError, Source};
 
-/// Samples between the callback and the reader: 0.68 s of 48 kHz stereo.
-const RING: usize = 1 << 16;
 /// How often the ring is emptied.
 const POLL: Duration = Duration::from_millis(16);
 /// Some sound systems report a lost microphone only by falling silent.
@@ -35,7 +33,7 @@ struct Faults {
 pub struct Microphone {
     name: String,
     _stream: Stream,
-    ring: Consumer<'static, f32>,
+    ring: ring::Reader,
     faults: Arc<Faults>,
     channels: usize,
     interleaved: Vec<f32>,
@@ -62,7 +60,7 @@ impl Microphone {
             config.sample_format()
         );
 
-        let (producer, ring) = Box::leak(Box::new(Queue::<f32, RING>::new())).split();
+        let (producer, ring) = ring::borrow();
         let faults = Arc::new(Faults::default());
         let start = match config.sample_format() {
             SampleFormat::I8 => start::<i8>,
@@ -95,7 +93,7 @@ impl Microphone {
 fn start<T: SizedSample>(
     device: &Device,
     config: SupportedStreamConfig,
-    mut ring: Producer<'static, f32>,
+    mut ring: ring::Writer,
     faults: &Arc<Faults>,
 ) -> Result<Stream, cpal::Error>
 where

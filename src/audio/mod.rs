@@ -4,6 +4,7 @@ mod convert;
 mod endpoint;
 mod file;
 mod microphone;
+mod ring;
 mod stdin;
 
 use std::io;

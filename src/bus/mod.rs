@@ -2,6 +2,7 @@
 
 pub(crate) mod connection;
 mod discovery;
+mod outbox;
 mod topics;
 
 use std::sync::Arc;
@@ -13,33 +14,12 @@ use tokio::sync::mpsc::Receiver;
 use tokio::time::Instant;
 
 use self::connection::{ACK_LIMIT, Connection, LinkError, message};
+pub use self::outbox::Delivery;
 pub use self::topics::Topics;
-use crate::report::Report;
 use crate::settings::Broker;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(8);
-
-/// A result that is to be published.
-#[derive(Debug)]
-pub struct Delivery {
-    report: Box<Report>,
-    /// When it was reached.
-    heard: Instant,
-}
-
-impl Delivery {
-    /// A result that has just been reached.
-    pub fn new(report: Box<Report>) -> Self {
-        Self { report, heard: Instant::now() }
-    }
-
-    fn refuse(self, why: &str) {
-        if !self.report.commands.is_empty() {
-            tracing::warn!("{} command(s) not sent: {why}", self.report.commands.len());
-        }
-    }
-}
 
 /// The unit's side of the broker.
 pub struct Bus {
@@ -107,22 +87,40 @@ impl Bus {
     async fn serve(&self, mut connection: Connection, deliveries: &mut Receiver<Delivery>) -> Result<(), LinkError> {
         loop {
             tokio::select! {
-                delivery = deliveries.recv() => match delivery {
-                    Some(delivery) if delivery.heard.elapsed() > ACK_LIMIT => delivery.refuse("they would have been late"),
-                    Some(delivery) => {
-                        let sent = connection.publish(&self.topics.messages(&delivery.report)).await;
-                        sent.inspect_err(|_| delivery.refuse("the broker did not acknowledge them"))?;
-                    }
-                    None => {
+                delivery = deliveries.recv() => {
+                    let Some(delivery) = delivery else {
                         connection.publish(&[message(&self.topics.status, "offline", true)]).await?;
                         return connection.close().await;
-                    }
-                },
+                    };
+                    self.deliver(&mut connection, vec![delivery], deliveries).await?;
+                }
                 packet = connection.ready() => {
                     if let Some(incoming) = connection.receive(packet?).await? {
                         connection.publish(&self.respond(&incoming)).await?;
                     }
                 }
+            }
+        }
+    }
+
+    /// Publishes what is waiting, and whatever joins it meanwhile.
+    async fn deliver(
+        &self,
+        connection: &mut Connection,
+        mut waiting: Vec<Delivery>,
+        deliveries: &mut Receiver<Delivery>,
+    ) -> Result<(), LinkError> {
+        loop {
+            waiting.extend(std::iter::from_fn(|| deliveries.try_recv().ok()));
+            let Some(delivery) = outbox::take_next(&mut waiting) else { return Ok(()) };
+            if delivery.reached.elapsed() > ACK_LIMIT {
+                delivery.refuse("they would have been late");
+            } else if let Err(fault) = connection.publish(&self.topics.messages(&delivery.report)).await {
+                waiting
+                    .into_iter()
+                    .chain([delivery])
+                    .for_each(|lost| lost.refuse("the broker did not acknowledge them"));
+                return Err(fault);
             }
         }
     }

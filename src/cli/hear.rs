@@ -7,11 +7,14 @@ use std::sync::Arc;
 use super::Failure;
 use super::print::print;
 use super::setup::{Situation, Speech};
+use crate::home::{Home, RoomId, States};
 use crate::listener::{Listener, Options};
 use crate::settings::wake_phrase_fault;
+use crate::speech::whisper::Whisper;
 
+/// How recordings are heard.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Hearing {
     #[command(flatten)]
     situation: Situation,
     /// The wake phrase [default: computer; 你好管家 in Mandarin]
@@ -22,6 +25,12 @@ pub struct Arguments {
     no_wake: bool,
     #[command(flatten)]
     speech: Speech,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    hearing: Hearing,
     /// Print one line of JSON for each utterance
     #[arg(long)]
     json: bool,
@@ -30,19 +39,26 @@ pub struct Arguments {
     files: Vec<PathBuf>,
 }
 
+impl Hearing {
+    pub fn listener(self) -> Result<(Listener<Whisper>, Arc<Home>, Option<RoomId>, States), Failure> {
+        let (mut home, room, states, mut wake) = self.situation.load()?;
+        if let Some(phrase) = self.wake {
+            wake_phrase_fault(&home, &phrase).map_or(Ok(()), |fault| Err(Failure::Usage(fault)))?;
+            home.add_wake_phrase(&phrase);
+            wake = vec![phrase];
+        }
+        if self.no_wake {
+            wake.clear();
+        }
+        let home = Arc::new(home);
+        let listener =
+            Listener::new(Arc::clone(&home), self.speech.load(&home)?, Options { room, wake, ..Options::default() });
+        Ok((listener, home, room, states))
+    }
+}
+
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let (mut home, room, states, mut wake) = arguments.situation.load()?;
-    if let Some(phrase) = arguments.wake {
-        wake_phrase_fault(&home, &phrase).map_or(Ok(()), |fault| Err(Failure::Usage(fault)))?;
-        home.add_wake_phrase(&phrase);
-        wake = vec![phrase];
-    }
-    if arguments.no_wake {
-        wake.clear();
-    }
-    let home = Arc::new(home);
-    let mut listener =
-        Listener::new(Arc::clone(&home), arguments.speech.load(&home)?, Options { room, wake, ..Options::default() });
+    let (mut listener, home, room, states) = arguments.hearing.listener()?;
     let mut unheard = 0;
     for file in &arguments.files {
         match listener.hear_file(file, room, &states) {

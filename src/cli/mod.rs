@@ -4,12 +4,15 @@ mod check;
 #[cfg(feature = "demo")]
 mod demo;
 mod eval;
+mod explain;
 mod hear;
 mod model;
 mod parse;
 mod print;
 mod run;
 mod setup;
+#[cfg(feature = "train")]
+mod train;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -30,12 +33,17 @@ enum Command {
     Hear(hear::Arguments),
     /// Understand typed sentences, as one dialogue; *word* marks stress
     Parse(parse::Arguments),
+    /// Draw one utterance as SVG: sound, pitch, words, stress, affect and decision
+    Explain(explain::Arguments),
     /// Check the settings file, the keyword file or both
     Check(check::Arguments),
     /// Score your own sentence or recording cases
     Eval(eval::Arguments),
     /// Prepare the speech model, and show it
     Model(model::Arguments),
+    /// Train the prominence or the affect model
+    #[cfg(feature = "train")]
+    Train(train::Arguments),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +68,11 @@ enum Failure {
     #[cfg(feature = "demo")]
     #[error(transparent)]
     Demo(#[from] crate::demo::DemoError),
+    #[cfg(feature = "train")]
+    #[error(transparent)]
+    Train(#[from] crate::train::TrainError),
+    #[error("{}: no words were heard in it", .0.display())]
+    NothingSaid(std::path::PathBuf),
     #[error("{0} of the files could not be heard")]
     Unheard(usize),
     #[error(transparent)]
@@ -86,9 +99,12 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Hear(arguments) => hear::run(arguments, out),
         Command::Parse(arguments) => parse::run(arguments, out),
+        Command::Explain(arguments) => explain::run(arguments, out),
         Command::Check(arguments) => check::run(arguments, out),
         Command::Eval(arguments) => eval::run(arguments, out),
         Command::Model(arguments) => model::run(arguments, out),
+        #[cfg(feature = "train")]
+        Command::Train(arguments) => train::run(arguments, out),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,15 +2,8 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
-
 use crate::home::Home;
-use crate::report::{Report, concept_line};
-
-/// An enum's name in JSON.
-fn id(value: impl Serialize) -> Option<String> {
-    serde_json::to_value(value).ok()?.as_str().map(str::to_owned)
-}
+use crate::report::{Report, concept_line, id};
 
 pub fn print(report: &Report, home: &Home, json: bool, out: &mut impl Write) -> io::Result<()> {
     if json {
@@ -27,9 +20,10 @@ pub fn print(report: &Report, home: &Home, json: bool, out: &mut impl Write) -> 
         "concepts",
         &concept_line(report.words.iter().map(|word| (word.text.clone(), id(word.concept))), &home.language.space),
     )?;
-    let commands: Vec<String> = report.commands.iter().map(|command| command.shorthand()).collect();
-    row(&id(report.outcome).unwrap_or_default(), &id(report.reason).unwrap_or_else(|| commands.join("  ")))?;
+    row(&id(report.outcome).unwrap_or_default(), &report.gist())?;
     row("focus", &id(report.focus).unwrap_or_default())?;
+    let affect = report.affect.filter(|affect| *affect != Default::default());
+    row("affect", &affect.map(|affect| affect.to_string()).unwrap_or_default())?;
     row("priority", &id(report.priority).filter(|priority| priority != "normal").unwrap_or_default())?;
     row("reply", &report.reply)?;
     report.notes.iter().try_for_each(|note| row("why", note))

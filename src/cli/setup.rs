@@ -82,14 +82,18 @@ impl Speech {
     }
 }
 
+/// The calling thread joins the pool, so that one thread means no hand-over at all. Only the first call counts.
+pub fn use_threads(threads: Option<usize>) {
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(1)).use_current_thread().build_global().ok();
+}
+
 pub fn load_recognisers(
     names: &[String],
     folder: &Path,
     threads: Option<usize>,
     home: &Home,
 ) -> Result<Vec<Whisper>, ModelError> {
-    // This thread joins the pool, so that one thread means no hand-over at all. Only the first call counts.
-    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(1)).use_current_thread().build_global().ok();
+    use_threads(threads);
     let words = home.lexicon.words();
     // All are prepared before any is loaded, which keeps the peak of memory down.
     let archives: Vec<_> = names.iter().map(|name| Model::named(name, folder)?.open()).collect::<Result<_, _>>()?;

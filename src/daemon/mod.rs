@@ -5,7 +5,7 @@ mod capture;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use self::capture::Input;
 use self::capture::Sound;
@@ -56,7 +56,7 @@ pub fn run(
     input: Input,
     controls: &Controls,
 ) -> Result<(), DaemonError> {
-    let Settings { unit, home, room, wake, broker, .. } = settings;
+    let Settings { unit, home, room, wake, dialect, broker, .. } = settings;
     let muted = Arc::new(AtomicBool::new(false));
     let area = room.map(|room| home[room].names[0].clone());
     let bus = Bus { broker, topics: Topics::new(&unit), area, muted: Arc::clone(&muted) };
@@ -64,7 +64,7 @@ pub fn run(
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
-    let listener = Listener::new(Arc::new(home), recognisers, Options { room, wake, ..Options::default() });
+    let listener = Listener::new(Arc::new(home), recognisers, Options { room, wake, dialect, ..Options::default() });
 
     let (deliver, deliveries) = tokio::sync::mpsc::channel(DELIVERY_QUEUE);
     let (tried, has_tried) = sync_channel::<()>(0);
@@ -94,7 +94,7 @@ fn listen(
     controls: &Controls,
     deliver: tokio::sync::mpsc::Sender<Delivery>,
 ) -> Result<(), DaemonError> {
-    let mut was_muted = false;
+    let (mut was_muted, mut was_stale) = (false, false);
     while !controls.stop.load(Relaxed) {
         if deliver.is_closed() {
             return Err(DaemonError::Died("bus"));
@@ -105,14 +105,18 @@ fn listen(
             Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
         };
         let is_muted = muted.load(Relaxed);
+        let is_stale = matches!(sound, Sound::Samples(_, Some(best_before)) if Instant::now() > best_before);
+        if !std::mem::replace(&mut was_stale, is_stale) && is_stale {
+            tracing::warn!("the recogniser has fallen behind, so old sound is dropped");
+        }
         // What came before a gap or a mute must not be joined to what comes after.
-        if std::mem::replace(&mut was_muted, is_muted) != is_muted || matches!(sound, Sound::Gap) {
+        if std::mem::replace(&mut was_muted, is_muted) != is_muted || is_stale || matches!(sound, Sound::Gap) {
             listener.reset(room);
         }
         let states = controls.states();
         let (heard, has_ended) = match sound {
-            Sound::Samples(samples) if !is_muted => (listener.push(&samples, &states), false),
-            Sound::Samples(_) | Sound::Gap => continue,
+            Sound::Samples(samples, _) if !is_muted && !is_stale => (listener.push(&samples, &states), false),
+            Sound::Samples(..) | Sound::Gap => continue,
             Sound::End => (listener.finish(&states), true),
             Sound::Failed(error) => return Err(error.into()),
         };

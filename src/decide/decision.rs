@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::affect::Affect;
 use crate::home::{AttributeId, DeviceId, Operation, Value};
 
 /// What happens with an utterance.
@@ -69,6 +70,17 @@ pub enum Priority {
     High,
 }
 
+impl Priority {
+    /// What the words asked for, raised by a commanding voice or lowered by a listless one.
+    pub fn with_affect(self, affect: Affect) -> Self {
+        match (self, affect.valence, affect.activation, affect.dominance) {
+            (Self::High, ..) | (.., 1) => Self::High,
+            (_, -1, -1, -1) => Self::VeryLow,
+            _ => self,
+        }
+    }
+}
+
 /// The key concept that a word stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -117,8 +129,6 @@ pub struct Decision {
     pub focus: Option<Concept>,
     /// Which rival reading it rests on, if not on the best.
     pub rival: Option<usize>,
-    /// The concept of each keyword of that reading.
-    pub concepts: Vec<Option<Concept>>,
     /// Why other devices and readings lost, for people.
     pub notes: Vec<String>,
 }
@@ -126,17 +136,7 @@ pub struct Decision {
 impl Decision {
     pub(super) fn new(outcome: Outcome, reason: Option<Reason>, reply: String) -> Self {
         let priority = Priority::Normal;
-        Self {
-            outcome,
-            reason,
-            reply,
-            commands: Vec::new(),
-            priority,
-            focus: None,
-            rival: None,
-            concepts: Vec::new(),
-            notes: Vec::new(),
-        }
+        Self { outcome, reason, reply, commands: Vec::new(), priority, focus: None, rival: None, notes: Vec::new() }
     }
 
     /// The decision to do nothing.

@@ -28,7 +28,7 @@ use self::halt::Halt;
 use self::plan::Recent;
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
-use crate::spotting::Spotted;
+use crate::spotting::{Keyword, Spotted};
 
 /// Seconds for which "it" means the last target.
 const FOLLOW_UP: f64 = 30.0;
@@ -40,6 +40,15 @@ const DOUBT: f32 = 0.6;
 const GRAVE_DOUBT: f32 = 0.15;
 /// A rival with these odds is taken if the best reading breaks a restriction.
 const SECOND_CHOICE: f32 = 0.05;
+
+/// The concept of each keyword.
+pub fn concepts(home: &Home, keywords: &[Keyword]) -> Vec<Option<Concept>> {
+    let mut concepts = vec![None; keywords.len()];
+    tokens::read(home, keywords)
+        .iter()
+        .for_each(|token| concepts[token.source] = concepts[token.source].or(token.concept(home)));
+    concepts
+}
 
 /// What is known when an utterance ends.
 #[derive(Debug, Clone, Copy)]

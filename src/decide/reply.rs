@@ -75,23 +75,37 @@ fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
 /// "Reading lamp and pendant off."
 pub fn done(home: &Home, commands: &[Command]) -> String {
     let language = &home.language;
-    let alike = commands.chunk_by(|a, b| (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value));
-    let clause = |group: &[Command]| {
-        let (first, who) =
-            (&group[0], names(home, &group.iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And));
+    let same_deed =
+        |a: &Command, b: &Command| (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value);
+    let same_device = |a: &Command, b: &Command| {
+        a.device == b.device && a.operation == Operation::Set && b.operation == Operation::Set
+    };
+    let mut rest = commands;
+    let clauses = std::iter::from_fn(|| {
+        let first = rest.first()?;
+        let length =
+            |same: &dyn Fn(&Command, &Command) -> bool| rest.iter().take_while(|other| same(first, other)).count();
+        let (devices, settings) = (length(&same_deed), length(&same_device).max(1));
+        let (group, later) = rest.split_at(devices.max(settings));
+        rest = later;
+        let who = names(home, &group[..devices].iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And);
         let Some(attribute) = first.attribute else {
-            return language.reply(Reply::Done, &[&who, language.label(&format!("done.{}", first.operation.id()))]);
+            return Some(
+                language.reply(Reply::Done, &[&who, language.label(&format!("done.{}", first.operation.id()))]),
+            );
         };
         let reply = match first.operation {
             Operation::Increase => Reply::Increased,
             Operation::Decrease => Reply::Decreased,
+            _ if settings > 1 => Reply::SetSeveral,
             _ => Reply::Set,
         };
-        let amount =
-            first.value.as_ref().map(|amount| value(home, first.device, attribute, amount)).unwrap_or_default();
-        language.reply(reply, &[&who, home.attribute_name(attribute), &amount])
-    };
-    sentences(home, alike.map(clause))
+        let amounts = group[..settings]
+            .iter()
+            .filter_map(|set| Some(value(home, set.device, set.attribute?, set.value.as_ref()?)));
+        Some(language.reply(reply, &[&who, home.attribute_name(attribute), &list(home, amounts.collect(), Reply::And)]))
+    });
+    sentences(home, clauses)
 }
 
 /// "Front door is locked."

@@ -156,6 +156,7 @@ impl<'a> Reading<'a> {
         match (self.operation, self.attributes.first(), commands.is_empty()) {
             (Some(operation), None, true) if !slightly => Ok(vec![command(operation, None, None)]),
             (None, Some(attribute), true) if device.attribute(*attribute).is_some() => Err(Halt::WhatValue(*attribute)),
+            (Some(Operation::On), ..) if self.direction.is_some() && !has_quantity => Err(cannot()),
             // "On at 30%" is one command.
             (None | Some(Operation::On), named, false) if is_numeric || named.is_none() => Ok(commands),
             _ => Err(cannot()),

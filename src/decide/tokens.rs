@@ -28,6 +28,7 @@ pub struct Token {
     pub roles: Roles,
     pub text: String,
     pub stress: Stress,
+    is_feeling: bool,
     /// Index of its keyword.
     pub source: usize,
 }
@@ -66,7 +67,7 @@ impl Token {
                 Some(Sense::Value(..) | Sense::Level(..)) => Concept::State,
                 _ => Concept::Operation,
             }),
-            _ => self.roles.any(&[Role::Hasty, Role::Relaxed]).then_some(Concept::Feeling),
+            _ => (self.is_feeling || self.roles.any(&[Role::Hasty, Role::Relaxed])).then_some(Concept::Feeling),
         }
     }
 }
@@ -97,7 +98,14 @@ pub fn read(home: &Home, keywords: &[Keyword]) -> Vec<Token> {
                 (Content::Unknown(None), Roles::of(if is_subject { &[Role::Subject] } else { &[] }))
             }
         };
-        let token = |content, roles| Token { content, roles, text: keyword.text(), stress: keyword.stress, source: at };
+        let token = |content, roles| Token {
+            content,
+            roles,
+            text: keyword.text(),
+            stress: keyword.stress,
+            is_feeling: entry.is_some_and(|entry| entry.feeling.is_some()),
+            source: at,
+        };
         tokens.push(token(content, roles));
         tokens.extend(
             entry.and_then(|entry| entry.implies.clone()).map(|thing| token(Content::Thing(thing), Roles::default())),

@@ -75,9 +75,6 @@ impl Turn {
         };
         let decision = &mut turn.decision;
         decision.notes = notes.take();
-        decision.concepts = (0..keywords.len())
-            .map(|at| tokens.iter().filter(|token| token.source == at).find_map(|token| token.concept(home)))
-            .collect();
         decision.focus = tokens.iter().filter(|token| token.stress.first || token.stress.last).find_map(|token| {
             match &token.content {
                 tokens::Content::Thing(thing) if thing.room.is_some() && !token.stress.last => Some(Concept::Position),

@@ -19,13 +19,16 @@ use crate::settings::{Broker, Settings};
 use crate::speech::Recogniser;
 
 /// Spoken by a synthetic voice: see `assets/README.md`.
-const RECORDINGS: [&[u8]; 6] = [
+const RECORDINGS: [&[u8]; 9] = [
     include_bytes!("../../assets/demo/1.ogg"),
     include_bytes!("../../assets/demo/2.ogg"),
     include_bytes!("../../assets/demo/3.ogg"),
     include_bytes!("../../assets/demo/4.ogg"),
     include_bytes!("../../assets/demo/5.ogg"),
     include_bytes!("../../assets/demo/6.ogg"),
+    include_bytes!("../../assets/demo/7.ogg"),
+    include_bytes!("../../assets/demo/8.ogg"),
+    include_bytes!("../../assets/demo/9.ogg"),
 ];
 const UNIT: &str = "demo";
 const ROOM: &str = "kitchen";
@@ -88,6 +91,7 @@ pub fn run(
         home,
         room,
         wake,
+        dialect: None,
         input: String::new(),
         models: Vec::new(),
         folder: "".into(),

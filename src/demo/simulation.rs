@@ -46,6 +46,14 @@ pub fn show(
         .map(|word| (text(&word["text"]), word["concept"].as_str().map(str::to_owned)));
     writeln!(out, "\nheard     \"{}\" ({} ms)", text(&result["text"]), result["timing_ms"]["compute"])?;
     writeln!(out, "concepts  {}", crate::report::concept_line(words, &home.language.space))?;
+    if result["focus"].is_string() || result["priority"] != "normal" {
+        writeln!(
+            out,
+            "manner    focus {}, priority {}",
+            result["focus"].as_str().unwrap_or("none"),
+            text(&result["priority"])
+        )?;
+    }
     for message in commands {
         writeln!(out, "received  {} {}", message.topic, String::from_utf8_lossy(&message.payload))?;
         if let Some(device) =

@@ -33,7 +33,7 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
     pub fn new(load_recogniser: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
         Self {
             load_recogniser,
-            options: Options { room: None, wake: wake.into_iter().collect(), method },
+            options: Options { wake: wake.into_iter().collect(), method, ..Options::default() },
             noise,
             loaded: None,
         }

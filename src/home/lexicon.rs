@@ -48,6 +48,8 @@ pub struct Entry {
     pub helps: Vec<Sense>,
     /// The state that it picks devices by.
     pub pick: Option<Pick>,
+    /// Its valence, activation and dominance, if it is a feeling word.
+    pub feeling: Option<[i8; 3]>,
     /// What it would name in another home.
     pub lack: Option<Lack>,
 }

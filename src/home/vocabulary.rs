@@ -63,6 +63,20 @@ impl<'a> Builder<'a> {
             };
             phrases.iter().for_each(|phrase| lexicon.entry(&language.fold(phrase)).pick = Some(pick));
         }
+        for (key, phrases) in &language.feelings {
+            let levels = key
+                .split(' ')
+                .map(|level| level.parse().ok().filter(|level: &i8| (-1..=1).contains(level)))
+                .collect::<Option<Vec<_>>>();
+            let levels: [i8; 3] = levels.and_then(|levels| levels.try_into().ok()).ok_or(key)?;
+            for phrase in phrases.iter() {
+                let entry = lexicon.entry(&language.fold(phrase));
+                entry.feeling = Some(levels);
+                if !entry.has_meaning() {
+                    entry.roles = Roles::of(&[Role::Remark]);
+                }
+            }
+        }
         let tables =
             [&language.actions, &language.kinds, &language.loose_kinds].into_iter().flat_map(|table| table.values());
         for (rank, phrase) in tables.chain(language.roles.values()).flat_map(|phrases| phrases.iter().enumerate()) {

@@ -57,6 +57,8 @@ pub struct Language {
     pub implied_kinds: IndexMap<String, Phrases>,
     /// Words that choose among devices by their state.
     pub picks: IndexMap<String, Phrases>,
+    /// Feeling words, under their valence, activation and dominance: `"-1 1 1"`.
+    pub feelings: IndexMap<String, Phrases>,
     /// Words that may stand for each other inside a name.
     pub alike: Vec<Phrases>,
     /// Rooms and appliances that homes often have. In a home that lacks one, it is known to be missing.
@@ -96,6 +98,7 @@ pub enum Reply {
     Kelvin,
     Done,
     Set,
+    SetSeveral,
     Increased,
     Decreased,
     Doing,

@@ -13,6 +13,8 @@ pub struct Phone {
     name: u32,
     /// One bit for each of the pack's `near` groups that it is in.
     groups: u64,
+    /// Whether it is the nucleus of a syllable.
+    pub is_vowel: bool,
 }
 
 impl Phone {
@@ -91,6 +93,7 @@ impl Sounds {
             self.near.iter().take(64).enumerate().filter(|(_, group)| group.iter().any(|member| member == name));
         Phone {
             name: name.bytes().fold(0, |packed, byte| packed.rotate_left(7) ^ u32::from(byte)),
+            is_vowel: name.starts_with(|c| c != 'y' && self.vowels.contains(c)),
             groups: groups.map(|(bit, _)| 1 << bit).sum(),
         }
     }

@@ -1,5 +1,6 @@
 //! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
 
+mod manner;
 mod recording;
 mod typed;
 mod wake;
@@ -7,18 +8,25 @@ mod wake;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::manner::Manner;
+#[cfg(feature = "train")]
+pub(crate) use self::manner::{describe_words, feelings, word_hash};
 pub use self::typed::Reader;
 use self::wake::WakePhrases;
+use crate::affect::Affect;
 use crate::audio::{Activity, Endpointer, FRAME, MAX_UTTERANCE, RATE, millis, seconds};
 use crate::decide::{Context, Decider, Outcome, Reason};
 use crate::home::{Home, RoomId, States};
 use crate::language::Reply;
+use crate::prominence::Dialect;
 use crate::report::{Report, Timing};
 use crate::speech::{Recogniser, Unconstrained};
 use crate::spotting::{Grammar, Method, Spotted, Spotter};
 
+/// The pause after which recognition starts, so that the result is ready when the utterance is over.
+const EARLY: usize = millis(400);
 /// The pause that ends an utterance.
-const PAUSE: usize = millis(650);
+const PAUSE: usize = millis(600);
 /// The pause that ends one which stops short of a whole command: the speaker may be thinking.
 const LONG_PAUSE: usize = millis(1400);
 /// Sound kept after the last voiced frame, for a final consonant.
@@ -44,6 +52,8 @@ pub struct Options {
     pub room: Option<RoomId>,
     /// With none, every utterance is addressed to the unit.
     pub wake: Vec<String>,
+    /// The variety of speech, for judging stress.
+    pub dialect: Option<Dialect>,
     /// How keywords are spotted.
     pub method: Method,
 }
@@ -61,9 +71,16 @@ struct Utterance {
     /// The start of the next window to look for the wake phrase in.
     next_window: u64,
     /// What was recognised in the present pause, if anything was said, and where that pause began.
-    recognised: Option<(Option<Spotted>, u64)>,
+    recognised: Option<(Option<Recognised>, u64)>,
     overlong: bool,
     compute: Duration,
+}
+
+/// What was said, and how.
+struct Recognised {
+    spotted: Spotted,
+    affect: Affect,
+    hypotheses: Vec<(String, f32)>,
 }
 
 /// Listens to one stream of sound.
@@ -75,6 +92,7 @@ pub struct Listener<R> {
     wake: WakePhrases,
     grammar: Grammar,
     spotter: Spotter,
+    manner: Manner,
     decider: Decider,
     endpointer: Endpointer,
     /// The samples from position `audio_start` on. The last few may not fill a frame yet.
@@ -91,6 +109,7 @@ impl<R: Recogniser> Listener<R> {
             wake: WakePhrases::new(&options.wake, &home.language, &mut recognisers[0]),
             grammar: Grammar::of_home(&home),
             spotter: Spotter::new(Arc::clone(&home)),
+            manner: Manner::default(),
             decider: Decider::new(Arc::clone(&home)),
             endpointer: Endpointer::default(),
             audio: Vec::with_capacity(MAX_UTTERANCE + LONG_PAUSE + RATE),
@@ -110,6 +129,11 @@ impl<R: Recogniser> Listener<R> {
         self.endpointer = Endpointer::default();
         self.audio.clear();
         (self.audio_start, self.utterance, self.listening_until) = (0, None, None);
+    }
+
+    /// From now on, every utterance is addressed to the unit.
+    pub fn drop_wake_phrases(&mut self) {
+        self.options.wake.clear();
     }
 
     /// Takes more sound, and returns whatever it completes.
@@ -166,13 +190,13 @@ impl<R: Recogniser> Listener<R> {
         });
         let pause = (self.endpointer.position() - activity.voice_end) as usize;
         let end = activity.voice_end + pause.min(TAIL) as u64;
-        self.look_for_wake(&mut utterance, end, pause >= PAUSE);
+        self.look_for_wake(&mut utterance, end, pause >= EARLY);
         let was_overlong = utterance.overlong;
         utterance.overlong |= end.saturating_sub(utterance.start) > MAX_UTTERANCE as u64;
 
         let heard = match () {
             () if utterance.overlong && !was_overlong => Some(self.refuse_overlong(&mut utterance)),
-            () if pause < PAUSE => None,
+            () if pause < EARLY || (pause < PAUSE && (utterance.overlong || !utterance.is_addressed())) => None,
             () if utterance.overlong => return self.close(None),
             () if !utterance.is_addressed() && !utterance.may_answer => return self.close(Some(Heard::Overheard)),
             () => {
@@ -181,8 +205,10 @@ impl<R: Recogniser> Listener<R> {
                 }
                 let context = self.context(&utterance, end, states);
                 let spotted = utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref());
-                let is_new = pause < PAUSE + FRAME;
-                if pause >= LONG_PAUSE || is_new && !spotted.is_some_and(|spotted| self.may_go_on(spotted, context)) {
+                let is_new = (PAUSE..PAUSE + FRAME).contains(&pause);
+                if pause >= LONG_PAUSE
+                    || is_new && !spotted.is_some_and(|recognised| self.may_go_on(&recognised.spotted, context))
+                {
                     let heard = self.conclude(&utterance, end, states, began);
                     return self.close(Some(heard));
                 }
@@ -247,7 +273,7 @@ impl<R: Recogniser> Listener<R> {
     }
 
     /// `None` for noise, or for nothing after the wake phrase.
-    fn recognise(&mut self, utterance: &Utterance, end: u64, states: &States) -> Option<Spotted> {
+    fn recognise(&mut self, utterance: &Utterance, end: u64, states: &States) -> Option<Recognised> {
         let context = self.context(utterance, end, states);
         let sound = &self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize];
         let mut verdict = None;
@@ -255,11 +281,18 @@ impl<R: Recogniser> Listener<R> {
             recogniser.listen(sound);
             let opening =
                 utterance.opening.and_then(|phrase| recogniser.opening(self.wake.grammar(phrase), wake::FLOOR));
-            let heard = match self.options.method {
-                Method::Held => recogniser.transcribe(&self.grammar, opening.as_ref()),
-                _ => recogniser.transcribe(&Unconstrained, opening.as_ref()),
+            let mut read = |after| {
+                let heard = match self.options.method {
+                    Method::Held => recogniser.transcribe(&self.grammar, after),
+                    _ => recogniser.transcribe(&Unconstrained, after),
+                };
+                (self.spotter.spot(&heard, self.options.method), heard)
             };
-            let spotted = self.spotter.spot(&heard, self.options.method);
+            let (mut spotted, mut heard) = read(opening.as_ref());
+            // Whisper sometimes stops at the wake phrase although the speech goes on.
+            if opening.is_some() && sound.len() > wake::WINDOW && self.spotter.is_only_wake(&spotted) {
+                (spotted, heard) = read(None);
+            }
             tracing::trace!(
                 heard.no_speech,
                 heard.mean_token_score,
@@ -277,12 +310,19 @@ impl<R: Recogniser> Listener<R> {
                     heard.no_speech > 0.65 || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
                 }
             };
-            verdict = (!is_noise && !is_empty).then_some(spotted);
+            verdict = (!is_noise && !is_empty).then_some((spotted, heard));
             if is_sure {
                 break;
             }
         }
-        verdict
+        let (mut spotted, heard) = verdict?;
+        let affect = self.manner.hear(&self.home, sound, &mut spotted, self.options.dialect);
+        let hypotheses = [&heard.free]
+            .into_iter()
+            .chain(&heard.held)
+            .map(|hypothesis| (hypothesis.text(), hypothesis.score))
+            .collect();
+        Some(Recognised { spotted, affect, hypotheses })
     }
 
     fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {
@@ -306,8 +346,12 @@ impl<R: Recogniser> Listener<R> {
     fn conclude(&mut self, utterance: &Utterance, end: u64, states: &States, began: Instant) -> Heard {
         let context = self.context(utterance, end, states);
         let mut report = match utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref()) {
-            Some(spotted) => match self.decider.decide(spotted, context) {
-                Some(decision) => Report::new(&self.home, states, spotted, decision, seconds(utterance.start)),
+            Some(Recognised { spotted, affect, hypotheses }) => match self.decider.decide(spotted, context) {
+                Some(mut decision) => {
+                    decision.priority = decision.priority.with_affect(*affect);
+                    let report = Report::new(&self.home, states, spotted, decision, seconds(utterance.start));
+                    Report { affect: Some(*affect), hypotheses: hypotheses.clone(), ..report }
+                }
                 None => return Heard::Overheard,
             },
             None if utterance.opening.is_none() && !self.options.wake.is_empty() => return Heard::Overheard,

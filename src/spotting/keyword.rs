@@ -27,6 +27,8 @@ pub struct Keyword {
     pub units: Vec<String>,
     /// What was stressed.
     pub stress: Stress,
+    /// Of each word, where it was heard and judged.
+    pub prominence: Vec<f32>,
     /// The punctuation that follows.
     pub after: Break,
 }

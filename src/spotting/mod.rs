@@ -56,6 +56,8 @@ pub struct Spotted {
     pub best: Vec<Keyword>,
     /// Readings that differ from it in one span and were not dropped, the likeliest first.
     pub rivals: Vec<Reading>,
+    /// The free transcript. Empty for typed text.
+    pub free: Vec<Keyword>,
     /// From 0 to 1.
     pub confidence: f32,
     /// How near the best reading came to the free path's veto: 0 if they agree, over 1 if it was overruled.
@@ -133,11 +135,11 @@ impl Spotter {
             ));
         }
         if lattice.is_empty() {
-            lattice.push((free, heard.free.score));
+            lattice.push((free.clone(), heard.free.score));
         }
         for (keywords, _) in lattice.iter_mut().filter(|_| by_sound.is_some()) {
             *keywords = self.names.rescan(home, std::mem::take(keywords), &mut notes);
         }
-        Spotted { strain: strain.unwrap_or(0.0), ..vote::vote(home, lattice, notes) }
+        Spotted { strain: strain.unwrap_or(0.0), free, ..vote::vote(home, lattice, notes) }
     }
 }

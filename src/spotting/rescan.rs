@@ -56,6 +56,7 @@ impl Names {
                 words: window.iter().flat_map(|keyword| keyword.words.clone()).collect(),
                 units: window.iter().flat_map(|keyword| keyword.units.clone()).collect(),
                 stress: Stress { first: window[0].stress.first, last: last.stress.last },
+                prominence: Vec::new(),
                 after: last.after,
             };
             keywords.splice(start..end, [repaired]);

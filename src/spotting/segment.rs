@@ -83,6 +83,7 @@ pub fn keywords(home: &Home, hypothesis: &Hypothesis, by_sound: Option<&Homophon
             words: words[from..end].to_vec(),
             units: units[from..end].iter().map(|unit| unit.text.clone()).collect(),
             stress: Stress { first: units[from].stressed, last: units[end - 1].stressed },
+            prominence: Vec::new(),
             after: units[end - 1].after,
         });
         end = from;

@@ -86,6 +86,7 @@ pub fn vote(home: &Home, mut lattice: Vec<(Vec<Keyword>, f32)>, mut notes: Vec<S
         rivals,
         confidence: contests.iter().map(|contest| contest[0].acoustic.min(1.0)).product(),
         strain: 0.0,
+        free: Vec::new(),
         notes,
     }
 }

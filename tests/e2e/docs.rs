@@ -20,8 +20,7 @@ fn the_sentences_do_what_the_tables_say() {
             .collect::<Vec<_>>()
             .pop()
             .unwrap();
-        let commands: Vec<String> = last.commands.iter().map(|command| command.shorthand()).collect();
-        assert_eq!(serde_json::json!(last.reason).as_str().unwrap_or(&commands.join(" ")), want, "{turns}");
+        assert_eq!(last.gist(), want, "{turns}");
     }
 }
 

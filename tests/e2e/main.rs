@@ -6,6 +6,7 @@ mod files;
 mod hearing;
 mod keyword_file;
 mod lattice;
+mod manner;
 mod model;
 mod properties;
 mod rig;

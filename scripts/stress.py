@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Make pairs of recordings with contrastive stress on one or the other of two neighbouring words.
+
+    stress.py KEYWORD_FILE OUT_FOLDER RECORDING...
+
+Word times come from `sayso hear`. Praat's PSOLA then raises and lengthens the word, and lowers what follows.
+In the cases.jsonl, each case's first span is the stressed word.
+Needs `pip install praat-parselmouth soundfile`. Run it from the project's root.
+"""
+
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import parselmouth
+import soundfile
+from parselmouth.praat import call
+
+RATE = 16_000
+Span = tuple[float, float]
+
+
+def heard_words(home: Path, files: list[str]) -> list[tuple[str, list[dict[str, Any]]]]:
+    command = ["target/release/sayso", "hear", "--json", "--no-wake", "--home", str(home), *files]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    return [(result["file"], result["words"]) for result in map(json.loads, lines)]
+
+
+def stress(samples: Any, span: Span, semitones: float, decibels: float, stretch: float) -> Any:
+    start, end = span
+    times = np.arange(len(samples)) / RATE
+    gain = np.interp(times, [start - 0.03, start, end, end + 0.03], [0, decibels, decibels, -decibels / 3])
+    manipulation = call(parselmouth.Sound(samples * 10 ** (gain / 20), RATE), "To Manipulation", 0.01, 75, 600)
+    pitch = call(manipulation, "Extract pitch tier")
+    call(pitch, "Shift frequencies", start, end, semitones, "semitones")
+    call(pitch, "Shift frequencies", end, times[-1] + 1, -semitones / 4, "semitones")
+    call([pitch, manipulation], "Replace pitch tier")
+    duration = call(manipulation, "Extract duration tier")
+    for time, factor in ((start - 0.001, 1), (start, stretch), (end, stretch), (end + 0.001, 1)):
+        call(duration, "Add point", time, factor)
+    call([duration, manipulation], "Replace duration tier")
+    stressed = call(manipulation, "Get resynthesis (overlap-add)").values[0]
+    return 0.6 * stressed / np.abs(stressed).max()
+
+
+def main(home: Path, out: Path, files: list[str]) -> None:
+    rng = random.Random(0)
+    cases: list[dict[str, Any]] = []
+    out.mkdir(parents=True, exist_ok=True)
+    for file, words in heard_words(home, files):
+        size = 1 if all(word["text"].isascii() for word in words) else 2  # a Mandarin word is two characters
+        spans = [(words[at]["start"], words[at + size - 1]["end"]) for at in range(0, len(words) - size + 1, size)]
+        pairs = [pair for pair in zip(spans, spans[1:], strict=False) if all(b - a > 0.12 for a, b in pair)]
+        for pair in rng.sample(pairs, min(len(pairs), size)):
+            for first, second in (pair, pair[::-1]):
+                stretch = rng.uniform(1.15, 1.4)
+                sound = stress(soundfile.read(file)[0], first, rng.uniform(3, 6), rng.uniform(2, 5), stretch)
+                gained = (stretch - 1) * (first[1] - first[0])
+                moved = [[first[0], first[1] + gained], [time + gained * (second > first) for time in second]]
+                name = f"{len(cases):03}.wav"
+                soundfile.write(out / name, sound, RATE)
+                cases.append({"file": name, "home": str(home.resolve()), "spans": moved})
+    (out / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,96 @@
+//! How the speaker feels: valence, activation and dominance, from the sound and from feeling words.
+//!
+//! After section III.C of Jia et al. `models/affect.md` is the card.
+
+pub(crate) mod features;
+pub(crate) mod svm;
+
+use serde::Serialize;
+
+use self::svm::Graders;
+use crate::prosody::Frame;
+use crate::weights::Weights;
+
+/// Each is -1, 0 or 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Affect {
+    /// Unpleasant to pleasant.
+    pub valence: i8,
+    /// Listless to excited.
+    pub activation: i8,
+    /// Meek to commanding.
+    pub dominance: i8,
+}
+
+impl std::fmt::Display for Affect {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "valence {}, activation {}, dominance {}", self.valence, self.activation, self.dominance)
+    }
+}
+
+/// One source's level on one dimension, and its confidence from 0 to 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Grade {
+    pub level: i8,
+    pub confidence: f32,
+}
+
+/// A feeling word's valence, activation and dominance, and how surely it was heard.
+pub type Feeling = ([i8; 3], f32);
+
+/// The vote of equation 5. With no feeling words its confidence is zero.
+pub(crate) fn vote(feelings: &[Feeling], dimension: usize) -> Grade {
+    let grade = |level| {
+        let support: f32 =
+            feelings.iter().filter(|(levels, _)| levels[dimension] == level).map(|(_, heard)| heard).sum();
+        Grade { level, confidence: support / feelings.len().max(1) as f32 }
+    };
+    // Of equals the last wins, and that is neutral.
+    [-1, 1, 0]
+        .map(grade)
+        .into_iter()
+        .max_by(|a, b| a.confidence.abs().total_cmp(&b.confidence.abs()))
+        .unwrap_or_default()
+}
+
+/// Equation 6. `mu` is the weight of the text.
+pub(crate) fn fuse(sound: Grade, text: Grade, mu: f32) -> i8 {
+    if mu * text.confidence > (1.0 - mu) * sound.confidence { text.level } else { sound.level }
+}
+
+/// The model. It allocates nothing after it is made.
+pub struct AffectModel {
+    graders: Graders,
+    mu: Vec<f32>,
+}
+
+impl Default for AffectModel {
+    fn default() -> Self {
+        let weights = Weights::new(include_bytes!("../../models/affect.safetensors"));
+        Self { graders: Graders::load(&weights), mu: weights.get("mu") }
+    }
+}
+
+impl AffectModel {
+    /// Grades an utterance. One with too little voice is graded by its words alone.
+    pub fn grade(&self, frames: &[Frame], feelings: &[Feeling]) -> Affect {
+        let sound = features::extract(frames).map(|features| self.graders.grade(&features)).unwrap_or_default();
+        let [valence, activation, dominance] =
+            std::array::from_fn(|at| fuse(sound[at], vote(feelings, at), self.mu[at]));
+        Affect { valence, activation, dominance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn feeling_words_vote_and_the_surer_source_wins() {
+        let feelings = [([-1, 1, 1], 0.9), ([-1, 1, 0], 0.6), ([1, 1, 0], 0.6)];
+        assert_eq!(vote(&feelings, 0), Grade { level: -1, confidence: 0.5 });
+        assert_eq!((vote(&feelings, 2).level, vote(&[], 0).confidence), (0, 0.0));
+        let calm = |confidence| Grade { level: 0, confidence };
+        assert_eq!([0.4, 0.6].map(|confidence| fuse(calm(confidence), vote(&feelings, 0), 0.5)), [-1, 0]);
+    }
+}

@@ -1,0 +1,62 @@
+//! The results that wait to be published: the most urgent first, but each device's commands in order.
+
+use tokio::time::Instant;
+
+use crate::report::Report;
+
+/// A result that is to be published.
+#[derive(Debug)]
+pub struct Delivery {
+    pub(super) report: Box<Report>,
+    pub(super) reached: Instant,
+}
+
+impl Delivery {
+    /// A result that has just been reached.
+    pub fn new(report: Box<Report>) -> Self {
+        Self { report, reached: Instant::now() }
+    }
+
+    pub(super) fn refuse(self, why: &str) {
+        if !self.report.commands.is_empty() {
+            tracing::warn!("{} command(s) not sent: {why}", self.report.commands.len());
+        }
+    }
+
+    fn shares_a_device_with(&self, other: &Self) -> bool {
+        self.report.commands.iter().any(|own| other.report.commands.iter().any(|command| command.device == own.device))
+    }
+}
+
+/// Takes the next to go from `waiting`, which is oldest first. What an urgent one must follow goes as urgently.
+pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
+    let mut next = (0..waiting.len()).rev().max_by_key(|at| waiting[*at].report.priority)?;
+    while let Some(earlier) = waiting[..next].iter().position(|earlier| earlier.shares_a_device_with(&waiting[next])) {
+        next = earlier;
+    }
+    Some(waiting.remove(next))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::home::{Home, States};
+    use crate::listener::Reader;
+
+    #[test]
+    fn urgency_overtakes_other_devices_but_never_its_own() {
+        let mut reader = Reader::new(Home::example("en").into());
+        let said = [
+            "fan on, no rush",
+            "TV on",
+            "reading lamp on",
+            "kettle on, no rush",
+            "quick, kettle off",
+            "quick, hall light on",
+        ];
+        let mut waiting = said.map(|text| Delivery::new(reader.read(text, None, &States::default()).into())).into();
+        let sent: Vec<String> =
+            std::iter::from_fn(|| take_next(&mut waiting)).map(|sent| sent.report.commands[0].shorthand()).collect();
+        assert_eq!(sent, ["kettle:on", "kettle:off", "hall_light:on", "tv:on", "reading_lamp:on", "fan:on"]);
+    }
+}

@@ -1,0 +1,53 @@
+//! `sayso train`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::Failure;
+use crate::train;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    model: Model,
+    /// The folder for the weights
+    #[arg(long, global = true, default_value = "models")]
+    out: PathBuf,
+    #[arg(long, global = true, default_value_t = 1)]
+    seed: u64,
+}
+
+#[derive(clap::Subcommand)]
+enum Model {
+    /// Which words were stressed
+    Prominence {
+        /// A folder of folders, each with recordings and a cases.jsonl
+        corpus: PathBuf,
+        /// Text with a word, a tab and its label from 0 to 2 on each line
+        text: PathBuf,
+        /// A file that keeps the word times between runs
+        #[arg(long, value_name = "FILE")]
+        alignments: Option<PathBuf>,
+        /// Also train the variants that the card compares
+        #[arg(long)]
+        compare: bool,
+    },
+    /// Valence, activation and dominance
+    Affect {
+        /// A folder of folders, each with recordings and a cases.jsonl
+        corpus: PathBuf,
+    },
+}
+
+pub fn run(Arguments { model, out: folder, seed }: Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    super::setup::use_threads(None);
+    std::fs::create_dir_all(&folder)?;
+    let (name, (weights, figures)) = match model {
+        Model::Prominence { corpus, text, alignments, compare } => {
+            ("prominence", train::prominence::train(&corpus, &text, alignments.as_deref(), seed, compare)?)
+        }
+        Model::Affect { corpus } => ("affect", train::affect::train(&corpus, seed)?),
+    };
+    std::fs::write(folder.join(format!("{name}.safetensors")), weights)?;
+    Ok(write!(out, "{figures}")?)
+}

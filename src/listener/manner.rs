@@ -1,0 +1,76 @@
+//! How an utterance was said: joins its sound to its words, for stress and affect.
+
+use crate::affect::{Affect, AffectModel, Feeling};
+use crate::home::Home;
+use crate::prominence::{Dialect, Prominence, Stressed, Word};
+use crate::prosody::{FRAME_RATE, Tracker, fit_word};
+use crate::spotting::{Keyword, Spotted, Stress};
+
+/// The key of a folded word in the model's table of words.
+pub(crate) fn word_hash(folded: &str) -> u32 {
+    crc32fast::hash(folded.as_bytes())
+}
+
+/// Each word of the keywords, as the prominence model wants it.
+pub(crate) fn describe_words(home: &Home, keywords: &[Keyword]) -> Vec<Word> {
+    let describe = |keyword: &Keyword, unit: &str, word: &crate::speech::Word| {
+        let phones = home.language.phones([unit]);
+        let pinyin = unit.chars().next().and_then(|c| home.language.sounds.syllables(c).next());
+        Word {
+            start: word.start,
+            end: word.end,
+            syllables: phones.iter().filter(|phone| phone.is_vowel).count().max(1),
+            phones: phones.len(),
+            tone: pinyin
+                .map_or(0, |pinyin| pinyin.chars().last().and_then(|last| last.to_digit(5)).unwrap_or(5) as usize),
+            hash: if pinyin.is_some() { 0 } else { word_hash(unit) },
+            is_grammar: keyword
+                .entry
+                .map(|id| &home.lexicon[id])
+                .is_some_and(|entry| !entry.roles.is_empty() && !entry.is_action() && entry.thing.is_none()),
+        }
+    };
+    keywords
+        .iter()
+        .flat_map(|keyword| keyword.units.iter().zip(&keyword.words).map(|(unit, word)| describe(keyword, unit, word)))
+        .collect()
+}
+
+/// The feeling words among the keywords, each heard with this `confidence`.
+pub(crate) fn feelings(home: &Home, keywords: &[Keyword], confidence: f32) -> Vec<Feeling> {
+    keywords.iter().filter_map(|keyword| Some((home.lexicon[keyword.entry?].feeling?, confidence))).collect()
+}
+
+/// The prosody tracker and the two models that read it.
+#[derive(Default)]
+pub struct Manner {
+    tracker: Tracker,
+    prominence: Prominence,
+    affect: AffectModel,
+}
+
+impl Manner {
+    /// Fits the words' times to the sound, marks their prominence and stress in every reading, and grades the affect.
+    pub fn hear(&mut self, home: &Home, sound: &[f32], spotted: &mut Spotted, dialect: Option<Dialect>) -> Affect {
+        let frames = self.tracker.track(sound);
+        let rivals = spotted.rivals.iter_mut().map(|rival| &mut rival.keywords);
+        for keywords in [&mut spotted.best, &mut spotted.free].into_iter().chain(rivals) {
+            let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();
+            for keyword in keywords {
+                let own: Vec<Stressed> = judged.by_ref().take(keyword.words.len()).copied().collect();
+                keyword.prominence = own.iter().map(|word| word.prominence).collect();
+                // The halves of "kitchen lamp" can differ; a stressed middle counts for both.
+                let (front, back) = (&own[..own.len().div_ceil(2)], &own[own.len() / 2..]);
+                keyword.stress = Stress {
+                    first: front.iter().any(Stressed::is_contrastive),
+                    last: back.iter().any(Stressed::is_contrastive),
+                };
+                for word in &mut keyword.words {
+                    let span = fit_word(frames, word.start, word.end);
+                    (word.start, word.end) = (span.start as f32 / FRAME_RATE, span.end as f32 / FRAME_RATE);
+                }
+            }
+        }
+        self.affect.grade(frames, &feelings(home, &spotted.best, spotted.confidence))
+    }
+}

@@ -1,0 +1,203 @@
+//! Draws one utterance as SVG: sound, pitch, words, hypotheses and decision.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::audio::RATE;
+use crate::decide::Concept;
+use crate::prosody::{FRAME_RATE, Frame, quantiles};
+use crate::report::{Report, id};
+
+const WIDTH: f64 = 960.0;
+/// Where the time axis starts and ends.
+const LEFT: f64 = 110.0;
+const RIGHT: f64 = WIDTH - 24.0;
+/// The height of a line of text.
+const LINE: f64 = 22.0;
+/// Where the lines of text start.
+const TEXT_TOP: f64 = 410.0;
+/// Characters that fit on a line, counting wide ones twice.
+const LINE_LENGTH: usize = 108;
+
+/// An utterance and what was made of it. Its `Display` is the SVG.
+pub struct Picture<'a> {
+    /// Its samples.
+    pub sound: &'a [f32],
+    /// Their frames.
+    pub frames: &'a [Frame],
+    /// Seconds from the start of the file to the first sample.
+    pub offset: f64,
+    /// The result.
+    pub report: &'a Report,
+}
+
+/// Text that cannot be taken for markup.
+struct Escaped<'a>(&'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.chars().filter(|c| !c.is_control() && !matches!(c, '\u{FFFE}' | '\u{FFFF}')).try_for_each(|c| match c {
+            '<' | '>' | '&' | '"' => write!(f, "&#{};", c as u32),
+            _ => write!(f, "{c}"),
+        })
+    }
+}
+
+fn colour(concept: Option<Concept>) -> &'static str {
+    match concept {
+        Some(Concept::Position) => "#0072b2",
+        Some(Concept::Device) => "#009e73",
+        Some(Concept::Attribute) => "#8c6bb1",
+        Some(Concept::State) => "#e69f00",
+        Some(Concept::Operation) => "#d55e00",
+        Some(Concept::Feeling) => "#cc79a7",
+        None => "#999",
+    }
+}
+
+fn label(f: &mut Formatter, y: f64, text: &str) -> fmt::Result {
+    writeln!(f, r##"<text x="{}" y="{y}" text-anchor="end" fill="#666" font-size="13">{text}</text>"##, LEFT - 14.0)
+}
+
+impl Picture<'_> {
+    fn x(&self, seconds: f64) -> f64 {
+        LEFT + (RIGHT - LEFT) * seconds * RATE as f64 / self.sound.len().max(1) as f64
+    }
+
+    fn waveform(&self, f: &mut Formatter) -> fmt::Result {
+        let peak = |samples: &[f32]| samples.iter().fold(1e-6, |peak, sample| f64::from(sample.abs()).max(peak));
+        let (column, loudest) = (self.sound.len() / 400 + 1, peak(self.sound));
+        label(f, 64.0, "sound")?;
+        write!(f, r##"<path stroke="#556" stroke-width="1.3" d=""##)?;
+        for (index, samples) in self.sound.chunks(column).enumerate() {
+            let height = 44.0 * peak(samples) / loudest + 0.3;
+            write!(
+                f,
+                "M{:.1} {:.1}v{:.1}",
+                self.x((index * column) as f64 / RATE as f64),
+                60.0 - height,
+                2.0 * height
+            )?;
+        }
+        writeln!(f, r#""/>"#)
+    }
+
+    fn pitch(&self, f: &mut Formatter) -> fmt::Result {
+        let [low, high] = quantiles(self.frames.iter().filter_map(Frame::hertz), [0.02, 0.98]);
+        label(f, 174.0, "pitch")?;
+        label(f, 132.0, &format!("{high:.0} Hz"))?;
+        label(f, 216.0, &format!("{low:.0} Hz"))?;
+        for (index, hertz) in self.frames.iter().enumerate().filter_map(|(index, frame)| Some((index, frame.hertz()?)))
+        {
+            let y = (212.0 - 84.0 * (hertz / low).ln() / (high / low).ln().max(0.01)).clamp(116.0, 222.0);
+            writeln!(
+                f,
+                r##"<circle cx="{:.1}" cy="{y:.1}" r="1.8" fill="#224"/>"##,
+                self.x(index as f64 / f64::from(FRAME_RATE))
+            )?;
+        }
+        Ok(())
+    }
+
+    fn words(&self, f: &mut Formatter) -> fmt::Result {
+        label(f, 284.0, "prominence")?;
+        label(f, 340.0, "word")?;
+        label(f, 358.0, "concept")?;
+        for word in &self.report.words {
+            let (left, right) = (self.x(word.start - self.offset), self.x(word.end - self.offset));
+            let (width, height, colour) =
+                ((right - left - 2.0).max(1.0), 2.0 + 78.0 * word.prominence.unwrap_or(0.0), colour(word.concept));
+            writeln!(
+                f,
+                r#"<rect x="{left:.1}" y="12" width="{width:.1}" height="308" fill="{colour}" opacity="0.08"/>"#
+            )?;
+            writeln!(
+                f,
+                r#"<rect x="{left:.1}" y="{:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"/>"#,
+                320.0 - height
+            )?;
+            writeln!(
+                f,
+                r#"<text x="{:.1}" y="340" text-anchor="middle">{}</text>"#,
+                left + width / 2.0,
+                Escaped(&word.text)
+            )?;
+        }
+        for run in self.report.words.chunk_by(|a, b| a.concept == b.concept) {
+            let (middle, concept) =
+                (self.x(run[0].start.midpoint(run[run.len() - 1].end) - self.offset), run[0].concept);
+            writeln!(
+                f,
+                r#"<text x="{middle:.1}" y="358" text-anchor="middle" font-size="12" fill="{}">{}</text>"#,
+                colour(concept),
+                id(concept).unwrap_or_default()
+            )?;
+        }
+        let last = self.offset + self.sound.len() as f64 / RATE as f64;
+        for second in (self.offset.ceil() as u64..).map(|second| second as f64).take_while(|second| *second <= last) {
+            writeln!(
+                f,
+                r##"<text x="{:.1}" y="378" text-anchor="middle" font-size="11" fill="#888">{second} s</text>"##,
+                self.x(second - self.offset)
+            )?;
+        }
+        Ok(())
+    }
+
+    fn lines(&self) -> Vec<(&'static str, String)> {
+        let report = self.report;
+        let hypotheses = report
+            .hypotheses
+            .iter()
+            .enumerate()
+            .map(|(at, (text, score))| (["free path", "N-best", ""][at.min(2)], format!("{text}  ({score:.1})")));
+        let affect = report.affect.map(|affect| ("affect", affect.to_string()));
+        let manner = format!(
+            "{}; focus: {}",
+            id(report.priority).unwrap_or_default(),
+            id(report.focus).as_deref().unwrap_or("none")
+        );
+        let decision = format!("{}: {}", id(report.outcome).unwrap_or_default(), report.gist());
+        hypotheses
+            .chain(affect)
+            .chain([("priority", manner), ("decision", decision), ("reply", report.reply.clone())])
+            .collect()
+    }
+}
+
+impl Display for Picture<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let lines = self.lines();
+        let height = TEXT_TOP + LINE * lines.len() as f64;
+        writeln!(
+            f,
+            r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" font-family="sans-serif" font-size="15">"#
+        )?;
+        writeln!(f, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
+        self.words(f)?;
+        self.waveform(f)?;
+        self.pitch(f)?;
+        for (index, (name, text)) in lines.iter().enumerate() {
+            let mut room = LINE_LENGTH;
+            let cut = text
+                .char_indices()
+                .find(|(_, c)| room.checked_sub(1 + usize::from(!c.is_ascii())).map(|left| room = left).is_none());
+            let (y, shown) =
+                (TEXT_TOP + LINE * index as f64, cut.map_or(text.clone(), |(at, _)| format!("{}…", &text[..at])));
+            label(f, y, name)?;
+            writeln!(f, r#"<text x="{LEFT}" y="{y}">{}</text>"#, Escaped(&shown))?;
+        }
+        writeln!(f, "</svg>")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_stays_text() {
+        let report = Report::ignored(crate::decide::Reason::UnknownName, "<script>&\u{0}".to_owned());
+        let svg = Picture { sound: &[], frames: &[], offset: 0.0, report: &report }.to_string();
+        assert!(svg.contains(">&#60;script&#62;&#38;</text>") && !svg.contains("NaN"), "{svg}");
+    }
+}

@@ -1,0 +1,190 @@
+//! What the networks are told about each syllable.
+
+use crate::prosody::{
+    FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles, split_word,
+};
+
+/// Features of sound, and of text, for each syllable.
+pub const SOUND: usize = 24;
+pub const TEXT: usize = 18;
+
+/// A word, with what its text says about it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Word {
+    /// Seconds from the first frame.
+    pub start: f32,
+    /// Seconds from the first frame.
+    pub end: f32,
+    /// How many syllables it should have.
+    pub syllables: usize,
+    /// How many phones.
+    pub phones: usize,
+    /// Its Mandarin tone from 1 to 5, or 0.
+    pub tone: usize,
+    /// A hash of its folded text.
+    pub hash: u32,
+    /// It is a word of grammar, such as "the".
+    pub is_grammar: bool,
+}
+
+/// How often each word is prominent in read English, by hash, from -127 (never) to 127. Zero for a rare word.
+#[derive(Clone)]
+pub struct WordRates(pub Vec<i8>);
+
+impl WordRates {
+    fn of(&self, word: &Word) -> f32 {
+        if word.hash == 0 { 0.0 } else { f32::from(self.0[word.hash as usize % self.0.len()]) / 127.0 }
+    }
+}
+
+/// The syllables of one utterance, and their features, scaled to about -2 to 2.
+#[derive(Clone)]
+pub struct Features {
+    pub syllables: Vec<Syllable>,
+    /// `[syllables, SOUND]`
+    pub sound: Vec<f32>,
+    /// `[syllables, TEXT]`
+    pub text: Vec<f32>,
+    spans: Vec<Span>,
+}
+
+impl Default for Features {
+    fn default() -> Self {
+        let [sound, text] = [SOUND, TEXT].map(|width| Vec::with_capacity(MAX_SYLLABLES * width));
+        Self { syllables: Vec::with_capacity(MAX_SYLLABLES), sound, text, spans: Vec::with_capacity(MAX_SYLLABLES) }
+    }
+}
+
+/// Pitch and energy of a stretch, against the utterance's own levels, so that neither voice nor gain matters.
+#[derive(Clone, Copy)]
+struct Levels {
+    /// Mean, lowest and highest log F0, in semitones.
+    pitch: [f32; 3],
+    /// Mean, lowest and highest, in dB.
+    energy: [f32; 3],
+    voiced: f32,
+}
+
+impl Levels {
+    fn of(frames: &[Frame], usual_pitch: f32, loud: f32) -> Self {
+        // An octave error must not pass for stress.
+        let pitches = frames
+            .iter()
+            .filter_map(|frame| frame.pitch)
+            .map(|pitch| pitch - usual_pitch)
+            .filter(|pitch| (-10.0..16.0).contains(pitch));
+        let energies = frames.iter().map(|frame| (frame.energy - loud).max(-40.0));
+        let summary = |values: &mut dyn Iterator<Item = f32>| {
+            let (count, sum, low, high) = values.fold((0.0, 0.0, f32::MAX, f32::MIN), |(n, sum, low, high), v| {
+                (n + 1.0, sum + v, v.min(low), v.max(high))
+            });
+            (if count > 0.0 { [sum / count, low, high] } else { [0.0; 3] }, count)
+        };
+        let (pitch, voiced) = summary(&mut { pitches });
+        Self { pitch, energy: summary(&mut { energies }).0, voiced: voiced / frames.len().max(1) as f32 }
+    }
+}
+
+impl Features {
+    pub fn extract(&mut self, frames: &[Frame], words: &[Word], rates: &WordRates) {
+        self.find_syllables(frames, words);
+        self.sound.clear();
+        self.text.clear();
+        let (spans, words) = (&self.spans, &words[..self.spans.len()]);
+        let speech = || spans.iter().flat_map(|span| &frames[span.clone()]);
+        let [low_pitch, usual_pitch, high_pitch] = quantiles(speech().filter_map(|frame| frame.pitch), [0.1, 0.5, 0.9]);
+        let [loud] = quantiles(speech().map(|frame| frame.energy), [0.9]);
+        let effort = |frames: &mut dyn Iterator<Item = &Frame>| {
+            mean_and_spread(frames.filter(|frame| frame.pitch.is_some()).map(|frame| frame.effort)).0
+        };
+        let usual_effort = effort(&mut speech());
+        let levels = |span: Span| Levels::of(&frames[span], usual_pitch, loud);
+        let frames_a_phone =
+            speech().count() as f32 / words.iter().map(|word| word.phones + 1).sum::<usize>().max(1) as f32;
+        let frames_a_syllable = speech().count() as f32 / self.syllables.len().max(1) as f32;
+        let (first, last) = (spans.first().map_or(0, |span| span.start), spans.last().map_or(0, |span| span.end));
+
+        for syllable in &self.syllables {
+            let (index, span) = (syllable.word, syllable.span.clone());
+            let (word, whole) = (&words[index], spans[index].clone());
+            let (own, of_word) = (levels(span.clone()), levels(whole.clone()));
+            let half = span.start + span.len() / 2;
+            let (early, late) = (levels(span.start..half), levels(half..span.end));
+            // Half a second on either side of the word: stress lowers what follows it.
+            let before = levels(whole.start.saturating_sub(50).max(first).min(whole.start)..whole.start);
+            let after = levels(whole.end..(whole.end + 50).min(last).max(whole.end));
+            let over = |other: Levels, high: fn(Levels) -> f32| {
+                if other.voiced > 0.0 { high(of_word) - high(other) } else { 0.0 }
+            };
+            let pause = |gap: Option<usize>| (gap.unwrap_or(30) as f32 / 30.0).min(1.5);
+            let sound: [f32; SOUND] = [
+                own.pitch[0] / 3.0,
+                own.pitch[1] / 3.0,
+                own.pitch[2] / 3.0,
+                (own.pitch[2] - own.pitch[1]) / 3.0 - 1.0,
+                // The peak in semitones, in terms of this utterance's own range.
+                own.pitch[2] / (0.5 * (high_pitch - low_pitch)).max(1.0),
+                if early.voiced * late.voiced > 0.0 { (late.pitch[0] - early.pitch[0]) / 2.0 } else { 0.0 },
+                own.energy[0] / 6.0 + 1.5,
+                own.energy[1] / 10.0 + 2.0,
+                own.energy[2] / 4.0 + 0.5,
+                2.0 * (span.len() as f32 / (0.2 * FRAME_RATE)).ln(),
+                2.0 * (span.len() as f32 / frames_a_syllable).ln(),
+                2.0 * (own.voiced * span.len() as f32 / frames_a_syllable + 0.2).ln(),
+                if own.voiced > 0.0 { (effort(&mut frames[span].iter()) - usual_effort) / 6.0 } else { 0.0 },
+                of_word.pitch[2] / 3.0,
+                (of_word.pitch[2] - of_word.pitch[1]) / 4.0 - 1.0,
+                of_word.energy[2] / 4.0,
+                1.5 * (whole.len() as f32 / (0.3 * FRAME_RATE)).ln(),
+                2.5 * (whole.len() as f32 / (frames_a_phone * (word.phones + 1) as f32)).ln(),
+                over(before, |levels| levels.pitch[2]) / 4.0,
+                over(after, |levels| levels.pitch[2]) / 4.0,
+                over(before, |levels| levels.energy[2]) / 5.0,
+                over(after, |levels| levels.energy[2]) / 5.0,
+                pause(index.checked_sub(1).map(|before| whole.start.saturating_sub(spans[before].end))),
+                pause(spans.get(index + 1).map(|next| next.start.saturating_sub(whole.end))),
+            ];
+            self.sound.extend(sound.map(|feature| feature.clamp(-4.0, 4.0)));
+
+            let flag = |is: bool| f32::from(u8::from(is));
+            let neighbour = |at: Option<usize>| at.and_then(|at| words.get(at)).copied().unwrap_or_default();
+            let (previous, next) = (neighbour(index.checked_sub(1)), neighbour(Some(index + 1)));
+            let text: [f32; TEXT] = [
+                2.0 * rates.of(word),
+                rates.of(&previous),
+                rates.of(&next),
+                flag(word.is_grammar),
+                flag(previous.is_grammar),
+                flag(next.is_grammar),
+                word.phones.min(12) as f32 / 3.0 - 1.0,
+                word.syllables.min(5) as f32 - 1.0,
+                syllable.place.min(4) as f32 / 2.0,
+                flag(syllable.place + 1 == word.syllables),
+                1.0 / (index + 1) as f32,
+                1.0 / (words.len() - index) as f32,
+                index as f32 / words.len() as f32,
+                flag(word.tone == 1),
+                flag(word.tone == 2),
+                flag(word.tone == 3),
+                flag(word.tone == 4),
+                flag(word.tone == 5),
+            ];
+            self.text.extend(text);
+        }
+    }
+
+    fn find_syllables(&mut self, frames: &[Frame], words: &[Word]) {
+        self.syllables.clear();
+        self.spans.clear();
+        for (index, word) in words.iter().enumerate().filter(|_| !frames.is_empty()) {
+            if self.syllables.len() + word.syllables.max(1) > MAX_SYLLABLES {
+                break;
+            }
+            let (span, first) = (fit_word(frames, word.start, word.end), self.syllables.len());
+            split_word(frames, span.clone(), word.syllables, |span| {
+                self.syllables.push(Syllable { span, word: index, place: self.syllables.len() - first })
+            });
+            self.spans.push(span);
+        }
+    }
+}

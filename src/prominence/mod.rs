@@ -1,0 +1,103 @@
+//! Which words were stressed.
+//!
+//! After Ning et al., "Multi-task Deep Learning for User Intention Understanding in Speech Interaction
+//! Systems": sparse auto-encoders and an LSTM for each of sound and text, a shared LSTM with focus and
+//! emphasis heads, and a tree-augmented naive Bayes network. A third head, our own, hears contrastive
+//! stress. `models/prominence.md` is the card.
+
+pub(crate) mod bayes;
+pub(crate) mod features;
+pub(crate) mod network;
+
+use self::bayes::BayesNet;
+pub use self::features::Word;
+use self::features::{Features, WordRates};
+use self::network::{HEADS, Int8Matrix, Matrix, Network, Trace};
+use crate::home::device::ids;
+use crate::prosody::{Frame, MAX_SYLLABLES};
+use crate::weights::Weights;
+
+/// A word is contrastively stressed if that head is at least this sure.
+pub(crate) const CONTRAST: f32 = 0.6;
+
+ids! {
+    /// The paper's "location": the varieties of speech that the model was trained on.
+    Dialect { English = "en-us", German = "de", Mandarin = "zh" }
+}
+
+/// How one word was said.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stressed {
+    /// The probability that it is prominent.
+    pub prominence: f32,
+    /// The probability that it is stressed against the rest, as in "the KITCHEN lamp".
+    pub contrast: f32,
+    pub(crate) focus: f32,
+    pub(crate) emphasis: f32,
+}
+
+impl Stressed {
+    /// Whether the speaker plainly leaned on it.
+    pub fn is_contrastive(&self) -> bool {
+        self.contrast >= CONTRAST
+    }
+}
+
+/// The model and its working memory. It allocates nothing after it is made.
+pub struct Prominence<M = Int8Matrix> {
+    pub(crate) network: Network<M>,
+    pub(crate) bayes: BayesNet,
+    pub(crate) rates: WordRates,
+    features: Features,
+    trace: Trace,
+    words: Vec<Stressed>,
+}
+
+impl Default for Prominence {
+    fn default() -> Self {
+        let weights = Weights::new(include_bytes!("../../models/prominence.safetensors"));
+        Self::new(Network::load(&weights), BayesNet::load(&weights), WordRates(weights.get("word_rates")))
+    }
+}
+
+impl<M: Matrix> Prominence<M> {
+    pub(crate) fn new(network: Network<M>, bayes: BayesNet, rates: WordRates) -> Self {
+        Self {
+            network,
+            bayes,
+            rates,
+            features: Features::default(),
+            trace: Trace::default(),
+            words: Vec::with_capacity(MAX_SYLLABLES),
+        }
+    }
+
+    /// Judges the words, as far as [`MAX_SYLLABLES`] reach. With no `dialect`, all are weighed.
+    pub fn judge(&mut self, frames: &[Frame], words: &[Word], dialect: Option<Dialect>) -> &[Stressed] {
+        self.features.extract(frames, words, &self.rates);
+        self.network.forward(&self.features, &mut self.trace);
+        self.words.clear();
+        let mut logits = self.trace.heads.chunks_exact(HEADS);
+        for word in self.features.syllables.chunk_by(|a, b| a.word == b.word) {
+            let mut sums = [0.0; HEADS];
+            logits
+                .by_ref()
+                .take(word.len())
+                .for_each(|logits| sums.iter_mut().zip(logits).for_each(|(sum, logit)| *sum += logit));
+            let [focus, emphasis, contrast] = sums.map(|sum| network::sigmoid(sum / word.len() as f32));
+            self.words.push(Stressed {
+                prominence: self.bayes.posterior(focus, emphasis, dialect),
+                contrast,
+                focus,
+                emphasis,
+            });
+        }
+        // Contrastive stress takes the accent from every other word.
+        let strongest = self.words.iter().map(|word| word.contrast).fold(0.0, f32::max);
+        for word in &mut self.words {
+            let outshone = strongest - word.contrast;
+            word.prominence = (word.contrast + (1.0 - word.contrast) * word.prominence) * (1.0 - outshone);
+        }
+        &self.words
+    }
+}

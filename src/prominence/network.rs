@@ -1,0 +1,164 @@
+//! The forward pass, shared by the int8 model and by training in f32.
+
+use super::features::{Features, SOUND, TEXT};
+use crate::prosody::MAX_SYLLABLES;
+use crate::weights::Weights;
+
+/// Units of an auto-encoder's code, of an LSTM in each direction, and of a bottleneck.
+pub const CODE: usize = 40;
+pub const HIDDEN: usize = 16;
+pub const NECK: usize = 8;
+/// Focus, emphasis and contrast.
+pub const HEADS: usize = 3;
+/// The most inputs of any layer.
+pub const WIDEST: usize = CODE + HIDDEN;
+
+/// Outputs and inputs of each layer. Sound and text have four each: code, LSTM forward and backward, bottleneck.
+pub const SHAPES: [(usize, usize); 11] = {
+    let (lstm, neck, shared) = ((4 * HIDDEN, CODE + HIDDEN), (NECK, 2 * HIDDEN), (4 * HIDDEN, 2 * NECK + HIDDEN));
+    [(CODE, SOUND), lstm, lstm, neck, (CODE, TEXT), lstm, lstm, neck, shared, shared, (HEADS, 2 * HIDDEN)]
+};
+/// Where the shared LSTM's layers start, and the layer of the heads.
+pub const SHARED: usize = 8;
+pub const OUTPUT: usize = 10;
+
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+pub fn tanh(x: f32) -> f32 {
+    2.0 * sigmoid(2.0 * x) - 1.0
+}
+
+/// An affine layer.
+pub trait Matrix {
+    /// Overwrites `out`.
+    fn apply(&self, input: &[f32], out: &mut [f32]);
+}
+
+/// Weights in int8, with a scale for each row. Inputs are quantised as they come.
+pub struct Int8Matrix {
+    pub(crate) weights: Vec<i8>,
+    pub(crate) scales: Vec<f32>,
+    pub(crate) bias: Vec<f32>,
+}
+
+impl Matrix for Int8Matrix {
+    fn apply(&self, input: &[f32], out: &mut [f32]) {
+        let step = input.iter().fold(1e-6, |max, x| x.abs().max(max)) / 127.0;
+        let mut quantised = [0i8; WIDEST];
+        quantised.iter_mut().zip(input).for_each(|(slot, x)| *slot = (x / step + 0.5f32.copysign(*x)) as i8);
+        for (((out, row), scale), bias) in
+            out.iter_mut().zip(self.weights.chunks_exact(input.len())).zip(&self.scales).zip(&self.bias)
+        {
+            let sum: i32 = row.iter().zip(&quantised).map(|(weight, x)| i32::from(*weight) * i32::from(*x)).sum();
+            *out = sum as f32 * scale * step + bias;
+        }
+    }
+}
+
+/// What a two-way LSTM computed.
+pub struct LstmTrace {
+    /// Input, forget and output gates and the candidate, after their activations: `[syllables, 2, 4 * HIDDEN]`
+    pub gates: Vec<f32>,
+    /// `[syllables, 2, HIDDEN]`
+    pub cells: Vec<f32>,
+    /// `[syllables, 2, HIDDEN]`
+    pub out: Vec<f32>,
+}
+
+/// Every layer's activations, for up to [`MAX_SYLLABLES`].
+pub struct Trace {
+    /// Of sound and of text.
+    pub codes: [Vec<f32>; 2],
+    /// Of sound, of text, and shared.
+    pub lstms: [LstmTrace; 3],
+    /// `[syllables, 2, NECK]`
+    pub necks: Vec<f32>,
+    /// Logits: `[syllables, HEADS]`
+    pub heads: Vec<f32>,
+}
+
+impl Default for Trace {
+    fn default() -> Self {
+        let rows = |width: usize| vec![0.0; MAX_SYLLABLES * width];
+        let lstm = |_| LstmTrace { gates: rows(8 * HIDDEN), cells: rows(2 * HIDDEN), out: rows(2 * HIDDEN) };
+        Self {
+            codes: [rows(CODE), rows(CODE)],
+            lstms: std::array::from_fn(lstm),
+            necks: rows(2 * NECK),
+            heads: rows(HEADS),
+        }
+    }
+}
+
+/// The layers, in the order of [`SHAPES`].
+pub struct Network<M>(pub Vec<M>);
+
+impl Network<Int8Matrix> {
+    pub fn load(weights: &Weights) -> Self {
+        let layer = |index| {
+            let name = |part: &str| format!("layer.{index}.{part}");
+            Int8Matrix {
+                weights: weights.get(&name("weights")),
+                scales: weights.get(&name("scales")),
+                bias: weights.get(&name("bias")),
+            }
+        };
+        Self((0..SHAPES.len()).map(layer).collect())
+    }
+}
+
+impl<M: Matrix> Network<M> {
+    pub fn forward(&self, features: &Features, trace: &mut Trace) {
+        let count = features.syllables.len();
+        for (branch, (input, width)) in [(&features.sound, SOUND), (&features.text, TEXT)].into_iter().enumerate() {
+            let (layers, code) = (&self.0[4 * branch..], &mut trace.codes[branch][..count * CODE]);
+            input
+                .chunks_exact(width)
+                .zip(code.chunks_exact_mut(CODE))
+                .for_each(|(input, code)| layers[0].apply(input, code));
+            code.iter_mut().for_each(|unit| *unit = sigmoid(*unit));
+            run_lstm(&layers[1..3], code, CODE, &mut trace.lstms[branch]);
+            for (hidden, necks) in
+                trace.lstms[branch].out.chunks_exact(2 * HIDDEN).zip(trace.necks.chunks_exact_mut(2 * NECK)).take(count)
+            {
+                let neck = &mut necks[branch * NECK..][..NECK];
+                layers[3].apply(hidden, neck);
+                neck.iter_mut().for_each(|unit| *unit = tanh(*unit));
+            }
+        }
+        run_lstm(&self.0[SHARED..OUTPUT], &trace.necks[..count * 2 * NECK], 2 * NECK, &mut trace.lstms[2]);
+        let rows = trace.lstms[2].out.chunks_exact(2 * HIDDEN).zip(trace.heads.chunks_exact_mut(HEADS));
+        rows.take(count).for_each(|(hidden, heads)| self.0[OUTPUT].apply(hidden, heads));
+    }
+}
+
+/// The syllable that a direction visits at a step.
+pub fn visited(direction: usize, step: usize, count: usize) -> usize {
+    if direction == 0 { step } else { count - 1 - step }
+}
+
+fn run_lstm<M: Matrix>(directions: &[M], input: &[f32], width: usize, trace: &mut LstmTrace) {
+    let count = input.len() / width;
+    for (direction, layer) in directions.iter().enumerate() {
+        // The syllable's input, then the last output.
+        let (mut joined, mut cell) = ([0.0; WIDEST], [0.0; HIDDEN]);
+        for at in (0..count).map(|step| visited(direction, step, count)) {
+            let slot = 2 * at + direction;
+            joined[..width].copy_from_slice(&input[at * width..][..width]);
+            let gates = &mut trace.gates[slot * 4 * HIDDEN..][..4 * HIDDEN];
+            layer.apply(&joined[..width + HIDDEN], gates);
+            gates
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, gate)| *gate = if index < 3 * HIDDEN { sigmoid(*gate) } else { tanh(*gate) });
+            for unit in 0..HIDDEN {
+                cell[unit] = gates[HIDDEN + unit] * cell[unit] + gates[unit] * gates[3 * HIDDEN + unit];
+                joined[width + unit] = gates[2 * HIDDEN + unit] * tanh(cell[unit]);
+            }
+            trace.cells[slot * HIDDEN..][..HIDDEN].copy_from_slice(&cell);
+            trace.out[slot * HIDDEN..][..HIDDEN].copy_from_slice(&joined[width..][..HIDDEN]);
+        }
+    }
+}

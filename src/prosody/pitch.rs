@@ -1,0 +1,98 @@
+//! Pitch by Boersma's autocorrelation method (1993), with Praat's default costs.
+
+use crate::audio::RATE;
+
+const LOWEST_HZ: f32 = 75.0;
+const HIGHEST_HZ: f32 = 600.0;
+/// The longest period that is looked for, in samples, and one more on either side.
+pub const LAGS: usize = (RATE as f32 / LOWEST_HZ) as usize + 2;
+/// Readings of one frame. The first is "unvoiced".
+const CHOICES: usize = 8;
+const VOICING_THRESHOLD: f32 = 0.45;
+/// A frame whose peak is this share of the utterance's is silence.
+const SILENCE_THRESHOLD: f32 = 0.03;
+/// For each octave down, so that of a period and its multiples the shortest wins.
+const OCTAVE_COST: f32 = 0.01;
+const OCTAVE_JUMP_COST: f32 = 0.35;
+const VOICING_CHANGE_COST: f32 = 0.14;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Choice {
+    /// log2 of the frequency in Hz.
+    pub octaves: f32,
+    /// The normalised autocorrelation at that period.
+    pub correlation: f32,
+}
+
+impl Choice {
+    fn strength(self) -> f32 {
+        self.correlation - OCTAVE_COST * (HIGHEST_HZ.log2() - self.octaves)
+    }
+}
+
+/// The periods that one frame could have.
+#[derive(Debug, Clone, Default)]
+pub struct Candidates {
+    voiced: heapless::Vec<Choice, { CHOICES - 1 }>,
+    /// The frame's largest sample.
+    peak: f32,
+    /// For each choice, the best one of the frame before.
+    came_from: [u8; CHOICES],
+}
+
+impl Candidates {
+    /// `correlation` is normalised, and corrected for the window.
+    pub fn new(correlation: &[f32; LAGS], peak: f32) -> Self {
+        let mut voiced = heapless::Vec::<Choice, { CHOICES - 1 }>::new();
+        for lag in (RATE as f32 / HIGHEST_HZ) as usize..LAGS - 1 {
+            let [before, at, after] = [correlation[lag - 1], correlation[lag], correlation[lag + 1]];
+            if at <= 0.5 * VOICING_THRESHOLD || at <= before || at < after {
+                continue;
+            }
+            let shift = 0.5 * (after - before) / (2.0 * at - before - after);
+            let top = at + 0.25 * (after - before) * shift;
+            // The window's correction can lift a value over 1, which is no better than as far under it.
+            let choice =
+                Choice { octaves: (RATE as f32 / (lag as f32 + shift)).log2(), correlation: top.min(top.recip()) };
+            if voiced.push(choice).is_err()
+                && let Some(weakest) = voiced.iter_mut().min_by(|a, b| a.strength().total_cmp(&b.strength()))
+                && weakest.strength() < choice.strength()
+            {
+                *weakest = choice;
+            }
+        }
+        Self { voiced, peak, came_from: [0; CHOICES] }
+    }
+
+    fn choice(&self, index: usize) -> Option<Choice> {
+        self.voiced.get(index.checked_sub(1)?).copied()
+    }
+}
+
+/// Finds the best path through all frames, and hands `take` each frame's index and choice, from the last back.
+pub fn choose(frames: &mut [Candidates], mut take: impl FnMut(usize, Option<Choice>)) {
+    let loudest = frames.iter().map(|frame| frame.peak).fold(1e-9, f32::max);
+    let (mut scores, mut before) = ([0.0; CHOICES], Candidates::default());
+    for frame in frames.iter_mut() {
+        let unvoiced =
+            VOICING_THRESHOLD + (2.0 - frame.peak / loudest * (1.0 + VOICING_THRESHOLD) / SILENCE_THRESHOLD).max(0.0);
+        let mut next = [f32::MIN; CHOICES];
+        for (index, score) in next.iter_mut().enumerate().take(frame.voiced.len() + 1) {
+            let choice = frame.choice(index);
+            let arrival = |from: usize| match (before.choice(from), choice) {
+                (None, None) => scores[from],
+                (Some(a), Some(b)) => scores[from] - OCTAVE_JUMP_COST * (a.octaves - b.octaves).abs(),
+                _ => scores[from] - VOICING_CHANGE_COST,
+            };
+            let from = (0..=before.voiced.len()).max_by(|a, b| arrival(*a).total_cmp(&arrival(*b))).unwrap_or(0);
+            frame.came_from[index] = from as u8;
+            *score = arrival(from) + choice.map_or(unvoiced, Choice::strength);
+        }
+        (scores, before) = (next, frame.clone());
+    }
+    let mut index = (0..CHOICES).max_by(|a, b| scores[*a].total_cmp(&scores[*b])).unwrap_or(0);
+    for (at, frame) in frames.iter().enumerate().rev() {
+        take(at, frame.choice(index));
+        index = frame.came_from[index].into();
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds syllables in the sonority track, and fits the recogniser's word times to the energy.
+
+use super::{FRAME_RATE, Frame, quantiles};
+
+/// The most syllables of one utterance that are looked at.
+pub const MAX_SYLLABLES: usize = 128;
+/// How far sonority must fall between two nuclei, in dB.
+const DIP: f32 = 2.0;
+/// A word's ends are trimmed of frames this far below its peak, in dB.
+const WORD_FLOOR: f32 = 25.0;
+
+/// A range of frames.
+pub type Span = std::ops::Range<usize>;
+
+/// One syllable of a word.
+#[derive(Debug, Clone)]
+pub struct Syllable {
+    /// Its frames.
+    pub span: Span,
+    /// Index of its word.
+    pub word: usize,
+    /// Its place in the word, from 0.
+    pub place: usize,
+}
+
+/// Sonority, smoothed over 30 ms.
+fn sonority(frames: &[Frame], at: usize) -> f32 {
+    (frames[at.saturating_sub(1)].sonority + frames[at].sonority + frames[(at + 1).min(frames.len() - 1)].sonority)
+        / 3.0
+}
+
+/// The voiced peaks of sonority, with no transcript to go by.
+pub fn count_nuclei(frames: &[Frame]) -> usize {
+    let [loud] = quantiles(frames.iter().map(|frame| frame.sonority), [0.98]);
+    let (mut count, mut is_rising, mut extreme) = (0, true, f32::MIN);
+    for (at, frame) in frames.iter().enumerate() {
+        let level = if frame.pitch.is_some() { sonority(frames, at) } else { f32::MIN };
+        let turned = if is_rising { level < extreme - DIP } else { level > extreme + DIP };
+        count += usize::from(turned && is_rising && extreme > loud - WORD_FLOOR);
+        is_rising ^= turned;
+        extreme = if turned {
+            level
+        } else if is_rising {
+            extreme.max(level)
+        } else {
+            extreme.min(level)
+        };
+    }
+    count + usize::from(is_rising && extreme > loud - WORD_FLOOR)
+}
+
+/// The frames of a word that the recogniser put from `start` to `end` seconds, less the silence around it.
+/// Never empty, unless there are no frames.
+pub fn fit_word(frames: &[Frame], start: f32, end: f32) -> Span {
+    let frame = |seconds: f32| (seconds * FRAME_RATE).round() as usize;
+    let start = frame(start).min(frames.len().saturating_sub(1));
+    let span = start..frame(end).max(start + 1).min(frames.len());
+    let peak = frames[span.clone()].iter().map(|frame| frame.energy).fold(f32::MIN, f32::max);
+    let is_sound = |at: &usize| frames[*at].energy > peak - WORD_FLOOR;
+    span.clone().find(is_sound).unwrap_or(span.start)..span.clone().rfind(is_sound).map_or(span.end, |last| last + 1)
+}
+
+/// Cuts a word into `count` syllables, at its deepest dips of sonority. A very short word gets fewer.
+pub fn split_word(frames: &[Frame], word: Span, count: usize, mut take: impl FnMut(Span)) {
+    const SHORTEST: usize = 4;
+    let mut cuts = heapless::Vec::<usize, 12>::from_iter([word.start, word.end]);
+    while cuts.len() <= count && !cuts.is_full() {
+        // A dip is as deep as the lower of the peaks on its two sides.
+        let depth = |(piece, at): &(Span, usize)| {
+            let peak = |side: Span| side.map(|at| frames[at].sonority).fold(f32::MIN, f32::max);
+            peak(piece.start..*at).min(peak(*at..piece.end)) - sonority(frames, *at)
+        };
+        let places = cuts
+            .windows(2)
+            .flat_map(|ends| (ends[0] + SHORTEST..ends[1].saturating_sub(SHORTEST)).map(|at| (ends[0]..ends[1], at)));
+        let Some((_, cut)) = places.map(|place| (depth(&place), place.1)).max_by(|a, b| a.0.total_cmp(&b.0)) else {
+            break;
+        };
+        cuts.push(cut).ok();
+        cuts.sort_unstable();
+    }
+    cuts.windows(2).for_each(|ends| take(ends[0]..ends[1]));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Silence, then three humps of 200 ms, then silence.
+    fn humps() -> Vec<Frame> {
+        let level = |at: usize| {
+            if (20..80).contains(&at) { 20.0 * (std::f32::consts::PI * at as f32 / 20.0).sin().abs() } else { -40.0 }
+        };
+        (0..100)
+            .map(level)
+            .map(|level| Frame {
+                energy: level,
+                sonority: level,
+                pitch: (level > -40.0).then_some(12.0),
+                ..Frame::default()
+            })
+            .collect()
+    }
+
+    #[test]
+    fn three_humps_are_three_syllables_of_one_trimmed_word() {
+        let frames = humps();
+        assert_eq!(count_nuclei(&frames), 3);
+        assert_eq!(fit_word(&frames, 0.0, 5.0), 20..80);
+        let mut syllables = Vec::new();
+        split_word(&frames, 20..80, 3, |span| syllables.push(span));
+        assert_eq!(syllables, [20..40, 40..60, 60..80]);
+    }
+}

@@ -1,0 +1,322 @@
+//! `sayso train prominence`
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::path::Path;
+
+use fastrand::Rng;
+
+use super::backprop::{Dense, pretrain};
+use super::corpus::{self, Split};
+use super::utterances::{self, Utterance};
+use super::{TrainError, bayes, file_error, percent};
+use crate::language::Language;
+use crate::listener::word_hash;
+use crate::prominence::bayes::BayesNet;
+use crate::prominence::features::{Features, SOUND, TEXT, WordRates};
+use crate::prominence::network::{HEADS, Matrix, Network, Trace, sigmoid};
+use crate::prominence::{Dialect, Prominence, Stressed};
+use crate::weights::WeightsWriter;
+
+const EPOCHS: usize = 16;
+/// Utterances in one update.
+const BATCH: usize = 16;
+const RATE_SLOTS: usize = 1 << 16;
+
+/// One row of the card's comparison.
+#[derive(Clone, Copy)]
+struct Variant {
+    name: &'static str,
+    pretrained: bool,
+    /// The heads that are trained.
+    heads: [bool; HEADS],
+}
+
+const VARIANTS: [Variant; 4] = [
+    Variant { name: "joint", pretrained: true, heads: [true; 3] },
+    Variant { name: "joint, no auto-encoder", pretrained: false, heads: [true; 3] },
+    Variant { name: "emphasis alone", pretrained: true, heads: [false, true, false] },
+    Variant { name: "focus alone", pretrained: true, heads: [true, false, false] },
+];
+
+/// Returns the model's file, and its figures as Markdown. `text` has a word and its label on each line.
+pub fn train(
+    corpus: &Path,
+    text: &Path,
+    cache: Option<&Path>,
+    seed: u64,
+    compare: bool,
+) -> Result<(Vec<u8>, String), TrainError> {
+    let rates = word_rates(text)?;
+    let all = utterances::load(&corpus::read(corpus)?, cache)?;
+    let [train, tune, test] = [Split::Train, Split::Tune, Split::Test]
+        .map(|split| all.iter().filter(|one| one.split == split).collect::<Vec<_>>());
+    if [&train, &tune, &test].iter().any(|part| !part.iter().any(|one| is_talk(one))) {
+        return Err(TrainError::TooFew("speakers with prominence labels"));
+    }
+    let mut card = format!("Utterances: {} train, {} tune, {} test.\n\n", train.len(), tune.len(), test.len());
+    card += "| model | focus F1, English | emphasis F1, English | emphasis F1, German |\n|---|---|---|---|\n";
+    let mut networks = Vec::new();
+    for variant in VARIANTS.iter().take(if compare { VARIANTS.len() } else { 1 }) {
+        let network = fit(variant, &train, &rates, &mut Rng::with_seed(seed));
+        let mut model = Prominence::new(Network(network.0.clone()), bayes::learn(&[]), rates.clone());
+        let mut f1 = |head: usize, dialect| match variant.heads[head] {
+            true => format!(
+                "{:.3}",
+                tuned_f1(&mut model, &tune, &test, dialect, head, |word| [word.focus, word.emphasis][head]).1
+            ),
+            false => String::new(),
+        };
+        writeln!(
+            card,
+            "| {} | {} | {} | {} |",
+            variant.name,
+            f1(0, Dialect::English),
+            f1(1, Dialect::English),
+            f1(1, Dialect::German)
+        )
+        .ok();
+        networks.push(network);
+    }
+    let z_sum = |dialect| f1_at(&z_sums(&test, dialect, &rates), best_threshold(&z_sums(&tune, dialect, &rates)));
+    writeln!(
+        card,
+        "| z-sum of pitch, energy and duration | | {:.3} | {:.3} |",
+        z_sum(Dialect::English),
+        z_sum(Dialect::German)
+    )
+    .ok();
+
+    let network = networks.swap_remove(0);
+    let mut int8 =
+        Prominence::new(Network(network.0.iter().map(Dense::quantised).collect()), bayes::learn(&[]), rates.clone());
+    int8.bayes = learn_bayes(&mut int8, &tune, &mut Rng::with_seed(seed));
+    let threshold = tuned_f1(&mut int8, &tune, &tune, Dialect::English, 1, |word| word.prominence).0;
+    int8.bayes.prior -= (threshold / (1.0 - threshold)).ln();
+    let mut float = Prominence::new(network, int8.bayes.clone(), rates);
+    card += "\n| with the Bayes network, at 0.5 | prominence F1, English | with its dialect set | emphasis F1, German |\n|---|---|---|---|\n";
+    writeln!(
+        card,
+        "| f32 | {} |\n| int8 | {} |\n",
+        final_figures(&mut float, &tune, &test),
+        final_figures(&mut int8, &tune, &test)
+    )
+    .ok();
+    contrast_figures(&mut int8, &test, &mut Rng::with_seed(seed), &mut card);
+    Ok((export(&int8), card))
+}
+
+fn is_talk(utterance: &Utterance) -> bool {
+    utterance.dialect == Dialect::English && !utterance.is_command
+}
+
+/// Each word's mean label, pulled toward the mean of all where it is rare.
+fn word_rates(path: &Path) -> Result<WordRates, TrainError> {
+    let (text, language) = (
+        std::fs::read_to_string(path).map_err(file_error(path))?,
+        Language::built_in("en").ok_or(TrainError::TooFew("languages"))?,
+    );
+    let mut slots: HashMap<usize, (f32, f32)> = HashMap::new();
+    for mut fields in text.lines().map(|line| line.split('\t')) {
+        if let (Some(word), Some(Ok(label))) = (fields.next(), fields.next().map(str::parse::<u8>)) {
+            let (sum, count) = slots.entry(word_hash(&language.fold(word).concat()) as usize % RATE_SLOTS).or_default();
+            (*sum, *count) = (*sum + f32::from(label) - 1.0, *count + 1.0);
+        }
+    }
+    Ok(WordRates(
+        (0..RATE_SLOTS)
+            .map(|slot| slots.get(&slot).map_or(0, |(sum, count)| (127.0 * sum / (count + 3.0)) as i8))
+            .collect(),
+    ))
+}
+
+/// One epoch's examples: every utterance as it is, and short ones with and without contrast.
+fn examples(train: &[&Utterance], rng: &mut Rng) -> Vec<Utterance> {
+    let mut all = Vec::new();
+    for utterance in train {
+        all.push((*utterance).clone());
+        let copies = match utterance.dialect {
+            Dialect::German => 0,
+            Dialect::English => 1,
+            Dialect::Mandarin => 6,
+        };
+        for _ in 0..copies {
+            let short = if utterance.is_command && utterance.words.len() < 12 {
+                (*utterance).clone()
+            } else {
+                utterance.excerpt(rng)
+            };
+            all.extend([short.with_contrast(rng), short]);
+        }
+    }
+    rng.shuffle(&mut all);
+    all
+}
+
+fn fit(variant: &Variant, train: &[&Utterance], rates: &WordRates, rng: &mut Rng) -> Network<Dense> {
+    let (mut network, mut features, mut trace) = (Network::random(rng), Features::default(), Trace::default());
+    if variant.pretrained {
+        let (mut sound, mut text) = (Vec::new(), Vec::new());
+        for utterance in train {
+            features.extract(&utterance.frames, &utterance.words, rates);
+            sound.extend(&features.sound);
+            text.extend(&features.text);
+        }
+        pretrain(&mut network.0[0], &sound.chunks_exact(SOUND).collect::<Vec<_>>(), rng);
+        pretrain(&mut network.0[4], &text.chunks_exact(TEXT).collect::<Vec<_>>(), rng);
+    }
+    let mut step = 0;
+    for epoch in 0..EPOCHS {
+        for batch in examples(train, rng).chunks(BATCH) {
+            for example in batch {
+                features.extract(&example.frames, &example.words, rates);
+                // Noise on the sound features keeps a small corpus from being learnt by heart.
+                features.sound.iter_mut().for_each(|feature| *feature += 0.5 * (rng.f32() - 0.5));
+                network.forward(&features, &mut trace);
+                let errors =
+                    features.syllables.iter().zip(trace.heads.chunks_exact(HEADS)).flat_map(|(syllable, logits)| {
+                        let (labels, share) = (
+                            example.labels[syllable.word],
+                            (example.words[syllable.word].syllables.max(1) as f32).recip(),
+                        );
+                        let error = move |head: usize| {
+                            labels[head]
+                                .filter(|_| variant.heads[head])
+                                .map_or(0.0, |label| sigmoid(logits[head]) - f32::from(u8::from(label)))
+                        };
+                        (0..HEADS).map(move |head| share * error(head))
+                    });
+                network.backward(&features, &trace, &errors.collect::<Vec<_>>());
+            }
+            step += 1;
+            network
+                .0
+                .iter_mut()
+                .for_each(|layer| layer.update(0.008 * (1.0 - epoch as f32 / EPOCHS as f32), 0.05, step));
+        }
+    }
+    network
+}
+
+/// Each word's score, and its label on `head`.
+fn scores<M: Matrix>(
+    model: &mut Prominence<M>,
+    set: &[&Utterance],
+    dialect: Dialect,
+    told: Option<Dialect>,
+    head: usize,
+    score: impl Fn(&Stressed) -> f32,
+) -> Vec<(f32, bool)> {
+    let mut all = Vec::new();
+    for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
+        let words = model.judge(&utterance.frames, &utterance.words, told).iter().zip(&utterance.labels);
+        all.extend(words.filter_map(|(word, labels)| Some((score(word), labels[head]?))));
+    }
+    all
+}
+
+fn f1_at(scores: &[(f32, bool)], threshold: f32) -> f32 {
+    let count = |test: fn(bool, bool) -> bool| {
+        scores.iter().filter(|(score, label)| test(*score >= threshold, *label)).count() as f32
+    };
+    2.0 * count(|said, is| said && is) / (count(|said, _| said) + count(|_, is| is)).max(1.0)
+}
+
+fn best_threshold(scores: &[(f32, bool)]) -> f32 {
+    (1..40).map(|step| step as f32 / 40.0).max_by(|a, b| f1_at(scores, *a).total_cmp(&f1_at(scores, *b))).unwrap_or(0.5)
+}
+
+/// The best threshold on `tune`, and the F1 that it gives on `test`.
+fn tuned_f1<M: Matrix>(
+    model: &mut Prominence<M>,
+    tune: &[&Utterance],
+    test: &[&Utterance],
+    dialect: Dialect,
+    head: usize,
+    score: impl Fn(&Stressed) -> f32,
+) -> (f32, f32) {
+    let threshold = best_threshold(&scores(model, tune, dialect, None, head, &score));
+    (threshold, f1_at(&scores(model, test, dialect, None, head, &score), threshold))
+}
+
+/// The plain rule: the sum of each word's z-scores of peak pitch, peak energy and duration.
+fn z_sums(set: &[&Utterance], dialect: Dialect, rates: &WordRates) -> Vec<(f32, bool)> {
+    let (mut all, mut features) = (Vec::new(), Features::default());
+    for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
+        features.extract(&utterance.frames, &utterance.words, rates);
+        let firsts = features
+            .syllables
+            .iter()
+            .zip(features.sound.chunks_exact(SOUND))
+            .filter(|(syllable, _)| syllable.place == 0);
+        let words: Vec<[f32; 3]> = firsts.map(|(_, sound)| [sound[13], sound[15], sound[16]]).collect();
+        let usual = [0, 1, 2].map(|cue| crate::prosody::mean_and_spread(words.iter().map(|word| word[cue])));
+        let z_sum = |word: &[f32; 3]| {
+            word.iter().zip(usual).map(|(value, (mean, spread))| (value - mean) / spread.max(1e-3)).sum::<f32>()
+        };
+        all.extend(
+            words
+                .iter()
+                .zip(&utterance.labels)
+                .filter_map(|(word, labels)| Some((sigmoid(z_sum(word) / 2.0), labels[1]?))),
+        );
+    }
+    all
+}
+
+/// On speakers that the LSTMs have not seen. Mandarin has no labels of its own, so its stress is made.
+fn learn_bayes<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], rng: &mut Rng) -> BayesNet {
+    let mut observations = Vec::new();
+    for utterance in tune {
+        let made = (utterance.dialect == Dialect::Mandarin).then(|| utterance.with_contrast(rng));
+        let (utterance, head) = made.as_ref().map_or((*utterance, 1), |made| (made, 2));
+        let words = model.judge(&utterance.frames, &utterance.words, None).iter().zip(&utterance.labels);
+        observations.extend(
+            words.filter_map(|(word, labels)| Some((word.focus, word.emphasis, utterance.dialect, labels[head]?))),
+        );
+    }
+    bayes::learn(&observations)
+}
+
+fn final_figures<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], test: &[&Utterance]) -> String {
+    let mut english = |told| f1_at(&scores(model, test, Dialect::English, told, 1, |word| word.prominence), 0.5);
+    let (unset, set) = (english(None), english(Some(Dialect::English)));
+    format!("{unset:.3} | {set:.3} | {:.3}", tuned_f1(model, tune, test, Dialect::German, 1, |word| word.emphasis).1)
+}
+
+fn contrast_figures<M: Matrix>(model: &mut Prominence<M>, test: &[&Utterance], rng: &mut Rng, card: &mut String) {
+    for dialect in [Dialect::English, Dialect::Mandarin] {
+        let commands = test.iter().filter(|one| one.is_command && one.dialect == dialect);
+        let mut has_contrast =
+            |one: &Utterance| model.judge(&one.frames, &one.words, None).iter().any(Stressed::is_contrastive);
+        let verdicts: Vec<[bool; 2]> =
+            commands.map(|one| [has_contrast(one), has_contrast(&one.with_contrast(rng))]).collect();
+        let [plain, made] = [0, 1].map(|at| percent(verdicts.iter(), |verdict| verdict[at]));
+        writeln!(
+            card,
+            "Commands in {}: {plain:.0}% of {} have contrast as they are, {made:.0}% after it is made.",
+            dialect.id(),
+            verdicts.len()
+        )
+        .ok();
+    }
+}
+
+fn export(model: &Prominence) -> Vec<u8> {
+    let mut file = WeightsWriter::default();
+    for (index, layer) in model.network.0.iter().enumerate() {
+        file.bytes(&format!("layer.{index}.weights"), &layer.weights);
+        file.floats(&format!("layer.{index}.scales"), &layer.scales);
+        file.floats(&format!("layer.{index}.bias"), &layer.bias);
+    }
+    model
+        .bayes
+        .tables
+        .iter()
+        .enumerate()
+        .for_each(|(variable, table)| file.floats(&format!("bayes.table.{variable}"), table));
+    file.bytes("bayes.parents", &model.bayes.parents.map(|parent| parent as i8));
+    file.floats("bayes.prior", &[model.bayes.prior]);
+    file.bytes("word_rates", &model.rates.0);
+    file.finish()
+}

@@ -1,0 +1,43 @@
+//! The small trained models' files, which are built into the program.
+
+use bytemuck::Pod;
+use safetensors::SafeTensors;
+
+/// The tensors of one file under `models/`.
+pub struct Weights<'a>(SafeTensors<'a>);
+
+impl<'a> Weights<'a> {
+    /// The files are ours and tested, so a fault in one is a bug.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(SafeTensors::deserialize(bytes).expect("a built-in model is valid"))
+    }
+
+    pub fn get<T: Pod>(&self, name: &str) -> Vec<T> {
+        let tensor = self.0.tensor(name).expect("a built-in model has all its tensors");
+        tensor.data().chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    }
+}
+
+/// Collects tensors for a file.
+#[cfg(feature = "train")]
+#[derive(Default)]
+pub struct WeightsWriter(Vec<(String, safetensors::Dtype, Vec<u8>)>);
+
+#[cfg(feature = "train")]
+impl WeightsWriter {
+    pub fn floats(&mut self, name: &str, values: &[f32]) {
+        self.0.push((name.to_owned(), safetensors::Dtype::F32, bytemuck::cast_slice(values).to_vec()));
+    }
+
+    pub fn bytes(&mut self, name: &str, values: &[i8]) {
+        self.0.push((name.to_owned(), safetensors::Dtype::I8, bytemuck::cast_slice(values).to_vec()));
+    }
+
+    pub fn finish(&self) -> Vec<u8> {
+        let views = self.0.iter().map(|(name, dtype, data)| {
+            let view = safetensors::tensor::TensorView::new(*dtype, vec![data.len() * 8 / dtype.bitsize()], data);
+            (name, view.expect("the shape is that of the data"))
+        });
+        safetensors::serialize(views, None).expect("the tensors are valid")
+    }
+}
