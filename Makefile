@@ -12,7 +12,7 @@ demo: build
 # In release mode: the recogniser is too slow without optimisation.
 test: model
 	@scripts/install_packages.sh $(TEST_PACKAGES)
-	cargo test --release --locked
+	cargo test --release --locked --all-features
 
 build:
 	@scripts/install_packages.sh $(BUILD_PACKAGES)

@@ -3,15 +3,17 @@
 
     stress.py KEYWORD_FILE OUT_FOLDER RECORDING...
 
-Word times come from `sayso hear`. Praat's PSOLA then raises and lengthens the word, and lowers what follows.
+English word times come from wav2vec 2.0, and Mandarin ones from `sayso hear`.
+Praat's PSOLA then raises and lengthens the word, and lowers what follows.
 In the cases.jsonl, each case's first span is the stressed word.
-Needs `pip install praat-parselmouth soundfile`. Run it from the project's root.
+Needs `pip install praat-parselmouth soundfile torch transformers`. Run it from the project's root.
 """
 
 import json
 import random
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,19 @@ def heard_words(home: Path, files: list[str]) -> list[tuple[str, list[dict[str, 
     command = ["target/release/sayso", "hear", "--json", "--no-wake", "--home", str(home), *files]
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return [(result["file"], result["words"]) for result in map(json.loads, lines)]
+
+
+def aligned_words(files: list[str]) -> list[tuple[str, list[dict[str, Any]]]]:
+    from transformers import pipeline
+
+    recognise = pipeline("automatic-speech-recognition", "facebook/wav2vec2-base-960h")
+    aligned = []
+    for file in files:
+        chunks = recognise(soundfile.read(file, dtype="float32")[0], return_timestamps="word")["chunks"]
+        # Its letters are spikes, which lie inside their sounds.
+        words = [{"text": c["text"], "start": c["timestamp"][0] - 0.04, "end": c["timestamp"][1] + 0.02} for c in chunks]
+        aligned.append((file, words))
+    return aligned
 
 
 def stress(samples: Any, span: Span, semitones: float, decibels: float, stretch: float) -> Any:
@@ -51,8 +66,9 @@ def main(home: Path, out: Path, files: list[str]) -> None:
     rng = random.Random(0)
     cases: list[dict[str, Any]] = []
     out.mkdir(parents=True, exist_ok=True)
-    for file, words in heard_words(home, files):
-        size = 1 if all(word["text"].isascii() for word in words) else 2  # a Mandarin word is two characters
+    is_mandarin = tomllib.loads(home.read_text()).get("language") == "zh"
+    size = 2 if is_mandarin else 1  # a Mandarin word is two characters
+    for file, words in heard_words(home, files) if is_mandarin else aligned_words(files):
         spans = [(words[at]["start"], words[at + size - 1]["end"]) for at in range(0, len(words) - size + 1, size)]
         pairs = [pair for pair in zip(spans, spans[1:], strict=False) if all(b - a > 0.12 for a, b in pair)]
         for pair in rng.sample(pairs, min(len(pairs), size)):

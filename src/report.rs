@@ -161,8 +161,9 @@ impl Report {
 
     /// The result of a decision. The keywords' times count from `offset` seconds.
     pub fn new(home: &Home, states: &States, spotted: &Spotted, decision: Decision, offset: f64) -> Self {
-        let is_talk =
-            matches!(decision.reason, Some(Reason::NotACommand | Reason::UnknownName)) && !spotted.free.is_empty();
+        let is_talk = decision.outcome == Outcome::Ignore
+            && !spotted.free.is_empty()
+            && (spotted.strain > 1.0 || matches!(decision.reason, Some(Reason::NotACommand | Reason::UnknownName)));
         let (keywords, concepts) = match decision.rival {
             _ if is_talk => (&spotted.free, concepts(home, &spotted.free)),
             Some(rival) => (&spotted.rivals[rival].keywords, concepts(home, &spotted.rivals[rival].keywords)),

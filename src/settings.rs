@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::home::{Home, MAX_NAME, RoomId};
 use crate::prominence::Dialect;
+use crate::speech::store::{Model, ModelError};
 
 /// Fewer phones than this in a wake phrase would be heard everywhere.
 const MIN_WAKE_PHONES: usize = 4;
@@ -128,8 +129,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         let valid = (1..=64).find(|valid| *valid as f64 == count);
         valid.or_else(|| field.refuse("`threads` must be a whole number from 1 to 64"))
     });
-    let models: Vec<String> =
-        model.iter().flat_map(Field::items).filter_map(|model| model.exact_text().map(str::to_owned)).collect();
+    let models: Vec<String> = model.iter().flat_map(Field::items).filter_map(|model| read_model(&model)).collect();
 
     let mut home = load_home(&root.folder().join(home.as_ref().map_or(Some("home.toml"), Field::exact_text)?))?;
     let room = room.and_then(|field| {
@@ -165,6 +165,14 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         threads,
         broker: broker?,
     })
+}
+
+fn read_model(field: &Field) -> Option<String> {
+    let name = field.exact_text()?;
+    match Model::named(name, field.folder()) {
+        Err(error @ ModelError::Unknown(_)) => field.refuse(error.to_string()),
+        _ => Some(name.to_owned()),
+    }
 }
 
 /// The name stands in topics, where `/`, `+` and `#` have meanings.

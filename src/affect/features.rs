@@ -2,7 +2,7 @@
 
 use crate::prosody::{CEPSTRA, FRAME_RATE, Frame, count_nuclei, mean_and_spread, quantiles};
 
-pub const FEATURES: usize = 40 + 2 * CEPSTRA;
+pub const FEATURES: usize = 56 + 2 * CEPSTRA;
 /// Frames this far below the loud ones are pauses, in dB.
 const SPEECH_RANGE: f32 = 25.0;
 /// Fewer voiced frames say nothing of a mood.
@@ -11,6 +11,7 @@ const MIN_VOICED: usize = 15;
 /// The paper's five (energy, syllable duration, and the mean, peak and range of F0) are among them.
 pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
     let [loud] = quantiles(frames.iter().filter(|frame| frame.pitch.is_some()).map(|frame| frame.energy), [0.95]);
+    let [floor] = quantiles(frames.iter().map(|frame| frame.energy), [0.1]);
     let is_voiced = |frame: &Frame| frame.pitch.is_some() && frame.energy > loud - SPEECH_RANGE;
     let frames = &frames[frames.iter().position(is_voiced)?..=frames.iter().rposition(is_voiced)?];
     let voiced = || frames.iter().filter(|frame| is_voiced(frame));
@@ -62,6 +63,15 @@ pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
         mean_and_spread(swells().filter(|step| *step > 0.0)).0,
         mean_and_spread(swells().filter(|step| *step < 0.0)).0,
     ]);
+    all.extend([(loud - floor).min(60.0)]);
+    all.extend(quantiles(voiced().map(|frame| frame.effort), [0.2, 0.9]));
+    all.extend(quantiles(voiced().map(|frame| frame.softness), [0.1, 0.8]));
+    all.extend(quantiles(frames.iter().map(|frame| (frame.energy - loud).max(-40.0)), [0.1, 0.8, 1.0]));
+    let unvoiced = || frames.iter().filter(|frame| frame.pitch.is_none());
+    all.extend([
+        mean_and_spread(unvoiced().map(|frame| frame.effort)).0,
+        mean_and_spread(unvoiced().map(|frame| frame.flux)).0,
+    ]);
     let noisiness = |frame: &Frame| (1.001 - frame.periodicity).ln();
     let summaries = [
         mean_and_spread(strong().filter_map(|frame| frame.pitch)),
@@ -75,6 +85,9 @@ pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
         mean_and_spread(strong().map(|frame| frame.softness)),
         mean_and_spread(voiced().map(|frame| frame.flux)),
         mean_and_spread(strong().map(|frame| frame.flux)),
+        mean_and_spread(voiced().map(|frame| frame.openness)),
+        mean_and_spread(strong().map(|frame| frame.openness)),
+        mean_and_spread(voiced().map(|frame| frame.crest)),
     ];
     let cepstra = (0..CEPSTRA).map(|n| mean_and_spread(voiced().map(|frame| frame.cepstrum[n])));
     all.extend(summaries.into_iter().chain(cepstra).flat_map(<[f32; 2]>::from));

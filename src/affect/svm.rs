@@ -9,7 +9,7 @@ pub const MACHINES: usize = 9;
 /// Steps of a stored feature in one standard deviation.
 pub const STEPS: f32 = 24.0;
 /// Of the RBF kernel, on standardised features.
-pub const GAMMA: f32 = 0.4 / FEATURES as f32;
+pub const GAMMA: f32 = 0.7 / FEATURES as f32;
 
 #[derive(Default)]
 pub struct Graders {

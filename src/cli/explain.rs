@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::Failure;
-use super::hear::Hearing;
+use super::hear::{Hearing, Ready};
 use super::print::print;
 use crate::audio::{AudioFile, RATE, Source};
 use crate::picture::Picture;
@@ -28,7 +28,7 @@ pub fn run(Arguments { hearing, file, out: path }: Arguments, out: &mut impl Wri
     if path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path)) {
         return Err(Failure::Usage("the picture would overwrite the recording".to_owned()));
     }
-    let (mut listener, home, room, states) = hearing.listener()?;
+    let Ready { mut listener, home, room, states } = hearing.prepare()?;
     let mut reports = listener.hear_file(&file, room, &states)?;
     if reports.iter().all(|report| report.words.is_empty()) {
         // A recording need not start with the wake phrase to be explained.
@@ -48,8 +48,7 @@ pub fn run(Arguments { hearing, file, out: path }: Arguments, out: &mut impl Wri
         );
         position += samples.len();
     }
-    let picture =
-        Picture { sound: &sound, frames: &Tracker::default().track(&sound).to_vec(), offset, report }.to_string();
+    let picture = Picture { sound: &sound, frames: Tracker::default().track(&sound), offset, report }.to_string();
     std::fs::write(&path, picture).map_err(|error| std::io::Error::other(format!("{}: {error}", path.display())))?;
     Ok(print(report, &home, false, out)?)
 }

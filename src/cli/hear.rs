@@ -39,8 +39,15 @@ pub struct Arguments {
     files: Vec<PathBuf>,
 }
 
+pub struct Ready {
+    pub listener: Listener<Whisper>,
+    pub home: Arc<Home>,
+    pub room: Option<RoomId>,
+    pub states: States,
+}
+
 impl Hearing {
-    pub fn listener(self) -> Result<(Listener<Whisper>, Arc<Home>, Option<RoomId>, States), Failure> {
+    pub fn prepare(self) -> Result<Ready, Failure> {
         let (mut home, room, states, mut wake) = self.situation.load()?;
         if let Some(phrase) = self.wake {
             wake_phrase_fault(&home, &phrase).map_or(Ok(()), |fault| Err(Failure::Usage(fault)))?;
@@ -53,12 +60,12 @@ impl Hearing {
         let home = Arc::new(home);
         let listener =
             Listener::new(Arc::clone(&home), self.speech.load(&home)?, Options { room, wake, ..Options::default() });
-        Ok((listener, home, room, states))
+        Ok(Ready { listener, home, room, states })
     }
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let (mut listener, home, room, states) = arguments.hearing.listener()?;
+    let Ready { mut listener, home, room, states } = arguments.hearing.prepare()?;
     let mut unheard = 0;
     for file in &arguments.files {
         match listener.hear_file(file, room, &states) {

@@ -58,6 +58,8 @@ pub fn attach_units(home: &Home, tokens: Vec<Token>) -> Vec<Token> {
             if let Content::Number(amount) = &mut last.content {
                 if absorb(home, amount, token.roles) {
                     continue;
+                } else if token.has(Role::Classifier) && amount.scale.is_none() {
+                    (token.content, token.roles) = (Content::Unknown(None), Roles::default());
                 } else if token.has(Role::Slightly) && amount.scale.is_none() {
                     // In Mandarin the word for "a bit" is also "o'clock".
                     token.roles = Roles::of(&[Role::Later]);

@@ -143,11 +143,12 @@ impl Deed<'_> {
         let Planner { scene, recent, is_question } = self.planner;
         let home = scene.home;
         let refers_back = target.roles.any(&[Role::Pronoun, Role::One, Role::Also]);
+        let is_about = |recent: &Recent| {
+            refers_back && !self.names_attribute() || recent.devices.iter().any(|device| self.suits(*device))
+        };
         match (recent, &target.place) {
-            (Some(recent), None) if !target.roles.has(Role::All) || refers_back => {
-                if refers_back && !self.names_attribute() || recent.devices.iter().any(|device| self.suits(*device)) {
-                    return scene.find(&Target { settled: Some(recent.devices.clone()), ..target.clone() }, self);
-                }
+            (Some(recent), None) if (refers_back || !target.roles.has(Role::All)) && is_about(recent) => {
+                return scene.find(&Target { settled: Some(recent.devices.clone()), ..target.clone() }, self);
             }
             (Some(recent), Some(_)) if refers_back && !self.names_attribute() => {
                 let thing = recent.part.target.thing_elsewhere(home).ok_or(Halt::WhatDevice)?;

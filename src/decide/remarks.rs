@@ -14,7 +14,7 @@ use crate::language::Role;
 /// Returns whether one of them may have named something unknown.
 pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
     let mut in_remark = vec![false; tokens.len()];
-    let mut adrift = false;
+    let (mut adrift, mut complains, mut names) = (false, true, false);
     for clause in clauses(tokens) {
         let mut start = clause.start;
         while let Some(remark) = find_remark(&tokens[start..clause.end])? {
@@ -28,6 +28,12 @@ pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
                 return Err(Halt::Negated);
             }
             adrift |= may_name_the_unknown(&tokens[remark.clone()]);
+            let said = &tokens[remark.clone()];
+            names |= said.iter().any(|token| token.is_noun() && token.content != Content::Place(Place::Here));
+            // "It's dark in the den" is about the den; "the baby's asleep in the den" may be about anywhere else.
+            if said.iter().any(|token| matches!(&token.content, Content::Place(place) if *place != Place::Here)) {
+                complains &= has(said, &[Role::Complaint]) && !has(said, &[Role::Negation]);
+            }
             start = remark.end;
             in_remark[remark].fill(true);
         }
@@ -37,6 +43,13 @@ pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
     if in_remark.contains(&true) && !command.iter().any(|token| token.is_action()) {
         return Err(if has(tokens, &[Role::Negation]) { Halt::Negated } else { Halt::NotACommand });
     }
+    // "All lights off, I'm still in the study" may mean an exception.
+    if names
+        && command.iter().any(|token| token.roles.any(&[Role::All, Role::Everything, Role::Each]))
+        && !command.iter().any(|token| matches!(token.content, Content::Place(Place::Rooms(_) | Place::Floor(_))))
+    {
+        return Err(Halt::Contradiction);
+    }
     let has_thing = command.iter().any(|token| matches!(token.content, Content::Thing(_)));
     let is_placed = command.iter().any(|token| match &token.content {
         Content::Thing(thing) => thing.named.len() == 1 && (thing.kin.is_empty() || thing.naming == Naming::Configured),
@@ -45,11 +58,11 @@ pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
     let mut in_remark = in_remark.into_iter();
     tokens.retain(|token| match (in_remark.next(), &token.content) {
         (Some(true), Content::Thing(_)) => !has_thing && !is_placed,
-        (Some(true), Content::Place(_)) => !is_placed,
+        (Some(true), Content::Place(_)) => !is_placed && complains,
         (Some(true), _) => token.is_break(),
         _ => true,
     });
-    Ok(adrift)
+    Ok(adrift || !complains)
 }
 
 fn is_unknown(token: &Token) -> bool {

@@ -4,7 +4,7 @@ use super::Command;
 use super::amount::{Amount, Marker};
 use super::halt::Halt;
 use super::part::Action;
-use crate::home::{AttributeId, Device, DeviceId, Direction, Home, Kind, Operation, Range, Scale, Sense, Value};
+use crate::home::{AttributeId, Class, Device, DeviceId, Direction, Home, Kind, Operation, Range, Scale, Sense, Value};
 use crate::language::Role;
 
 /// The most combinations of senses that are tried. Real commands have a handful.
@@ -143,8 +143,15 @@ impl<'a> Reading<'a> {
             .map(|(id, value)| command(Operation::Set, Some(*id), Some(Value::Named(value.to_string()))))
             .collect();
         let is_numeric = amount.is_some() || self.level.is_some() || self.direction.is_some();
+        // "More blue" is not blue and brighter.
+        if !self.values.is_empty() && self.direction.is_some() && self.attributes.is_empty() && !has_quantity {
+            return Err(cannot());
+        }
         if is_numeric {
             let (attribute, range) = self.numeric_attribute(device, amount, lately).ok_or_else(cannot)?;
+            if self.is_unclear(device, attribute, action) {
+                return Err(Halt::WhatValue(attribute));
+            }
             let (operation, value) =
                 self.change(home, attribute, range, action).map_err(|halt| halt.unwrap_or_else(cannot))?;
             commands.push(match value {
@@ -195,6 +202,26 @@ impl<'a> Reading<'a> {
         Some(())
     }
 
+    /// Whether the words could as well be about something that the device has and Sayso cannot set.
+    fn is_unclear(&self, device: &Device, attribute: AttributeId, action: &Action) -> bool {
+        let bare = action
+            .amount
+            .as_ref()
+            .map(|said| said.value)
+            .filter(|amount| amount.scale.is_none() && self.direction.is_none());
+        match attribute {
+            // A stronger air conditioner is colder.
+            AttributeId::TEMPERATURE => action.roles.has(Role::Force) && self.attributes.is_empty(),
+            // A channel.
+            AttributeId::VOLUME => bare.is_some() && device.class == Some(Class::Tv) && self.attributes.is_empty(),
+            // A gear.
+            AttributeId::SPEED => {
+                device.kind == Kind::Fan && bare.is_some_and(|amount| (1.0..10.0).contains(&amount.value))
+            }
+            _ => false,
+        }
+    }
+
     /// The attribute that was named; else the one that the number's unit, or its size, points to.
     fn numeric_attribute(
         &self,
@@ -236,7 +263,13 @@ impl<'a> Reading<'a> {
         let Some(amount) = action.amount.as_ref().map(|said| said.value) else {
             return match (self.level, range.scale) {
                 (None, _) => Ok((relative.ok_or(None)?, None)),
-                (Some(_), _) if action.roles.has(Role::By) => Err(None),
+                // "Down by half" is not "down to half".
+                (Some(level), _)
+                    if action.roles.has(Role::By)
+                        || relative.is_some() && level == 0.5 && !action.roles.has(Role::To) =>
+                {
+                    Err(None)
+                }
                 (Some(level), Scale::Percent) => {
                     Ok((Operation::Set, Some((level * 100.0).clamp(range.low, range.high))))
                 }

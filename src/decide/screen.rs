@@ -20,6 +20,11 @@ const ASKS_FOR: [Role; 3] = [Role::Request, Role::Modal, Role::Ensure];
 
 pub fn screen(mut tokens: Vec<Token>) -> Result<Screened, Halt> {
     drop_what_was_cancelled(&mut tokens)?;
+    // "Kettle on, no wait" is a sentence taken back.
+    let last = tokens.iter().rfind(|token| !token.is_idle() && !token.is_break());
+    if last.is_some_and(|last| last.has(Role::Correction)) {
+        return Err(Halt::Cancelled);
+    }
     settle_negations(&mut tokens)?;
     let is_negated = has(&tokens, &[Role::Negation]);
     let refuse = |halt| Err(if is_negated { Halt::Negated } else { halt });
@@ -90,7 +95,9 @@ fn settle_negations(tokens: &mut [Token]) -> Result<(), Halt> {
         };
         let next = after.iter().find(|next| !next.is_idle());
         let stands_alone = next.is_none_or(|next| next.is_break() || next.roles.any(&[Role::Correction, Role::No]));
-        let only_no = !token.roles.any(&[Role::Not, Role::Negation]);
+        let denies_thing =
+            token.has(Role::NoneOf) && after.first().is_some_and(|next| matches!(next.content, Content::Thing(_)));
+        let only_no = !token.roles.any(&[Role::Not, Role::Negation]) && !denies_thing;
         let nouns = after.iter().filter(|token| token.is_noun()).count();
         let only_a_noun =
             after.iter().all(|next| next.is_noun() || next.is_idle() || next.has(Role::In) || next.is_break())
@@ -118,7 +125,8 @@ fn is_question(clause: &[Token], sentence: &[Token]) -> bool {
     let marked = clause.last().is_some_and(|last| last.content == Content::Break(Break::Question));
     has(clause, &[Role::Question])
         || first.is_some_and(|first| first.roles.any(&[Role::Copula, Role::QuestionFirst]))
-        || (has(clause, &[Role::QuestionParticle]) && !has(sentence, &[Role::Modal]))
+        || ((has(clause, &[Role::QuestionParticle]) || marked && has(clause, &[Role::Done]))
+            && !has(sentence, &[Role::Modal]))
         || (marked
             && first.is_some_and(Token::is_noun)
             && !has(sentence, &ASKS_FOR)

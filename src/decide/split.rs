@@ -12,7 +12,7 @@ use crate::language::{Role, Roles};
 const MAX_ACTION_WORDS: usize = 12;
 const TARGET_ROLES: [Role; 7] =
     [Role::All, Role::Each, Role::Both, Role::Everything, Role::Pronoun, Role::One, Role::Also];
-const ACTION_ROLES: [Role; 5] = [Role::Verb, Role::To, Role::By, Role::Slightly, Role::Fully];
+const ACTION_ROLES: [Role; 6] = [Role::Force, Role::Verb, Role::To, Role::By, Role::Slightly, Role::Fully];
 
 struct Splitter<'a> {
     home: &'a Home,
@@ -96,9 +96,11 @@ impl Splitter<'_> {
             Content::Pick(pick) => self.part.target.pick = Some(*pick),
             Content::Action(_) | Content::Number(_) => self.take_action(token, before)?,
             _ if token.has(Role::No) => self.close(Link::Denial),
-            _ if token.has(Role::Correction) && !(self.is_question && token.has(Role::Or)) => {
-                self.close(Link::Correction)
-            }
+            _ if token.has(Role::Or)
+                && (self.part.link >= Link::Correction || before.iter().all(Token::is_idle))
+                && self.part.action.is_empty()
+                && self.part.target.is_empty() => {}
+            _ if token.has(Role::Correction) => self.close(Link::Correction),
             _ if token.has(Role::Or) && !self.is_question => return Err(Halt::Contradiction),
             _ if token.roles.any(&[Role::And, Role::But, Role::Or]) => self.close(Link::And),
             _ if token.roles.any(&[Role::Half, Role::Percent, Role::Degrees, Role::Kelvin]) && !self.is_question => {

@@ -156,6 +156,15 @@ impl Scene<'_> {
                 self.note("of the devices with that name, those in the microphone's room".to_owned());
                 pool(named_near, names_group)
             }
+            // "The lamp", where the only lamps are elsewhere but there is a light here.
+            () if named_near.is_empty()
+                && !kin_near.is_empty()
+                && !named.is_empty()
+                && thing.naming == Naming::Derived
+                && target.pick.is_none() =>
+            {
+                Err(Halt::Which(Thing { named, kin: kin_near, ..Thing::default() }.all()))
+            }
             () if named_near.is_empty()
                 && !kin_near.is_empty()
                 && (thing.naming != Naming::Configured || named.is_empty()) =>

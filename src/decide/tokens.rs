@@ -53,7 +53,8 @@ impl Token {
     /// Whether it is a word that only smooths the sentence.
     pub fn is_idle(&self) -> bool {
         use Role::*;
-        let idle = [Filler, Interjection, Locative, Article, Request, Modal, Hasty, Relaxed, Wake, Yes, Done];
+        let idle =
+            [Filler, Interjection, Locative, Classifier, Article, Request, Modal, Hasty, Relaxed, Wake, Yes, Done];
         self.content == Content::Grammar && self.roles.without(&idle).is_empty()
     }
 
@@ -92,11 +93,14 @@ pub fn read(home: &Home, keywords: &[Keyword]) -> Vec<Token> {
                 (Content::Number(Amount::bare(value)), Roles::default())
             }
             (Some(id), _) => window.choose(id),
-            (None, _) => {
-                let text = keyword.text().to_lowercase().replace('’', "'");
-                let is_subject = home.language.subject_endings.iter().any(|ending| text.ends_with(ending));
-                (Content::Unknown(None), Roles::of(if is_subject { &[Role::Subject] } else { &[] }))
+            (None, _)
+                if keyword.has_subject_ending(home)
+                    && !window
+                        .next_is(|next| is_noun(next) || next.lack.is_some() || next.roles.has(Role::Locative)) =>
+            {
+                (Content::Unknown(None), Roles::of(&[Role::Subject]))
             }
+            (None, _) => (Content::Unknown(None), Roles::default()),
         };
         let token = |content, roles| Token {
             content,
@@ -151,7 +155,7 @@ impl<'a> Window<'a> {
     fn counts(&self) -> bool {
         use Role::*;
         self.follows(&[To, By, At, PercentBefore])
-            || self.before.is_some_and(|token| token.concept(self.home) == Some(Concept::Attribute))
+            || self.before.is_some_and(|token| token.is_action())
             || self.next_is(|next| next.roles.any(&[Percent, Degrees, Celsius, Fahrenheit, Steps, Half]))
     }
 
@@ -174,6 +178,12 @@ impl<'a> Window<'a> {
             // "The red lamp" and "the right lamp" are names that this home does not have.
             _ if describes_noun && (roles.has(Role::Interjection) || (is_value && entry.origin == Origin::Pack)) => {
                 (Content::Unknown(Some(Lack::Thing)), bare)
+            }
+            _ if roles.has(Role::Less)
+                && self
+                    .next_is(|next| next.is_action() && !matches!(next.senses.first(), Some(Sense::Attribute(_)))) =>
+            {
+                (Content::Unknown(None), bare)
             }
             _ if entry.is_action() && !(roles.has(Role::In) && self.is_preposition()) => {
                 (Content::Action(id), roles.without(&[Role::In]))

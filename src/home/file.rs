@@ -85,6 +85,8 @@ impl Reader<'_> {
     pub fn sayable(&self, field: &Field, name: String) -> Option<String> {
         if name.chars().count() > MAX_NAME {
             field.fault(format!("a name is over the limit of {MAX_NAME} characters"));
+        } else if name.contains([',', '，', '、']) {
+            field.fault(format!("`{name}` has a comma in it; write each name in quotes of its own"));
         } else if !name.chars().any(char::is_alphanumeric) || self.language.fold(&name).is_empty() {
             field.fault(format!("`{name}` cannot be said; use words in a name"));
         } else {
@@ -202,6 +204,15 @@ impl Reader<'_> {
             kind.choice("kind", &built_in.chain(own_kinds.keys().map(String::as_str)).collect::<Vec<_>>(), |id| id)?;
         let kind = Kind::from_id(kind_id).unwrap_or(Kind::Own);
         let class = class.and_then(|class| class.choice(&format!("{kind_id} class"), kind.classes(), Class::id));
+        let class = class.or_else(|| self.entrance_named(&names).filter(|_| kind == Kind::Cover));
+        if !self.language.space.is_empty()
+            && names.iter().all(|name| name.chars().any(|c| self.language.sounds.syllables(c).next().is_some()))
+        {
+            field.fault(format!(
+                "`{}` cannot be said in this home's language; is `language = \"zh\"` missing?",
+                names[0]
+            ));
+        }
         let mut offered = own_kinds.get(kind_id).cloned().unwrap_or_else(|| self.built_in_attributes(kind));
         if let Some(listed) = attributes {
             let ids: Vec<AttributeId> = offered.iter().map(|attribute| attribute.id).collect();
@@ -211,6 +222,12 @@ impl Reader<'_> {
             offered.retain(|attribute| kept.contains(&attribute.id));
         }
         adjust_range(&mut offered, range.as_ref(), step.as_ref());
+        if kind == Kind::Climate
+            && !self.fahrenheit
+            && offered.iter().filter_map(|known| known.range).any(|range| range.low > 40.0 && range.high <= 95.0)
+        {
+            field.fault("this range looks like Fahrenheit; if so, set `temperature_unit = \"fahrenheit\"` at the top");
+        }
         let own_whites = whites.map_or([const { None }; 3], |whites| whites.fields(WHITES.map(|(id, _)| id)));
         let whites = WHITES
             .iter()
@@ -229,6 +246,17 @@ impl Reader<'_> {
             guarded,
             whites: whites.collect(),
         })
+    }
+
+    /// A cover that is called a door or a gate is guarded as one, even if its class was left out.
+    fn entrance_named(&self, names: &[String]) -> Option<Class> {
+        let is_called = |word: &str| {
+            let word = self.language.fold(word);
+            names.iter().any(|name| self.language.fold(name).windows(word.len().max(1)).any(|run| run == word))
+        };
+        let has_word =
+            |class: &Class| self.language.kinds.get(class.id()).is_some_and(|words| words.iter().any(is_called));
+        [Class::Door, Class::Garage, Class::Gate].into_iter().find(has_word)
     }
 
     /// Named values are those that the pack has words for.

@@ -62,6 +62,8 @@ pub enum Role {
     Negation,
     /// Declines, corrects or negates, by its place.
     No,
+    /// Straight before a thing it negates, and corrects nothing: "no TV".
+    NoneOf,
     /// Agrees.
     Yes,
     /// Takes the sentence back.
@@ -80,6 +82,8 @@ pub enum Role {
     Because,
     /// A word that such remarks end on: "dark".
     Remark,
+    /// A remark that asks for a remedy in the room it names: "too dark".
+    Complaint,
     /// Starts a question, or inside a clause makes it a statement: "is".
     Copula,
     /// Makes a statement of a command that nothing else marks.
@@ -94,6 +98,12 @@ pub enum Role {
     Pronoun,
     /// Stands for a noun: "the bedroom one".
     One,
+    /// Turns the next word around: "less".
+    Less,
+    /// A change of strength, which says nothing of a temperature: 强.
+    Force,
+    /// Counts things, so a number before it is no level: 台.
+    Classifier,
     /// One step.
     Slightly,
     /// As far as it goes.

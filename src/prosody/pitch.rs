@@ -64,6 +64,11 @@ impl Candidates {
         Self { voiced, peak, came_from: [0; CHOICES] }
     }
 
+    /// The strongest period, whatever the neighbouring frames say.
+    pub fn likeliest_hertz(&self) -> Option<f32> {
+        self.voiced.iter().max_by(|a, b| a.strength().total_cmp(&b.strength())).map(|choice| choice.octaves.exp2())
+    }
+
     fn choice(&self, index: usize) -> Option<Choice> {
         self.voiced.get(index.checked_sub(1)?).copied()
     }

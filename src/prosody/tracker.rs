@@ -17,7 +17,7 @@ const FFT: usize = 1024;
 /// Frames of the longest utterance. Sound beyond them is not tracked.
 pub const MAX_FRAMES: usize = MAX_UTTERANCE / HOP;
 /// Cepstral coefficients of a frame, not counting the one that is its level.
-pub const CEPSTRA: usize = 8;
+pub const CEPSTRA: usize = 12;
 /// Edges of the bands, in Hz: about evenly spaced in mel.
 const EDGES: [usize; BANDS + 1] = [60, 180, 310, 500, 700, 1000, 1300, 1650, 2000, 2500, 3100, 3900, 5000, 6500];
 const BANDS: usize = 13;
@@ -37,6 +37,10 @@ pub struct Frame {
     pub effort: f32,
     /// Energy below 310 Hz over all, in dB: it is high in a soft, breathy voice.
     pub softness: f32,
+    /// The first harmonic over the second, in dB: it is low in a pressed voice. Zero if there is no period.
+    pub openness: f32,
+    /// The largest sample over the energy, in dB.
+    pub crest: f32,
     /// How much the spectrum's shape changed since the last frame, in dB.
     pub flux: f32,
     /// The spectrum's shape.
@@ -158,12 +162,20 @@ impl Tracker {
         let bands: [f32; BANDS] = std::array::from_fn(|band| {
             spectrum[EDGES[band] * FFT / RATE..EDGES[band + 1] * FFT / RATE].iter().map(|bin| bin.re).sum()
         });
+        let low_bins: [f32; 96] = std::array::from_fn(|bin| spectrum[bin].re);
         self.inverse.process_with_scratch(&mut spectrum, &mut signal, &mut self.scratch).expect("the spectrum is real");
         self.candidates.push(Candidates::new(
             &std::array::from_fn(|lag| signal[lag] / (signal[0] * self.taper[lag] + 1e-20)),
             peak,
         ));
 
+        let harmonic =
+            |hertz: f32| decibels(low_bins[(hertz * FFT as f32 / RATE as f32) as usize..].iter().take(2).sum());
+        let openness = self
+            .candidates
+            .last()
+            .and_then(Candidates::likeliest_hertz)
+            .map_or(0.0, |hertz| harmonic(hertz) - harmonic(2.0 * hertz));
         let level = |range: std::ops::Range<usize>| decibels(bands[range].iter().sum());
         let energy = level(0..BANDS);
         // Bands 50 dB down hold only what the recording chain left there.
@@ -172,6 +184,8 @@ impl Tracker {
             energy,
             sonority: level(2..9),
             effort: level(5..12) - level(0..5),
+            openness,
+            crest: decibels(peak * peak) - energy,
             softness: level(0..2) - energy,
             flux: shape.iter().zip(&self.last_shape).map(|(now, before)| (now - before).abs()).sum::<f32>()
                 / BANDS as f32,

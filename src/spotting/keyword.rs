@@ -44,6 +44,12 @@ impl Keyword {
         text_of(std::slice::from_ref(self))
     }
 
+    /// Whether it ends as an owner or a subject does: "Tom's".
+    pub fn has_subject_ending(&self, home: &Home) -> bool {
+        let text = self.text().to_lowercase().replace('’', "'");
+        home.language.subject_endings.iter().any(|ending| text.ends_with(ending))
+    }
+
     /// A text that is the same for keywords which mean the same.
     pub fn meaning(&self, home: &Home) -> String {
         match (self.number, self.entry.map(|id| &home.lexicon[id])) {

@@ -97,7 +97,9 @@ fn mishearing(home: &Home, window: &[Keyword], name: &Entry) -> Option<f32> {
     let back =
         heard[front..].iter().rev().zip(name.units[front..].iter().rev()).take_while(|((a, _), b)| a == b).count();
     let (heard, meant) = (&heard[front..heard.len() - back], &name.units[front..name.units.len() - back]);
-    let is_spare = |keyword: &Keyword| keyword.is_unknown() || keyword.is_empty(home);
+    // "Tim's room" is somebody else's, not a misheard "Tom's room".
+    let is_spare =
+        |keyword: &Keyword| keyword.is_unknown() && !keyword.has_subject_ending(home) || keyword.is_empty(home);
     let has_number = meant.iter().any(|unit| !home.language.numbers.read(&[unit]).is_empty());
     if has_number || !heard.iter().all(|(_, keyword)| is_spare(keyword)) {
         return None;

@@ -77,7 +77,7 @@ pub fn train(corpus: &Path, seed: u64) -> Result<(Vec<u8>, String), TrainError> 
     // Calibrated on acted speech alone: calm commands are too easy, and would make "neutral" look surer than it is.
     let acted = || tune.iter().filter(|one| one.clip.emotion.is_some());
     calibration::calibrate(&mut graders, &acted().map(|one| (one.decisions, one.levels)).collect::<Vec<_>>());
-    graders.thresholds = vec![0.4; MACHINES];
+    graders.thresholds = vec![0.34; MACHINES];
     let false_alarms = |graders: &Graders| {
         percent(tune.iter().filter(|one| one.levels == [0; 3]), |one| graders.grade_of(&one.decisions, 2).level == 1)
     };

@@ -13,7 +13,7 @@ use crate::affect::svm::{GAMMA, Graders, MACHINES, STEPS};
 use crate::prosody::mean_and_spread;
 
 /// The cost of a training error.
-const C: f64 = 2.0;
+const C: f64 = 1.5;
 
 /// Features, and the level of each dimension.
 pub type Example = ([f32; FEATURES], [i8; 3]);
@@ -46,7 +46,7 @@ pub fn fit(examples: &[Example], seed: u64) -> Result<Graders, TrainError> {
             .map(|(_, levels)| if levels[machine / 3] + 1 == (machine % 3) as i8 { 1 } else { -1 })
             .collect();
         let kernel = Kernels::rbf().with_gamma(f64::from(GAMMA / (STEPS * STEPS)));
-        let parameters = SVCParameters::default().with_c(C).with_kernel(kernel).with_epoch(2).with_seed(Some(seed));
+        let parameters = SVCParameters::default().with_c(C).with_kernel(kernel).with_epoch(1).with_seed(Some(seed));
         let fitted = SVC::fit(&points, &classes, &parameters).map_err(|error| fault(&error))?;
         wanted.push(fitted.decision_function(&probes).map_err(|error| fault(&error))?);
         let exported: Exported =

@@ -18,7 +18,7 @@ use crate::prominence::network::{HEADS, Matrix, Network, Trace, sigmoid};
 use crate::prominence::{Dialect, Prominence, Stressed};
 use crate::weights::WeightsWriter;
 
-const EPOCHS: usize = 16;
+const EPOCHS: usize = 18;
 /// Utterances in one update.
 const BATCH: usize = 16;
 const RATE_SLOTS: usize = 1 << 16;
@@ -137,8 +137,8 @@ fn examples(train: &[&Utterance], rng: &mut Rng) -> Vec<Utterance> {
         all.push((*utterance).clone());
         let copies = match utterance.dialect {
             Dialect::German => 0,
-            Dialect::English => 1,
-            Dialect::Mandarin => 6,
+            Dialect::English => 2,
+            Dialect::Mandarin => 8,
         };
         for _ in 0..copies {
             let short = if utterance.is_command && utterance.words.len() < 12 {
@@ -146,7 +146,8 @@ fn examples(train: &[&Utterance], rng: &mut Rng) -> Vec<Utterance> {
             } else {
                 utterance.excerpt(rng)
             };
-            all.extend([short.with_contrast(rng), short]);
+            all.push(short.with_contrast(rng));
+            all.extend((utterance.is_command || rng.bool()).then_some(short));
         }
     }
     rng.shuffle(&mut all);

@@ -168,10 +168,7 @@ impl Utterance {
         // A Mandarin word is mostly two characters.
         let length = (1 + usize::from(rng.f32() < if self.dialect == Dialect::Mandarin { 0.75 } else { 0.1 }))
             .min(self.words.len());
-        let first = (0..2)
-            .map(|_| rng.usize(..=self.words.len() - length))
-            .min_by_key(|at| self.words[*at].is_grammar)
-            .unwrap_or(0);
+        let first = rng.usize(..=self.words.len() - length);
         let stressed = first..first + length;
         let (start, end) = (
             self.words[first].start + between(rng, -0.04, 0.04),
@@ -201,8 +198,15 @@ impl Utterance {
         }
         let words =
             self.words.iter().map(|word| Word { start: warp(word.start), end: warp(word.end), ..*word }).collect();
+        let is_beside = |at: usize| at + 1 == stressed.start || at == stressed.end;
         let labels = (0..self.words.len())
-            .map(|at| if stressed.contains(&at) { [Some(true); 3] } else { [None, None, Some(false)] })
+            .map(|at| {
+                if stressed.contains(&at) {
+                    [Some(true); 3]
+                } else {
+                    [None, is_beside(at).then_some(false), Some(false)]
+                }
+            })
             .collect();
         Self { frames, words, labels, ..*self }
     }

@@ -41,7 +41,7 @@ fn the_wake_phrase_opens_the_unit_for_six_seconds_and_a_yes_needs_it_too() {
     let mut listener = listener("en", &["computer"]);
     let [wake, command, unlock, yes, talk] = ["wake", "command", "unlock", "yes", "talk"].map(recording);
     let unpadded = |sound: &[f32]| sound[3200..sound.len() - 1600].to_vec();
-    let rows: [(&str, Vec<Vec<f32>>, &[&str]); 8] = [
+    let rows: [(_, _, &[&str]); 8] = [
         ("no wake phrase", vec![command.clone()], &[]),
         ("no pause after it", vec![unpadded(&wake), unpadded(&command)], &["reading_lamp:on"]),
         ("a pause after it", vec![wake.clone(), silence(4.0), command.clone()], &["reading_lamp:on"]),

@@ -76,6 +76,16 @@ fn a_file_as_people_save_it_means_the_same() {
 }
 
 #[test]
+fn a_door_with_no_class_is_guarded_and_likely_slips_are_faults() {
+    let covers = "[devices]\ngarage_door = { kind = 'cover' }\nawning = { kind = 'cover' }";
+    assert!(commands(covers, "open the garage door").is_empty());
+    assert_eq!(commands(covers, "open the awning"), ["awning:open"]);
+    assert!(faults("[devices.a]\nkind = 'light'\nnames = ['lamp, desk light']").contains("has a comma"));
+    assert!(faults("[devices.a]\nkind = 'light'\nnames = ['台灯']").contains("language = "));
+    assert!(faults("[devices.heating]\nkind = 'climate'\nrange = [60, 80]").contains("temperature_unit"));
+}
+
+#[test]
 fn custom_ids_and_floors_can_be_said_in_mandarin() {
     let text = include_str!("../../keywords/examples/home-zh.toml");
     assert_eq!(commands(text, "電飯鍋煮粥"), ["rice_cooker:program=porridge"]);

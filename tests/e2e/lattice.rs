@@ -42,7 +42,7 @@ fn decide(method: Method, free: Option<(&str, f32)>, held: &[(&str, f32)], state
 fn the_hypotheses_vote() {
     let (twelve, stutter) = ("foyer lamp to twelve percent", "foyer lamp to twelve two percent");
     let tied = [("foyer lamp on", -1.0), ("foyer lamp off", -1.0)];
-    let rows: [(&[(&str, f32)], Option<&str>, &str); 9] = [
+    let rows: [(&[_], _, _); 9] = [
         (&[(twelve, -1.0), (stutter, -1.1)], None, "foyer_lamp:brightness=12"),
         (&[(stutter, -1.0), (twelve, -1.1)], None, "foyer_lamp:brightness=12"),
         (&tied, None, "LowConfidence"),

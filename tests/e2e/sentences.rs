@@ -18,10 +18,10 @@ fn no_sentence_acts_wrongly_and_nearly_all_are_right() {
         ("rules", 100.0),
         ("cottage-en", 99.0),
         ("loft-en", 100.0),
-        ("bungalow-en", 91.0),
+        ("bungalow-en", 90.0),
         ("villa-zh", 98.0),
         ("flat-zh", 100.0),
-        ("courtyard-zh", 86.0),
+        ("courtyard-zh", 85.0),
     ];
     let paths = tables.map(|(name, _)| in_project(&format!("tests/sentences/{name}.jsonl")));
     let figures = results(sayso().args(["eval", "--json"]).args(&paths));

@@ -126,7 +126,8 @@ impl Whisper {
         // The prompt's last but one token looks at what precedes the speech; the lead's nodes follow it.
         let before = self.prompt.len() - 2..root;
         let nodes = before.clone().chain(path.steps.iter().map(|step| step.from));
-        let starts = timing::align(&nodes.map(|node| self.decoder.gaze(node)).collect::<Vec<_>>());
+        let mut starts = timing::align(&nodes.map(|node| self.decoder.gaze(node)).collect::<Vec<_>>());
+        starts.iter_mut().for_each(|start| *start = start.saturating_add_signed(-timing::lag(&self.shape)));
         timing::into_words(path, &starts[before.len()..], self.frames - PADDING, &self.vocabulary)
     }
 }

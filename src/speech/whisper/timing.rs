@@ -2,10 +2,21 @@
 
 use super::search::Path;
 use super::vocabulary::Vocabulary;
+use crate::speech::store::Shape;
 use crate::speech::{Hypothesis, Word};
 
 /// Seconds in one encoder frame.
 const FRAME: f32 = 0.02;
+
+/// Frames by which a model's attention trails the sound: the median against wav2vec 2.0, on 400 words of read English.
+/// Other sizes have not been measured.
+pub fn lag(shape: &Shape) -> isize {
+    match (shape.width, shape.prompts.len() > 1) {
+        (384, true) => 3,
+        (512, true) => -2,
+        _ => 0,
+    }
+}
 
 /// The frame at which each row starts, on the monotonic path that gathers the most attention.
 /// Each row holds one token's attention over all frames.
