@@ -177,7 +177,7 @@ impl Report {
                 start: rounded(offset + f64::from(word.start)),
                 end: rounded(offset + f64::from(word.end)),
                 concept,
-                prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e4).round() / 1e4),
+                prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e6).round() / 1e6),
             })
         });
         let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();

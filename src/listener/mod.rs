@@ -1,6 +1,7 @@
 //! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
 
 mod manner;
+mod recognition;
 mod recording;
 mod typed;
 mod wake;
@@ -11,16 +12,16 @@ use std::time::{Duration, Instant};
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
+use self::recognition::Recognised;
 pub use self::typed::Reader;
 use self::wake::WakePhrases;
-use crate::affect::Affect;
 use crate::audio::{Activity, Endpointer, FRAME, MAX_UTTERANCE, RATE, millis, seconds};
 use crate::decide::{Context, Decider, Outcome, Reason};
 use crate::home::{Home, RoomId, States};
 use crate::language::Reply;
 use crate::prominence::Dialect;
 use crate::report::{Report, Timing};
-use crate::speech::{Recogniser, Unconstrained};
+use crate::speech::Recogniser;
 use crate::spotting::{Grammar, Method, Spotted, Spotter};
 
 /// The pause after which recognition starts, so that the result is ready when the utterance is over.
@@ -31,8 +32,6 @@ const PAUSE: usize = millis(600);
 const LONG_PAUSE: usize = millis(1400);
 /// Sound kept after the last voiced frame, for a final consonant.
 const TAIL: usize = millis(250);
-/// With a mean token log-probability above this, a transcript that is no command needs no second opinion.
-const SURE_OF_TALK: f32 = -0.15;
 /// How long the unit listens after a lone wake phrase.
 const LISTENING: usize = 6 * RATE;
 
@@ -74,13 +73,6 @@ struct Utterance {
     recognised: Option<(Option<Recognised>, u64)>,
     overlong: bool,
     compute: Duration,
-}
-
-/// What was said, and how.
-struct Recognised {
-    spotted: Spotted,
-    affect: Affect,
-    hypotheses: Vec<(String, f32)>,
 }
 
 /// Listens to one stream of sound.
@@ -270,59 +262,6 @@ impl<R: Recogniser> Listener<R> {
             };
         }
         Heard::Addressed(Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }))
-    }
-
-    /// `None` for noise, or for nothing after the wake phrase.
-    fn recognise(&mut self, utterance: &Utterance, end: u64, states: &States) -> Option<Recognised> {
-        let context = self.context(utterance, end, states);
-        let sound = &self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize];
-        let mut verdict = None;
-        for recogniser in &mut self.recognisers {
-            recogniser.listen(sound);
-            let opening =
-                utterance.opening.and_then(|phrase| recogniser.opening(self.wake.grammar(phrase), wake::FLOOR));
-            let mut read = |after| {
-                let heard = match self.options.method {
-                    Method::Held => recogniser.transcribe(&self.grammar, after),
-                    _ => recogniser.transcribe(&Unconstrained, after),
-                };
-                (self.spotter.spot(&heard, self.options.method), heard)
-            };
-            let (mut spotted, mut heard) = read(opening.as_ref());
-            // Whisper sometimes stops at the wake phrase although the speech goes on.
-            if opening.is_some() && sound.len() > wake::WINDOW && self.spotter.is_only_wake(&spotted) {
-                (spotted, heard) = read(None);
-            }
-            tracing::trace!(
-                heard.no_speech,
-                heard.mean_token_score,
-                spotted.strain,
-                rivals = spotted.rivals.first().map(|rival| rival.odds)
-            );
-            let is_noise = heard.is_noise() && opening.is_none();
-            let is_empty = self.spotter.is_only_wake(&spotted);
-            let decision = self.decider.preview(&spotted, context);
-            let is_command = decision
-                .is_some_and(|decision| !decision.commands.is_empty() || decision.reason == Some(Reason::Confirm));
-            let is_sure = match is_command && !is_noise {
-                true => spotted.is_clear(),
-                false => {
-                    heard.no_speech > 0.65 || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
-                }
-            };
-            verdict = (!is_noise && !is_empty).then_some((spotted, heard));
-            if is_sure {
-                break;
-            }
-        }
-        let (mut spotted, heard) = verdict?;
-        let affect = self.manner.hear(&self.home, sound, &mut spotted, self.options.dialect);
-        let hypotheses = [&heard.free]
-            .into_iter()
-            .chain(&heard.held)
-            .map(|hypothesis| (hypothesis.text(), hypothesis.score))
-            .collect();
-        Some(Recognised { spotted, affect, hypotheses })
     }
 
     fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {

@@ -1,7 +1,6 @@
 //! The tree-augmented naive Bayes network over focus, emphasis and location.
 
 use super::Dialect;
-use super::network::sigmoid;
 use crate::weights::Weights;
 
 /// Levels of a probability, evenly spaced from 0 to 1.
@@ -42,8 +41,8 @@ impl BayesNet {
             + values[variable]
     }
 
-    /// P(prominent | focus, emphasis, location), with the location summed out if it is not given.
-    pub fn posterior(&self, focus: f32, emphasis: f32, dialect: Option<Dialect>) -> f32 {
+    /// The log-odds of P(prominent | focus, emphasis, location), with the location summed out if it is not given.
+    pub fn log_odds(&self, focus: f32, emphasis: f32, dialect: Option<Dialect>) -> f32 {
         let mut log_odds = self.prior;
         for ((f, f_share), (e, e_share)) in levels(focus).into_iter().flat_map(|f| levels(emphasis).map(|e| (f, e))) {
             let locations = dialect.map_or(0..SIZES[2], |dialect| dialect as usize..dialect as usize + 1);
@@ -56,6 +55,6 @@ impl BayesNet {
                 [0, 1].map(|class| locations.clone().map(|location| joint(class, location)).sum::<f32>());
             log_odds += f_share * e_share * (prominent / plain).ln();
         }
-        sigmoid(log_odds)
+        log_odds
     }
 }

@@ -8,6 +8,10 @@ use crate::prosody::{
 pub const SOUND: usize = 24;
 pub const TEXT: usize = 18;
 
+/// Where the whole word's peak pitch, peak energy and duration are among the sound features.
+#[cfg(feature = "train")]
+pub const WORD_PEAKS_AND_LENGTH: [usize; 3] = [13, 15, 16];
+
 /// A word, with what its text says about it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Word {

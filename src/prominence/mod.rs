@@ -20,6 +20,11 @@ use crate::weights::Weights;
 /// A word is contrastively stressed if that head is at least this sure.
 pub(crate) const CONTRAST: f32 = 0.6;
 
+/// The Bayes network favours the words that usually take the accent, while people can stress any.
+/// So the contrast head's log-odds, less those of an ordinary word, are added with this weight.
+const CONTRAST_WEIGHT: f32 = 0.5;
+const USUAL_CONTRAST: f32 = -4.0;
+
 ids! {
     /// The paper's "location": the varieties of speech that the model was trained on.
     Dialect { English = "en-us", German = "de", Mandarin = "zh" }
@@ -84,19 +89,16 @@ impl<M: Matrix> Prominence<M> {
                 .by_ref()
                 .take(word.len())
                 .for_each(|logits| sums.iter_mut().zip(logits).for_each(|(sum, logit)| *sum += logit));
-            let [focus, emphasis, contrast] = sums.map(|sum| network::sigmoid(sum / word.len() as f32));
-            self.words.push(Stressed {
-                prominence: self.bayes.posterior(focus, emphasis, dialect),
-                contrast,
-                focus,
-                emphasis,
-            });
+            let means = sums.map(|sum| sum / word.len() as f32);
+            let [focus, emphasis, contrast] = means.map(network::sigmoid);
+            let log_odds =
+                self.bayes.log_odds(focus, emphasis, dialect) + CONTRAST_WEIGHT * (means[2] - USUAL_CONTRAST);
+            self.words.push(Stressed { prominence: network::sigmoid(log_odds), contrast, focus, emphasis });
         }
         // Contrastive stress takes the accent from every other word.
         let strongest = self.words.iter().map(|word| word.contrast).fold(0.0, f32::max);
         for word in &mut self.words {
-            let outshone = strongest - word.contrast;
-            word.prominence = (word.contrast + (1.0 - word.contrast) * word.prominence) * (1.0 - outshone);
+            word.prominence *= 1.0 - (strongest - word.contrast);
         }
         &self.words
     }

@@ -88,7 +88,12 @@ pub struct Hypothesis {
 impl Hypothesis {
     /// The words, joined.
     pub fn text(&self) -> String {
-        self.words.iter().map(|w| w.text.as_str()).collect::<String>().trim().to_owned()
+        self.words
+            .iter()
+            .map(|w| w.text.as_str())
+            .collect::<String>()
+            .trim_start_matches(|c: char| !c.is_alphanumeric())
+            .to_owned()
     }
 }
 

@@ -61,7 +61,7 @@ mod tests {
             (0.5, Dialect::German, false),
         ];
         let net = learn(&rows.map(|(emphasis, dialect, class)| (0.5, emphasis, dialect, class)).repeat(200));
-        let posterior = |dialect| net.posterior(0.5, 0.5, dialect);
+        let posterior = |dialect| crate::prominence::network::sigmoid(net.log_odds(0.5, 0.5, dialect));
         assert!(posterior(Some(Dialect::English)) > 0.9 && posterior(Some(Dialect::German)) < 0.1);
         assert!((posterior(None) - 0.5).abs() < 0.05);
     }

@@ -6,6 +6,7 @@ mod bayes;
 mod calibration;
 mod corpus;
 pub mod prominence;
+mod scoring;
 mod utterances;
 
 use std::path::PathBuf;

@@ -8,14 +8,15 @@ use fastrand::Rng;
 
 use super::backprop::{Dense, pretrain};
 use super::corpus::{self, Split};
+use super::scoring::{best_threshold, contrast_figures, f1_at, final_figures, tuned_f1, z_sums};
 use super::utterances::{self, Utterance};
-use super::{TrainError, bayes, file_error, percent};
+use super::{TrainError, bayes, file_error};
 use crate::language::Language;
 use crate::listener::word_hash;
 use crate::prominence::bayes::BayesNet;
 use crate::prominence::features::{Features, SOUND, TEXT, WordRates};
 use crate::prominence::network::{HEADS, Matrix, Network, Trace, sigmoid};
-use crate::prominence::{Dialect, Prominence, Stressed};
+use crate::prominence::{Dialect, Prominence};
 use crate::weights::WeightsWriter;
 
 const EPOCHS: usize = 18;
@@ -199,72 +200,6 @@ fn fit(variant: &Variant, train: &[&Utterance], rates: &WordRates, rng: &mut Rng
     network
 }
 
-/// Each word's score, and its label on `head`.
-fn scores<M: Matrix>(
-    model: &mut Prominence<M>,
-    set: &[&Utterance],
-    dialect: Dialect,
-    told: Option<Dialect>,
-    head: usize,
-    score: impl Fn(&Stressed) -> f32,
-) -> Vec<(f32, bool)> {
-    let mut all = Vec::new();
-    for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
-        let words = model.judge(&utterance.frames, &utterance.words, told).iter().zip(&utterance.labels);
-        all.extend(words.filter_map(|(word, labels)| Some((score(word), labels[head]?))));
-    }
-    all
-}
-
-fn f1_at(scores: &[(f32, bool)], threshold: f32) -> f32 {
-    let count = |test: fn(bool, bool) -> bool| {
-        scores.iter().filter(|(score, label)| test(*score >= threshold, *label)).count() as f32
-    };
-    2.0 * count(|said, is| said && is) / (count(|said, _| said) + count(|_, is| is)).max(1.0)
-}
-
-fn best_threshold(scores: &[(f32, bool)]) -> f32 {
-    (1..40).map(|step| step as f32 / 40.0).max_by(|a, b| f1_at(scores, *a).total_cmp(&f1_at(scores, *b))).unwrap_or(0.5)
-}
-
-/// The best threshold on `tune`, and the F1 that it gives on `test`.
-fn tuned_f1<M: Matrix>(
-    model: &mut Prominence<M>,
-    tune: &[&Utterance],
-    test: &[&Utterance],
-    dialect: Dialect,
-    head: usize,
-    score: impl Fn(&Stressed) -> f32,
-) -> (f32, f32) {
-    let threshold = best_threshold(&scores(model, tune, dialect, None, head, &score));
-    (threshold, f1_at(&scores(model, test, dialect, None, head, &score), threshold))
-}
-
-/// The plain rule: the sum of each word's z-scores of peak pitch, peak energy and duration.
-fn z_sums(set: &[&Utterance], dialect: Dialect, rates: &WordRates) -> Vec<(f32, bool)> {
-    let (mut all, mut features) = (Vec::new(), Features::default());
-    for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
-        features.extract(&utterance.frames, &utterance.words, rates);
-        let firsts = features
-            .syllables
-            .iter()
-            .zip(features.sound.chunks_exact(SOUND))
-            .filter(|(syllable, _)| syllable.place == 0);
-        let words: Vec<[f32; 3]> = firsts.map(|(_, sound)| [sound[13], sound[15], sound[16]]).collect();
-        let usual = [0, 1, 2].map(|cue| crate::prosody::mean_and_spread(words.iter().map(|word| word[cue])));
-        let z_sum = |word: &[f32; 3]| {
-            word.iter().zip(usual).map(|(value, (mean, spread))| (value - mean) / spread.max(1e-3)).sum::<f32>()
-        };
-        all.extend(
-            words
-                .iter()
-                .zip(&utterance.labels)
-                .filter_map(|(word, labels)| Some((sigmoid(z_sum(word) / 2.0), labels[1]?))),
-        );
-    }
-    all
-}
-
 /// On speakers that the LSTMs have not seen. Mandarin has no labels of its own, so its stress is made.
 fn learn_bayes<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], rng: &mut Rng) -> BayesNet {
     let mut observations = Vec::new();
@@ -277,30 +212,6 @@ fn learn_bayes<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], rng: &
         );
     }
     bayes::learn(&observations)
-}
-
-fn final_figures<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], test: &[&Utterance]) -> String {
-    let mut english = |told| f1_at(&scores(model, test, Dialect::English, told, 1, |word| word.prominence), 0.5);
-    let (unset, set) = (english(None), english(Some(Dialect::English)));
-    format!("{unset:.3} | {set:.3} | {:.3}", tuned_f1(model, tune, test, Dialect::German, 1, |word| word.emphasis).1)
-}
-
-fn contrast_figures<M: Matrix>(model: &mut Prominence<M>, test: &[&Utterance], rng: &mut Rng, card: &mut String) {
-    for dialect in [Dialect::English, Dialect::Mandarin] {
-        let commands = test.iter().filter(|one| one.is_command && one.dialect == dialect);
-        let mut has_contrast =
-            |one: &Utterance| model.judge(&one.frames, &one.words, None).iter().any(Stressed::is_contrastive);
-        let verdicts: Vec<[bool; 2]> =
-            commands.map(|one| [has_contrast(one), has_contrast(&one.with_contrast(rng))]).collect();
-        let [plain, made] = [0, 1].map(|at| percent(verdicts.iter(), |verdict| verdict[at]));
-        writeln!(
-            card,
-            "Commands in {}: {plain:.0}% of {} have contrast as they are, {made:.0}% after it is made.",
-            dialect.id(),
-            verdicts.len()
-        )
-        .ok();
-    }
 }
 
 fn export(model: &Prominence) -> Vec<u8> {

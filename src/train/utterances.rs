@@ -63,8 +63,7 @@ fn align(clips: &[Clip]) -> Result<Alignments, TrainError> {
                 .or(clip.want.and(Some(heard.free)))
                 .into_iter()
                 .flat_map(|hypothesis| hypothesis.words);
-            alignments
-                .insert(clip.file.display().to_string(), words.map(|word| (word.text, word.start, word.end)).collect());
+            alignments.insert(clip.name(), words.map(|word| (word.text, word.start, word.end)).collect());
         }
     }
     Ok(alignments)
@@ -87,7 +86,7 @@ pub fn load(clips: &[Clip], cache: Option<&Path>) -> Result<Vec<Utterance>, Trai
     let (mut tracker, mut utterances) = (Tracker::default(), Vec::new());
     for clip in clips {
         let (dialect, words, labels): (_, Vec<Word>, Vec<Labels>) =
-            match (&clip.syllables, alignments.get(&clip.file.display().to_string())) {
+            match (&clip.syllables, alignments.get(&clip.name())) {
                 // There are only ten German sentences, so their text is kept from the model.
                 (Some(syllables), _) => {
                     let word = |(start, end, ..): &(f32, f32, String, f32)| Word {
