@@ -40,7 +40,9 @@ def aligned_words(files: list[str]) -> list[tuple[str, list[dict[str, Any]]]]:
     for file in files:
         chunks = recognise(soundfile.read(file, dtype="float32")[0], return_timestamps="word")["chunks"]
         # Its letters are spikes, which lie inside their sounds.
-        words = [{"text": c["text"], "start": c["timestamp"][0] - 0.04, "end": c["timestamp"][1] + 0.02} for c in chunks]
+        words = [
+            {"text": c["text"], "start": c["timestamp"][0] - 0.04, "end": c["timestamp"][1] + 0.02} for c in chunks
+        ]
         aligned.append((file, words))
     return aligned
 

@@ -16,6 +16,12 @@ const ONSET_FRAMES: usize = 4;
 /// Voiced frames in a row that end a pause.
 const RESUME_FRAMES: usize = 2;
 
+/// The detector misses quiet speech, so sound is raised toward this peak, by at most this factor.
+const TARGET_PEAK: f32 = 0.3;
+const MAX_GAIN: f32 = 10.0;
+/// What is left of a peak after one frame: it halves in about 2 s.
+const PEAK_DECAY: f32 = 0.995;
+
 /// A stretch of speech that has not been declared over. Positions are samples since the start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Activity {
@@ -28,6 +34,7 @@ pub struct Activity {
 /// Follows a stream frame by frame. How long a pause ends an utterance is for its owner to say.
 pub struct Endpointer {
     detector: Box<Detector>,
+    peak: f32,
     position: u64,
     /// No pre-roll reaches back before this.
     earliest: u64,
@@ -37,14 +44,16 @@ pub struct Endpointer {
 
 impl Default for Endpointer {
     fn default() -> Self {
-        Self { detector: Detector::default_boxed(), position: 0, earliest: 0, voiced_run: 0, activity: None }
+        Self { detector: Detector::default_boxed(), peak: 0.0, position: 0, earliest: 0, voiced_run: 0, activity: None }
     }
 }
 
 impl Endpointer {
     /// Takes the next frame, and returns the speech that is under way.
     pub fn push(&mut self, frame: &[f32; FRAME]) -> Option<Activity> {
-        let score = self.detector.predict_f32(frame);
+        self.peak = frame.iter().fold(self.peak * PEAK_DECAY, |peak, sample| sample.abs().max(peak));
+        let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
+        let score = self.detector.predict_f32(&frame.map(|sample| sample * gain));
         self.position += FRAME as u64;
         let is_voiced = score >= if self.activity.is_some() { SUSTAIN } else { ONSET };
         self.voiced_run = if is_voiced { self.voiced_run + 1 } else { 0 };

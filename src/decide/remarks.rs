@@ -4,15 +4,16 @@
 
 use std::ops::Range;
 
+use super::Concept;
 use super::halt::Halt;
 use super::screen::{clauses, has};
 use super::tokens::{Content, Token};
-use crate::home::{Naming, Place};
+use crate::home::{Home, Naming, Place};
 use crate::language::Role;
 
 /// Takes the remarks out. What they name stays, if the command does not name its own.
 /// Returns whether one of them may have named something unknown.
-pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
+pub fn drop_remarks(home: &Home, tokens: &mut Vec<Token>) -> Result<bool, Halt> {
     let mut in_remark = vec![false; tokens.len()];
     let (mut adrift, mut complains, mut names) = (false, true, false);
     for clause in clauses(tokens) {
@@ -29,6 +30,13 @@ pub fn drop_remarks(tokens: &mut Vec<Token>) -> Result<bool, Halt> {
             }
             adrift |= may_name_the_unknown(&tokens[remark.clone()]);
             let said = &tokens[remark.clone()];
+            // A value or a number after the command may be the rest of it, misheard.
+            let is_setting = |token: &Token| {
+                token.concept(home) == Some(Concept::State) && token.is_action() && !token.has(Role::Remark)
+            };
+            if said.iter().any(is_setting) && tokens[..remark.start].iter().any(Token::is_action) {
+                return Err(Halt::NotACommand);
+            }
             names |= said.iter().any(|token| token.is_noun() && token.content != Content::Place(Place::Here));
             // "It's dark in the den" is about the den; "the baby's asleep in the den" may be about anywhere else.
             if said.iter().any(|token| matches!(&token.content, Content::Place(place) if *place != Place::Here)) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::halt::Halt;
 use super::remarks::drop_remarks;
 use super::tokens::{Content, Token};
-use crate::home::Lack;
+use crate::home::{Home, Lack};
 use crate::language::{Break, Role, Roles};
 
 /// A command or a question, with every word known.
@@ -18,7 +18,7 @@ pub struct Screened {
 
 const ASKS_FOR: [Role; 3] = [Role::Request, Role::Modal, Role::Ensure];
 
-pub fn screen(mut tokens: Vec<Token>) -> Result<Screened, Halt> {
+pub fn screen(home: &Home, mut tokens: Vec<Token>) -> Result<Screened, Halt> {
     drop_what_was_cancelled(&mut tokens)?;
     // "Kettle on, no wait" is a sentence taken back.
     let last = tokens.iter().rfind(|token| !token.is_idle() && !token.is_break());
@@ -35,7 +35,7 @@ pub fn screen(mut tokens: Vec<Token>) -> Result<Screened, Halt> {
         return refuse(if tokens.iter().any(Token::is_noun) { Halt::Later } else { Halt::NotACommand });
     }
     let is_question = clauses(&tokens).into_iter().any(|clause| is_question(&tokens[clause], &tokens));
-    let adrift = match (!is_question).then(|| drop_remarks(&mut tokens)).transpose() {
+    let adrift = match (!is_question).then(|| drop_remarks(home, &mut tokens)).transpose() {
         Ok(adrift) if !has(&tokens, &[Role::Negation]) => adrift.unwrap_or(false),
         failed => return refuse(failed.err().unwrap_or(Halt::Negated)),
     };

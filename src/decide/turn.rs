@@ -23,7 +23,7 @@ pub struct Turn {
 }
 
 fn parse(home: &Home, tokens: &[Token]) -> Result<Sentence, Halt> {
-    let screened = screen::screen(tokens.to_vec())?;
+    let screened = screen::screen(home, tokens.to_vec())?;
     let parts = split::split(home, &screened.tokens, screened.is_question)?;
     let gives_order = |part: &super::part::Part| part.action.roles.has(Role::Verb) && part.action.has_deed(home);
     if screened.is_question && parts.len() > 1 && parts.iter().any(gives_order) {

@@ -52,7 +52,9 @@ pub struct Manner {
 impl Manner {
     /// Fits the words' times to the sound, marks their prominence and stress in every reading, and grades the affect.
     pub fn hear(&mut self, home: &Home, sound: &[f32], spotted: &mut Spotted, dialect: Option<Dialect>) -> Affect {
-        let frames = self.tracker.track(sound);
+        // The zeros that end a recording are not the room's noise floor.
+        let frames =
+            self.tracker.track(&sound[..sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1)]);
         let rivals = spotted.rivals.iter_mut().map(|rival| &mut rival.keywords);
         for keywords in [&mut spotted.best, &mut spotted.free].into_iter().chain(rivals) {
             let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();

@@ -62,6 +62,8 @@ impl<R: Recogniser> Listener<R> {
             }
         }
         let (mut spotted, heard) = verdict?;
+        // With the pause so far, in which a faint last syllable may lie.
+        let sound = &self.audio[(utterance.start - self.audio_start) as usize..];
         let affect = self.manner.hear(&self.home, sound, &mut spotted, self.options.dialect);
         let hypotheses = [&heard.free]
             .into_iter()
