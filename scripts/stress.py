@@ -18,12 +18,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import parselmouth
 import soundfile
 from parselmouth.praat import call
 
 RATE = 16_000
 Span = tuple[float, float]
+Samples = npt.NDArray[np.float64]
 
 
 def heard_words(home: Path, files: list[str]) -> list[tuple[str, list[dict[str, Any]]]]:
@@ -47,7 +49,7 @@ def aligned_words(files: list[str]) -> list[tuple[str, list[dict[str, Any]]]]:
     return aligned
 
 
-def stress(samples: Any, span: Span, semitones: float, decibels: float, stretch: float) -> Any:
+def stress(samples: Samples, span: Span, semitones: float, decibels: float, stretch: float) -> Samples:
     start, end = span
     times = np.arange(len(samples)) / RATE
     gain = np.interp(times, [start - 0.03, start, end, end + 0.03], [0, decibels, decibels, -decibels / 3])
@@ -60,8 +62,8 @@ def stress(samples: Any, span: Span, semitones: float, decibels: float, stretch:
     for time, factor in ((start - 0.001, 1), (start, stretch), (end, stretch), (end + 0.001, 1)):
         call(duration, "Add point", time, factor)
     call([duration, manipulation], "Replace duration tier")
-    stressed = call(manipulation, "Get resynthesis (overlap-add)").values[0]
-    return 0.6 * stressed / np.abs(stressed).max()
+    stressed: Samples = call(manipulation, "Get resynthesis (overlap-add)").values[0]
+    return stressed * (0.6 / float(np.abs(stressed).max()))
 
 
 def main(home: Path, out: Path, files: list[str]) -> None:

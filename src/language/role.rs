@@ -140,14 +140,16 @@ pub enum Role {
 
 /// A set of roles.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Roles(u64);
+pub struct Roles(u128);
+
+const _: () = assert!((Role::Wake as u32) < u128::BITS, "each role needs a bit, and Wake is the last");
 
 impl Roles {
     /// The set of just these.
     pub const fn of(roles: &[Role]) -> Self {
         match roles {
             [] => Self(0),
-            [first, rest @ ..] => Self(1 << *first as u64 | Self::of(rest).0),
+            [first, rest @ ..] => Self(1 << *first as u32 | Self::of(rest).0),
         }
     }
 

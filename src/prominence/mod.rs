@@ -18,7 +18,7 @@ use crate::prosody::{Frame, MAX_SYLLABLES};
 use crate::weights::Weights;
 
 /// A word is contrastively stressed if that head is at least this sure.
-pub(crate) const CONTRAST: f32 = 0.6;
+pub(crate) const CONTRAST: f32 = 0.7;
 
 /// The Bayes network favours the words that usually take the accent, while people can stress any.
 /// So the contrast head's log-odds, less those of an ordinary word, are added with this weight.

@@ -33,7 +33,7 @@ fn the_same_words_with_different_stress_give_different_suggestions() {
 
 #[test]
 fn plain_speech_has_no_focus_and_haste_skips_the_fade_and_the_reply() {
-    let (plain, hasty) = (hear("assets/demo/2.ogg"), hear("assets/demo/9.ogg"));
+    let (plain, hasty) = (hear("assets/demo/1.ogg"), hear("assets/demo/9.ogg"));
     let manner = |result: &Value| {
         json!([result["focus"], result["priority"], result["speak"], result["commands"][0]["transition"]])
     };
