@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Make the built-in recordings with Piper's LJ Speech voice.
 
-Needs `pip install piper-tts huggingface_hub praat-parselmouth soundfile`, and Debian's sox. Run it from the project's root.
-The voice differs from run to run, so recordings that exist are kept.
+Needs `pip install piper-tts huggingface_hub praat-parselmouth soundfile`, and Debian's sox.
+Run it from the project's root. The voice differs from run to run, so recordings that exist are kept.
 """
 
 import subprocess

@@ -3,7 +3,7 @@
 use super::amount::Marker;
 use super::halt::Halt;
 use super::part::{Action, Link, Part, Said, Target};
-use crate::home::{Home, Place, Sense};
+use crate::home::{Home, Place, Scale, Sense};
 use crate::language::{Role, Roles};
 
 pub fn join(home: &Home, parts: Vec<Part>, is_question: bool) -> Result<Vec<Part>, Halt> {
@@ -244,9 +244,11 @@ fn lend_targets(parts: &mut [Part]) {
         let (before, rest) = parts.split_at_mut(at);
         let Some((part, after)) = rest.split_first_mut() else { continue };
         if part.target.is_empty() {
+            // The "it" of "make it two degrees warmer" need not be the neighbour.
+            let is_weather = part.action.amount.as_ref().is_some_and(|said| said.value.scale == Some(Scale::Degrees));
             let neighbour = before.iter().rev().chain(&*after).find(|other| !other.target.is_empty());
             match neighbour.map(|other| (other.target.clone(), other.borrowed.clone())) {
-                Some(both) if part.link == Link::Nothing || part.target.roles.has(Role::Pronoun) => {
+                Some(both) if part.link == Link::Nothing || part.target.roles.has(Role::Pronoun) && !is_weather => {
                     (part.target, part.borrowed) = both
                 }
                 both => part.borrowed = both.map(|(target, borrowed)| borrowed.unwrap_or(target)),

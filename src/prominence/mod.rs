@@ -37,8 +37,10 @@ pub struct Stressed {
     pub prominence: f32,
     /// The probability that it is stressed against the rest, as in "the KITCHEN lamp".
     pub contrast: f32,
-    pub(crate) focus: f32,
-    pub(crate) emphasis: f32,
+    /// The focus head's probability.
+    pub focus: f32,
+    /// The emphasis head's probability.
+    pub emphasis: f32,
 }
 
 impl Stressed {
