@@ -262,6 +262,10 @@ impl<'a> Reading<'a> {
         let out_of_range = Err(Some(Halt::OutOfRange(attribute, range)));
         let Some(amount) = action.amount.as_ref().map(|said| said.value) else {
             return match (self.level, range.scale) {
+                // "Dim it to" has lost its number, and is no wish for one step.
+                (None, _) if action.roles.has(Role::To) && !action.roles.has(Role::Slightly) => {
+                    Err(Some(Halt::WhatValue(attribute)))
+                }
                 (None, _) => Ok((relative.ok_or(None)?, None)),
                 // "Down by half" is not "down to half".
                 (Some(level), _)
