@@ -53,7 +53,7 @@ impl<R: Recogniser> Listener<R> {
             let is_sure = match is_command && !is_noise {
                 true => spotted.is_clear(),
                 false => {
-                    heard.no_speech > 0.65 || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
+                    heard.is_surely_noise() || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
                 }
             };
             verdict = (!is_noise && !is_empty).then_some((spotted, heard));

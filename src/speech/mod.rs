@@ -113,9 +113,14 @@ pub struct NBest {
 }
 
 impl NBest {
+    /// Noise by the no-speech probability alone, whatever the transcript.
+    pub fn is_surely_noise(&self) -> bool {
+        self.no_speech > 0.65
+    }
+
     /// Whisper invents text for noise, and a held search always finds something in it.
     pub fn is_noise(&self) -> bool {
-        self.no_speech > 0.65 || (self.no_speech > 0.25 && self.mean_token_score < -1.0)
+        self.is_surely_noise() || (self.no_speech > 0.25 && self.mean_token_score < -1.0)
     }
 }
 
