@@ -4,7 +4,7 @@ BUILD_PACKAGES := build-essential pkg-config libasound2-dev ca-certificates
 TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3
 SAYSO := $(or $(CARGO_TARGET_DIR),target)/release/sayso
 
-.PHONY: demo test build model bench lint
+.PHONY: demo test test-home-assistant build model bench lint
 
 demo: build
 	$(SAYSO) demo
@@ -14,6 +14,11 @@ test: model
 	@scripts/install_packages.sh $(TEST_PACKAGES)
 	cargo test --release --locked --all-features
 
+# A real Home Assistant, installed once under target/, in a network of its own that has only loopback.
+test-home-assistant: model
+	@scripts/install_packages.sh mosquitto iproute2 sox
+	tests/home_assistant/run.sh $(SAYSO)
+
 build:
 	@scripts/install_packages.sh $(BUILD_PACKAGES)
 	cargo build --release --locked
@@ -21,7 +26,8 @@ build:
 model: build
 	$(SAYSO) model tiny base
 
-bench: build
+bench: model
+	@scripts/install_packages.sh mosquitto
 	cargo bench --locked --bench '*'
 
 lint:

@@ -31,7 +31,40 @@ SENTENCES = {
     "assets/talk.ogg": "My sister is coming to stay with us for a week in the summer.",
     "tests/audio/unlock.ogg": "Computer, unlock the front door.",
     "tests/audio/yes.ogg": "Yes, please.",
+    "tests/audio/lights.ogg": "Computer, switch on the lights.",
+    "tests/audio/kettle.ogg": "Computer, could you put the kettle on?",
 }
+# Said to Home Assistant by `make test-home-assistant`, and named after their words.
+ORDERS = [
+    "Set the reading lamp to forty percent.",
+    "Make the reading lamp brighter.",
+    "Make the reading lamp blue.",
+    "Set the reading lamp to warm white.",
+    "Switch off all the lights.",
+    "Set the ceiling fan to maximum.",
+    "Close the curtains.",
+    "Open the curtains to seventy percent.",
+    "Open the curtains.",
+    "Stop the curtains.",
+    "Open the garage door.",
+    "Set the thermostat to twenty three degrees.",
+    "Set the thermostat to heating mode.",
+    "Lock the front door.",
+    "Pause the stereo.",
+    "Resume the stereo.",
+    "Mute the stereo.",
+    "Please unmute the stereo.",
+    "Make the stereo quieter.",
+    "Next track on the stereo.",
+    "Previous track on the stereo.",
+    "Activate movie night.",
+    "What is the outside temperature?",
+    "Set the coffee maker to large.",
+    "Switch on the fountain.",
+    "Switch on the broken heater.",
+    "Switch on the garden pump.",
+]
+SENTENCES |= {f"tests/home_assistant/audio/{order[:-1].lower().replace(' ', '-')}.ogg": order for order in ORDERS}
 
 
 def main() -> None:

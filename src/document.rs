@@ -56,10 +56,15 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     /// Reads the file at `path` with `reader`, which returns `None` only after it has reported a fault.
     pub fn read<T>(path: &Path, reader: impl FnOnce(&Field) -> Option<T>) -> Result<T, Faults> {
+        Self::parse(path, &Self::text(path)?, reader)
+    }
+
+    /// The text of the file at `path`.
+    pub fn text(path: &Path) -> Result<String, Faults> {
         let mut text = String::new();
         let message = match std::fs::File::open(path).and_then(|file| file.take(MAX_SIZE + 1).read_to_string(&mut text))
         {
-            Ok(size) if size as u64 <= MAX_SIZE => return Self::parse(path, &text, reader),
+            Ok(size) if size as u64 <= MAX_SIZE => return Ok(text),
             Ok(_) => format!("the file is over the limit of {} MB", MAX_SIZE >> 20),
             Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
                 "the file is not UTF-8 text; save it as UTF-8".to_owned()
@@ -243,6 +248,17 @@ impl<'a> Field<'a> {
             _ => None,
         };
         self.expect(number.filter(|number| number.is_finite()), "a number, without quotes")
+    }
+
+    /// A whole number from 1 to `most`.
+    pub fn count(&self, most: usize) -> Option<usize> {
+        let number = self.number()?;
+        self.expect((1..=most).find(|count| *count as f64 == number), &format!("a whole number from 1 to {most}"))
+    }
+
+    /// Whether it is an array.
+    pub fn is_array(&self) -> bool {
+        self.value.get_ref().is_array()
     }
 
     /// Two numbers, the lower first.

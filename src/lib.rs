@@ -16,7 +16,9 @@ pub mod decide;
 mod demo;
 pub mod document;
 pub mod eval;
+pub mod feedback;
 pub mod home;
+pub mod import;
 pub mod language;
 pub mod listener;
 mod picture;
@@ -26,6 +28,7 @@ pub mod report;
 pub mod settings;
 pub mod speech;
 pub mod spotting;
+mod tls;
 #[cfg(feature = "train")]
 pub mod train;
 mod weights;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::affect::Affect;
-use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason, concepts};
+use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason, Status, concepts, recount};
 use crate::home::{AttributeId, Home, Kind, Operation, States, Value};
 use crate::language::Reply;
 use crate::spotting::Spotted;
@@ -24,6 +24,11 @@ pub struct CommandReport {
     pub kelvin: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transition: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// The same in the home's own ids.
+    #[serde(skip)]
+    pub command: Command,
 }
 
 /// One element of `words`. Times are seconds from the start of the audio.
@@ -43,6 +48,8 @@ pub struct WordReport {
 pub struct Timing {
     pub audio: u64,
     pub compute: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<u64>,
 }
 
 /// The result of one turn or utterance.
@@ -72,6 +79,9 @@ pub struct Report {
     /// The free transcript and then the held ones, each with its score.
     #[serde(skip)]
     pub hypotheses: Vec<(String, f32)>,
+    /// In another room the same words would mean other commands.
+    #[serde(skip)]
+    pub rests_on_room: bool,
 }
 
 /// To two decimals, so that JSON shows no float dust.
@@ -106,7 +116,9 @@ impl CommandReport {
                 && device.kind == Kind::Light
                 && command.operation != Operation::Query)
                 .then_some(Value::Number(0.0)),
-            value: command.value,
+            value: command.value.clone(),
+            status: None,
+            command,
         }
     }
 
@@ -145,7 +157,33 @@ impl Report {
             hypotheses: Vec::new(),
             notes: Vec::new(),
             keywords: Vec::new(),
+            rests_on_room: false,
         }
+    }
+
+    /// Whether its commands are to be sent.
+    pub fn acts(&self) -> bool {
+        self.outcome == Outcome::Act
+    }
+
+    /// Records what became of each command that was sent, and words the reply to match.
+    pub fn settle(&mut self, home: &Home, statuses: impl Iterator<Item = Status>) {
+        if !self.acts() {
+            return;
+        }
+        self.commands.iter_mut().zip(statuses).for_each(|(command, status)| command.status = Some(status));
+        let settled: Vec<_> = self.commands.iter().filter_map(|one| Some((one.command.clone(), one.status?))).collect();
+        self.reply = recount(home, &settled);
+        self.reason = settled.iter().find_map(|(_, status)| status.reason());
+        if self.reason.is_some() {
+            (self.outcome, self.speak) = (Outcome::Fail, true);
+        }
+    }
+
+    /// Withdraws its commands, and asks for the sentence again.
+    pub fn doubt(&mut self, home: &Home) {
+        (self.outcome, self.reason, self.speak) = (Outcome::Ask, Some(Reason::LowConfidence), true);
+        (self.commands, self.reply) = (Vec::new(), home.language.reply(Reply::Unsure, &[]));
     }
 
     /// The commands, or the reason that there are none.

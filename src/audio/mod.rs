@@ -3,6 +3,7 @@
 mod convert;
 mod endpoint;
 mod file;
+mod imprint;
 mod microphone;
 mod ring;
 mod stdin;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 pub use self::endpoint::{Activity, Endpointer, FRAME};
 pub use self::file::{AudioFile, read_all};
+pub use self::imprint::{Imprint, SKEW, SoundLog};
 pub use self::microphone::{Microphone, list_microphones};
 pub use self::stdin::RawStream;
 

@@ -4,31 +4,29 @@
 //! publishes after a reconnection, and closes its socket gently, which lets the kernel deliver a stale command.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::BytesMut;
+use bytes::{Buf, BytesMut};
 use rumqttc::{
-    Connect, ConnectReturnCode, Event, LastWill, Login, MqttState, Packet, Publish, QoS, Request, Subscribe,
+    Connect, ConnectReturnCode, Event, LastWill, Login, MqttState, Packet, PacketType, Publish, QoS, Request,
+    Subscribe, SubscribeFilter,
 };
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use crate::settings::Broker;
 
 /// A publish that is not acknowledged in this time has failed.
 pub const ACK_LIMIT: Duration = Duration::from_secs(2);
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const FAREWELL_LIMIT: Duration = Duration::from_millis(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// The largest packet either way, in bytes.
 const MAX_PACKET: usize = 16 << 20;
+/// The fixed header of any packet over 2 MB, in bytes.
+const LONGEST_HEADER: usize = 5;
 /// Publishes that may await their acknowledgement at once.
 const IN_FLIGHT: usize = 100;
 
@@ -49,8 +47,8 @@ pub enum LinkError {
     Packet(#[from] rumqttc::Error),
     #[error("{0}")]
     Protocol(Box<rumqttc::StateError>),
-    #[error("TLS cannot be set up: {0}")]
-    Tls(String),
+    #[error(transparent)]
+    Tls(#[from] crate::tls::TlsError),
 }
 
 impl From<rumqttc::StateError> for LinkError {
@@ -66,6 +64,8 @@ pub struct Connection {
     stream: Box<dyn Stream>,
     state: MqttState,
     incoming: BytesMut,
+    /// What is left of a message that is too large, in bytes.
+    to_skip: usize,
     /// Messages that came while we waited for an acknowledgement.
     received: std::collections::VecDeque<Publish>,
     next_ping: Instant,
@@ -84,9 +84,8 @@ impl Connection {
             // Dropping the socket then resets it, and discards whatever was not yet delivered.
             socket.set_zero_linger()?;
             let stream: Box<dyn Stream> = if broker.tls {
-                let name =
-                    ServerName::try_from(broker.host.clone()).map_err(|error| LinkError::Tls(error.to_string()))?;
-                Box::new(TlsConnector::from(Arc::new(tls_config(broker)?)).connect(name, socket).await?)
+                let (config, name) = crate::tls::client(&broker.host, broker.ca_file.as_deref())?;
+                Box::new(TlsConnector::from(config).connect(name, socket).await?)
             } else {
                 Box::new(socket)
             };
@@ -95,6 +94,7 @@ impl Connection {
                 stream,
                 state,
                 incoming: BytesMut::new(),
+                to_skip: 0,
                 received: [].into(),
                 next_ping: Instant::now() + KEEP_ALIVE,
             };
@@ -115,8 +115,13 @@ impl Connection {
         timeout(CONNECT_LIMIT, open).await.map_err(|_| LinkError::Timeout(CONNECT_LIMIT))?
     }
 
-    pub async fn subscribe(&mut self, topic: &str) -> Result<(), LinkError> {
-        self.request(Request::Subscribe(Subscribe::new(topic, QoS::AtMostOnce))).await
+    pub async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
+        let filters: Vec<_> =
+            topics.into_iter().map(|topic| SubscribeFilter::new(topic.into(), QoS::AtMostOnce)).collect();
+        for batch in filters.chunks(IN_FLIGHT) {
+            self.request(Request::Subscribe(Subscribe::new_many(batch.to_vec()))).await?;
+        }
+        Ok(())
     }
 
     /// Returns once the broker has every message. After an error the connection must be dropped.
@@ -157,9 +162,22 @@ impl Connection {
         Ok(self.received.pop_front())
     }
 
-    /// Leaves without the last will.
-    pub async fn close(mut self) -> Result<(), LinkError> {
-        self.write(Packet::Disconnect).await
+    /// The next message, or `None` if none comes in this time.
+    pub async fn next_message(&mut self, patience: Duration) -> Result<Option<Publish>, LinkError> {
+        let deadline = Instant::now() + patience;
+        while let Ok(packet) = tokio::time::timeout_at(deadline, self.ready()).await {
+            if let Some(message) = self.receive(packet?).await? {
+                return Ok(Some(message));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Says `farewell` and leaves. If the broker is slow to take it, the last will speaks for us.
+    pub async fn leave(mut self, farewell: Publish) {
+        if let Ok(Ok(())) = timeout(FAREWELL_LIMIT, self.publish(&[farewell])).await {
+            self.write(Packet::Disconnect).await.ok();
+        }
     }
 
     async fn handle(&mut self, packet: Packet) -> Result<(), LinkError> {
@@ -191,8 +209,19 @@ impl Connection {
 
     async fn read(&mut self) -> Result<Packet, LinkError> {
         loop {
+            let dropped = self.to_skip.min(self.incoming.len());
+            self.incoming.advance(dropped);
+            self.to_skip -= dropped;
             match Packet::read(&mut self.incoming, MAX_PACKET) {
                 Err(rumqttc::Error::InsufficientBytes(_)) => {}
+                // Were the connection dropped instead, a retained message would drop it again each time.
+                Err(rumqttc::Error::PayloadSizeLimitExceeded(size))
+                    if self.incoming[0] >> 4 == PacketType::Publish as u8 =>
+                {
+                    tracing::warn!("a message is ignored: it is over the limit of {} MB", MAX_PACKET >> 20);
+                    self.to_skip = LONGEST_HEADER + size;
+                    continue;
+                }
                 other => return Ok(other?),
             }
             if self.stream.read_buf(&mut self.incoming).await? == 0 {
@@ -200,24 +229,4 @@ impl Connection {
             }
         }
     }
-}
-
-fn tls_config(broker: &Broker) -> Result<ClientConfig, LinkError> {
-    let tls_fault = |error: tokio_rustls::rustls::Error| LinkError::Tls(error.to_string());
-    #[expect(deprecated, reason = "the other provider is a large C build, too slow to compile on a Pi")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
-        .with_safe_default_protocol_versions()
-        .map_err(tls_fault)?;
-    let Some(path) = &broker.ca_file else {
-        return Ok(builder.with_platform_verifier().map_err(tls_fault)?.with_no_client_auth());
-    };
-    let fault = |cause: &dyn ToString| LinkError::Tls(format!("{}: {}", path.display(), cause.to_string()));
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(path).map_err(|error| fault(&error))? {
-        roots.add(certificate.map_err(|error| fault(&error))?).map_err(|error| fault(&error))?;
-    }
-    if roots.is_empty() {
-        return Err(fault(&"it holds no PEM certificate"));
-    }
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }

@@ -24,38 +24,77 @@ pub fn announcement(topics: &Topics, room: Option<&str>) -> Publish {
     if let Some(room) = room {
         device["suggested_area"] = json!(room);
     }
+    let from_result = |name: &str, icon: &str, value: &str| {
+        // A longer state would become "unknown".
+        let template = format!("{{{{ (({value}) | string)[:255] }}}}");
+        json!({ "platform": "sensor", "name": name, "icon": icon, "state_topic": topics.result, "value_template": template })
+    };
+    let mut components = json!({
+        "command": {
+            "platform": "event",
+            "name": "Command",
+            "state_topic": topics.command,
+            "event_types": Operation::ALL,
+            "value_template": "{{ dict(value_json, event_type=value_json.operation) | tojson }}",
+        },
+        "last_sentence": from_result("Last sentence", "mdi:microphone-message", "value_json.text"),
+        "last_reply": from_result("Last reply", "mdi:message-reply-text", "value_json.reply"),
+        "last_outcome": from_result("Last outcome", "mdi:check-circle-outline", "value_json.outcome"),
+        "last_reason": from_result("Last reason", "mdi:help-circle-outline", "value_json.reason or 'none'"),
+        "affect": from_result(
+            "Affect",
+            "mdi:emoticon-outline",
+            "'V {valence}, A {activation}, D {dominance}'.format(**value_json.affect) if value_json.affect else none",
+        ),
+        "latency": {
+            "platform": "sensor",
+            "name": "Latency",
+            "state_topic": topics.result,
+            "value_template": "{{ value_json.timing_ms.get('latency') }}",
+            "device_class": "duration",
+            "unit_of_measurement": "ms",
+            "suggested_display_precision": 0,
+            "state_class": "measurement",
+            "entity_category": "diagnostic",
+        },
+        "microphone_level": {
+            "platform": "sensor",
+            "name": "Microphone level",
+            "icon": "mdi:waveform",
+            "state_topic": topics.health,
+            "value_template": "{{ value_json.level_db }}",
+            "unit_of_measurement": "dBFS",
+            "entity_category": "diagnostic",
+        },
+        "health": {
+            "platform": "binary_sensor",
+            "name": "Health",
+            "state_topic": topics.health,
+            "value_template": "{{ 'ON' if value_json.problem else 'OFF' }}",
+            "json_attributes_topic": topics.health,
+            "json_attributes_template": "{{ {'problem': value_json.problem} | tojson }}",
+            "device_class": "problem",
+            "entity_category": "diagnostic",
+        },
+        "mute": {
+            "platform": "switch",
+            "name": "Mute",
+            "icon": "mdi:microphone-off",
+            "state_topic": topics.mute,
+            "command_topic": topics.mute_set,
+        },
+        "listen": { "platform": "button", "name": "Listen", "icon": "mdi:ear-hearing", "command_topic": topics.listen },
+    });
+    components["affect"]["json_attributes_topic"] = json!(topics.result);
+    components["affect"]["json_attributes_template"] = json!("{{ (value_json.affect or {}) | tojson }}");
+    for (key, component) in components.as_object_mut().into_iter().flatten() {
+        component["unique_id"] = json!(format!("{id}_{key}"));
+    }
     let payload = json!({
         "device": device,
         "origin": { "name": "sayso", "sw_version": version },
         "availability_topic": topics.status,
-        "components": {
-            "command": {
-                "platform": "event",
-                "name": "Command",
-                "unique_id": format!("{id}_command"),
-                "state_topic": topics.command,
-                "event_types": Operation::ALL,
-                "value_template": "{{ dict(value_json, event_type=value_json.operation) | tojson }}",
-            },
-            "last_command": {
-                "platform": "sensor",
-                "name": "Last command",
-                "unique_id": format!("{id}_last_command"),
-                "icon": "mdi:microphone-message",
-                "state_topic": topics.command,
-                // A longer state would become "unknown".
-                "value_template": "{{ ([value_json.device, value_json.operation, value_json.attribute, value_json.value] | reject('none') | join(' '))[:255] }}",
-                "json_attributes_topic": topics.command,
-            },
-            "mute": {
-                "platform": "switch",
-                "name": "Mute",
-                "unique_id": format!("{id}_mute"),
-                "icon": "mdi:microphone-off",
-                "state_topic": topics.mute,
-                "command_topic": topics.mute_set,
-            },
-        },
+        "components": components,
     });
     message(format!("homeassistant/device/{id}/config"), payload.to_string(), true)
 }

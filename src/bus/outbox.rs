@@ -1,26 +1,25 @@
 //! The results that wait to be published: the most urgent first, but each device's commands in order.
 
-use tokio::time::Instant;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
 
+use crate::home::Home;
 use crate::report::Report;
 
 /// A result that is to be published.
 #[derive(Debug)]
 pub struct Delivery {
     pub(super) report: Box<Report>,
+    pub(super) home: Arc<Home>,
+    pub(super) span: Range<u64>,
     pub(super) reached: Instant,
 }
 
 impl Delivery {
-    /// A result that has just been reached.
-    pub fn new(report: Box<Report>) -> Self {
-        Self { report, reached: Instant::now() }
-    }
-
-    pub(super) fn refuse(self, why: &str) {
-        if !self.report.commands.is_empty() {
-            tracing::warn!("{} command(s) not sent: {why}", self.report.commands.len());
-        }
+    /// A result that has just been reached, for this home and this span of the sound log.
+    pub fn new(report: Box<Report>, home: Arc<Home>, span: Range<u64>) -> Self {
+        Self { report, home, span, reached: Instant::now() }
     }
 
     fn shares_a_device_with(&self, other: &Self) -> bool {
@@ -40,12 +39,13 @@ pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::home::{Home, States};
+    use crate::home::States;
     use crate::listener::Reader;
 
     #[test]
     fn urgency_overtakes_other_devices_but_never_its_own() {
-        let mut reader = Reader::new(Home::example("en").into());
+        let home = Arc::new(Home::example("en"));
+        let mut reader = Reader::new(home.clone());
         let said = [
             "fan on, no rush",
             "TV on",
@@ -54,7 +54,9 @@ mod tests {
             "quick, kettle off",
             "quick, hall light on",
         ];
-        let mut waiting = said.map(|text| Delivery::new(reader.read(text, None, &States::default()).into())).into();
+        let mut waiting = said
+            .map(|text| Delivery::new(reader.read(text, None, &States::default()).into(), home.clone(), 0..0))
+            .into();
         let sent: Vec<String> =
             std::iter::from_fn(|| take_next(&mut waiting)).map(|sent| sent.report.commands[0].shorthand()).collect();
         assert_eq!(sent, ["kettle:on", "kettle:off", "hall_light:on", "tv:on", "reading_lamp:on", "fan:on"]);

@@ -6,8 +6,17 @@ use rumqttc::Publish;
 use serde_json::json;
 
 use super::connection::message;
-use crate::decide::Outcome;
 use crate::report::Report;
+
+/// Every unit's status, and its claims.
+pub const STATUSES: &str = "sayso/+/status";
+pub const CLAIMS: &str = "sayso/+/claim";
+
+/// The unit that stands for the `+` of `filter` in `topic`.
+pub fn peer<'a>(topic: &'a str, filter: &str) -> Option<&'a str> {
+    let (before, after) = filter.split_once('+')?;
+    topic.strip_prefix(before)?.strip_suffix(after).filter(|unit| !unit.contains('/'))
+}
 
 /// The topics under `sayso/<unit>`.
 #[derive(Debug, Clone)]
@@ -17,30 +26,53 @@ pub struct Topics {
     pub status: String,
     pub command: String,
     pub result: String,
+    pub health: String,
     pub mute: String,
     pub mute_set: String,
+    pub listen: String,
+    pub claim: String,
+    pub call: String,
+    pub ack: String,
+    pub go: String,
+    pub sync: String,
 }
 
 impl Topics {
     /// The topics of `unit`.
     pub fn new(unit: &str) -> Self {
-        let [status, command, result, mute, mute_set] =
-            ["status", "command", "result", "mute", "mute/set"].map(|leaf| format!("sayso/{unit}/{leaf}"));
-        Self { unit: unit.to_owned(), status, command, result, mute, mute_set }
+        let topic = |leaf: &str| format!("sayso/{unit}/{leaf}");
+        Self {
+            unit: unit.to_owned(),
+            status: topic("status"),
+            command: topic("command"),
+            result: topic("result"),
+            health: topic("health"),
+            mute: topic("mute"),
+            mute_set: topic("mute/set"),
+            listen: topic("listen"),
+            claim: topic("claim"),
+            call: topic("call"),
+            ack: topic("ack"),
+            go: topic("go"),
+            sync: topic("sync"),
+        }
     }
 
-    /// The commands of a result that is to be acted on, and then the result. None is retained.
-    pub(super) fn messages(&self, report: &Report) -> Vec<Publish> {
+    /// The commands of a result that is to be acted on.
+    pub(super) fn commands(&self, report: &Report) -> Vec<Publish> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let commands =
-            report.commands.iter().filter(|_| report.outcome == Outcome::Act).enumerate().map(|(index, command)| {
-                let mut payload = json!(command);
-                payload["id"] = json!(format!("{}-{:x}-{index}", self.unit, now.as_micros()));
-                payload["ts"] = json!(now.as_millis() as f64 / 1000.0);
-                (payload["priority"], payload["focus"], payload["affect"]) =
-                    (json!(report.priority), json!(report.focus), json!(report.affect));
-                message(&self.command, payload.to_string(), false)
-            });
-        commands.chain([message(&self.result, json!(report).to_string(), false)]).collect()
+        let command = |(index, command)| {
+            let mut payload = json!(command);
+            payload["id"] = json!(format!("{}-{:x}-{index}", self.unit, now.as_micros()));
+            payload["ts"] = json!(now.as_millis() as f64 / 1000.0);
+            (payload["priority"], payload["focus"], payload["affect"]) =
+                (json!(report.priority), json!(report.focus), json!(report.affect));
+            message(&self.command, payload.to_string(), false)
+        };
+        report.commands.iter().filter(|_| report.acts()).enumerate().map(command).collect()
+    }
+
+    pub(super) fn result(&self, report: &Report) -> Publish {
+        message(&self.result, json!(report).to_string(), false)
     }
 }

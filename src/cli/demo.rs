@@ -4,7 +4,6 @@ use std::io::Write;
 
 use super::Failure;
 use super::setup::{Speech, stop_on_signals};
-use crate::home::Home;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,6 +15,5 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
-    let recognisers = arguments.speech.load(&Home::example("en"))?;
-    Ok(crate::demo::run(recognisers, arguments.mic, stop_on_signals()?, out)?)
+    Ok(crate::demo::run(|home| arguments.speech.load(home), arguments.mic, stop_on_signals()?, out)?)
 }

@@ -6,6 +6,7 @@ mod demo;
 mod eval;
 mod explain;
 mod hear;
+mod import;
 mod model;
 mod parse;
 mod print;
@@ -37,6 +38,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Check the settings file, the keyword file or both
     Check(check::Arguments),
+    /// Write the keyword file from Home Assistant or Zigbee2MQTT, or add to it
+    Import(import::Arguments),
     /// Score your own sentence or recording cases
     Eval(eval::Arguments),
     /// Prepare the speech model, and show it
@@ -71,6 +74,10 @@ enum Failure {
     #[cfg(feature = "train")]
     #[error(transparent)]
     Train(#[from] crate::train::TrainError),
+    #[error(transparent)]
+    Import(#[from] crate::import::ImportError),
+    #[error("cannot read the file that --token-file names: {0}")]
+    TokenFile(io::Error),
     #[error("{}: no words were heard in it", .0.display())]
     NothingSaid(std::path::PathBuf),
     #[error("{0} of the files could not be heard")]
@@ -101,6 +108,7 @@ pub fn main() -> ExitCode {
         Command::Parse(arguments) => parse::run(arguments, out),
         Command::Explain(arguments) => explain::run(arguments, out),
         Command::Check(arguments) => check::run(arguments, out),
+        Command::Import(arguments) => import::run(arguments, out),
         Command::Eval(arguments) => eval::run(arguments, out),
         Command::Model(arguments) => model::run(arguments, out),
         #[cfg(feature = "train")]

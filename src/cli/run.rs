@@ -22,5 +22,5 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         "stdin" => Input::Stream(Box::new(RawStream::new(std::io::stdin()))),
         name => Input::Microphone(name.to_owned()),
     };
-    Ok(daemon::run(settings, recognisers, input, &stop_on_signals()?)?)
+    Ok(daemon::run(settings, recognisers, input, stop_on_signals()?)?)
 }

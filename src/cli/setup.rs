@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::Failure;
-use crate::daemon::Controls;
 use crate::document::suggest;
 use crate::home::{Home, RoomId, States};
 use crate::settings::Settings;
@@ -100,11 +100,11 @@ pub fn load_recognisers(
     archives.iter().map(|archive| Whisper::load(archive, &home.language.code, &words)).collect()
 }
 
-/// Controls whose `stop` is set by SIGINT and SIGTERM.
-pub fn stop_on_signals() -> std::io::Result<Controls> {
-    let controls = Controls::default();
+/// A flag that is set by SIGINT and SIGTERM.
+pub fn stop_on_signals() -> std::io::Result<Arc<AtomicBool>> {
+    let stop = Arc::default();
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&controls.stop))?;
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
-    Ok(controls)
+    Ok(stop)
 }

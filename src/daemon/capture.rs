@@ -1,13 +1,19 @@
 //! Feeds the listener, and opens the microphone again whenever it is lost.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use crate::audio::{AudioError, Microphone, Source};
+use crate::audio::{AudioError, Microphone, RATE, Source};
+use crate::bus::{Part, Shared};
 
 /// How long live sound may wait for the listener.
 const SHELF_LIFE: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_secs(1);
+/// No room is this quiet for so many samples: the microphone is muted in the mixer, or has hung.
+const DEAD_SILENCE: usize = 5 * RATE;
+/// Such a microphone is opened anew after so many, which cures a hung one.
+const REOPEN_AFTER: usize = 30 * RATE;
 
 /// Where the unit's sound comes from.
 pub enum Input {
@@ -18,46 +24,85 @@ pub enum Input {
 }
 
 pub enum Sound {
-    /// With the time after which they are too old to act on, if they come from a microphone.
-    Samples(Vec<f32>, Option<Instant>),
-    /// Some sound was lost.
+    /// `position` is that of the first sample in the sound log. Live sound is too old to act on after `best_before`.
+    Samples {
+        samples: Vec<f32>,
+        position: u64,
+        best_before: Option<Instant>,
+    },
+    /// The unit's own sound, which is left out.
+    Own,
+    /// Some sound was lost, or the unit is muted.
     Gap,
     End,
     Failed(AudioError),
 }
 
-pub fn run(input: Input, sounds: &SyncSender<Sound>) {
-    let name = match input {
-        Input::Stream(mut source) => {
-            return drop(sounds.send(forward(&mut *source, None, sounds).map_or_else(Sound::Failed, |()| Sound::End)));
-        }
-        Input::Microphone(name) => name,
-    };
-    let mut last_fault = String::new();
-    while sounds.send(Sound::Gap).is_ok() {
-        let Err(fault) =
-            Microphone::open(&name).and_then(|mut microphone| forward(&mut microphone, Some(SHELF_LIFE), sounds))
-        else {
-            return;
-        };
-        if fault.to_string() != last_fault {
-            last_fault = fault.to_string();
-            tracing::error!("{fault}; retrying");
-        }
-        std::thread::sleep(RETRY);
-    }
+pub struct Capture<'a> {
+    pub sounds: &'a SyncSender<Sound>,
+    pub shared: &'a Shared,
+    /// Set while the unit makes a sound.
+    pub sounding: &'a AtomicBool,
 }
 
-/// Until the source ends, or nobody listens any more.
-fn forward(
-    source: &mut dyn Source,
-    shelf_life: Option<Duration>,
-    sounds: &SyncSender<Sound>,
-) -> Result<(), AudioError> {
-    while let Some(samples) = source.read()? {
-        if sounds.send(Sound::Samples(samples.to_vec(), shelf_life.map(|life| Instant::now() + life))).is_err() {
-            break;
+impl Capture<'_> {
+    /// Until the input ends, or nobody listens any more.
+    pub fn run(&self, input: Input) {
+        match input {
+            Input::Stream(mut source) => {
+                self.sounds.send(self.stream(&mut *source).map_or_else(Sound::Failed, |()| Sound::End)).ok();
+            }
+            Input::Microphone(name) => {
+                while self.sounds.send(Sound::Gap).is_ok() {
+                    if let Err(fault) = self.microphone(&name) {
+                        self.shared.report(Part::Microphone, Some(fault.to_string()));
+                        std::thread::sleep(RETRY);
+                    }
+                }
+            }
         }
     }
-    Ok(())
+
+    fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
+        while source.read()?.is_some_and(|samples| self.forward(samples, None)) {}
+        Ok(())
+    }
+
+    fn microphone(&self, name: &str) -> Result<(), AudioError> {
+        let (mut microphone, mut zeros) = (Microphone::open(name)?, 0);
+        let silent = || AudioError::Microphone {
+            name: name.to_owned(),
+            cause: "it delivers only zeros; see whether it is muted, in alsamixer or by a switch".to_owned(),
+        };
+        while let Some(samples) = microphone.read()? {
+            if samples.iter().any(|sample| *sample != 0.0) {
+                zeros = 0;
+                self.shared.report(Part::Microphone, None);
+            } else {
+                zeros += samples.len();
+            }
+            match zeros {
+                REOPEN_AFTER.. => return Err(silent()),
+                DEAD_SILENCE.. => self.shared.report(Part::Microphone, Some(silent().to_string())),
+                _ => {}
+            }
+            if !self.forward(samples, Some(Instant::now() + SHELF_LIFE)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// False once nobody listens any more.
+    fn forward(&self, samples: &[f32], best_before: Option<Instant>) -> bool {
+        let sound = match () {
+            () if self.shared.is_muted() => Sound::Gap,
+            () if self.sounding.load(Relaxed) => Sound::Own,
+            () => {
+                let position = self.shared.sound().push(samples, Instant::now());
+                Sound::Samples { samples: samples.to_vec(), position, best_before }
+            }
+        };
+        self.sounds.send(sound).is_ok()
+    }
 }

@@ -1,24 +1,28 @@
-//! The running unit: a thread that captures, one that listens and one that talks to the broker.
+//! The running unit: threads that capture, listen, talk to the broker and give feedback.
 
 mod capture;
+mod hearing;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
 
+use self::capture::Capture;
 pub use self::capture::Input;
-use self::capture::Sound;
+use self::hearing::{Hearing, Request};
 use crate::audio::AudioError;
-use crate::bus::{Bus, Delivery, Topics};
-use crate::home::{RoomId, States};
-use crate::listener::{Heard, Listener, Options};
+use crate::bus::{Bus, Notice, Shared, Topics};
+use crate::feedback::Cue;
+use crate::listener::{Listener, Options};
 use crate::settings::Settings;
 use crate::speech::Recogniser;
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
-const DELIVERY_QUEUE: usize = 16;
+/// The length of the other queues.
+const QUEUE: usize = 16;
 
 /// Why the unit stopped before it was told to.
 #[derive(Debug, thiserror::Error)]
@@ -34,103 +38,85 @@ pub enum DaemonError {
     Died(&'static str),
 }
 
-/// What the unit shares with whoever runs it.
-#[derive(Clone, Default)]
-pub struct Controls {
-    /// Set it to end the unit.
-    pub stop: Arc<AtomicBool>,
-    states: Arc<Mutex<States>>,
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
+    std::thread::Builder::new().name(name.to_owned()).spawn(work)
 }
 
-impl Controls {
-    /// The devices' states.
-    pub fn states(&self) -> MutexGuard<'_, States> {
-        self.states.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Runs the unit until its input ends or it is told to stop.
+/// Runs the unit until its input ends or `stop` is set.
 pub fn run(
     settings: Settings,
     recognisers: Vec<impl Recogniser>,
     input: Input,
-    controls: &Controls,
+    stop: Arc<AtomicBool>,
 ) -> Result<(), DaemonError> {
-    let Settings { unit, home, room, wake, dialect, broker, .. } = settings;
-    let muted = Arc::new(AtomicBool::new(false));
-    let area = room.map(|room| home[room].names[0].clone());
-    let bus = Bus { broker, topics: Topics::new(&unit), area, muted: Arc::clone(&muted) };
+    let Settings { unit, home, room, wake, dialect, broker, feedback, mute_file, .. } = settings;
+    let home = Arc::new(home);
+    let shared = Arc::new(Shared::new(Arc::clone(&home), mute_file, stop));
     match wake.first() {
+        _ if shared.is_muted() => tracing::warn!("unit {unit} is muted; unmute it in Home Assistant or over MQTT"),
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
-    let listener = Listener::new(Arc::new(home), recognisers, Options { room, wake, dialect, ..Options::default() });
+    let options = Options { room, wake: wake.clone(), dialect, ..Options::default() };
+    let listener = Listener::new(Arc::clone(&home), recognisers, options);
 
-    let (deliver, deliveries) = tokio::sync::mpsc::channel(DELIVERY_QUEUE);
-    let (tried, has_tried) = sync_channel::<()>(0);
+    let (notify, requests, cues, has_tried) = notices(!wake.is_empty());
+    let area = room.map(|room| home[room].names[0].clone());
+    let bus = Bus { broker, topics: Topics::new(&unit), area, wake, shared: Arc::clone(&shared), notify };
+    let (events, inbox) = tokio::sync::mpsc::channel(QUEUE);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let bus = std::thread::Builder::new().name("bus".into()).spawn(move || {
-        runtime.block_on(bus.run(deliveries, || drop(tried)));
+    let bus = spawn("bus", move || {
+        runtime.block_on(bus.run(inbox));
         // A name look-up that hangs must not hold up the exit.
         runtime.shutdown_background();
     })?;
+    let sounding = Arc::new(AtomicBool::new(false));
+    let speaker = spawn("feedback", {
+        let (sounding, stop) = (Arc::clone(&sounding), Arc::clone(&shared.stop));
+        move || feedback.run(&cues, &sounding, &stop)
+    })?;
     // A command in the first moments would otherwise find no connection.
-    while has_tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
-        && !controls.stop.load(Relaxed)
-    {}
-
+    while has_tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) && !shared.is_stopping()
+    {
+    }
     let (send_sound, sounds) = sync_channel(SOUND_QUEUE);
-    std::thread::Builder::new().name("capture".into()).spawn(move || capture::run(input, &send_sound))?;
-    let outcome = listen(listener, room, &sounds, &muted, controls, deliver);
-    bus.join().map_err(|_| DaemonError::Died("bus"))?;
-    outcome
-}
+    spawn("capture", {
+        let shared = Arc::clone(&shared);
+        move || Capture { sounds: &send_sound, shared: &shared, sounding: &sounding }.run(input)
+    })?;
 
-fn listen(
-    mut listener: Listener<impl Recogniser>,
-    room: Option<RoomId>,
-    sounds: &Receiver<Sound>,
-    muted: &AtomicBool,
-    controls: &Controls,
-    deliver: tokio::sync::mpsc::Sender<Delivery>,
-) -> Result<(), DaemonError> {
-    let (mut was_muted, mut was_stale) = (false, false);
-    while !controls.stop.load(Relaxed) {
-        if deliver.is_closed() {
-            return Err(DaemonError::Died("bus"));
-        }
-        let sound = match sounds.recv_timeout(Duration::from_millis(100)) {
-            Ok(sound) => sound,
-            Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
-        };
-        let is_muted = muted.load(Relaxed);
-        let is_stale = matches!(sound, Sound::Samples(_, Some(best_before)) if Instant::now() > best_before);
-        if !std::mem::replace(&mut was_stale, is_stale) && is_stale {
-            tracing::warn!("the recogniser has fallen behind, so old sound is dropped");
-        }
-        // What came before a gap or a mute must not be joined to what comes after.
-        if std::mem::replace(&mut was_muted, is_muted) != is_muted || is_stale || matches!(sound, Sound::Gap) {
-            listener.reset(room);
-        }
-        let states = controls.states();
-        let (heard, has_ended) = match sound {
-            Sound::Samples(samples, _) if !is_muted && !is_stale => (listener.push(&samples, &states), false),
-            Sound::Samples(..) | Sound::Gap => continue,
-            Sound::End => (listener.finish(&states), true),
-            Sound::Failed(error) => return Err(error.into()),
-        };
-        for heard in heard {
-            if let Heard::Addressed(report) = heard {
-                tracing::info!("{:?}: {}", report.text, report.reply);
-                if deliver.try_send(Delivery::new(report)).is_err() {
-                    tracing::warn!("not sent: the broker is not keeping up");
-                }
-            }
-        }
-        if has_ended {
-            break;
+    let mut hearing = Hearing { listener, shared: &shared, events, origin: None, fell_behind: None };
+    let helpers = [("bus", bus), ("feedback", speaker)];
+    while !shared.is_stopping() && hearing.step(&sounds, &requests)? {
+        if let Some((name, _)) = helpers.iter().find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
+            return Err(DaemonError::Died(name));
         }
     }
-    Ok(())
+    drop(hearing);
+    helpers.into_iter().try_for_each(|(name, thread)| thread.join().map_err(|_| DaemonError::Died(name)))
+}
+
+type Notify = Box<dyn Fn(Notice) + Send>;
+
+/// Hands the bus's notices to the listener, to the speaker, and to whoever waits for the first connection.
+fn notices(is_called_by_name: bool) -> (Notify, Receiver<Request>, Receiver<Cue>, Receiver<()>) {
+    // The bus must never wait for the others, so what does not fit is dropped.
+    fn offer<T>(queue: &SyncSender<T>, item: T) {
+        queue.try_send(item).ok();
+    }
+    let ((ask, requests), (play, cues), (tried, has_tried)) = (sync_channel(QUEUE), sync_channel(2), sync_channel(1));
+    let notify = move |notice| match notice {
+        Notice::Tried => offer(&tried, ()),
+        Notice::Yielded => offer(&ask, Request::Forget),
+        Notice::Listen => {
+            offer(&ask, Request::Listen);
+            offer(&play, Cue::WOKE);
+        }
+        Notice::Served(report) => {
+            tracing::info!("{:?}: {}", report.text, report.reply);
+            offer(&play, Cue::of(&report, is_called_by_name));
+            offer(&ask, Request::Replied(report.reply));
+        }
+    };
+    (Box::new(notify), requests, cues, has_tried)
 }

@@ -17,6 +17,48 @@ pub enum Outcome {
     Ask,
     /// Nothing is sent.
     Ignore,
+    /// It was understood, but a command was refused or has not been seen to work.
+    Fail,
+}
+
+/// What became of a command that the running unit sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The device shows that it obeyed.
+    Done,
+    /// The broker has it, and the device has no way to tell more.
+    Sent,
+    /// The device did not show in time that it obeyed.
+    Unconfirmed,
+    /// The blueprint did not answer, so nothing was done.
+    NoAnswer,
+    /// The blueprint's lists do not cover it.
+    NotAllowed,
+    /// The device cannot be reached.
+    Unavailable,
+    /// Home Assistant tried, and raised an error.
+    Failed,
+    /// The device's link has no message for it.
+    Unsupported,
+    /// It changes a level that the device has not reported.
+    LevelUnknown,
+    /// The broker could not be reached in time.
+    Offline,
+}
+
+impl Status {
+    /// Why it is a failure, if it is one.
+    pub fn reason(self) -> Option<Reason> {
+        match self {
+            Self::Done | Self::Sent => None,
+            Self::Unconfirmed | Self::NoAnswer => Some(Reason::Timeout),
+            Self::NotAllowed => Some(Reason::NotAllowed),
+            Self::Unavailable | Self::Offline => Some(Reason::Unavailable),
+            Self::Failed => Some(Reason::Failed),
+            Self::Unsupported | Self::LevelUnknown => Some(Reason::Unsupported),
+        }
+    }
 }
 
 /// Why nothing was sent.
@@ -53,6 +95,10 @@ pub enum Reason {
     LowConfidence,
     /// The device, or the broker, cannot be reached.
     Unavailable,
+    /// No confirmation came in time.
+    Timeout,
+    /// Home Assistant reported an error.
+    Failed,
 }
 
 /// How soon the speaker wants it.

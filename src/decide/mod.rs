@@ -22,10 +22,11 @@ mod turn;
 
 use std::sync::Arc;
 
-pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason};
+pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason, Status};
 use self::dialogue::Pending;
 use self::halt::Halt;
 use self::plan::Recent;
+pub use self::reply::recount;
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
 use crate::spotting::{Keyword, Spotted};
@@ -87,6 +88,11 @@ impl Decider {
     /// Whether an utterance that begins at `time` may be an answer.
     pub fn awaits_answer(&self, time: f64) -> bool {
         self.pending.as_ref().is_some_and(|(_, lapses)| time <= *lapses)
+    }
+
+    /// Our question was being spoken until `time`, so the time to answer it starts then.
+    pub fn asked_until(&mut self, time: f64) {
+        self.pending.iter_mut().for_each(|(_, lapses)| *lapses = time + ANSWER);
     }
 
     /// Decides on an utterance, and moves the dialogue on.

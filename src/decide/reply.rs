@@ -1,7 +1,7 @@
 //! Words the outcome for the speaker.
 
 use super::halt::Halt;
-use super::{Command, Decision, Outcome, Reason};
+use super::{Command, Decision, Outcome, Reason, Status};
 use crate::home::{AttributeId, DeviceId, Home, Lack, Operation, Scale, States, Value};
 use crate::language::Reply;
 
@@ -108,6 +108,30 @@ pub fn done(home: &Home, commands: &[Command]) -> String {
     sentences(home, clauses)
 }
 
+/// What became of each command. Only those that were seen to work are told as done.
+pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
+    let mut by_status = std::collections::BTreeMap::<Status, Vec<Command>>::new();
+    commands.iter().for_each(|(command, status)| by_status.entry(*status).or_default().push(command.clone()));
+    let tell = |(status, commands): (Status, Vec<Command>)| {
+        let mut devices: Vec<DeviceId> = commands.iter().map(|command| command.device).collect();
+        devices.dedup();
+        let reply = match status {
+            Status::Done => return done(home, &commands),
+            Status::Sent => Reply::Sent,
+            Status::Unconfirmed => Reply::Unconfirmed,
+            Status::NoAnswer => Reply::NoAnswer,
+            Status::NotAllowed => Reply::NotListed,
+            Status::Unavailable => Reply::Unavailable,
+            Status::Failed => Reply::Failed,
+            Status::Unsupported => Reply::Cannot,
+            Status::LevelUnknown => Reply::LevelUnknown,
+            Status::Offline => Reply::Offline,
+        };
+        home.language.reply(reply, &[&names(home, &devices, Reply::And)])
+    };
+    by_status.into_iter().map(tell).collect::<Vec<_>>().join(&home.language.space)
+}
+
 /// "Front door is locked."
 pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
     let language = &home.language;
@@ -120,7 +144,8 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
             Some(value(home, query.device, attribute?, states.level(query.device, attribute?)?))
         };
         let state = states.state(query.device).map(|state| language.label(state.id()).to_owned());
-        let known = if query.attribute.is_some() { level(query.attribute) } else { state.or(level(main)) };
+        let is_gone = states.state(query.device) == Some(crate::home::State::Unavailable);
+        let known = if query.attribute.is_some() && !is_gone { level(query.attribute) } else { state.or(level(main)) };
         match groups.iter_mut().find(|(same, _)| *same == known) {
             Some((_, devices)) => devices.push(query.device),
             None => groups.push((known, vec![query.device])),

@@ -4,19 +4,23 @@ mod broker;
 mod simulation;
 
 use std::io::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use self::simulation::Simulation;
 use crate::audio::{AudioError, AudioFile, Microphone, RATE, Source, read_all};
 use crate::bus::Topics;
 use crate::bus::connection::{Connection, LinkError};
-use crate::daemon::{self, Controls, DaemonError, Input};
+use crate::daemon::{self, DaemonError, Input};
+use crate::feedback::Feedback;
 use crate::home::Home;
 use crate::settings::{Broker, Settings};
 use crate::speech::Recogniser;
+use crate::speech::store::ModelError;
 
 /// Spoken by a synthetic voice: see `assets/README.md`.
 const RECORDINGS: [&[u8]; 9] = [
@@ -46,6 +50,8 @@ pub enum DemoError {
     Audio(#[from] AudioError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Model(#[from] ModelError),
     #[error("a built-in recording gave no result")]
     NoResult,
 }
@@ -64,17 +70,18 @@ impl Source for Playlist {
     }
 }
 
-/// Plays the recordings, or with `microphone` listens until the user stops it.
-pub fn run(
-    recognisers: Vec<impl Recogniser>,
+/// Plays the recordings, or with `microphone` listens until `stop` is set.
+pub fn run<R: Recogniser>(
+    load: impl Fn(&Home) -> Result<Vec<R>, ModelError>,
     microphone: Option<String>,
-    controls: Controls,
+    stop: Arc<AtomicBool>,
     out: &mut (impl Write + Send),
 ) -> Result<(), DemoError> {
-    let (home, shown) = (Home::example("en"), Home::example("en"));
+    let (home, mut simulation) = (simulation::home(), Simulation::new(Home::example("en")));
+    let recognisers = load(&home)?;
     let broker = Broker::local(broker::start()?);
     writeln!(out, "A broker is running at {broker}. The microphone is in the {ROOM} of this home:\n")?;
-    simulation::start(&shown, &mut controls.states(), out)?;
+    simulation.home.devices().try_for_each(|device| writeln!(out, "  {}", simulation.describe(device)))?;
 
     let (play, recordings) = channel();
     let input = match &microphone {
@@ -85,40 +92,25 @@ pub fn run(
         }
         None => Input::Stream(Box::new(Playlist { recordings, playing: Vec::new() })),
     };
-    let (room, wake) = (home.find_room(ROOM), vec![home.language.wake.clone()]);
-    let settings = Settings {
-        unit: UNIT.into(),
-        home,
-        room,
-        wake,
-        dialect: None,
-        input: String::new(),
-        models: Vec::new(),
-        folder: "".into(),
-        threads: None,
-        broker: broker.clone(),
-    };
+    let feedback = Feedback { speaker: microphone.as_ref().map(|_| "default".to_owned()), voice: Vec::new() };
+    let settings = Settings { room: home.find_room(ROOM), feedback, ..Settings::new(UNIT, home, broker.clone()) };
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let mut subscriber = runtime.block_on(subscribe(&broker))?;
+    let mut devices = runtime.block_on(Connection::open(&broker, "demo-home", None))?;
+    runtime.block_on(devices.subscribe([format!("sayso/{UNIT}/+").as_str()]))?;
+    runtime
+        .block_on(devices.publish(&simulation.home.devices().map(|id| simulation.report(id)).collect::<Vec<_>>()))?;
     let mut show = || {
         let mut recordings = RECORDINGS.iter();
-        while !controls.stop.load(Relaxed) {
+        while !stop.load(Relaxed) {
             if microphone.is_none() {
                 let Some(recording) = recordings.next() else { break };
                 let mut sound = read_all(AudioFile::from_bytes("built-in recording", recording)?)?;
                 sound.resize(sound.len() + 2 * RATE, 0.0);
                 play.send(sound).ok();
             }
-            match runtime.block_on(next_result(
-                &mut subscriber,
-                microphone.is_none().then_some(PATIENCE),
-                &controls.stop,
-            ))? {
-                Some((result, commands)) => simulation::show(&shown, &mut controls.states(), &result, &commands, out)?,
-                None if controls.stop.load(Relaxed) => {}
-                None => return Err(DemoError::NoResult),
-            }
+            let patience = if microphone.is_none() { PATIENCE } else { Duration::MAX };
+            runtime.block_on(follow(&mut devices, &mut simulation, patience, &stop, out))?;
         }
         Ok(())
     };
@@ -126,39 +118,52 @@ pub fn run(
     std::thread::scope(|scope| {
         let shown = scope.spawn(|| {
             let outcome = show();
-            controls.stop.store(true, Relaxed);
+            stop.store(true, Relaxed);
             outcome
         });
-        let ran = daemon::run(settings, recognisers, input, &controls);
-        controls.stop.store(true, Relaxed);
+        let ran = daemon::run(settings, recognisers, input, Arc::clone(&stop));
+        stop.store(true, Relaxed);
         ran?;
         shown.join().map_err(|_| DaemonError::Died("demo"))?
     })
 }
 
-async fn subscribe(broker: &Broker) -> Result<Connection, LinkError> {
-    let mut connection = Connection::open(broker, "demo-subscriber", None).await?;
-    connection.subscribe(&format!("sayso/{UNIT}/+")).await?;
-    Ok(connection)
-}
-
-/// The next result, and the commands that came before it, exactly as they arrived.
-async fn next_result(
-    subscriber: &mut Connection,
-    patience: Option<Duration>,
+/// Obeys the commands of one utterance, and shows them with its result.
+async fn follow(
+    devices: &mut Connection,
+    simulation: &mut Simulation,
+    patience: Duration,
     stop: &AtomicBool,
-) -> Result<Option<(Value, Vec<rumqttc::Publish>)>, LinkError> {
-    let (topics, began) = (Topics::new(UNIT), std::time::Instant::now());
-    let mut commands = Vec::new();
-    while !stop.load(Relaxed) && patience.is_none_or(|patience| began.elapsed() < patience) {
-        let Ok(packet) = tokio::time::timeout(Duration::from_millis(100), subscriber.ready()).await else { continue };
-        match subscriber.receive(packet?).await? {
-            Some(message) if message.topic == topics.command => commands.push(message),
-            Some(message) if message.topic == topics.result => {
-                return Ok(Some((serde_json::from_slice(&message.payload).unwrap_or_default(), commands)));
-            }
-            _ => {}
+    out: &mut impl Write,
+) -> Result<(), DemoError> {
+    let (topics, began, mut steps) = (Topics::new(UNIT), Instant::now(), String::new());
+    while !stop.load(Relaxed) {
+        if began.elapsed() > patience {
+            return Err(DemoError::NoResult);
+        }
+        let Some(message) = devices.next_message(Duration::from_millis(100)).await? else { continue };
+        let payload: Value = serde_json::from_slice(&message.payload).unwrap_or_default();
+        if message.topic == topics.result {
+            return Ok(show_result(&payload, &steps, out)?);
+        } else if let Some(device) =
+            Some(&payload).filter(|_| message.topic == topics.command).and_then(|c| simulation.obey(c))
+        {
+            steps += &format!("received  {} {payload}\nhome      {}\n", message.topic, simulation.describe(device));
+            devices.publish(&[simulation.report(device)]).await?;
         }
     }
-    Ok(None)
+    Ok(())
+}
+
+fn show_result(result: &Value, steps: &str, out: &mut impl Write) -> std::io::Result<()> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let words = result["words"].as_array().into_iter().flatten();
+    let words = words.map(|word| (text(&word["text"]), word["concept"].as_str().map(str::to_owned)));
+    writeln!(out, "\nheard     \"{}\" ({} ms)", text(&result["text"]), result["timing_ms"]["compute"])?;
+    writeln!(out, "concepts  {}", crate::report::concept_line(words, " "))?;
+    if result["focus"].is_string() || result["priority"] != "normal" {
+        let focus = result["focus"].as_str().unwrap_or("none");
+        writeln!(out, "manner    focus {focus}, priority {}", text(&result["priority"]))?;
+    }
+    writeln!(out, "{steps}reply     {}", text(&result["reply"]))
 }

@@ -1,103 +1,93 @@
-//! A home that obeys the messages which a subscriber receives, and shows what happened.
+//! A home that obeys the unit's commands, and reports its states over MQTT as real devices do.
 
-use std::io::{self, Write};
+use rumqttc::Publish;
+use serde_json::{Value as Json, json};
 
-use serde_json::Value as Json;
-
+use crate::bus::connection::message;
 use crate::home::{DeviceId, Home, Kind, Operation, State, States, Value};
 
-/// Puts everything at rest, and lists it.
-pub fn start(home: &Home, states: &mut States, out: &mut impl Write) -> io::Result<()> {
-    for device in home.devices() {
-        let state = match home[device].kind {
-            Kind::Cover => Some(State::Open),
-            Kind::Lock => Some(State::Locked),
-            kind => kind.operations().contains(&Operation::Off).then_some(State::Off),
-        };
-        states.set_state(device, state);
-        writeln!(out, "  {}", describe(home, states, device))?;
-    }
-    Ok(())
-}
-
-fn describe(home: &Home, states: &States, id: DeviceId) -> String {
-    let device = &home[id];
-    let levels = device
-        .attributes
-        .iter()
-        .filter_map(|known| Some(format!("{} {}", home.attribute_id(known.id), states.level(id, known.id)?)));
-    let known: Vec<String> = states.state(id).map(|state| state.id().to_owned()).into_iter().chain(levels).collect();
-    format!("{:<20} {}", device.id, if known.is_empty() { format!("({})", device.kind_id) } else { known.join(", ") })
-}
-
-/// Shows one utterance, and carries out its commands.
-pub fn show(
-    home: &Home,
-    states: &mut States,
-    result: &Json,
-    commands: &[rumqttc::Publish],
-    out: &mut impl Write,
-) -> io::Result<()> {
-    let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
-    let words = result["words"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|word| (text(&word["text"]), word["concept"].as_str().map(str::to_owned)));
-    writeln!(out, "\nheard     \"{}\" ({} ms)", text(&result["text"]), result["timing_ms"]["compute"])?;
-    writeln!(out, "concepts  {}", crate::report::concept_line(words, &home.language.space))?;
-    if result["focus"].is_string() || result["priority"] != "normal" {
-        writeln!(
-            out,
-            "manner    focus {}, priority {}",
-            result["focus"].as_str().unwrap_or("none"),
-            text(&result["priority"])
-        )?;
-    }
-    for message in commands {
-        writeln!(out, "received  {} {}", message.topic, String::from_utf8_lossy(&message.payload))?;
-        if let Some(device) =
-            serde_json::from_slice(&message.payload).ok().and_then(|command| obey(home, states, &command))
-        {
-            writeln!(out, "home      {}", describe(home, states, device))?;
+/// The example home, with a state topic for each device.
+pub fn home() -> Home {
+    let (plain, mut text) = (Home::example("en"), Home::example_text("en").to_owned());
+    for device in plain.devices().map(|id| &plain[id]) {
+        let id = &device.id;
+        text += &format!("[devices.{id}.mqtt]\nstate_topic = 'demo/{id}'\nstate_key = 'state'\n");
+        for attribute in device.attributes.iter().map(|known| plain.attribute_id(known.id)) {
+            text += &format!("attributes.{attribute}.state_key = '{attribute}'\n");
         }
     }
-    writeln!(out, "reply     {}", text(&result["reply"]))
+    Home::parse("demo".as_ref(), &text).expect("the demo is tested")
 }
 
-fn obey(home: &Home, states: &mut States, command: &Json) -> Option<DeviceId> {
-    let id = home.find_device(command["device"].as_str()?)?;
-    let operation = Operation::from_id(command["operation"].as_str()?)?;
-    let state = match operation {
-        Operation::On | Operation::Play => Some(State::On),
-        Operation::Off => Some(State::Off),
-        Operation::Open => Some(State::Open),
-        Operation::Close => Some(State::Closed),
-        Operation::Lock => Some(State::Locked),
-        Operation::Unlock => Some(State::Unlocked),
-        Operation::Set | Operation::Increase if matches!(home[id].kind, Kind::Light | Kind::Fan) => Some(State::On),
-        _ => states.state(id),
-    };
-    states.set_state(id, state);
-    if let Some(attribute) =
-        home[id].attributes.iter().find(|known| command["attribute"] == home.attribute_id(known.id))
-    {
+pub struct Simulation {
+    pub home: Home,
+    states: States,
+}
+
+impl Simulation {
+    /// Everything is at rest.
+    pub fn new(home: Home) -> Self {
+        let mut states = States::default();
+        for device in home.devices() {
+            let state = match home[device].kind {
+                Kind::Cover => Some(State::Open),
+                Kind::Lock => Some(State::Locked),
+                kind => kind.operations().contains(&Operation::Off).then_some(State::Off),
+            };
+            states.set_state(device, state);
+        }
+        Self { home, states }
+    }
+
+    fn levels(&self, id: DeviceId) -> impl Iterator<Item = (&str, &Value)> {
+        let attributes = self.home[id].attributes.iter();
+        attributes.filter_map(move |known| Some((self.home.attribute_id(known.id), self.states.level(id, known.id)?)))
+    }
+
+    pub fn describe(&self, id: DeviceId) -> String {
+        let levels = self.levels(id).map(|(attribute, level)| format!("{attribute} {level}"));
+        let known: Vec<String> =
+            self.states.state(id).map(|state| state.id().to_owned()).into_iter().chain(levels).collect();
+        let device = &self.home[id];
+        format!(
+            "{:<20} {}",
+            device.id,
+            if known.is_empty() { format!("({})", device.kind_id) } else { known.join(", ") }
+        )
+    }
+
+    pub fn report(&self, id: DeviceId) -> Publish {
+        let mut payload = json!({ "state": self.states.state(id) });
+        self.levels(id).for_each(|(attribute, level)| payload[attribute] = json!(level));
+        message(format!("demo/{}", self.home[id].id), payload.to_string(), true)
+    }
+
+    /// Carries out a message of the command topic, and returns its device.
+    pub fn obey(&mut self, command: &Json) -> Option<DeviceId> {
+        let Self { home, states } = self;
+        let id = home.find_device(command["device"].as_str()?)?;
+        let operation = Operation::from_id(command["operation"].as_str()?)?;
+        let starts = matches!(
+            (operation, home[id].kind),
+            (Operation::Set | Operation::Increase, Kind::Light | Kind::Fan) | (Operation::Play, _)
+        );
+        states.set_state(id, operation.leads_to().or(starts.then_some(State::On)).or(states.state(id)));
+        let Some(attribute) =
+            home[id].attributes.iter().find(|known| command["attribute"] == home.attribute_id(known.id))
+        else {
+            return Some(id);
+        };
         let value = match (command["value"].as_f64().or(command["step"].as_f64()), attribute.range) {
             (Some(amount), Some(range)) if operation != Operation::Set => {
-                let before = if let Some(Value::Number(level)) = states.level(id, attribute.id) {
-                    *level
-                } else {
-                    range.low.midpoint(range.high).floor()
-                };
-                Value::Number(
-                    (before + if operation == Operation::Increase { amount } else { -amount })
-                        .clamp(range.low, range.high),
-                )
+                let usual = if starts { 0.0 } else { range.low.midpoint(range.high).floor() };
+                let before = states.level(id, attribute.id).and_then(Value::number).unwrap_or(usual);
+                let change = if operation == Operation::Increase { amount } else { -amount };
+                Value::Number((before + change).clamp(range.low, range.high))
             }
             (Some(level), _) => Value::Number(level),
             (None, _) => Value::Named(command["value"].as_str()?.to_owned()),
         };
-        states.set_level(id, attribute.id, value);
+        states.set_level(id, attribute.id, Some(value));
+        Some(id)
     }
-    Some(id)
 }

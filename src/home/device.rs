@@ -1,5 +1,7 @@
 //! Devices, and what each kind of them can do.
 
+use super::State;
+
 /// Declares an enum whose variants have ids in files and messages.
 macro_rules! ids {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $id:literal),* $(,)? }) => {
@@ -78,6 +80,11 @@ impl AttributeId {
     pub const MODE: Self = Self(6);
     pub const VOLUME: Self = Self(7);
     pub const HUMIDITY: Self = Self(8);
+
+    /// Its id, if it is built in; else nothing.
+    pub fn built_in_id(self) -> &'static str {
+        Self::BUILT_IN.get(self.0).unwrap_or(&"")
+    }
 }
 
 /// What an attribute's numbers count.
@@ -140,9 +147,24 @@ pub struct Device {
     pub guarded: bool,
     /// Kelvin of its named whites.
     pub whites: Vec<(String, f64)>,
+    /// How it is reached, besides the command topic.
+    pub link: Option<super::Link>,
 }
 
 impl Operation {
+    /// The state that it leaves a device in.
+    pub fn leads_to(self) -> Option<State> {
+        Some(match self {
+            Self::On => State::On,
+            Self::Off => State::Off,
+            Self::Open => State::Open,
+            Self::Close => State::Closed,
+            Self::Lock => State::Locked,
+            Self::Unlock => State::Unlocked,
+            _ => return None,
+        })
+    }
+
     /// The operation that undoes it.
     pub fn opposite(self) -> Option<Self> {
         use Operation::*;
@@ -159,7 +181,19 @@ impl Operation {
     }
 }
 
+impl Class {
+    /// Whether a cover of this class lets someone in when it opens.
+    pub fn is_entrance(self) -> bool {
+        matches!(self, Self::Door | Self::Garage | Self::Gate)
+    }
+}
+
 impl Kind {
+    /// The attributes that a device of this kind has, unless it lists fewer.
+    pub fn attribute_ids(self) -> Vec<AttributeId> {
+        self.attributes(false).into_iter().map(|(id, _)| id).collect()
+    }
+
     /// Its operations that need no attribute.
     pub fn operations(self) -> &'static [Operation] {
         use Operation::*;
@@ -216,7 +250,7 @@ impl Device {
 
     /// Whether opening it lets someone in.
     pub fn is_entrance(&self) -> bool {
-        self.kind == Kind::Cover && matches!(self.class, Some(Class::Door | Class::Garage | Class::Gate))
+        self.kind == Kind::Cover && self.class.is_some_and(Class::is_entrance)
     }
 
     /// What it measures, if it is a sensor of a level.

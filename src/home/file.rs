@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::naming::{check_distinct, check_sayable, check_script};
 use super::own_kinds::positive;
 use super::vocabulary::{Builder, Word};
 use super::{Attribute, AttributeId, Class, Device, Home, Kind, Operation, Place, Room, RoomId, Scale};
@@ -24,8 +25,8 @@ pub(super) struct Reader<'a> {
 }
 
 pub(super) fn read(root: &Field) -> Option<Home> {
-    let [language_field, unit, floors, rooms, devices, kinds, words] =
-        root.fields(["language", "temperature_unit", "floors", "rooms", "devices", "kinds", "words"]);
+    let [language_field, unit, floors, rooms, devices, kinds, words, _imported] =
+        root.fields(["language", "temperature_unit", "floors", "rooms", "devices", "kinds", "words", "imported"]);
     let language = language_field.as_ref().and_then(read_language).or_else(|| Language::built_in("en"))?;
     let fahrenheit =
         unit.and_then(|unit| unit.choice("unit", &["celsius", "c", "°c", "fahrenheit", "f", "°f"], |id| id));
@@ -63,7 +64,7 @@ fn read_language(field: &Field) -> Option<Language> {
         let language = text.and_then(|text| Language::parse(&text).map_err(|error| error.to_string()));
         return language.inspect_err(|error| field.fault(format!("the language pack `{given}`: {error}"))).ok();
     }
-    let language = field.id()?.split(['-', '_']).next().and_then(Language::built_in);
+    let language = Language::of_tag(&field.id()?);
     if language.is_none() {
         field.fault(format!("unknown language `{given}`; {}", suggest(&given, Language::codes())));
     }
@@ -83,29 +84,14 @@ fn sorted_entries<'a>(table: Option<&Field<'a>>) -> Option<Vec<Field<'a>>> {
 impl Reader<'_> {
     /// The name, if it can be said.
     pub fn sayable(&self, field: &Field, name: String) -> Option<String> {
-        if name.chars().count() > MAX_NAME {
-            field.fault(format!("a name is over the limit of {MAX_NAME} characters"));
-        } else if name.contains([',', '，', '、']) {
-            field.fault(format!("`{name}` has a comma in it; write each name in quotes of its own"));
-        } else if !name.chars().any(char::is_alphanumeric) || self.language.fold(&name).is_empty() {
-            field.fault(format!("`{name}` cannot be said; use words in a name"));
-        } else {
-            return Some(name);
-        }
-        None
+        check_sayable(self.language, &name)
+            .map_or_else(|fault| field.refuse(fault.to_string()), |()| Some(name.clone()))
     }
 
     /// The name of a device or room, if it can be said and be told from the rest of a sentence.
     fn distinct(&self, field: &Field, name: String) -> Option<String> {
         let name = self.sayable(field, name)?;
-        let units = self.language.fold(&name);
-        let numbers = self.language.numbers.read(&units.iter().map(String::as_str).collect::<Vec<_>>());
-        let is_number = numbers.last().is_some_and(|(length, _)| *length == units.len());
-        if let Some(what) = self.vocabulary.collision(&name).or(is_number.then_some("a number")) {
-            field.fault(format!(
-                "the name `{name}` collides with a word for {what}; add a word to it, or choose another"
-            ));
-        }
+        check_distinct(self.language, &self.vocabulary, &name).unwrap_or_else(|fault| field.fault(fault.to_string()));
         Some(name)
     }
 
@@ -171,8 +157,9 @@ impl Reader<'_> {
                 "tasmota",
                 "mqtt",
             ]);
-        let links = [entity, zigbee, tasmota, mqtt].into_iter().flatten();
-        links.skip(1).for_each(|link| {
+        let mut links = [entity, zigbee, tasmota, mqtt].into_iter().flatten();
+        let link = links.next();
+        links.for_each(|link| {
             link.fault("a device is reached in one way: keep one of entity, zigbee2mqtt, tasmota and mqtt")
         });
         let room = room.and_then(|room| {
@@ -205,13 +192,9 @@ impl Reader<'_> {
         let kind = Kind::from_id(kind_id).unwrap_or(Kind::Own);
         let class = class.and_then(|class| class.choice(&format!("{kind_id} class"), kind.classes(), Class::id));
         let class = class.or_else(|| self.entrance_named(&names).filter(|_| kind == Kind::Cover));
-        if !self.language.space.is_empty()
-            && names.iter().all(|name| name.chars().any(|c| self.language.sounds.syllables(c).next().is_some()))
-        {
-            field.fault(format!(
-                "`{}` cannot be said in this home's language; is `language = \"zh\"` missing?",
-                names[0]
-            ));
+        let mut scripts = names.iter().map(|name| check_script(self.language, name));
+        if let Some(Err(fault)) = scripts.next().filter(|_| scripts.all(|script| script.is_err())) {
+            field.fault(fault.to_string());
         }
         let mut offered = own_kinds.get(kind_id).cloned().unwrap_or_else(|| self.built_in_attributes(kind));
         if let Some(listed) = attributes {
@@ -234,7 +217,7 @@ impl Reader<'_> {
             .zip(own_whites)
             .map(|((id, usual), own)| (id.to_string(), own.as_ref().and_then(positive).unwrap_or(*usual)));
         let (id, kind_id) = (field.key.clone(), kind_id.to_owned());
-        Some(Device {
+        let device = Device {
             id,
             names,
             kind,
@@ -245,7 +228,11 @@ impl Reader<'_> {
             allow,
             guarded,
             whites: whites.collect(),
-        })
+            link: None,
+        };
+        let names: Vec<_> =
+            device.attributes.iter().map(|known| (known.id, self.attributes[known.id.0].0.as_str())).collect();
+        Some(Device { link: link.and_then(|link| super::link::read(&link, &device, &names)), ..device })
     }
 
     /// A cover that is called a door or a gate is guarded as one, even if its class was left out.

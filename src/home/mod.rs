@@ -3,7 +3,9 @@
 pub(crate) mod device;
 mod file;
 mod lexicon;
+mod link;
 mod meaning;
+mod naming;
 mod own_kinds;
 mod state;
 mod vocabulary;
@@ -14,7 +16,9 @@ use std::path::Path;
 pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, RoomId, Scale};
 pub use self::file::{MAX_DEVICES, MAX_NAME};
 pub use self::lexicon::{Entry, EntryId, Lexicon, Origin};
+pub use self::link::{Channel, Custom, Entities, Entity, Link, Reading, Tasmota, Zigbee, topic_fault};
 pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};
+pub use self::naming::{NameChecker, NameFault};
 pub use self::state::{State, StateError, States, Value};
 use crate::document::{Document, Faults, normal_id};
 use crate::language::{Language, Role, Roles};
@@ -64,11 +68,15 @@ impl Home {
 
     /// The example home that is built in, for `en` or `zh`.
     pub fn example(language: &str) -> Self {
-        let text = match language {
+        Self::parse("example".as_ref(), Self::example_text(language)).expect("the example homes are tested")
+    }
+
+    /// Its keyword file.
+    pub fn example_text(language: &str) -> &'static str {
+        match language {
             "zh" => include_str!("../../keywords/examples/home-zh.toml"),
             _ => include_str!("../../keywords/examples/home-en.toml"),
-        };
-        Self::parse("example".as_ref(), text).expect("the example homes are tested")
+        }
     }
 
     /// Every room.

@@ -1,6 +1,6 @@
 //! What is known of the devices' states.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::device::ids;
 use super::{AttributeId, DeviceId, Home};
@@ -21,6 +21,13 @@ pub enum Value {
     Number(f64),
     /// Such as `red`.
     Named(String),
+}
+
+impl Value {
+    /// The number, if it is one.
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
 }
 
 impl serde::Serialize for Value {
@@ -46,7 +53,7 @@ impl std::fmt::Display for Value {
 #[derive(Debug, Clone, Default)]
 pub struct States {
     states: HashMap<DeviceId, State>,
-    levels: HashMap<(DeviceId, AttributeId), Value>,
+    levels: BTreeMap<(DeviceId, AttributeId), Value>,
 }
 
 /// Why `device=state` cannot be taken.
@@ -79,9 +86,20 @@ impl States {
         };
     }
 
-    /// Records a level.
-    pub fn set_level(&mut self, device: DeviceId, attribute: AttributeId, value: Value) {
-        self.levels.insert((device, attribute), value);
+    /// Records a level, or that it is unknown.
+    pub fn set_level(&mut self, device: DeviceId, attribute: AttributeId, value: Option<Value>) {
+        match value {
+            Some(value) => self.levels.insert((device, attribute), value),
+            None => self.levels.remove(&(device, attribute)),
+        };
+    }
+
+    /// Makes the device's state and all its levels unknown.
+    pub fn forget(&mut self, device: DeviceId) {
+        self.states.remove(&device);
+        self.levels
+            .extract_if((device, AttributeId(0))..=(device, AttributeId(usize::MAX)), |_, _| true)
+            .for_each(drop);
     }
 
     /// Records `lamp` = `on`, `lamp.brightness` = `40` or `thermometer` = `21.5`. Any other state is unknown.
@@ -90,7 +108,7 @@ impl States {
         if let Some(device) = home.find_device(subject) {
             self.set_state(device, State::from_id(&normal_id(value)));
             if let (Some(attribute), Some(number)) = (home[device].measures(), number) {
-                self.set_level(device, attribute, number);
+                self.set_level(device, attribute, Some(number));
             }
             return Ok(());
         }
@@ -99,7 +117,7 @@ impl States {
         let mut known = home[device].attributes.iter().map(|known| known.id).chain(home[device].measures());
         let id = known.find(|id| home.attribute_id(*id) == normal_id(attribute));
         let id = id.ok_or_else(|| StateError::Attribute(name.to_owned(), attribute.to_owned()))?;
-        self.set_level(device, id, number.unwrap_or_else(|| Value::Named(value.trim().to_owned())));
+        self.set_level(device, id, number.or_else(|| Some(Value::Named(value.trim().to_owned()))));
         Ok(())
     }
 }

@@ -80,6 +80,8 @@ pub struct Common {
     pub places: Phrases,
     /// Appliances.
     pub things: Phrases,
+    /// Words in a name which suggest that a switch or a scene lets someone in.
+    pub entrances: Phrases,
 }
 
 /// A key under `[replies]` in a pack.
@@ -133,6 +135,13 @@ pub enum Reply {
     NotAllowed,
     NotInGroup,
     NeedsWake,
+    Sent,
+    Unconfirmed,
+    NoAnswer,
+    NotListed,
+    Failed,
+    LevelUnknown,
+    Offline,
     TooLong,
 }
 
@@ -146,6 +155,11 @@ impl Language {
     pub fn built_in(code: &str) -> Option<Self> {
         let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == code)?;
         Some(Self::parse(text).expect("the built-in packs are tested"))
+    }
+
+    /// The built-in pack for a code, with or without a region: `en`, `zh-Hans`.
+    pub fn of_tag(tag: &str) -> Option<Self> {
+        tag.to_lowercase().split(['-', '_']).next().and_then(Self::built_in)
     }
 
     /// Reads the text of a pack.

@@ -1,14 +1,17 @@
 //! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
 
+mod echo;
 mod manner;
 mod recognition;
 mod recording;
 mod typed;
 mod wake;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::echo::Echo;
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
@@ -24,6 +27,8 @@ use crate::report::{Report, Timing};
 use crate::speech::Recogniser;
 use crate::spotting::{Grammar, Method, Spotted, Spotter};
 
+/// The pause at which the sound counts as ended, for other units that may have heard it.
+const LULL: usize = millis(200);
 /// The pause after which recognition starts, so that the result is ready when the utterance is over.
 const EARLY: usize = millis(400);
 /// The pause that ends an utterance.
@@ -38,8 +43,20 @@ const LISTENING: usize = 6 * RATE;
 /// What the listener has to tell.
 #[derive(Debug, Clone)]
 pub enum Heard {
+    /// Speech that is addressed to the unit has paused. Recognition has yet to begin.
+    Paused {
+        /// Its positions in the stream.
+        span: Range<u64>,
+        /// The phrase that it opened with.
+        wake: Option<String>,
+    },
     /// An utterance that was addressed to the unit.
-    Addressed(Box<Report>),
+    Addressed {
+        /// Its positions in the stream.
+        span: Range<u64>,
+        /// What it came to.
+        report: Box<Report>,
+    },
     /// Speech that was not. Nothing of it is kept.
     Overheard,
 }
@@ -71,6 +88,8 @@ struct Utterance {
     next_window: u64,
     /// What was recognised in the present pause, if anything was said, and where that pause began.
     recognised: Option<(Option<Recognised>, u64)>,
+    /// The start of the last pause that was told.
+    told: u64,
     overlong: bool,
     compute: Duration,
 }
@@ -92,6 +111,7 @@ pub struct Listener<R> {
     audio_start: u64,
     utterance: Option<Utterance>,
     listening_until: Option<u64>,
+    echo: Option<Echo>,
 }
 
 impl<R: Recogniser> Listener<R> {
@@ -108,6 +128,7 @@ impl<R: Recogniser> Listener<R> {
             audio_start: 0,
             utterance: None,
             listening_until: None,
+            echo: None,
             home,
             options,
             recognisers,
@@ -120,7 +141,44 @@ impl<R: Recogniser> Listener<R> {
         self.decider.reset();
         self.endpointer = Endpointer::default();
         self.audio.clear();
-        (self.audio_start, self.utterance, self.listening_until) = (0, None, None);
+        (self.audio_start, self.utterance, self.listening_until, self.echo) = (0, None, None, None);
+    }
+
+    /// The home that it listens for.
+    pub fn home(&self) -> &Arc<Home> {
+        &self.home
+    }
+
+    /// The microphone's room.
+    pub fn room(&self) -> Option<RoomId> {
+        self.options.room
+    }
+
+    /// All speech before this position has had its result, or will have none.
+    pub fn listened_to(&self) -> u64 {
+        self.utterance.as_ref().filter(|open| !open.overlong).map_or(self.endpointer.oldest_needed(), |open| open.start)
+    }
+
+    /// Listens as after a lone wake phrase.
+    pub fn invite(&mut self) {
+        self.interrupt();
+        self.listening_until = Some(self.endpointer.position() + LISTENING as u64);
+    }
+
+    /// Drops the speech that is under way, since a part of it will be missing. The dialogue stays.
+    pub fn interrupt(&mut self) {
+        self.utterance = None;
+        self.endpointer.close();
+    }
+
+    /// Forgets our open question and the last target.
+    pub fn forget_dialogue(&mut self) {
+        self.decider.reset();
+    }
+
+    /// Makes sure that `reply` is not obeyed, should it be spoken in the room.
+    pub fn expect_echo(&mut self, reply: &str) {
+        self.echo = Some(Echo::new(&self.home.language, reply, self.endpointer.position()));
     }
 
     /// From now on, every utterance is addressed to the unit.
@@ -155,11 +213,7 @@ impl<R: Recogniser> Listener<R> {
     }
 
     fn forget_old_sound(&mut self) {
-        let needed = self
-            .utterance
-            .as_ref()
-            .filter(|utterance| !utterance.overlong)
-            .map_or(self.endpointer.oldest_needed(), |utterance| utterance.start);
+        let needed = self.listened_to();
         if needed >= self.audio_start + millis(250) as u64 {
             self.audio.drain(..(needed - self.audio_start) as usize);
             self.audio_start = needed;
@@ -177,6 +231,7 @@ impl<R: Recogniser> Listener<R> {
             opening: None,
             next_window: activity.start,
             recognised: None,
+            told: 0,
             overlong: false,
             compute: Duration::ZERO,
         });
@@ -188,6 +243,17 @@ impl<R: Recogniser> Listener<R> {
 
         let heard = match () {
             () if utterance.overlong && !was_overlong => Some(self.refuse_overlong(&mut utterance)),
+            () if pause >= LULL
+                && utterance.told != activity.voice_end
+                && utterance.is_addressed()
+                && !utterance.overlong =>
+            {
+                utterance.told = activity.voice_end;
+                Some(Heard::Paused {
+                    span: utterance.span(activity.voice_end),
+                    wake: self.phrase_of(&utterance).map(str::to_owned),
+                })
+            }
             () if pause < EARLY || (pause < PAUSE && (utterance.overlong || !utterance.is_addressed())) => None,
             () if utterance.overlong => return self.close(None),
             () if !utterance.is_addressed() && !utterance.may_answer => return self.close(Some(Heard::Overheard)),
@@ -201,7 +267,7 @@ impl<R: Recogniser> Listener<R> {
                 if pause >= LONG_PAUSE
                     || is_new && !spotted.is_some_and(|recognised| self.may_go_on(&recognised.spotted, context))
                 {
-                    let heard = self.conclude(&utterance, end, states, began);
+                    let heard = self.conclude(&utterance, activity.voice_end, end, states, began);
                     return self.close(Some(heard));
                 }
                 None
@@ -246,7 +312,8 @@ impl<R: Recogniser> Listener<R> {
     fn refuse_overlong(&mut self, utterance: &mut Utterance) -> Heard {
         self.decider.reset();
         self.listening_until = None;
-        let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, compute: 0 };
+        let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() };
+        let span = utterance.span(self.endpointer.position());
         // The talk that goes on may still hold the wake phrase.
         if !self.options.wake.is_empty() {
             let start = self.endpointer.oldest_needed();
@@ -261,7 +328,7 @@ impl<R: Recogniser> Listener<R> {
                 ..*utterance
             };
         }
-        Heard::Addressed(Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }))
+        Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }) }
     }
 
     fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {
@@ -282,16 +349,24 @@ impl<R: Recogniser> Listener<R> {
                 .is_some_and(|decision| decision.reason == Some(Reason::Incomplete))
     }
 
-    fn conclude(&mut self, utterance: &Utterance, end: u64, states: &States, began: Instant) -> Heard {
+    fn conclude(&mut self, utterance: &Utterance, voice_end: u64, end: u64, states: &States, began: Instant) -> Heard {
         let context = self.context(utterance, end, states);
         let mut report = match utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref()) {
-            Some(Recognised { spotted, affect, hypotheses }) => match self.decider.decide(spotted, context) {
-                Some(mut decision) => {
+            Some(Recognised { hypotheses, .. }) if self.is_echo(utterance, hypotheses) => {
+                self.decider.asked_until(context.ended);
+                return Heard::Overheard;
+            }
+            Some(Recognised { spotted, affect, hypotheses }) => match (
+                self.decider.preview(spotted, Context { room: None, ..context }),
+                self.decider.decide(spotted, context),
+            ) {
+                (anywhere, Some(mut decision)) => {
+                    let rests_on_room = anywhere.is_none_or(|anywhere| anywhere.commands != decision.commands);
                     decision.priority = decision.priority.with_affect(*affect);
                     let report = Report::new(&self.home, states, spotted, decision, seconds(utterance.start));
-                    Report { affect: Some(*affect), hypotheses: hypotheses.clone(), ..report }
+                    Report { affect: Some(*affect), hypotheses: hypotheses.clone(), rests_on_room, ..report }
                 }
-                None => return Heard::Overheard,
+                (_, None) => return Heard::Overheard,
             },
             None if utterance.opening.is_none() && !self.options.wake.is_empty() => return Heard::Overheard,
             None => Report::ignored(Reason::NoSpeech, self.home.language.reply(Reply::NotHeard, &[])),
@@ -304,12 +379,27 @@ impl<R: Recogniser> Listener<R> {
         report.timing_ms = Timing {
             audio: (end - utterance.start) * 1000 / RATE as u64,
             compute: (utterance.compute + began.elapsed()).as_millis() as u64,
+            latency: None,
         };
-        Heard::Addressed(Box::new(report))
+        Heard::Addressed { span: utterance.span(voice_end), report: Box::new(report) }
+    }
+
+    fn phrase_of(&self, utterance: &Utterance) -> Option<&str> {
+        self.options.wake.get(utterance.opening?).map(String::as_str)
+    }
+
+    fn is_echo(&self, utterance: &Utterance, hypotheses: &[(String, f32)]) -> bool {
+        let is_reply =
+            |echo: &Echo, text| echo.is(&self.home.language, self.phrase_of(utterance), text, utterance.start);
+        self.echo.as_ref().is_some_and(|echo| hypotheses.iter().take(2).any(|(text, _)| is_reply(echo, text)))
     }
 }
 
 impl Utterance {
+    fn span(&self, end: u64) -> Range<u64> {
+        self.start..end.max(self.start)
+    }
+
     fn is_addressed(&self) -> bool {
         self.invited || self.opening.is_some()
     }

@@ -36,10 +36,11 @@ impl<R: Recogniser> Listener<R> {
     fn end_recording(&mut self, mut heard: Vec<Heard>, states: &States) -> Vec<Report> {
         heard.extend(self.finish(states));
         let report = |heard| match heard {
-            Heard::Addressed(report) => *report,
-            Heard::Overheard => Report::ignored(Reason::NoWake, String::new()),
+            Heard::Addressed { report, .. } => Some(*report),
+            Heard::Overheard => Some(Report::ignored(Reason::NoWake, String::new())),
+            Heard::Paused { .. } => None,
         };
         let silence = heard.is_empty().then(|| Report::ignored(Reason::NoSpeech, String::new()));
-        heard.into_iter().map(report).chain(silence).collect()
+        heard.into_iter().filter_map(report).chain(silence).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -11,44 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::rig::*;
-
-const COMMAND: &str = "sayso/test/command";
-
-struct Unit {
-    process: Process,
-    _folder: TempDir,
-}
-
-impl Unit {
-    fn start_in(folder: TempDir, input: &str, mqtt: &str) -> Self {
-        let settings = folder.path().join("sayso.toml");
-        let text = format!(
-            "unit = 'test'\nroom = 'kitchen'\nhome = {:?}\n[audio]\ninput = '{input}'\n[mqtt]\n{mqtt}",
-            example_home()
-        );
-        std::fs::write(&settings, text).unwrap();
-        let mut command = sayso();
-        command.arg("run").arg("--config").arg(settings).env("HOME", folder.path());
-        let tiny = sayso::speech::store::Model::named("tiny", "".as_ref()).unwrap();
-        command.env("SAYSO_CACHE", tiny.cache().parent().unwrap());
-        Self { process: Process::start(command.stdin(Stdio::piped())), _folder: folder }
-    }
-
-    fn start(port: u16) -> Self {
-        Self::start_in(TempDir::new().unwrap(), "stdin", &format!("url = 'mqtt://127.0.0.1:{port}'"))
-    }
-
-    fn hear(&mut self, samples: &[f32]) {
-        self.process.child.stdin.as_mut().unwrap().write_all(&pcm(samples)).unwrap();
-    }
-}
-
-fn online() -> (Mosquitto, Process, Unit) {
-    let broker = Mosquitto::start(free_port(), "");
-    let (mut subscriber, unit) = (broker.subscribe(), Unit::start(broker.port));
-    subscriber.expect("sayso/test/status online");
-    (broker, subscriber, unit)
-}
+use crate::unit::*;
 
 #[test]
 fn speech_into_an_alsa_microphone_becomes_a_command() {
@@ -91,15 +54,15 @@ fn talk_is_neither_published_nor_logged_and_commands_are_not_retained() {
     let (broker, mut subscriber, mut unit) = online();
     unit.hear(&[recording("talk"), silence(2.0), recording("command"), silence(2.0), lamp_command()].concat());
     subscriber.message("sayso/test/result");
-    assert_eq!((subscriber.count("/result"), subscriber.count(&format!(" {COMMAND} "))), (1, 1));
+    assert_eq!((subscriber.count("/result "), subscriber.count(&format!(" {COMMAND} "))), (1, 1));
     unit.process.expect("reading lamp");
     assert_eq!(unit.process.count("sister") + subscriber.count("sister"), 0);
 
     let late = broker.subscribe();
-    let retained: Vec<&str> = late.seen.iter().filter_map(|line| line.split(' ').nth(1)).collect();
+    let retained: Vec<&str> = late.seen.iter().filter_map(|line| line.strip_prefix("1 ")?.split(' ').next()).collect();
     assert_eq!(retained.len(), 4, "{retained:?}");
     assert!(
-        ["sayso/test/status", "sayso/test/mute", "homeassistant/device/sayso_test/config"]
+        ["sayso/test/status", "sayso/test/mute", "sayso/test/health", "homeassistant/device/sayso_test/config"]
             .iter()
             .all(|topic| retained.contains(topic))
     );
@@ -113,8 +76,76 @@ fn a_muted_unit_hears_nothing() {
     unit.hear(&lamp_command());
     drop(unit.process.child.stdin.take());
     subscriber.expect("sayso/test/status offline");
-    assert_eq!(subscriber.count("/result"), 0);
+    assert_eq!(subscriber.count("/result "), 0);
     assert!(unit.process.child.wait().unwrap().success());
+}
+
+#[test]
+fn mute_survives_a_restart_on_the_disk_alone_and_on_the_broker_alone() {
+    let (broker, mut subscriber, mut unit) = online();
+    broker.publish("sayso/test/mute/set", "ON", false);
+    subscriber.expect("sayso/test/mute ON");
+    let (port, other_disk) = (broker.port, Unit::start(broker.port));
+    unit.process.child.kill().unwrap();
+    assert!(subscriber.expect("sayso/test/mute ").ends_with("ON"));
+    drop((other_disk, broker));
+
+    let broker = Mosquitto::start(port, "");
+    let mut subscriber = broker.subscribe();
+    unit.restart();
+    assert!(subscriber.expect("sayso/test/mute ").ends_with("ON"));
+    broker.publish("sayso/test/mute/set", "OFF", false);
+    subscriber.expect("sayso/test/mute OFF");
+    unit.restart();
+    assert!(subscriber.expect("sayso/test/mute ").ends_with("OFF"));
+}
+
+#[test]
+fn the_button_stands_for_the_wake_phrase_unless_it_is_retained() {
+    let broker = Mosquitto::start(free_port(), "");
+    broker.publish("sayso/test/listen", "PRESS", true);
+    let (mut subscriber, mut unit) = (broker.subscribe(), Unit::start(broker.port));
+    unit.hear(&[recording("command"), silence(2.0), recording("kettle"), silence(2.0)].concat());
+    assert_eq!(subscriber.message(COMMAND)["device"], "kettle");
+
+    broker.publish("sayso/test/listen", "PRESS", false);
+    // The unit takes its messages in order, so this answer shows that it has the press.
+    broker.publish("sayso/test/mute/set", "OFF", false);
+    subscriber.expect("sayso/test/mute OFF");
+    unit.hear(&[recording("command"), silence(2.0)].concat());
+    assert_eq!(subscriber.message(COMMAND)["device"], "reading_lamp");
+}
+
+#[test]
+fn the_reply_is_spoken_from_standard_input_and_nothing_is_heard_meanwhile() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    // ALSA's file device keeps what is played; the voice goes on until the test lets it end.
+    let (played, release) = (folder.path().join("played.raw"), folder.path().join("release"));
+    let alsa = format!(
+        "pcm.tape {{ type file slave.pcm {{ type null }} file \"|head -c 99000 >{}; cat >/dev/null\" format raw }}",
+        played.display()
+    );
+    std::fs::write(folder.path().join(".asoundrc"), alsa).unwrap();
+    let speak = format!("sed 's/^/spoken: /' >&2; until [ -e {} ]; do sleep 0.05; done", release.display());
+    let audio = format!("input = 'stdin'\noutput = 'alsa:tape'\nspeak = {speak:?}");
+    let mut subscriber = broker.subscribe();
+    let mut unit = Unit::with(
+        folder,
+        &format!("unit = 'test'\nhome = {:?}", example_home()),
+        &audio,
+        &format!("url = '{}'", broker.url()),
+    );
+    unit.hear(&[recording("unlock"), silence(2.0)].concat());
+    unit.process.expect("spoken: You asked to unlock front door.");
+    let tone = std::fs::read(played).unwrap();
+    assert!(tone.as_chunks().0.iter().any(|sample| f32::from_le_bytes(*sample) > 0.2));
+
+    // Far more than a pipe holds, and than the 8 s in which the question can be answered.
+    unit.hear(&[recording("kettle"), silence(12.0)].concat());
+    std::fs::write(release, "").unwrap();
+    unit.process.expect("listening again");
+    unit.hear(&[recording("wake"), recording("yes"), silence(2.0)].concat());
+    assert_eq!(subscriber.message(COMMAND)["operation"], "unlock");
 }
 
 #[test]
@@ -164,36 +195,57 @@ fn a_command_on_a_stalled_link_is_aborted_with_a_reset() {
             }
         }
     });
-    unit.process.expect("connected to");
+    broker.subscribe().await_line("sayso/test/health ");
     stalled.store(true, SeqCst);
     unit.hear(&lamp_command());
-    unit.process.expect("did not acknowledge");
+    unit.process.expect("I have no connection");
     // After a plain close, the unit's kernel would go on trying to deliver the command.
     assert_eq!(ending.join().unwrap(), Some(std::io::ErrorKind::ConnectionReset));
 }
 
 #[test]
-fn tls_with_our_own_authority_and_a_password_connects_and_shows_no_secret() {
+fn tls_with_our_own_authority_a_password_and_the_least_acl_works_and_shows_no_secret() {
     let keys = TempDir::new().unwrap();
     let script = "k='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
         openssl req -x509 $k -subj /CN=authority -keyout ca.key -out ca.pem
         openssl req -x509 $k -subj /CN=broker -CA ca.pem -CAkey ca.key -keyout key.pem -out cert.pem \
             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
-        mosquitto_passwd -c -b users sayso hunter2; echo hunter2 > right; echo hunter3 > wrong";
+        mosquitto_passwd -c -b users sayso-test hunter2; echo hunter2 > right; echo hunter3 > wrong";
     assert!(Command::new("sh").args(["-ec", script]).current_dir(&keys).output().unwrap().status.success());
     let (at, port) = (keys.path().display(), free_port());
-    let _broker = Mosquitto::start(
+    let acl = include_str!("../../firmware-config/mosquitto.acl").replace("kitchen", "test");
+    std::fs::write(keys.path().join("acl"), acl).unwrap();
+    let broker = Mosquitto::start(
         free_port(),
-        &format!("listener {port} 127.0.0.1\ncertfile {at}/cert.pem\nkeyfile {at}/key.pem\npassword_file {at}/users\n"),
+        &format!(
+            "listener {port} 127.0.0.1\ncertfile {at}/cert.pem\nkeyfile {at}/key.pem\npassword_file {at}/users\nacl_file {at}/acl\n"
+        ),
     );
     let ca = format!("ca_file = '{at}/ca.pem'");
     for (password, ca, want) in
         [("right", &*ca, "connected to mqtts://"), ("wrong", &ca, "refused the login"), ("right", "", "certificate")]
     {
-        let mqtt =
-            format!("url = 'mqtts://127.0.0.1:{port}'\nusername = 'sayso'\npassword_file = '{at}/{password}'\n{ca}");
+        let mqtt = format!(
+            "url = 'mqtts://127.0.0.1:{port}'\nusername = 'sayso-test'\npassword_file = '{at}/{password}'\n{ca}"
+        );
         let mut unit = Unit::start_in(TempDir::new().unwrap(), "stdin", &mqtt);
         unit.process.expect(want);
+        if want.starts_with("connected") {
+            let mut subscriber = broker.subscribe();
+            broker.publish("sayso/hall/status", "online", true);
+            broker.publish("sayso/test/mute/set", "OFF", false);
+            subscriber.expect("0 sayso/test/mute OFF");
+            unit.hear(&lamp_command());
+            subscriber.expect("sayso/test/result ");
+            for topic in [
+                "homeassistant/device/sayso_test/config ",
+                "sayso/test/health ",
+                "sayso/test/claim ",
+                "sayso/test/command ",
+            ] {
+                assert!(subscriber.count(topic) > 0, "the ACL stops {topic}");
+            }
+        }
         assert_eq!(unit.process.count("hunter"), 0);
     }
 }

@@ -114,7 +114,7 @@ fn the_order_of_the_keyword_file_changes_nothing() {
             let [a, b] = [0, 1].map(|at| {
                 say(&readers[at], &homes[at], &turns)
                     .into_iter()
-                    .map(|report| (report.outcome, report.commands))
+                    .map(|report| (report.outcome, serde_json::json!(report.commands)))
                     .collect::<Vec<_>>()
             });
             assert_eq!(a, b);

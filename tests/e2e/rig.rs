@@ -11,7 +11,7 @@ use sayso::audio::{AudioFile, read_all};
 use serde_json::Value;
 
 /// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(40);
 
 pub fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -85,7 +85,8 @@ impl Process {
         for pipe in pipes {
             let send = send.clone();
             std::thread::spawn(move || {
-                BufReader::new(pipe).lines().map_while(Result::ok).for_each(|line| drop(send.send(line)))
+                let lines = BufReader::new(pipe).split(b'\n').map_while(Result::ok);
+                lines.for_each(|line| drop(send.send(String::from_utf8_lossy(&line).into_owned())))
             });
         }
         Self { child, lines, seen: Vec::new() }
@@ -100,13 +101,29 @@ impl Process {
                 return line;
             }
         }
-        panic!("no line with {text:?} in {:#?}", self.seen);
+        let last = self.seen.iter().rev().filter(|line| !line.contains("/health")).take(12);
+        panic!(
+            "no line with {text:?}; the last were {:#?}",
+            last.map(|line| format!("{line:.300}")).collect::<Vec<_>>()
+        );
+    }
+
+    /// Waits until some line has held `text`.
+    pub fn await_line(&mut self, text: &str) {
+        if self.count(text) == 0 {
+            self.expect(text);
+        }
     }
 
     /// Waits for the next message on `topic` that a subscriber prints.
     pub fn message(&mut self, topic: &str) -> Value {
         let line = self.expect(&format!(" {topic} "));
         serde_json::from_str(line.splitn(3, ' ').nth(2).unwrap()).unwrap()
+    }
+
+    /// Takes in the lines that have been printed so far.
+    pub fn catch_up(&mut self) {
+        self.seen.extend(self.lines.try_iter());
     }
 
     pub fn count(&self, text: &str) -> usize {
@@ -150,27 +167,29 @@ impl Mosquitto {
         command
     }
 
+    pub fn url(&self) -> String {
+        format!("mqtt://127.0.0.1:{}", self.port)
+    }
+
     /// A subscriber to everything, which prints `<retained> <topic> <payload>`. It has had every retained message.
     pub fn subscribe(&self) -> Process {
-        self.publish("test/ready", "1", true);
-        let mut subscriber = Process::start(self.client("mosquitto_sub").args([
-            "-t",
-            "sayso/#",
-            "-t",
-            "homeassistant/#",
-            "-t",
-            "test/#",
-            "-F",
-            "%r %t %p",
-        ]));
-        subscriber.expect("test/ready");
+        let mut subscriber = Process::start(self.client("mosquitto_sub").args(["-t", "#", "-F", "%r %t %p"]));
+        // Retained messages come first.
+        while subscriber.count("test/ready") == 0 {
+            self.publish("test/ready", "1", false);
+            std::thread::sleep(Duration::from_millis(20));
+            subscriber.catch_up();
+        }
         subscriber
     }
 
-    pub fn publish(&self, topic: &str, payload: &str, retain: bool) {
+    pub fn publish(&self, topic: &str, payload: impl AsRef<[u8]>, retain: bool) {
+        let input = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&input, payload).unwrap();
         assert!(
             self.client("mosquitto_pub")
-                .args(["-q", "1", "-t", topic, "-m", payload])
+                .args(["-q", "1", "-t", topic, "-s"])
+                .stdin(input.reopen().unwrap())
                 .args(retain.then_some("-r"))
                 .status()
                 .unwrap()

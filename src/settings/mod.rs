@@ -1,55 +1,22 @@
 //! The settings file of one unit.
 
-use std::fmt;
+mod broker;
+
 use std::path::{Path, PathBuf};
 
+use self::broker::read_broker;
+pub use self::broker::{AddressFault, Broker, Secret};
 use crate::document::{Document, Faults, Field, normal_id, suggest};
+use crate::feedback::Feedback;
 use crate::home::{Home, MAX_NAME, RoomId};
 use crate::prominence::Dialect;
 use crate::speech::store::{Model, ModelError};
 
+const KEYS: [&str; 9] = ["unit", "room", "home", "wake", "dialect", "model", "threads", "audio", "mqtt"];
 /// Fewer phones than this in a wake phrase would be heard everywhere.
 const MIN_WAKE_PHONES: usize = 4;
 /// Each wake phrase is scored on all talk.
 const MAX_WAKE_PHRASES: usize = 8;
-
-/// Text that must never be shown.
-#[derive(Clone)]
-pub struct Secret(pub String);
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("(secret)")
-    }
-}
-
-/// How to reach the broker.
-#[derive(Debug, Clone)]
-pub struct Broker {
-    /// A name or an address.
-    pub host: String,
-    /// Its TCP port.
-    pub port: u16,
-    /// Whether to use TLS.
-    pub tls: bool,
-    /// The certificate authority to trust in place of the system's.
-    pub ca_file: Option<PathBuf>,
-    /// User name and password.
-    pub login: Option<(String, Secret)>,
-}
-
-impl Broker {
-    /// A broker on this machine, with no login.
-    pub fn local(port: u16) -> Self {
-        Self { host: "127.0.0.1".to_owned(), port, tls: false, ca_file: None, login: None }
-    }
-}
-
-impl fmt::Display for Broker {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}://{}:{}", if self.tls { "mqtts" } else { "mqtt" }, self.host, self.port)
-    }
-}
 
 /// A settings file, and the home that it names.
 #[derive(Debug)]
@@ -74,6 +41,10 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// The broker.
     pub broker: Broker,
+    /// Tones and speech.
+    pub feedback: Feedback,
+    /// The file that keeps the unit muted across restarts.
+    pub mute_file: Option<PathBuf>,
 }
 
 /// Why `phrase` will not do as a wake phrase.
@@ -95,6 +66,32 @@ pub fn wake_phrase_fault(home: &Home, phrase: &str) -> Option<String> {
 }
 
 impl Settings {
+    /// A unit with no room, that listens to the default microphone and makes no sound.
+    pub fn new(unit: &str, home: Home, broker: Broker) -> Self {
+        Self {
+            unit: unit.to_owned(),
+            room: None,
+            wake: vec![home.language.wake.clone()],
+            dialect: None,
+            input: "default".to_owned(),
+            models: home.language.models.clone(),
+            folder: PathBuf::new(),
+            threads: None,
+            feedback: Feedback::default(),
+            mute_file: None,
+            home,
+            broker,
+        }
+    }
+
+    /// The keyword file and the broker that a settings file names. The keyword file need not exist yet.
+    pub fn locate(path: &Path) -> Result<(PathBuf, Broker), Faults> {
+        Document::read(path, |root| {
+            let [_, _, home, .., mqtt] = root.fields(KEYS);
+            Some((home_path(root, home)?, read_broker(mqtt)?))
+        })
+    }
+
     /// The first of the usual places that has a settings file.
     pub fn usual_path() -> Option<PathBuf> {
         let folders =
@@ -108,30 +105,26 @@ impl Settings {
         let settings = Document::read(path, |root| {
             read(root, |named| Home::load(home.unwrap_or(named)).map_err(|faults| of_home = Some(faults)).ok())
         });
-        settings.map_err(|faults| faults.and(of_home))
+        let settings = settings.map_err(|faults| faults.and(of_home))?;
+        Ok(Self { mute_file: mute_file(path, &settings.unit), ..settings })
     }
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, dialect, model, threads, audio, mqtt] =
-        root.fields(["unit", "room", "home", "wake", "dialect", "model", "threads", "audio", "mqtt"]);
+    let [unit, room, home, wake, dialect, model, threads, audio, mqtt] = root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
-    let [input] = audio.map_or([None], |audio| audio.fields(["input"]));
-    let input = input.and_then(|input| input.text()).unwrap_or_default();
-    let input = ["default", "stdin"]
-        .into_iter()
-        .find(|word| input.is_empty() || *word == normal_id(&input))
-        .map_or(input, str::to_owned);
-    let broker = mqtt.map_or(Some(Broker::local(1883)), |mqtt| read_broker(&mqtt));
-    let threads = threads.and_then(|field| {
-        let count = field.number()?;
-        let valid = (1..=64).find(|valid| *valid as f64 == count);
-        valid.or_else(|| field.refuse("`threads` must be a whole number from 1 to 64"))
-    });
+    let [input, output, speak] = audio.map_or([None, None, None], |audio| audio.fields(["input", "output", "speak"]));
+    let input = read_device(input, "stdin");
+    let feedback = Feedback {
+        speaker: Some(read_device(output, "none")).filter(|output| output != "none"),
+        voice: speak.and_then(|speak| read_command(&speak)).unwrap_or_default(),
+    };
+    let broker = read_broker(mqtt);
+    let threads = threads.and_then(|field| field.count(64));
     let models: Vec<String> = model.iter().flat_map(Field::items).filter_map(|model| read_model(&model)).collect();
 
-    let mut home = load_home(&root.folder().join(home.as_ref().map_or(Some("home.toml"), Field::exact_text)?))?;
+    let mut home = load_home(&home_path(root, home)?)?;
     let room = room.and_then(|field| {
         let id = field.id()?;
         let hint = || suggest(&id, home.rooms().map(|room| home[room].id.as_str()));
@@ -164,6 +157,36 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         folder: root.folder().to_owned(),
         threads,
         broker: broker?,
+        feedback,
+        mute_file: None,
+    })
+}
+
+/// One for each settings file, in systemd's state folder or the user's.
+fn mute_file(settings: &Path, unit: &str) -> Option<PathBuf> {
+    let folder =
+        std::env::var_os("STATE_DIRECTORY").map(PathBuf::from).or(dirs::state_dir().map(|all| all.join("sayso")))?;
+    let key = crc32fast::hash(settings.canonicalize().ok()?.as_os_str().as_encoded_bytes());
+    Some(folder.join(format!("{unit}-{key:08x}.muted")))
+}
+
+/// A sound device's id, or `default` or `other` in any letter case.
+fn read_device(field: Option<Field>, other: &str) -> String {
+    let given = field.and_then(|field| field.text()).unwrap_or_default();
+    ["default", other]
+        .into_iter()
+        .find(|word| given.is_empty() || *word == normal_id(&given))
+        .map_or(given, str::to_owned)
+}
+
+/// A program and its arguments, or a line for the shell.
+fn read_command(field: &Field) -> Option<Vec<String>> {
+    let words: Vec<String> =
+        field.items().iter().map(|word| word.exact_text().map(str::to_owned)).collect::<Option<_>>()?;
+    Some(match words.concat().trim() {
+        "" => Vec::new(),
+        _ if field.is_array() => words,
+        line => ["sh", "-c", line].map(str::to_owned).into(),
     })
 }
 
@@ -186,32 +209,6 @@ fn read_unit(field: Option<&Field>) -> Option<String> {
     if is_valid { Some(unit) } else { field.refuse("`unit` must be 1 to 64 letters, digits, spaces, `_`, `-` or `.`") }
 }
 
-fn read_broker(table: &Field) -> Option<Broker> {
-    let [url, username, password_file, ca_file] = table.fields(["url", "username", "password_file", "ca_file"]);
-    let path = |field: &Field| Some(table.folder().join(field.exact_text()?));
-    let password = password_file.as_ref().and_then(|field| match std::fs::read_to_string(path(field)?) {
-        Ok(text) => Some(text.trim_start_matches('\u{FEFF}').trim_end_matches(['\r', '\n']).to_owned()),
-        Err(error) => field.refuse(format!("cannot read the password file: {error}")),
-    });
-    let login = match (username, password_file) {
-        (Some(username), _) => Some((username.exact_text()?.to_owned(), Secret(password.unwrap_or_default()))),
-        (None, field) => field.and_then(|field| field.refuse("`password_file` needs a `username`")),
-    };
-    let mut broker = Broker { login, ca_file: ca_file.as_ref().and_then(path), ..Broker::local(1883) };
-    if let Some(field) = url {
-        let url = url::Url::parse(&field.text()?)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "mqtt" | "mqtts") && url.has_host() && url.path().len() <= 1);
-        let url = url.or_else(|| field.refuse("`url` must look like mqtt://host:1883 or mqtts://host:8883"))?;
-        if !url.username().is_empty() || url.password().is_some() {
-            return field.refuse("`url` must not hold a login; use `username` and `password_file`");
-        }
-        broker.tls = url.scheme() == "mqtts";
-        broker.host = url.host_str()?.trim_matches(['[', ']']).to_lowercase();
-        broker.port = url.port().unwrap_or(if broker.tls { 8883 } else { 1883 });
-    }
-    match ca_file {
-        Some(field) if !broker.tls => field.refuse("`ca_file` needs a `url` that starts with mqtts://"),
-        _ => Some(broker),
-    }
+fn home_path(root: &Field, named: Option<Field>) -> Option<PathBuf> {
+    Some(root.folder().join(named.as_ref().map_or(Some("home.toml"), Field::exact_text)?))
 }

@@ -1,0 +1,189 @@
+blueprint:
+  name: Sayso
+  domain: automation
+  description: >-
+    Lets every Sayso unit control the entities that you list here, and tells the units their states.
+    One automation serves all units.
+  homeassistant:
+    min_version: 2025.4.0
+  input:
+    entities:
+      name: Entities that Sayso may control and see
+      selector:
+        entity:
+          multiple: true
+    may_open:
+      name: Locks, doors and gates that Sayso may open
+      description: >-
+        Without an entry here they can only be locked and closed. Each must be in the list above too,
+        and have an `allow` in the keyword file.
+      default: []
+      selector:
+        entity:
+          multiple: true
+          filter:
+            domain: [lock, cover]
+
+mode: parallel
+max: 500
+
+triggers:
+  - { id: call, trigger: mqtt, topic: sayso/+/call }
+  - { id: go, trigger: mqtt, topic: sayso/+/go }
+  - { id: sync, trigger: mqtt, topic: sayso/+/sync }
+  - { id: all, trigger: mqtt, topic: homeassistant/status, payload: online }
+  - { id: all, trigger: homeassistant, event: start }
+  - { id: all, trigger: event, event_type: automation_reloaded }
+  - { id: one, trigger: state, entity_id: !input entities }
+
+variables:
+  listed: !input entities
+  may_open: !input may_open
+  ack_topic: "{{ trigger.topic.rsplit('/', 1)[0] ~ '/ack' if trigger.topic is defined else '' }}"
+
+actions:
+  - choose:
+      # A call runs only once the unit has sent back a token that this run made. A retained, repeated or
+      # late call gets no such answer, and the two clocks need not agree.
+      - conditions: "{{ trigger.id == 'call' }}"
+        sequence:
+          - variables:
+              # The actions that a call may name, each with the data keys that it may carry.
+              known:
+                automation.turn_off: []
+                automation.turn_on: []
+                button.press: []
+                climate.set_hvac_mode: [hvac_mode]
+                climate.set_temperature: [temperature]
+                climate.turn_off: []
+                climate.turn_on: []
+                cover.close_cover: []
+                cover.open_cover: []
+                cover.set_cover_position: [position]
+                cover.stop_cover: []
+                fan.set_percentage: [percentage]
+                fan.turn_off: []
+                fan.turn_on: []
+                humidifier.set_humidity: [humidity]
+                humidifier.set_mode: [mode]
+                humidifier.turn_off: []
+                humidifier.turn_on: []
+                input_boolean.turn_off: []
+                input_boolean.turn_on: []
+                input_button.press: []
+                input_number.set_value: [value]
+                input_select.select_option: [option]
+                lawn_mower.dock: []
+                lawn_mower.start_mowing: []
+                light.turn_off: [transition]
+                light.turn_on: [brightness_pct, brightness_step_pct, color_temp_kelvin, rgb_color, transition]
+                lock.lock: []
+                lock.unlock: []
+                media_player.media_next_track: []
+                media_player.media_pause: []
+                media_player.media_play: []
+                media_player.media_previous_track: []
+                media_player.turn_off: []
+                media_player.turn_on: []
+                media_player.volume_down: []
+                media_player.volume_mute: [is_volume_muted]
+                media_player.volume_set: [volume_level]
+                media_player.volume_up: []
+                number.set_value: [value]
+                remote.turn_off: []
+                remote.turn_on: []
+                scene.turn_on: []
+                script.turn_on: []
+                select.select_option: [option]
+                siren.turn_off: []
+                siren.turn_on: []
+                switch.turn_off: []
+                switch.turn_on: []
+                vacuum.return_to_base: []
+                vacuum.start: []
+                valve.close_valve: []
+                valve.open_valve: []
+                valve.set_valve_position: [position]
+                valve.stop_valve: []
+                water_heater.set_temperature: [temperature]
+                water_heater.turn_off: []
+                water_heater.turn_on: []
+              call: "{{ trigger.payload_json if trigger.payload_json is defined else none }}"
+          - condition: >-
+              {{ call is mapping and call.get('id') is string and call.get('action') is string
+                 and call.get('data') is mapping and call.get('entities') is list
+                 and call.entities | reject('string') | list == [] }}
+          - variables:
+              token: "t{{ context.id }}"
+              refused: >-
+                {% set opens = call.action == 'cover.open_cover'
+                     or call.action == 'cover.set_cover_position' and call.data.get('position') != 0 %}
+                {% set found = namespace(pairs=[]) %}
+                {% for entity in call.entities %}
+                  {% set why =
+                       'not_allowed' if entity not in listed
+                         or call.action not in known
+                         or call.action.split('.')[0] != entity.split('.')[0]
+                         or call.data | reject('in', known[call.action]) | list
+                         or entity not in may_open and (call.action == 'lock.unlock'
+                           or opens and state_attr(entity, 'device_class') in ['door', 'garage', 'gate'])
+                       else 'unavailable' if states[entity] is none or is_state(entity, 'unavailable')
+                       else none %}
+                  {% if why %}{% set found.pairs = found.pairs + [(entity, why)] %}{% endif %}
+                {% endfor %}
+                {{ dict(found.pairs) }}
+              accepted: "{{ call.entities | reject('in', refused) | unique | list }}"
+          - parallel:
+              - sequence:
+                  - condition: "{{ accepted != [] }}"
+                  - wait_for_trigger:
+                      - trigger: event
+                        event_type: sayso_go
+                        event_data: { token: "{{ token }}" }
+                    timeout: 2
+                  - condition: "{{ wait.trigger is not none }}"
+                  - variables: { status: failed }
+                  - continue_on_error: true
+                    sequence:
+                      - action: "{{ call.action }}"
+                        target: { entity_id: "{{ accepted }}" }
+                        data: "{{ call.data }}"
+                      - variables: { status: done }
+                  - action: mqtt.publish
+                    data:
+                      topic: "{{ ack_topic }}"
+                      payload: "{{ {'id': call.id, 'status': status} | to_json }}"
+              - action: mqtt.publish
+                data:
+                  topic: "{{ ack_topic }}"
+                  payload: "{{ {'id': call.id, 'status': 'ready', 'token': token, 'refused': refused} | to_json }}"
+
+      - conditions: "{{ trigger.id == 'go' }}"
+        sequence:
+          - event: sayso_go
+            event_data: { token: "{{ trigger.payload[:64] }}" }
+
+    default:
+      - repeat:
+          for_each: "{{ ([trigger.entity_id] if trigger.id == 'one' else listed) | batch(100) | list }}"
+          sequence:
+            - action: mqtt.publish
+              data:
+                topic: sayso/home-assistant/states
+                payload: >-
+                  {% set shown = ['brightness', 'color_temp_kelvin', 'current_position', 'current_temperature',
+                       'humidity', 'mode', 'percentage', 'percentage_step', 'temperature', 'unit_of_measurement',
+                       'volume_level'] %}
+                  {% set found = namespace(pairs=[]) %}
+                  {% for entity in repeat.item %}
+                    {% set known = states[entity] %}
+                    {% set report = dict(known.attributes.items() | selectattr(0, 'in', shown), state=known.state)
+                         if known else {'state': 'unavailable'} %}
+                    {% set found.pairs = found.pairs + [(entity, report)] %}
+                  {% endfor %}
+                  {{ dict(found.pairs) | to_json }}
+      - condition: "{{ trigger.id == 'sync' }}"
+      - action: mqtt.publish
+        data:
+          topic: "{{ ack_topic }}"
+          payload: "{{ {'id': 'sync', 'status': 'done', 'time': now().timestamp()} | to_json }}"

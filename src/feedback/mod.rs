@@ -1,0 +1,89 @@
+//! What the speaker hears: a tone, and then the reply.
+
+mod tones;
+mod voice;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+pub use self::tones::{SpeakerError, Tone};
+use crate::decide::{Outcome, Reason};
+use crate::report::Report;
+
+/// How long the room rings after our sound.
+const RINGING: Duration = Duration::from_millis(150);
+/// A speaker that is missing is tried no more often, since the sound system complains each time.
+const RETRY: Duration = Duration::from_secs(300);
+
+/// One thing to be heard.
+#[derive(Debug, Default, PartialEq)]
+pub struct Cue {
+    tone: Option<Tone>,
+    words: Option<String>,
+}
+
+impl Cue {
+    /// The unit is listening.
+    pub const WOKE: Self = Self { tone: Some(Tone::Woke), words: None };
+
+    /// The cue for a result. A unit that is not `called` by name keeps quiet about talk.
+    pub fn of(report: &Report, called: bool) -> Self {
+        let tone = match (report.outcome, report.reason) {
+            (_, Some(Reason::NoSpeech | Reason::NotACommand | Reason::UnknownName)) if !called => {
+                return Self::default();
+            }
+            (_, Some(Reason::NoSpeech)) => return Self::WOKE,
+            (Outcome::Act, _) => Some(Tone::Done),
+            (Outcome::Ask, _) => Some(Tone::Question),
+            (Outcome::Answer, _) | (_, Some(Reason::Cancelled | Reason::Negated)) => None,
+            (Outcome::Ignore | Outcome::Fail, _) => Some(Tone::Failure),
+        };
+        Self { tone, words: report.speak.then(|| report.reply.clone()) }
+    }
+}
+
+/// How the unit makes itself heard.
+#[derive(Debug, Clone, Default)]
+pub struct Feedback {
+    /// Where tones are played: `default` or a device's id.
+    pub speaker: Option<String>,
+    /// The program that speaks, and its arguments. Empty for none.
+    pub voice: Vec<String>,
+}
+
+impl Feedback {
+    /// Gives each cue in turn. `sounding` is set while the microphone would hear only us.
+    pub fn run(&self, cues: &Receiver<Cue>, sounding: &AtomicBool, stop: &AtomicBool) {
+        let mut missed: Option<Instant> = None;
+        for cue in cues.iter().take_while(|_| !stop.load(Relaxed)) {
+            let speaker = self.speaker.as_ref().filter(|_| missed.is_none_or(|at| at.elapsed() > RETRY));
+            let words = cue.words.as_ref().filter(|_| !self.voice.is_empty());
+            // People talk over the first tone, so the unit listens through it.
+            let deafens = cue != Cue::WOKE;
+            let mut has_sounded = false;
+            if let Some((tone, speaker)) = cue.tone.zip(speaker) {
+                match tone.play(speaker, || sounding.store(deafens, Relaxed)) {
+                    Ok(()) => has_sounded = true,
+                    Err(fault) if missed.replace(Instant::now()).is_none() => {
+                        tracing::info!("no tones are played: speaker `{speaker}`: {fault}")
+                    }
+                    Err(_) => {}
+                }
+            }
+            if let Some(words) = words {
+                sounding.store(true, Relaxed);
+                has_sounded = true;
+                if let Err(fault) = voice::speak(&self.voice, words, || stop.load(Relaxed)) {
+                    tracing::warn!("the command in `audio.speak` failed: {fault}");
+                }
+            }
+            if has_sounded {
+                std::thread::sleep(RINGING);
+            }
+            if sounding.swap(false, Relaxed) {
+                tracing::debug!("listening again");
+            }
+        }
+    }
+}

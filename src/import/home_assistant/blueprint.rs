@@ -1,0 +1,31 @@
+//! Installs the blueprint in Home Assistant, and an automation that uses it.
+
+use serde_json::{Value as Json, json};
+
+use super::{Client, ClientError};
+
+const BLUEPRINT: &str = include_str!("../../../firmware-config/sayso-blueprint.yaml");
+const PATH: &str = "sayso/sayso-blueprint.yaml";
+const AUTOMATION: &str = "/api/config/automation/config/sayso";
+
+/// A new automation lists `all`. One that exists gains only `added`, so that what the user took off stays off.
+/// Nothing is ever put on the list of what may be opened. Returns how many entities are listed.
+pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<usize, ClientError> {
+    let arguments = json!({ "domain": "automation", "path": PATH, "yaml": BLUEPRINT, "allow_override": true });
+    client.command::<Json>("blueprint/save", arguments)?;
+    let mut automation = client.rest(AUTOMATION, None)?.unwrap_or_else(
+        || json!({ "id": "sayso", "alias": "Sayso", "use_blueprint": { "path": PATH, "input": { "entities": all } } }),
+    );
+    let listed =
+        automation.pointer_mut("/use_blueprint/input/entities").and_then(Json::as_array_mut).ok_or_else(|| {
+            ClientError::Refused(
+                AUTOMATION.to_owned(),
+                "the automation `sayso` exists, and does not use the blueprint".to_owned(),
+            )
+        })?;
+    let new: Vec<Json> = added.iter().map(|entity| json!(entity)).filter(|entity| !listed.contains(entity)).collect();
+    listed.extend(new);
+    let count = listed.len();
+    client.rest(AUTOMATION, Some(&automation))?;
+    Ok(count)
+}

@@ -1,0 +1,156 @@
+//! Home Assistant's WebSocket API, and the one REST resource that has no command there.
+
+use std::io::{Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+use tokio_rustls::rustls::{ClientConnection, StreamOwned};
+use tungstenite::{Message, WebSocket};
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use url::Url;
+
+use crate::settings::Secret;
+use crate::tls::{self, TlsError};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Why Home Assistant gave no answer.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each is explained by its message")]
+pub enum ClientError {
+    #[error("the address must look like http://homeassistant.local:8123, with no login in it")]
+    Address,
+    #[error("cannot reach Home Assistant at {0}: {1}")]
+    Unreachable(String, String),
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error("Home Assistant refused the token; make a long-lived one in your profile, under Security")]
+    Token,
+    #[error("Home Assistant wants the token of an administrator for this")]
+    NotAdmin,
+    #[error("Home Assistant refused `{0}`: {1}")]
+    Refused(String, String),
+    #[error("Home Assistant's answer to `{0}` has an unknown form: {1}")]
+    Answer(String, serde_json::Error),
+}
+
+trait Stream: Read + Write {}
+impl<T: Read + Write> Stream for T {}
+
+/// A connection that has logged in.
+pub struct Client {
+    url: Url,
+    token: Secret,
+    ca_file: Option<PathBuf>,
+    socket: WebSocket<Box<dyn Stream>>,
+    last_id: u64,
+}
+
+impl Client {
+    /// Connects to the `address` that a browser shows. `ca_file` is trusted in place of the system's authorities.
+    pub fn connect(address: &str, token: Secret, ca_file: Option<PathBuf>) -> Result<Self, ClientError> {
+        let address = address.trim();
+        let url = Url::parse(&if address.contains("://") { address.to_owned() } else { format!("http://{address}") });
+        let mut url =
+            url.ok().filter(|url| url.username().is_empty() && url.password().is_none()).ok_or(ClientError::Address)?;
+        let is_tls = match url.scheme() {
+            "http" | "ws" => false,
+            "https" | "wss" => true,
+            _ => return Err(ClientError::Address),
+        };
+        url.set_scheme(if is_tls { "https" } else { "http" }).map_err(|()| ClientError::Address)?;
+        let origin = url.origin().ascii_serialization();
+        let unreachable = |cause: &dyn ToString| ClientError::Unreachable(origin.clone(), cause.to_string());
+        let host = url.host_str().ok_or(ClientError::Address)?.trim_matches(['[', ']']);
+        let socket =
+            open_socket(host, url.port_or_known_default().unwrap_or_default()).map_err(|error| unreachable(&error))?;
+        let stream: Box<dyn Stream> = if is_tls {
+            let (config, name) = tls::client(host, ca_file.as_deref())?;
+            Box::new(StreamOwned::new(ClientConnection::new(config, name).map_err(TlsError::from)?, socket))
+        } else {
+            Box::new(socket)
+        };
+        let endpoint = format!("{}/api/websocket", origin.replacen("http", "ws", 1));
+        let (socket, _) = tungstenite::client(endpoint, stream).map_err(|error| unreachable(&error))?;
+
+        let mut client = Self { url, token, ca_file, socket, last_id: 0 };
+        client.receive(|message| message["type"] == "auth_required")?;
+        client.send(&json!({ "type": "auth", "access_token": client.token.0 }))?;
+        if client.receive(|_| true)?["type"] == "auth_ok" { Ok(client) } else { Err(ClientError::Token) }
+    }
+
+    fn unreachable(&self, cause: impl ToString) -> ClientError {
+        ClientError::Unreachable(self.url.origin().ascii_serialization(), cause.to_string())
+    }
+
+    fn send(&mut self, message: &Json) -> Result<(), ClientError> {
+        self.socket.send(Message::text(message.to_string())).map_err(|error| self.unreachable(error))
+    }
+
+    fn receive(&mut self, is_awaited: impl Fn(&Json) -> bool) -> Result<Json, ClientError> {
+        loop {
+            let message = self.socket.read().map_err(|error| self.unreachable(error))?;
+            if let Some(json) = serde_json::from_slice(&message.into_data()).ok().filter(&is_awaited) {
+                return Ok(json);
+            }
+        }
+    }
+
+    /// Sends the command `name` with the keys of `arguments`, and returns its result.
+    pub fn command<T: DeserializeOwned>(&mut self, name: &str, mut arguments: Json) -> Result<T, ClientError> {
+        self.last_id += 1;
+        let id = self.last_id;
+        (arguments["id"], arguments["type"]) = (json!(id), json!(name));
+        self.send(&arguments)?;
+        let answer = self.receive(|message| message["id"] == id && message["type"] == "result")?;
+        match answer["error"]["code"].as_str() {
+            Some("unauthorized") => Err(ClientError::NotAdmin),
+            Some(_) => Err(ClientError::Refused(name.to_owned(), answer["error"]["message"].to_string())),
+            None => T::deserialize(&answer["result"]).map_err(|error| ClientError::Answer(name.to_owned(), error)),
+        }
+    }
+
+    /// Reads the resource at `path`, or with a `body` writes it. `None` if there is none.
+    pub fn rest(&self, path: &str, body: Option<&Json>) -> Result<Option<Json>, ClientError> {
+        let roots = match self.ca_file.as_ref().and_then(|path| std::fs::read(path).ok()) {
+            Some(pem) => RootCerts::from(ureq::tls::parse_pem(&pem).filter_map(|item| match item {
+                Ok(PemItem::Certificate(certificate)) => Some(certificate),
+                _ => None,
+            })),
+            None => RootCerts::PlatformVerifier,
+        };
+        // The token goes to this host alone: through no proxy, and after no redirect.
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        let agent = config
+            .timeout_global(Some(PATIENCE))
+            .tls_config(TlsConfig::builder().root_certs(roots).build())
+            .build()
+            .new_agent();
+        let (url, bearer) = (self.url.origin().ascii_serialization() + path, format!("Bearer {}", self.token.0));
+        let response = match body {
+            Some(body) => {
+                agent.post(url).header("Authorization", bearer).content_type("application/json").send(body.to_string())
+            }
+            None => agent.get(url).header("Authorization", bearer).call(),
+        };
+        let mut response = response.map_err(|error| self.unreachable(error))?;
+        let text = response.body_mut().read_to_string().map_err(|error| self.unreachable(error))?;
+        match response.status().as_u16() {
+            200 => serde_json::from_str(&text).map_err(|error| ClientError::Answer(path.to_owned(), error)),
+            404 if body.is_none() => Ok(None),
+            401 | 403 => Err(ClientError::NotAdmin),
+            _ => Err(ClientError::Refused(path.to_owned(), text.chars().take(300).collect())),
+        }
+    }
+}
+
+fn open_socket(host: &str, port: u16) -> std::io::Result<TcpStream> {
+    let mut outcome = Err(std::io::ErrorKind::AddrNotAvailable.into());
+    for address in (host, port).to_socket_addrs()? {
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE / 6));
+    }
+    outcome.and_then(|socket| socket.set_read_timeout(Some(PATIENCE)).map(|()| socket))
+}

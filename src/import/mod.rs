@@ -1,0 +1,79 @@
+//! Writes the keyword file from what Home Assistant or Zigbee2MQTT already knows.
+//!
+//! A source gives a [`Survey`]. `naming` makes its names fit to be said and decides what is guarded, and `merge`
+//! adds it to the file without touching what the user has written.
+
+pub mod home_assistant;
+mod merge;
+mod naming;
+pub mod zigbee2mqtt;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use self::merge::{KeywordFile, Summary};
+use crate::bus::connection::LinkError;
+use crate::document::Faults;
+use crate::home::{AttributeId, Class, Kind};
+
+/// Why nothing was imported.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each is explained by its message")]
+pub enum ImportError {
+    #[error(transparent)]
+    HomeAssistant(#[from] home_assistant::ClientError),
+    #[error("the broker at {0}: {1}")]
+    Broker(String, LinkError),
+    #[error("the broker has no list of devices at `{0}`; is Zigbee2MQTT running, with this base topic?")]
+    NoList(String),
+    #[error("{0}\nThe keyword file has faults, so nothing was imported. Mend them first.")]
+    Faulty(Faults),
+    #[error("{0}\nThe import would not pass `sayso check`, so the keyword file is unchanged.")]
+    Unfit(Faults),
+    #[error("{0} has no device that Sayso can use, so the keyword file is unchanged")]
+    Empty(&'static str),
+    #[error("{path}: {1}; the keyword file is unchanged", path = .0.display())]
+    Io(PathBuf, io::Error),
+}
+
+/// A room or a floor of the source.
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    id: String,
+    names: Vec<String>,
+    floor: Option<String>,
+}
+
+/// A device of the source.
+#[derive(Debug, Clone)]
+pub struct Found {
+    /// What tells it from the source's other devices, now and at the next import.
+    origin: String,
+    /// Its id in the keyword file, if that is free.
+    id: String,
+    names: Vec<String>,
+    /// Set where the name is shared by the other parts of one device.
+    is_part: bool,
+    kind: Kind,
+    class: Option<Class>,
+    room: Option<String>,
+    attributes: Vec<AttributeId>,
+    range: Option<(f64, f64)>,
+    /// Nothing tells what it does, or it is known to open something.
+    guarded: bool,
+    link: (&'static str, toml_edit::Value),
+}
+
+/// All that a source has.
+#[derive(Debug, Default)]
+pub struct Survey {
+    source: &'static str,
+    /// The code of its language, and whether its degrees are Fahrenheit.
+    language: &'static str,
+    fahrenheit: bool,
+    floors: Vec<Place>,
+    rooms: Vec<Place>,
+    devices: Vec<Found>,
+    /// What was left out or changed, and why.
+    notes: Vec<String>,
+}

@@ -1,0 +1,124 @@
+//! Makes a source's names fit to be said, and guards what could let someone in.
+
+use std::collections::HashSet;
+
+use super::{Found, Survey};
+use crate::home::{Home, Kind, NameChecker};
+use crate::language::Language;
+
+/// Devices with all of these alike could never be told apart.
+type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<crate::home::Class>);
+
+pub struct Namer<'a> {
+    language: &'a Language,
+    checker: NameChecker<'a>,
+    taken: HashSet<Identity>,
+}
+
+impl<'a> Namer<'a> {
+    pub fn new(language: &'a Language) -> Option<Self> {
+        Some(Self { language, checker: NameChecker::new(language)?, taken: HashSet::new() })
+    }
+
+    fn identity(
+        &self,
+        names: &[String],
+        room: Option<&str>,
+        kind: Kind,
+        class: Option<crate::home::Class>,
+    ) -> Identity {
+        let mut names: Vec<_> = names.iter().map(|name| self.language.fold(name)).collect();
+        names.sort();
+        (names, room.map(str::to_owned), kind, class)
+    }
+
+    /// Keeps new devices from looking like those of `home` that stay as they are.
+    pub fn reserve(&mut self, home: &Home, stays: impl Fn(&str) -> bool) {
+        for device in home.devices().map(|id| &home[id]).filter(|device| stays(&device.id)) {
+            let room = device.room.map(|room| home[room].id.as_str());
+            self.taken.insert(self.identity(&device.names, room, device.kind, device.class));
+        }
+    }
+
+    /// Drops the names that will not do, and whatever is left without one.
+    pub fn tidy(&self, survey: &mut Survey) {
+        let Survey { floors, rooms, devices, notes, .. } = survey;
+        for places in [floors, &mut *rooms] {
+            places.retain_mut(|place| self.keep_usable(&mut place.names, &place.id, notes));
+        }
+        let room_names: HashSet<_> =
+            rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
+        devices.retain_mut(|device| {
+            device.guarded |= self.may_let_in(device);
+            device.room = device.room.take().filter(|id| rooms.iter().any(|room| room.id == *id));
+            let (word, is_part) = (self.word_for(device).to_owned(), device.is_part);
+            // A speaker called "Kitchen" would take that word from the room.
+            let needs_word = |name: &Vec<String>| {
+                is_part && !name.ends_with(&self.language.fold(&word)) || room_names.contains(name)
+            };
+            for name in device.names.iter_mut().filter(|name| needs_word(&self.language.fold(name))) {
+                *name = [name.as_str(), &word].join(&self.language.space);
+            }
+            self.keep_usable(&mut device.names, &device.origin, notes)
+        });
+    }
+
+    /// The pack's first word for its class or kind.
+    fn word_for(&self, device: &Found) -> &str {
+        let first = |key: &str| self.language.kinds.get(key)?.iter().next();
+        device.class.and_then(|class| first(class.id())).or(first(device.kind.id())).unwrap_or(device.kind.id())
+    }
+
+    fn keep_usable(&self, names: &mut Vec<String>, owner: &str, notes: &mut Vec<String>) -> bool {
+        let mut seen = HashSet::new();
+        for name in names.iter_mut() {
+            let words = name.split(|c: char| c.is_whitespace() || c.is_control() || ",，、_".contains(c));
+            *name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        }
+        names.retain(|name| match self.checker.check(name) {
+            _ if name.is_empty() => false,
+            Ok(()) => seen.insert(self.language.fold(name)),
+            Err(fault) => {
+                notes.push(format!("{owner}: a name is left out: {fault}"));
+                false
+            }
+        });
+        if names.is_empty() {
+            notes.push(format!("{owner} is skipped: it has no name that can be said"));
+        }
+        !names.is_empty()
+    }
+
+    /// Whether it is called after a door, gate or lock, and is not plainly the light or the blind beside one.
+    fn may_let_in(&self, device: &Found) -> bool {
+        let kinds = &self.language.kinds;
+        let words_for = |keys: &[&str]| -> Vec<_> {
+            let tables =
+                keys.iter().flat_map(|key| kinds.get(*key).into_iter().chain(self.language.loose_kinds.get(*key)));
+            tables.flat_map(|words| words.iter()).map(|word| self.language.fold(word)).collect()
+        };
+        let harmless = words_for(&["light", "fan", "blind", "curtain", "shade", "window"]);
+        let entrances: Vec<_> = self.language.common.entrances.iter().map(|word| self.language.fold(word)).collect();
+        let suggests = |name: &String| {
+            let units = self.language.fold(name);
+            entrances.iter().any(|word| units.windows(word.len()).any(|run| run == word))
+                && !harmless.iter().any(|word| units.ends_with(word))
+        };
+        let is_guarded_anyway = device.class.is_some_and(crate::home::Class::is_entrance);
+        matches!(device.kind, Kind::Switch | Kind::Scene | Kind::Cover)
+            && !is_guarded_anyway
+            && device.names.iter().chain([&device.id]).any(suggests)
+    }
+
+    /// Numbers a device that has a twin. True if it had one.
+    pub fn tell_apart(&mut self, device: &mut Found) -> bool {
+        let name = device.names[0].clone();
+        for number in 2.. {
+            if self.taken.insert(self.identity(&device.names, device.room.as_deref(), device.kind, device.class)) {
+                break;
+            }
+            device.names[0] = format!("{name} {number}");
+        }
+        device.names[0] != name
+    }
+}

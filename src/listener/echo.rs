@@ -1,0 +1,33 @@
+//! Knows the unit's own reply when it comes back from a loudspeaker that the unit does not control.
+
+use crate::audio::RATE;
+use crate::language::Language;
+
+/// Samples for which a reply may still be heard: Home Assistant first has to turn it into speech.
+const LIFE: u64 = 12 * RATE as u64;
+/// The least likeness, by edit distance, of what was heard to what we said.
+const ALIKE: f64 = 0.8;
+
+/// A reply that may be spoken in the room.
+pub struct Echo {
+    /// The letters of the whole reply, and of each of its sentences.
+    pieces: Vec<String>,
+    lapses: u64,
+}
+
+impl Echo {
+    pub fn new(language: &Language, reply: &str, position: u64) -> Self {
+        let sentences = reply.split_inclusive(['.', '?', '!', '。', '？', '！']);
+        let pieces = [reply].into_iter().chain(sentences).map(|piece| language.fold(piece).concat());
+        Self { pieces: pieces.collect(), lapses: position + LIFE }
+    }
+
+    /// Whether speech that began at `position` is the reply. `wake` is the phrase that it opened with.
+    pub fn is(&self, language: &Language, wake: Option<&str>, heard: &str, position: u64) -> bool {
+        let (wake, heard) = (language.fold(wake.unwrap_or_default()).concat(), language.fold(heard).concat());
+        let said = format!("{wake}{}", heard.strip_prefix(&wake).unwrap_or(&heard));
+        let is_alike = |piece: &str| strsim::normalized_levenshtein(piece, &said) >= ALIKE;
+        position < self.lapses
+            && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
+    }
+}

@@ -1,0 +1,84 @@
+//! `sayso import zigbee2mqtt`. The import from Home Assistant is tested under `tests/home_assistant`.
+
+use std::path::Path;
+
+use sayso::home::Home;
+use tempfile::TempDir;
+
+use crate::rig::*;
+
+const LIST: &str = include_str!("zigbee_devices.json");
+
+/// Returns the file, and the messages.
+fn import(broker: &Mosquitto, list: &str, path: &Path) -> (String, String) {
+    broker.publish("zigbee2mqtt/bridge/devices", list, true);
+    let output = sayso().args(["import", "zigbee2mqtt", "--url", &broker.url(), "--home"]).arg(path).output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    (std::fs::read_to_string(path).unwrap(), stderr(&output))
+}
+
+#[test]
+fn the_file_passes_check_guards_what_could_open_and_names_what_is_skipped() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let (text, messages) = import(&broker, LIST, &path);
+    let home = Home::load(&path).unwrap();
+    let summary = |id: sayso::home::DeviceId| {
+        let device = &home[id];
+        let room = device.room.map_or(String::new(), |room| format!("{}/", home[room].id));
+        format!("{room}{} {}{}", device.names[0], device.kind_id, if device.guarded { " guarded" } else { "" })
+    };
+    let mut devices: Vec<String> = home.devices().map(summary).collect();
+    devices.sort();
+    let want = "back door lock; blind cover guarded; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
+        double socket 2 switch; garage lights switch; gate relay switch guarded; hall/Spot Left 2 light; hall/spot left light; \
+        lounge/Ann's \"floor\" lamp light; radiator climate; weather hygrometer sensor; weather thermometer sensor; window sensor";
+    assert_eq!(devices.join("; "), want);
+    assert!(!text.contains("allow") && text.contains("range = [7, 30]"), "{text}");
+    for skipped in ["mystery", "remote", "0x00158d00018255df is skipped: it has no name", "`off` collides"] {
+        assert!(messages.contains(skipped), "{messages}");
+    }
+    assert_eq!(import(&broker, LIST, &path).0, text, "a second import changes nothing");
+}
+
+#[test]
+fn edits_comments_and_deletions_are_kept_while_the_rest_follows_the_source() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let edits = [
+        ("[devices.back_door]\n", "# Ann's idea\n[devices.side_door]\nallow = [\"unlock\"] # careful\n"),
+        ("names = [\"blind\"]\nguarded = true\n", "names = [\"big blind\"]\nclass = 'blind'\n"),
+        ("range = [7, 30]", "range = [ 7, 30 ] # as it came"),
+        (
+            "[devices.gate_relay]\nkind = \"switch\"\nnames = [\"gate relay\"]\nguarded = true\nzigbee2mqtt = \"gate_relay\"\n",
+            "",
+        ),
+    ];
+    let mut edited = import(&broker, LIST, &path).0;
+    for (old, new) in edits {
+        assert!(edited.contains(old), "no {old:?} in {edited}");
+        edited = edited.replace(old, new);
+    }
+    std::fs::write(&path, format!("\u{FEFF}{}", edited.replace('\n', "\r\n"))).unwrap();
+
+    let changed = LIST.replace("\"value_max\": 30", "\"value_max\": 28").replace("0x00158d00018255df", "hall/heater");
+    let text = import(&broker, &changed, &path).0.replace("\r\n", "\n");
+    for kept in [edits[0].1, edits[1].1, "range = [7, 28] # as it came", "[devices.hall_heater]"] {
+        assert!(text.contains(kept), "no {kept:?} in {text}");
+    }
+    assert!(!text.contains("devices.gate_relay") && !text.contains("devices.back_door"), "{text}");
+    assert!(text.find("[devices.hall_heater]") < text.find("[imported]"));
+}
+
+#[test]
+fn a_faulty_file_or_a_missing_list_is_named_and_nothing_is_lost() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let attempt = || failure(sayso().args(["import", "zigbee2mqtt", "--url", &broker.url(), "--home"]).arg(&path));
+    broker.publish("zigbee2mqtt/bridge/devices", "{}", true);
+    assert!(attempt().contains("no list of devices") && !path.exists());
+    broker.publish("zigbee2mqtt/bridge/devices", LIST, true);
+    std::fs::write(&path, "[devices.lamp]\nkind = light").unwrap();
+    assert!(attempt().contains("home.toml:2"));
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "[devices.lamp]\nkind = light");
+}

@@ -1,0 +1,322 @@
+//! Direct targets through a real broker, with typed sentences. The payloads follow the devices' own documentation.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+
+use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
+use sayso::home::Home;
+use sayso::listener::Reader;
+use sayso::settings::Broker;
+use serde_json::{Value, json};
+
+use crate::rig::*;
+
+/// A unit's bus, and the broker on which the test plays the devices.
+struct House {
+    events: tokio::sync::mpsc::Sender<Event>,
+    _notices: Receiver<Notice>,
+    shared: Arc<Shared>,
+    subscriber: Process,
+    broker: Mosquitto,
+}
+
+impl House {
+    fn start(keyword_file: &str, retained: &[(&str, &str)]) -> Self {
+        let broker = Mosquitto::start(free_port(), "");
+        retained.iter().for_each(|(topic, payload)| broker.publish(topic, payload, true));
+        let mut subscriber = broker.subscribe();
+        let home = Arc::new(Home::parse("home.toml".as_ref(), keyword_file).unwrap());
+        let shared = Arc::new(Shared::new(home, None, Arc::default()));
+        let ((notify, notices), (events, inbox)) = (channel(), tokio::sync::mpsc::channel(8));
+        let bus = Bus {
+            broker: Broker::local(broker.port),
+            topics: Topics::new("test"),
+            area: None,
+            wake: Vec::new(),
+            shared: Arc::clone(&shared),
+            notify: Box::new(move |notice| drop(notify.send(notice))),
+        };
+        std::thread::spawn(|| {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(bus.run(inbox))
+        });
+        subscriber.expect("sayso/test/status online");
+        Self { events, _notices: notices, shared, subscriber, broker }
+    }
+
+    fn say(&mut self, sentence: &str) {
+        let household = self.shared.household();
+        let report = Reader::new(Arc::clone(&household.home)).read(sentence, None, &household.states);
+        self.events.blocking_send(Event::Result(Delivery::new(report.into(), household.home, 0..0))).unwrap();
+    }
+
+    /// The device says this, and the unit has taken it in.
+    fn report(&mut self, topic: &str, payload: &str) {
+        self.broker.publish(topic, payload, false);
+        self.broker.publish("sayso/test/mute/set", "OFF", false);
+        self.subscriber.expect("sayso/test/mute OFF");
+    }
+
+    fn result(&mut self) -> Value {
+        self.subscriber.message("sayso/test/result")
+    }
+
+    fn reply_to(&mut self, sentence: &str) -> Value {
+        self.say(sentence);
+        self.result()["reply"].clone()
+    }
+
+    /// Each row is a sentence, the message that it must send, and the device's answer, after which it is done.
+    fn check(&mut self, rows: &[(&str, &str, &str)]) {
+        for (sentence, sent, answer) in rows {
+            self.say(sentence);
+            let (topic, payload) = sent.split_once(" <- ").unwrap();
+            assert_eq!(self.subscriber.expect(&format!(" {topic} ")), format!("0 {topic} {payload}"), "{sentence}");
+            let (topic, payload) = answer.split_once(" -> ").unwrap();
+            self.broker.publish(topic, payload, false);
+            let result = self.result();
+            assert_eq!(
+                (&result["outcome"], &result["commands"][0]["status"]),
+                (&json!("act"), &json!("done")),
+                "{sentence}"
+            );
+        }
+    }
+}
+
+const ZIGBEE_HOME: &str = r#"
+[devices]
+floor_lamp = { kind = "light", zigbee2mqtt = "lounge/Ann's \"floor\" lamp" }
+group = { kind = "light", names = "fairy lights", zigbee2mqtt = { name = "fairies", base_topic = "shed" } }
+kettle = { kind = "switch", zigbee2mqtt = { name = "double socket", endpoint = "l2" } }
+blind = { kind = "cover", class = "blind", zigbee2mqtt = "blind" }
+radiator = { kind = "climate", zigbee2mqtt = "radiator" }
+fan = { kind = "fan", zigbee2mqtt = "ceiling fan" }
+back_door = { kind = "lock", zigbee2mqtt = "back door" }
+window = { kind = "sensor", class = "window", zigbee2mqtt = "window" }
+thermometer = { kind = "sensor", class = "temperature", zigbee2mqtt = "weather" }
+"#;
+const ZIGBEE_LIST: (&str, &str) = ("zigbee2mqtt/bridge/devices", include_str!("zigbee_devices.json"));
+
+#[test]
+fn zigbee2mqtt_gets_its_messages_and_its_states_come_back() {
+    let mut house = House::start(ZIGBEE_HOME, &[ZIGBEE_LIST]);
+    assert_eq!(house.subscriber.count(r#"lamp/get {"state":"","brightness":""}"#), 1, "{:#?}", house.subscriber.seen);
+    let lamp = |sentence, sent: &str, answer: &str| {
+        let topic = "zigbee2mqtt/lounge/Ann's \"floor\" lamp";
+        (sentence, format!("{topic}/set <- {sent}"), format!("{topic} -> {answer}"))
+    };
+    for (sentence, sent, answer) in [
+        lamp("floor lamp brighter", r#"{"brightness_step_onoff":25}"#, r#"{"state":"ON","brightness":25}"#),
+        lamp("floor lamp to half", r#"{"state":"ON","brightness":127}"#, r#"{"state":"ON","brightness":127}"#),
+        lamp("floor lamp dimmer", r#"{"state":"ON","brightness":102}"#, r#"{"state":"ON","brightness":102}"#),
+        lamp("floor lamp cool white", r#"{"state":"ON","color_temp":250}"#, r#"{"state":"ON","color_temp":250}"#),
+        lamp(
+            "floor lamp red",
+            r##"{"state":"ON","color":{"hex":"#FF0000"}}"##,
+            r#"{"state":"ON","color":{"x":0.7,"y":0.3}}"#,
+        ),
+        lamp("floor lamp", r#"{"state":"OFF"}"#, r#"{"state":"OFF"}"#),
+        lamp("floor lamp dimmer", r#"{"state":"OFF"}"#, r#"{"state":"OFF"}"#),
+        lamp("quick, floor lamp on", r#"{"state":"ON","transition":0}"#, r#"{"state":"ON"}"#),
+    ] {
+        house.check(&[(sentence, &sent, &answer)]);
+    }
+    house.check(&[
+        ("fairy lights on", r#"shed/fairies/set <- {"state":"ON"}"#, r#"shed/fairies -> {"state":"ON"}"#),
+        (
+            "kettle on",
+            r#"zigbee2mqtt/double socket/set <- {"state_l2":"ON"}"#,
+            r#"zigbee2mqtt/double socket -> {"state_l1":"OFF","state_l2":"ON"}"#,
+        ),
+        (
+            "open the blind",
+            r#"zigbee2mqtt/blind/set <- {"state":"OPEN"}"#,
+            r#"zigbee2mqtt/blind -> {"state":"OPEN","position":100}"#,
+        ),
+        ("blind to 30%", r#"zigbee2mqtt/blind/set <- {"position":30}"#, r#"zigbee2mqtt/blind -> {"position":90}"#),
+        ("stop the blind", r#"zigbee2mqtt/blind/set <- {"state":"STOP"}"#, r#"zigbee2mqtt/blind -> {"position":80}"#),
+        (
+            "radiator to 20.5 degrees",
+            r#"zigbee2mqtt/radiator/set <- {"current_heating_setpoint":20.5}"#,
+            r#"zigbee2mqtt/radiator -> {"current_heating_setpoint":20.5}"#,
+        ),
+        (
+            "radiator warmer",
+            r#"zigbee2mqtt/radiator/set <- {"current_heating_setpoint":21.5}"#,
+            r#"zigbee2mqtt/radiator -> {"current_heating_setpoint":21.5}"#,
+        ),
+        (
+            "radiator off",
+            r#"zigbee2mqtt/radiator/set <- {"system_mode":"off"}"#,
+            r#"zigbee2mqtt/radiator -> {"system_mode":"off"}"#,
+        ),
+        (
+            "fan on",
+            r#"zigbee2mqtt/ceiling fan/set <- {"fan_state":"ON"}"#,
+            r#"zigbee2mqtt/ceiling fan -> {"fan_state":"ON","fan_mode":"low"}"#,
+        ),
+        (
+            "fan faster",
+            r#"zigbee2mqtt/ceiling fan/set <- {"fan_mode":"medium"}"#,
+            r#"zigbee2mqtt/ceiling fan -> {"fan_mode":"medium"}"#,
+        ),
+        (
+            "lock the back door",
+            r#"zigbee2mqtt/back door/set <- {"state":"LOCK"}"#,
+            r#"zigbee2mqtt/back door -> {"state":"LOCK","lock_state":"locked"}"#,
+        ),
+    ]);
+    house.report("zigbee2mqtt/window", r#"{"contact":false}"#);
+    house.report("zigbee2mqtt/weather", r#"{"temperature":27.34,"humidity":44.72}"#);
+    assert_eq!(house.reply_to("is the window open"), "Window is open.");
+    assert_eq!(house.reply_to("check the thermometer"), "Thermometer is 27.3 degrees.");
+}
+
+#[test]
+fn a_silent_wrong_or_unavailable_device_is_never_told_as_done() {
+    let mut house = House::start(ZIGBEE_HOME, &[("zigbee2mqtt/blind", r#"{"state":"OPEN","position":100}"#)]);
+    house.say("open the blind, and turn on the kettle and the fan");
+    house.subscriber.expect("ceiling fan/set");
+    house.broker.publish("zigbee2mqtt/double socket", r#"{"state_l1":"ON","state_l2":"OFF"}"#, false);
+    house.broker.publish("zigbee2mqtt/ceiling fan", r#"{"state":"ON"}"#, false);
+    let result = house.result();
+    assert_eq!((&result["outcome"], &result["reason"]), (&json!("fail"), &json!("timeout")));
+    assert_eq!(result["reply"], "Fan on. I sent that, but got no confirmation from blind and kettle.");
+
+    for (topic, gone, back) in [
+        ("zigbee2mqtt/blind/availability", r#"{"state":"offline"}"#, r#"{"state":"online"}"#),
+        ("zigbee2mqtt/bridge/state", "offline", "online"),
+    ] {
+        house.report(topic, gone);
+        assert_eq!(house.reply_to("close the blind"), "I can't reach blind.");
+        house.broker.publish(topic, back, false);
+        house.subscriber.expect("zigbee2mqtt/blind/get");
+        assert_eq!(house.reply_to("is the blind open"), "I don't know the state of blind.");
+    }
+    assert_eq!(house.subscriber.count("CLOSE"), 0);
+}
+
+#[test]
+fn tasmota_gets_its_messages_and_its_states_come_back() {
+    let home = r#"[devices]
+        strip = { kind = "light", tasmota = "strip" }
+        pump = { kind = "switch", tasmota = { topic = "4ch", index = 2 } }
+        shutter = { kind = "cover", class = "blind", tasmota = { topic = "roller", full_topic = "%topic%/%prefix%/" } }
+        ceiling_fan = { kind = "fan", tasmota = "ifan" }
+        desk_fan = { kind = "fan", tasmota = "plug" }
+        thermometer = { kind = "sensor", class = "temperature", tasmota = "th16" }"#;
+    let mut house = House::start(home, &[("tele/strip/LWT", "Online")]);
+    assert_eq!((house.subscriber.count("cmnd/strip/State "), house.subscriber.count("cmnd/th16/Status 10")), (1, 1));
+    house.report("stat/ifan/RESULT", r#"{"POWER1":"ON","FanSpeed":0}"#);
+    house.check(&[
+        ("strip on", "cmnd/strip/POWER <- ON", r#"stat/strip/RESULT -> {"POWER":"ON"}"#),
+        ("strip brighter", "cmnd/strip/Dimmer <- +10", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":45}"#),
+        ("strip dimmer by 20%", "cmnd/strip/Dimmer <- 25", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":25}"#),
+        ("strip warm white", "cmnd/strip/CT <- 370", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":25,"CT":370}"#),
+        ("strip blue", "cmnd/strip/Color2 <- 0,0,255", r#"stat/strip/RESULT -> {"POWER":"ON","Color":"000040"}"#),
+        ("pump on", "cmnd/4ch/POWER2 <- ON", "stat/4ch/POWER2 -> ON"),
+        ("pump", "cmnd/4ch/POWER2 <- OFF", r#"stat/4ch/RESULT -> {"POWER2":"OFF"}"#),
+        (
+            "open the shutter",
+            "roller/cmnd/ShutterOpen1 <- ",
+            r#"roller/stat/RESULT -> {"Shutter1":{"Position":0,"Direction":1,"Target":100}}"#,
+        ),
+        (
+            "shutter to 40%",
+            "roller/cmnd/ShutterPosition1 <- 40",
+            r#"roller/stat/RESULT -> {"Shutter1":{"Position":7,"Direction":1,"Target":40}}"#,
+        ),
+        ("ceiling fan on", "cmnd/ifan/FanSpeed <- 1", r#"stat/ifan/RESULT -> {"FanSpeed":1}"#),
+        ("ceiling fan faster", "cmnd/ifan/FanSpeed <- 2", r#"stat/ifan/RESULT -> {"FanSpeed":2}"#),
+        ("desk fan on", "cmnd/plug/POWER <- ON", r#"stat/plug/RESULT -> {"POWER":"ON"}"#),
+    ]);
+    house.report(
+        "tele/th16/SENSOR",
+        r#"{"ESP32":{"Temperature":120},"AM2301":{"Temperature":68.0,"Humidity":50},"TempUnit":"F"}"#,
+    );
+    assert_eq!(house.reply_to("what is the temperature"), "Thermometer is 20 degrees.");
+    house.report("tele/strip/LWT", "Offline");
+    assert_eq!(house.reply_to("strip off"), "I can't reach strip.");
+}
+
+#[test]
+fn own_topics_keep_values_as_text_and_claim_no_more_than_they_show() {
+    let home = r#"
+        [kinds.brewer.attributes.size]
+        values = { '12" {value}' = ["large"] }
+        [kinds.brewer.attributes.roast]
+        values = { 'x": "y' = ["dark roast"] }
+        [devices.brewer]
+        kind = "brewer"
+        mqtt.topic = "brewer/do"
+        mqtt.attributes.size.payload = '{"size": "{value}"}'
+        mqtt.attributes.roast.payload = '{"roast": {value}}'
+        [devices.lamp]
+        kind = "light"
+        [devices.lamp.mqtt]
+        topic = "lamp/set"
+        payloads = { on = "1", off = "0" }
+        state_topic = "lamp"
+        state_key = "relay.power"
+        availability_topic = "lamp/alive"
+        attributes.brightness = { topic = "lamp/level", scale = [0, 255], state_key = "level" }"#;
+    let mut house = House::start(home, &[]);
+    assert_eq!(house.reply_to("lamp brighter"), "I don't know the present level of lamp. Please give me a number.");
+    house.check(&[
+        ("lamp on", "lamp/set <- 1", r#"lamp -> {"relay":{"power":1},"level":51}"#),
+        ("lamp brighter", "lamp/level <- 77", r#"lamp -> {"level":77}"#),
+    ]);
+    assert_eq!(house.reply_to("lamp red"), "That doesn't work with lamp.");
+    house.report("lamp/alive", "offline");
+    assert_eq!(house.reply_to("lamp off"), "I can't reach lamp.");
+
+    house.say("brewer large dark roast");
+    assert_eq!(house.subscriber.message("brewer/do"), json!({ "size": "12\" {value}" }));
+    assert_eq!(house.subscriber.message("brewer/do"), json!({ "roast": "x\": \"y" }));
+    let result = house.result();
+    assert_eq!(
+        (&result["commands"][0]["status"], &result["reply"]),
+        (&json!("sent"), &json!("I sent that to brewer."))
+    );
+}
+
+#[test]
+fn the_blueprint_gets_no_go_for_a_call_that_has_been_given_up() {
+    let mut house = House::start("devices.lamp = { kind = 'light', entity = 'light.lamp' }", &[]);
+    house.say("lamp on");
+    let call = house.subscriber.message("sayso/test/call");
+    assert_eq!(house.result()["commands"][0]["status"], "no_answer");
+    house.report(
+        "sayso/test/ack",
+        &json!({ "id": call["id"], "status": "ready", "token": "t1", "refused": {} }).to_string(),
+    );
+    assert_eq!(house.subscriber.count("sayso/test/go"), 0);
+}
+
+#[test]
+fn malformed_and_huge_messages_change_nothing() {
+    let home = format!(
+        "{ZIGBEE_HOME}plug = {{ kind = 'switch', tasmota = 'plug' }}\nhob = {{ kind = 'switch', entity = 'switch.hob' }}"
+    );
+    let mut house = House::start(&home, &[("sayso/home-assistant/states", r#"{"switch.hob":{"state":"on"}}"#)]);
+    let topics = [
+        "zigbee2mqtt/blind",
+        ZIGBEE_LIST.0,
+        "stat/plug/RESULT",
+        "sayso/home-assistant/states",
+        "sayso/test/ack",
+        "sayso/x/claim",
+        "sayso/test/mute/set",
+    ];
+    let deep = "[".repeat(100_000);
+    for payload in
+        [&b"\xff\xfe\0"[..], b"{", b"[1,2]", b"null", br#"{"position":1e999,"ids":7,"switch.hob":3}"#, deep.as_bytes()]
+    {
+        topics.iter().for_each(|topic| house.broker.publish(topic, payload, false));
+    }
+    house.broker.publish("zigbee2mqtt/blind", vec![b'7'; 20 << 20], false);
+    house.report("zigbee2mqtt/window", r#"{"contact":true}"#);
+    assert_eq!(house.reply_to("is the window open"), "Window is closed.");
+    assert_eq!(house.reply_to("is the hob on"), "I don't know the state of hob.");
+    assert_eq!(house.subscriber.count(" sayso/test/status "), 1, "the connection held");
+}

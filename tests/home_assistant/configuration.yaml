@@ -1,0 +1,37 @@
+homeassistant:
+  unit_system: metric
+  time_zone: UTC
+logger:
+  default: warning
+demo:
+automation: !include automations.yaml
+input_boolean:
+  cinema:
+input_select:
+  cup:
+    options: [small, large]
+script:
+  goodbye:
+    alias: Goodbye
+    sequence: []
+scene:
+  - id: movie_night
+    name: Movie night
+    entities:
+      input_boolean.cinema: "on"
+template:
+  - switch:
+      - name: Garden pump
+        unique_id: stuck
+        state: "{{ false }}"
+        turn_on: [{ delay: 0 }]
+        turn_off: [{ delay: 0 }]
+      - name: Broken heater
+        unique_id: broken
+        state: "{{ false }}"
+        turn_on: [{ action: input_select.select_option, target: { entity_id: input_select.cup }, data: { option: none } }]
+        turn_off: [{ delay: 0 }]
+      - name: Gate buzzer
+        unique_id: buzzer
+        turn_on: [{ delay: 0 }]
+        turn_off: [{ delay: 0 }]
