@@ -1,4 +1,4 @@
-//! Time to understand one sentence, in a home of 50 devices and in one of 2,000: `make bench`.
+//! Time for one sentence, typed and spoken, in a home of 50 devices and in one of 2,000: `make bench`.
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use sayso::decide::Outcome;
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::{Listener, Options, Reader};
+use sayso::speech::store::Model;
+use sayso::speech::whisper::Whisper;
 
 /// Kind, English name and Mandarin name of each device of a room. The last has the room's number in its name.
 const DEVICES: [(&str, &str, &str); 10] = [
@@ -76,7 +78,28 @@ fn measure(home: &Arc<Home>, sentences: &[(&str, Outcome)]) -> (f64, f64) {
     (times.iter().sum::<f64>() / times.len() as f64, times.into_iter().fold(0.0, f64::max))
 }
 
+/// The mean milliseconds for those built-in recordings that suit the generated home.
+fn measure_spoken(home: &Arc<Home>) -> f64 {
+    const ROUNDS: usize = 5;
+    let load = |size: &String| Whisper::load(Model::named(size, "".as_ref())?.open()?, "en", &home.lexicon.words());
+    let recognisers = home.language.models.iter().map(load).collect::<Result<_, _>>().expect("the models");
+    let options = Options { wake: vec![home.language.wake.clone()], ..Options::default() };
+    let mut listener = Listener::new(Arc::clone(home), recognisers, options);
+    let sounds: Vec<_> = sayso::recordings::commands().take(2).collect();
+    let began = Instant::now();
+    for sound in sounds.iter().cycle().take(ROUNDS * sounds.len()) {
+        assert_eq!(
+            listener.hear_samples(sound, home.find_room("suite_1"), &States::default())[0].outcome,
+            Outcome::Act
+        );
+    }
+    began.elapsed().as_secs_f64() * 1000.0 / (ROUNDS * sounds.len()) as f64
+}
+
 fn main() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("the first pool");
+    let [small, large] = [50, 2000].map(|devices| measure_spoken(&home("en", devices)));
+    println!("spoken: 50 devices {small:.0} ms, 2,000 devices {large:.0} ms, ratio {:.2}", large / small);
     for (language, sentences) in [("en", ENGLISH), ("zh", MANDARIN)] {
         let [small, large] = [50, 2000].map(|devices| measure(&home(language, devices), &sentences));
         println!(

@@ -172,8 +172,8 @@ actions:
                 topic: sayso/home-assistant/states
                 payload: >-
                   {% set shown = ['brightness', 'color_temp_kelvin', 'current_position', 'current_temperature',
-                       'humidity', 'mode', 'percentage', 'percentage_step', 'temperature', 'unit_of_measurement',
-                       'volume_level'] %}
+                       'hs_color', 'humidity', 'mode', 'percentage', 'percentage_step', 'temperature',
+                       'unit_of_measurement', 'volume_level'] %}
                   {% set found = namespace(pairs=[]) %}
                   {% for entity in repeat.item %}
                     {% set known = states[entity] %}

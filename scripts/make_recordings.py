@@ -32,6 +32,8 @@ SENTENCES = {
     "tests/audio/unlock.ogg": "Computer, unlock the front door.",
     "tests/audio/yes.ogg": "Yes, please.",
     "tests/audio/lights.ogg": "Computer, switch on the lights.",
+    "tests/audio/place.ogg": "In the bedroom.",
+    "tests/audio/reply.ogg": "Reading lamp on.",
     "tests/audio/kettle.ogg": "Computer, could you put the kettle on?",
 }
 # Said to Home Assistant by `make test-home-assistant`, and named after their words.

@@ -1,8 +1,9 @@
 //! Reads the TOML files that users write, and gathers every fault with its line.
 
 use std::cell::RefCell;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::ops::Range;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use toml::Spanned;
@@ -33,6 +34,23 @@ pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Str
         ),
         None => "there are none to choose from".to_owned(),
     }
+}
+
+/// Writes a file whole or not at all, whenever the process is killed or the disk fills.
+pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    // Through a symbolic link, the file behind it is the one to replace.
+    let path = &path.canonicalize().unwrap_or(path.to_owned());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+    if let Ok(old) = std::fs::metadata(path) {
+        file.as_file().set_permissions(old.permissions())?;
+        // Only root may give a file away, and only root needs to.
+        std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
+    }
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// Everything that is wrong with a file, as one `file:line: message` after another.

@@ -14,6 +14,7 @@ pub mod daemon;
 pub mod decide;
 #[cfg(feature = "demo")]
 mod demo;
+mod doctor;
 pub mod document;
 pub mod eval;
 pub mod feedback;
@@ -24,6 +25,7 @@ pub mod listener;
 mod picture;
 pub mod prominence;
 pub mod prosody;
+pub mod recordings;
 pub mod report;
 pub mod settings;
 pub mod speech;

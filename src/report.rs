@@ -82,6 +82,12 @@ pub struct Report {
     /// In another room the same words would mean other commands.
     #[serde(skip)]
     pub rests_on_room: bool,
+    /// It answers a question of ours.
+    #[serde(skip)]
+    pub is_answer: bool,
+    /// The wake phrase that it opened with.
+    #[serde(skip)]
+    pub wake: Option<String>,
 }
 
 /// To two decimals, so that JSON shows no float dust.
@@ -158,6 +164,8 @@ impl Report {
             notes: Vec::new(),
             keywords: Vec::new(),
             rests_on_room: false,
+            is_answer: false,
+            wake: None,
         }
     }
 
@@ -232,6 +240,7 @@ impl Report {
             words: words.collect(),
             keywords: meanings,
             focus: decision.focus,
+            is_answer: decision.is_answer,
             priority: decision.priority,
             speak: (decision.outcome, decision.priority) != (Outcome::Act, Priority::High),
             notes: [spotted.notes.clone(), decision.notes].concat(),

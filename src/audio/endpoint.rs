@@ -1,16 +1,24 @@
-//! Voice activity: when speech starts, and how long it has paused.
+//! Voice activity and loudness: when speech starts, when it pauses, and when someone speaks up over the rest.
+
+use std::collections::VecDeque;
+use std::ops::Range;
 
 use earshot::Detector;
 
-use super::millis;
+use super::{MAX_UTTERANCE, RATE, millis};
 
 /// Samples that are judged at a time (16 ms).
 pub const FRAME: usize = 256;
 /// Sound kept from before the detector is sure, so that no first consonant is lost.
-const PRE_ROLL: usize = millis(400);
+pub const PRE_ROLL: usize = millis(320);
 /// Detector scores at which speech starts, and at which it goes on.
 const ONSET: f32 = 0.6;
 const SUSTAIN: f32 = 0.5;
+/// Sound within this many dB of the voice goes on at a lower score: the detector misses weak syllables in noise.
+const NEAR_VOICE: f32 = 14.0;
+const SUSTAIN_NEAR_VOICE: f32 = 0.3;
+/// The voice's level is forgotten at this many dB a frame.
+const VOICE_DECAY: f32 = 0.02;
 /// Voiced frames in a row that start speech. Fewer are a click.
 const ONSET_FRAMES: usize = 4;
 /// Voiced frames in a row that end a pause.
@@ -18,9 +26,17 @@ const RESUME_FRAMES: usize = 2;
 
 /// The detector misses quiet speech, so sound is raised toward this peak, by at most this factor.
 const TARGET_PEAK: f32 = 0.3;
-const MAX_GAIN: f32 = 10.0;
+const MAX_GAIN: f32 = 30.0;
 /// What is left of a peak after one frame: it halves in about 2 s.
 const PEAK_DECAY: f32 = 0.995;
+
+/// Frames whose loudness is kept: the longest utterance, and the room before it.
+const HISTORY: usize = (MAX_UTTERANCE + 6 * RATE) / FRAME;
+/// A voice rises where it is this many dB over all of the last `BEFORE_RISE` frames but the nearest few.
+const RISE: f32 = 4.0;
+const BEFORE_RISE: Range<usize> = 4..28;
+/// The level of digital silence, in dB below full scale.
+const SILENCE: f32 = -100.0;
 
 /// A stretch of speech that has not been declared over. Positions are samples since the start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,10 +47,21 @@ pub struct Activity {
     pub voice_end: u64,
 }
 
+#[derive(Clone, Copy)]
+struct Judged {
+    /// In dB below full scale, over about 50 ms.
+    level: f32,
+    is_voiced: bool,
+}
+
 /// Follows a stream frame by frame. How long a pause ends an utterance is for its owner to say.
 pub struct Endpointer {
     detector: Box<Detector>,
     peak: f32,
+    power: f32,
+    /// The level of the loudest sure speech lately, in dB.
+    voice_level: f32,
+    history: VecDeque<Judged>,
     position: u64,
     /// No pre-roll reaches back before this.
     earliest: u64,
@@ -44,19 +71,42 @@ pub struct Endpointer {
 
 impl Default for Endpointer {
     fn default() -> Self {
-        Self { detector: Detector::default_boxed(), peak: 0.0, position: 0, earliest: 0, voiced_run: 0, activity: None }
+        Self {
+            detector: Detector::default_boxed(),
+            peak: 0.0,
+            power: 0.0,
+            voice_level: SILENCE,
+            history: VecDeque::with_capacity(HISTORY),
+            position: 0,
+            earliest: 0,
+            voiced_run: 0,
+            activity: None,
+        }
     }
 }
 
 impl Endpointer {
     /// Takes the next frame, and returns the speech that is under way.
     pub fn push(&mut self, frame: &[f32; FRAME]) -> Option<Activity> {
+        let offset = frame.iter().sum::<f32>() / FRAME as f32;
+        let frame = frame.map(|sample| sample - offset);
         self.peak = frame.iter().fold(self.peak * PEAK_DECAY, |peak, sample| sample.abs().max(peak));
         let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
         let score = self.detector.predict_f32(&frame.map(|sample| sample * gain));
         self.position += FRAME as u64;
-        let is_voiced = score >= if self.activity.is_some() { SUSTAIN } else { ONSET };
+        self.power = 0.5 * self.power + 0.5 * frame.iter().map(|sample| sample * sample).sum::<f32>() / FRAME as f32;
+        let level = (10.0 * self.power.log10()).max(SILENCE);
+        let is_voiced = match self.activity {
+            Some(_) if level > self.voice_level - NEAR_VOICE => score >= SUSTAIN_NEAR_VOICE,
+            Some(_) => score >= SUSTAIN,
+            None => score >= ONSET,
+        };
+        self.voice_level = (self.voice_level - VOICE_DECAY).max(if score >= ONSET { level } else { SILENCE });
         self.voiced_run = if is_voiced { self.voiced_run + 1 } else { 0 };
+        if self.history.len() == HISTORY {
+            self.history.pop_front();
+        }
+        self.history.push_back(Judged { level, is_voiced: self.voiced_run >= RESUME_FRAMES });
         match &mut self.activity {
             Some(activity) if self.voiced_run >= RESUME_FRAMES => activity.voice_end = self.position,
             None if self.voiced_run >= ONSET_FRAMES => {
@@ -67,9 +117,9 @@ impl Endpointer {
         self.activity
     }
 
-    /// Declares the speech over.
-    pub fn close(&mut self) {
-        self.earliest = self.activity.take().map_or(self.earliest, |activity| activity.voice_end);
+    /// Declares the speech over at `end`.
+    pub fn close(&mut self, end: u64) {
+        (self.activity, self.earliest) = (None, end);
     }
 
     /// Samples taken so far.
@@ -79,6 +129,42 @@ impl Endpointer {
 
     /// The earliest sample that speech starting now would include.
     pub fn oldest_needed(&self) -> u64 {
-        self.position.saturating_sub((PRE_ROLL + ONSET_FRAMES * FRAME) as u64).max(self.earliest)
+        self.position.saturating_sub(PRE_ROLL as u64).max(self.earliest)
+    }
+
+    /// The frames of `span`, the latest first, each with the position of its end.
+    fn frames(&self, span: Range<u64>) -> impl Iterator<Item = (u64, Judged)> {
+        let ends = (0..).map_while(|back: u64| self.position.checked_sub(back * FRAME as u64));
+        let all = ends.zip(self.history.iter().rev().copied());
+        all.skip_while(move |(end, _)| *end > span.end).take_while(move |(end, _)| *end > span.start)
+    }
+
+    /// The level that this share of the frames of `span` stay under, in dB.
+    pub fn level(&self, span: Range<u64>, share: f32) -> f32 {
+        let mut levels = [0.0; HISTORY];
+        let count = levels.iter_mut().zip(self.frames(span)).map(|(slot, (_, frame))| *slot = frame.level).count();
+        match count {
+            0 => SILENCE,
+            _ => *levels[..count].select_nth_unstable_by(((count - 1) as f32 * share) as usize, f32::total_cmp).1,
+        }
+    }
+
+    /// The share of the frames of `span` that are voiced.
+    pub fn voiced_share(&self, span: Range<u64>) -> f32 {
+        let (all, voiced) =
+            self.frames(span).fold((0, 0), |(all, voiced), (_, frame)| (all + 1, voiced + u32::from(frame.is_voiced)));
+        voiced as f32 / all.max(1) as f32
+    }
+
+    /// The end of the last voiced frame since `start` that is louder than `level`.
+    pub fn last_above(&self, start: u64, level: f32) -> Option<u64> {
+        self.frames(start..self.position).find(|(_, frame)| frame.is_voiced && frame.level > level).map(|(end, _)| end)
+    }
+
+    /// Whether a voice has just risen over what came before it: after a pause, or over other talk.
+    pub fn is_rising(&self) -> bool {
+        let before = self.history.iter().rev().take(BEFORE_RISE.end).skip(BEFORE_RISE.start);
+        let loudest = before.map(|frame| frame.level).fold(SILENCE, f32::max);
+        self.history.back().is_some_and(|now| now.is_voiced && now.level > loudest + RISE)
     }
 }

@@ -16,10 +16,12 @@ const POLL: Duration = Duration::from_millis(16);
 /// Some sound systems report a lost microphone only by falling silent.
 const WATCHDOG: Duration = Duration::from_secs(2);
 
-/// The ids of the devices that can record.
-pub fn list_microphones() -> Vec<String> {
+/// The id and the name of each device that can record.
+pub fn list_microphones() -> Vec<(String, String)> {
     let devices = cpal::default_host().input_devices().into_iter().flatten();
-    devices.filter_map(|device| device.id().ok()).map(|id| id.to_string()).collect()
+    let described =
+        |device: Device| Some((device.id().ok()?.to_string(), device.description().ok()?.name().to_owned()));
+    devices.filter_map(described).filter(|(id, _)| id != "alsa:null").collect()
 }
 
 /// What the callbacks report. They may fire a million times a second, so they only set these.
@@ -48,13 +50,15 @@ impl Microphone {
             "default" => host.default_input_device(),
             _ => name.parse().ok().and_then(|id| host.device_by_id(&id)),
         };
-        let device =
-            device.ok_or_else(|| AudioError::NoMicrophone { name: name.to_owned(), known: list_microphones() })?;
+        let device = device.ok_or_else(|| AudioError::NoMicrophone {
+            name: name.to_owned(),
+            known: list_microphones().into_iter().map(|(id, _)| id).collect(),
+        })?;
         let fault = |cause: &dyn ToString| AudioError::Microphone { name: name.to_owned(), cause: cause.to_string() };
         let config = device.default_input_config().map_err(|error| fault(&error))?;
         let channels = usize::from(config.channels());
         let converter = Converter::new(config.sample_rate() as usize, channels).map_err(|error| fault(&error))?;
-        tracing::info!(
+        tracing::debug!(
             "microphone {name}: {} Hz, {channels} channels, {}",
             config.sample_rate(),
             config.sample_format()
@@ -121,6 +125,10 @@ where
 }
 
 impl Source for Microphone {
+    fn has_lost_sound(&mut self) -> bool {
+        self.faults.overruns.swap(0, Relaxed) > 0
+    }
+
     fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
         let began = Instant::now();
         let fault = |cause: &str| Err(AudioError::Microphone { name: self.name.clone(), cause: cause.to_owned() });
@@ -133,9 +141,6 @@ impl Source for Microphone {
             } else if began.elapsed() > WATCHDOG {
                 return fault("it delivers no sound");
             }
-        }
-        if self.faults.overruns.swap(0, Relaxed) > 0 {
-            tracing::warn!("microphone {}: an overrun lost some sound", self.name);
         }
         let whole_frames = self.ring.len() / self.channels * self.channels;
         self.interleaved.clear();

@@ -11,7 +11,7 @@ mod stdin;
 use std::io;
 use std::path::PathBuf;
 
-pub use self::endpoint::{Activity, Endpointer, FRAME};
+pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
 pub use self::file::{AudioFile, read_all};
 pub use self::imprint::{Imprint, SKEW, SoundLog};
 pub use self::microphone::{Microphone, list_microphones};
@@ -36,6 +36,11 @@ pub fn seconds(samples: u64) -> f64 {
 pub trait Source {
     /// Waits for more sound and returns it, as 16 kHz mono within ±1. `None` at the end.
     fn read(&mut self) -> Result<Option<&[f32]>, AudioError>;
+
+    /// Whether an overrun has dropped sound since the last call.
+    fn has_lost_sound(&mut self) -> bool {
+        false
+    }
 }
 
 /// Why a source gives no sound.

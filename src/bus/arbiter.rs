@@ -26,6 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const MEMORY: Duration = Duration::from_secs(40);
 /// How often a peer's sound is looked for again while ours may still be arriving.
 const SEARCH_AGAIN: Duration = Duration::from_millis(40);
+/// For this long after a question of ours, our claims come first, until the speech proves to be no answer.
+const ANSWER_TIME: Duration = Duration::from_secs(20);
 /// Bounds on what peers can make us keep.
 const MAX_CONTESTS: usize = 256;
 const MAX_IDS: usize = 128;
@@ -47,9 +49,19 @@ pub enum Stage {
 pub struct Claim {
     ids: Vec<String>,
     stage: Stage,
-    snr: f32,
+    #[serde(flatten)]
+    rank: Rank,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sound: Option<Sound>,
+}
+
+/// The higher one serves.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+struct Rank {
+    /// The unit waits for an answer, which this may be.
+    #[serde(default)]
+    has_asked: bool,
+    snr: f32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,7 +85,7 @@ pub enum Ruling {
 }
 
 struct Rival {
-    snr: f32,
+    rank: Rank,
     stage: Stage,
     renewed: Instant,
 }
@@ -87,7 +99,7 @@ struct Contest {
     /// A peer's sound that we have not found yet, and when it ended.
     sought: Option<(Imprint, Instant)>,
     /// Our last claim, and when we made it.
-    own: Option<(Stage, f32, Instant)>,
+    own: Option<(Stage, Rank, Instant)>,
     rivals: HashMap<String, Rival>,
     /// The first to take it, in the broker's order.
     taker: Option<String>,
@@ -105,6 +117,8 @@ pub struct Arbiter {
     /// Our listener has dealt with all sound before this.
     listened_to: u64,
     searched: Option<Instant>,
+    /// When we asked a question that is still open.
+    asked: Option<Instant>,
     outgoing: Vec<Claim>,
 }
 
@@ -141,14 +155,14 @@ impl Contest {
         self.opened = self.opened.min(newer.opened);
     }
 
-    fn claim(&mut self, stage: Stage, snr: f32, now: Instant) -> Claim {
-        self.own = Some((stage, snr, now));
-        Claim { ids: self.ids.clone(), stage, snr, sound: None }
+    fn claim(&mut self, stage: Stage, rank: Rank, now: Instant) -> Claim {
+        self.own = Some((stage, rank, now));
+        Claim { ids: self.ids.clone(), stage, rank, sound: None }
     }
 
     /// Our claim, while it stands and nobody has taken the utterance.
-    fn open_claim(&self) -> Option<(f32, Instant)> {
-        self.own.filter(|(stage, ..)| *stage == Stage::Heard && self.taker.is_none()).map(|(_, snr, at)| (snr, at))
+    fn open_claim(&self) -> Option<(Rank, Instant)> {
+        self.own.filter(|(stage, ..)| *stage == Stage::Heard && self.taker.is_none()).map(|(_, rank, at)| (rank, at))
     }
 }
 
@@ -165,6 +179,7 @@ impl Arbiter {
             contests: Vec::new(),
             listened_to: 0,
             searched: None,
+            asked: None,
             outgoing: Vec::new(),
         }
     }
@@ -180,6 +195,15 @@ impl Arbiter {
     /// Notes that our listener has dealt with all sound before `position`.
     pub fn listened_to(&mut self, position: u64) {
         self.listened_to = position;
+    }
+
+    /// Notes whether the result that we have just served is a question.
+    pub fn set_asking(&mut self, is_asking: bool, now: Instant) {
+        self.asked = is_asking.then_some(now);
+    }
+
+    fn rank(&self, span: &Range<u64>, log: &SoundLog, now: Instant) -> Rank {
+        Rank { has_asked: self.asked.is_some_and(|asked| now < asked + ANSWER_TIME), snr: log.clarity(span) }
     }
 
     /// Joins `contest` with those that are about the same utterance.
@@ -214,9 +238,10 @@ impl Arbiter {
             wake: wake.map(str::to_lowercase).or(self.wake.iter().find(|phrase| phrase.is_empty()).cloned()),
         };
         let id = format!("{}-{:08x}", self.unit, fastrand::u32(..));
+        let rank = self.rank(span, log, now);
         let contest = self.merge(Contest::new(vec![id], Some(span.clone()), now));
         contest.opened = now;
-        let claim = Claim { sound: Some(sound), ..contest.claim(Stage::Heard, log.clarity(span), now) };
+        let claim = Claim { sound: Some(sound), ..contest.claim(Stage::Heard, rank, now) };
         self.outgoing.push(claim);
     }
 
@@ -227,7 +252,7 @@ impl Arbiter {
         contest.taker = (claim.stage == Stage::Taken).then(|| unit.to_owned());
         if unit != self.unit {
             self.peers.insert(unit.to_owned());
-            contest.rivals.insert(unit.to_owned(), Rival { snr: claim.snr, stage: claim.stage, renewed: now });
+            contest.rivals.insert(unit.to_owned(), Rival { rank: claim.rank, stage: claim.stage, renewed: now });
         }
         let mut calls_us = false;
         if let Some(Sound { imprint, age_ms, wake }) = claim.sound.filter(|_| unit != self.unit) {
@@ -242,26 +267,31 @@ impl Arbiter {
     /// Records a peer's contest, and enters it if we heard its sound and may have been called by it.
     fn join(&mut self, contest: Contest, calls_us: bool, log: &SoundLog, now: Instant) {
         let (heard, listened_to) = (contest.span.clone(), self.listened_to);
+        let heard = heard.map(|span| (self.rank(&span, log, now), span));
         let contest = self.merge(contest);
-        let Some(span) = heard.filter(|_| calls_us && contest.taker.is_none()) else { return };
+        let Some((rank, span)) = heard.filter(|_| calls_us && contest.taker.is_none()) else { return };
         let stage = if span.end <= listened_to { Stage::Passed } else { Stage::Heard };
         if contest.own.is_none_or(|(own, ..)| own == Stage::Passed && stage == Stage::Heard) {
-            let claim = contest.claim(stage, log.clarity(&span), now);
+            let claim = contest.claim(stage, rank, now);
             self.outgoing.push(claim);
         }
     }
 
     /// The ruling on our result for `span`, or `None` while it must wait.
-    pub fn rule(&mut self, span: &Range<u64>, now: Instant) -> Option<Ruling> {
+    pub fn rule(&mut self, span: &Range<u64>, is_answer: bool, now: Instant) -> Option<Ruling> {
         let Some(contest) = self.contests.iter_mut().rfind(|contest| contest.is_at(span)) else {
             return Some(Ruling::Serve);
         };
-        let (stage, snr, claimed) = contest.own.unwrap_or((Stage::Heard, f32::MIN, now));
-        let is_afar = contest.rivals.values().any(|rival| rival.stage == Stage::Passed && rival.snr > snr + Self::AFAR);
+        if let Some((rank, _)) = contest.open_claim().filter(|(rank, _)| rank.has_asked && !is_answer) {
+            self.outgoing.push(contest.claim(Stage::Heard, Rank { has_asked: false, ..rank }, now));
+        }
+        let (stage, rank, claimed) = contest.own.unwrap_or((Stage::Heard, Rank::default(), now));
+        let is_afar =
+            contest.rivals.values().any(|rival| rival.stage == Stage::Passed && rival.rank.snr > rank.snr + Self::AFAR);
         let serve = Some(if is_afar { Ruling::ServeFromAfar } else { Ruling::Serve });
         let is_ahead = |(unit, rival): (&String, &Rival)| {
             let is_alive = self.peers.contains(unit) && now < rival.renewed + LEASE;
-            is_alive && rival.stage == Stage::Heard && (rival.snr, &self.unit) > (snr, unit)
+            is_alive && rival.stage == Stage::Heard && (rival.rank, &self.unit) > (rank, unit)
         };
         match &contest.taker {
             Some(taker) if *taker == self.unit => serve,
@@ -270,7 +300,7 @@ impl Arbiter {
             None if self.peers.is_empty() => serve,
             None if now < contest.opened + WINDOW || contest.rivals.iter().any(is_ahead) => None,
             None => {
-                self.outgoing.push(contest.claim(Stage::Taken, snr, now));
+                self.outgoing.push(contest.claim(Stage::Taken, rank, now));
                 None
             }
         }
@@ -284,12 +314,12 @@ impl Arbiter {
             self.search_again(log, now);
         }
         for contest in &mut self.contests {
-            let (Some((snr, claimed)), Some(span)) = (contest.open_claim(), &contest.span) else { continue };
+            let (Some((rank, claimed)), Some(span)) = (contest.open_claim(), &contest.span) else { continue };
             let is_done = span.end <= self.listened_to && !unruled.iter().any(|span| contest.is_at(span));
             if is_done || now >= contest.opened + PATIENCE {
-                self.outgoing.push(contest.claim(Stage::Passed, snr, now));
+                self.outgoing.push(contest.claim(Stage::Passed, rank, now));
             } else if now >= claimed + RENEWAL {
-                self.outgoing.push(contest.claim(Stage::Heard, snr, now));
+                self.outgoing.push(contest.claim(Stage::Heard, rank, now));
             }
         }
         std::mem::take(&mut self.outgoing)

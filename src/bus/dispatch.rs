@@ -11,7 +11,8 @@ use super::Topics;
 use super::connection::{ACK_LIMIT, message};
 use super::links::home_assistant::Call;
 use super::links::{Links, Route};
-use super::order::{Order, Sign};
+use super::order::Order;
+use super::sign::Sign;
 use crate::decide::{Outcome, Priority, Status};
 use crate::home::{DeviceId, Entity, Home, Kind, States};
 use crate::report::Report;
@@ -146,10 +147,10 @@ impl Dispatcher {
                 let limit = if home[command.device].kind == Kind::Lock { LOCK_LIMIT } else { CONFIRM_LIMIT };
                 match task {
                     Task::Waiting if !held.contains(&command.device) => {
-                        let gear = links.gear(command.device);
+                        let gear = links.details(command.device).gear.unwrap_or(0.0);
                         let planned = Order::new(home, states, command, gear).and_then(|order| {
                             let route = links.route(command.device, &order, report.priority == Priority::High)?;
-                            Ok((route, Sign::of(&order, home, command.device, states, gear)))
+                            Ok((route, Sign::new(command.device, order, states)))
                         });
                         *task = match planned {
                             Err(status) => Task::Settled(status),
@@ -170,7 +171,9 @@ impl Dispatcher {
                         }
                     }
                     Task::Offered { since, .. } if now >= *since + ACK_LIMIT => *task = Task::Settled(Status::NoAnswer),
-                    Task::Out { sign, answered: true, .. } if sign.shows_in(states) => {
+                    Task::Out { sign, answered: true, .. }
+                        if sign.shows(&home[command.device], states, links.details(command.device)) =>
+                    {
                         *task = Task::Settled(Status::Done)
                     }
                     Task::Out { since, .. } if now >= *since + limit => *task = Task::Settled(Status::Unconfirmed),

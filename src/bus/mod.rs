@@ -1,6 +1,7 @@
 //! MQTT: keeps the unit connected and announced, and delivers its commands at once or not at all.
 
 mod arbiter;
+mod color;
 pub(crate) mod connection;
 mod discovery;
 mod dispatch;
@@ -9,6 +10,7 @@ mod order;
 mod outbox;
 mod session;
 mod shared;
+mod sign;
 mod topics;
 
 use std::ops::Range;
@@ -78,7 +80,8 @@ impl Bus {
     /// Runs until `events` closes.
     pub async fn run(self, mut events: Receiver<Event>) {
         let (mut retry, mut last_fault) = (FIRST_RETRY, String::new());
-        for attempt in 0.. {
+        for attempt in 0_u64.. {
+            self.shared.beat();
             let Some(connected) = self.refusing(&mut events, Session::open(&self, attempt == 0)).await else { return };
             if attempt == 0 {
                 (self.notify)(Notice::Tried);
@@ -89,13 +92,15 @@ impl Bus {
                     tracing::info!("connected to {}", self.broker);
                     last_fault.clear();
                     let Err(fault) = session.serve(&mut events).await else { return };
-                    format!("lost the broker at {}: {fault}", self.broker)
+                    let hint =
+                        if began.elapsed() < 2 * LAST_RETRY { "; has another unit the same `unit`?" } else { "" };
+                    format!("lost the broker at {}: {fault}{hint}", self.broker)
                 }
                 Err(fault) => format!("cannot reach the broker at {}: {fault}", self.broker),
             };
             self.shared.reset(self.shared.household().home);
             if fault != last_fault {
-                tracing::error!("{fault}. No command is sent until it is back; retrying");
+                tracing::error!("{fault} (retrying; no command is sent meanwhile)");
                 last_fault = fault;
             }
             // A connection that drops at once, as when two units share a name, backs off like one that fails.

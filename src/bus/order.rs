@@ -1,7 +1,7 @@
-//! A command as a device needs it, and the sign by which it is seen to have worked.
+//! A command as a device needs it.
 
 use crate::decide::{Command, Status};
-use crate::home::{AttributeId, DeviceId, Home, Kind, Operation, Scale, State, States, Value};
+use crate::home::{AttributeId, Home, Kind, Operation, State, States, Value};
 
 /// What a device is told.
 #[derive(Debug, Clone, PartialEq)]
@@ -55,86 +55,6 @@ impl Order {
     /// The red, green and blue of the colour that it chooses.
     pub fn rgb(&self) -> Option<[u8; 3]> {
         let Self::Choose(AttributeId::COLOR, id) = self else { return None };
-        // At full strength, since a lamp's brightness is set apart.
-        Some(match id.as_str() {
-            "red" => [255, 0, 0],
-            "orange" => [255, 140, 0],
-            "amber" => [255, 191, 0],
-            "gold" => [255, 215, 0],
-            "yellow" => [255, 255, 0],
-            "green" => [0, 255, 0],
-            "teal" => [0, 255, 200],
-            "turquoise" => [70, 255, 235],
-            "cyan" => [0, 255, 255],
-            "blue" => [0, 0, 255],
-            "indigo" => [100, 0, 255],
-            "purple" => [160, 0, 255],
-            "violet" => [200, 100, 255],
-            "lavender" => [200, 160, 255],
-            "magenta" => [255, 0, 255],
-            "pink" => [255, 105, 180],
-            "brown" => [255, 125, 35],
-            "white" => [255, 255, 255],
-            _ => return None,
-        })
-    }
-}
-
-/// What the states must show before an order counts as done.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Sign {
-    device: DeviceId,
-    state: Option<State>,
-    /// The level aimed at, and how near to it is near enough.
-    level: Option<(AttributeId, f64, f64)>,
-    choice: Option<(AttributeId, String)>,
-}
-
-impl Sign {
-    /// `states` are those from before the order.
-    pub fn of(order: &Order, home: &Home, device: DeviceId, states: &States, gear: f64) -> Self {
-        let any = Self { device, state: None, level: None, choice: None };
-        let state = |state| Self { state: Some(state), ..any.clone() };
-        let towards = |attribute: AttributeId, goal: f64| {
-            let scale = home[device].attribute(attribute).and_then(|known| known.range).map(|range| range.scale);
-            // Devices round: a fan to its gears, a lamp to the whites that it has.
-            let slack = match (attribute, scale) {
-                (_, Some(Scale::Kelvin)) => 0.4 * goal,
-                (AttributeId::SPEED, _) => (gear - 1.0).max(2.0),
-                (_, Some(Scale::Percent)) => 2.0,
-                _ => 0.5,
-            };
-            // A blind or a fade that has set out the right way counts.
-            let before = states.level(device, attribute).and_then(Value::number);
-            let way =
-                before.filter(|_| scale == Some(Scale::Percent)).map_or(0.0, |before| (goal - before).abs() - 1.0);
-            Some((attribute, goal, way.max(slack)))
-        };
-        match order {
-            Order::Do(Operation::Open) => Self { level: towards(AttributeId::POSITION, 100.0), ..state(State::Open) },
-            Order::Do(Operation::Close) => Self { level: towards(AttributeId::POSITION, 0.0), ..state(State::Closed) },
-            Order::Level(AttributeId::SPEED, 0.0) if home[device].kind == Kind::Fan => {
-                Self { level: towards(AttributeId::SPEED, 0.0), ..state(State::Off) }
-            }
-            Order::Level(attribute, goal) => Self { level: towards(*attribute, *goal), ..any },
-            // Lamps report a colour as coordinates, and never quite those that were sent.
-            Order::Choose(AttributeId::COLOR, _) if home[device].kind == Kind::Light => state(State::On),
-            Order::Choose(attribute, id) => Self { choice: Some((*attribute, id.clone())), ..any },
-            Order::Do(operation) => Self { state: operation.leads_to(), ..any },
-            Order::Step(..) => any,
-        }
-    }
-
-    /// Whether any part of it shows in `states`. An order that leaves no sign needs only an answer.
-    pub fn shows_in(&self, states: &States) -> bool {
-        let level = |attribute: &AttributeId| states.level(self.device, *attribute);
-        let parts = [
-            self.state.map(|state| states.state(self.device) == Some(state)),
-            self.level.as_ref().map(|(attribute, goal, slack)| {
-                level(attribute).and_then(Value::number).is_some_and(|level| (level - goal).abs() <= *slack)
-            }),
-            self.choice.as_ref().map(|(attribute, id)| level(attribute).is_some_and(|known| known.to_string() == *id)),
-        ];
-        parts.contains(&Some(true)) || parts == [None; 3]
+        super::color::rgb(id)
     }
 }

@@ -14,12 +14,12 @@ use super::dispatch::Dispatcher;
 use super::links::Links;
 use super::topics::{CLAIMS, STATUSES, peer};
 use super::{Bus, Delivery, Event, Notice, discovery, outbox};
-use crate::decide::Status;
+use crate::decide::{Outcome, Status};
 use crate::home::Home;
 
 /// How often time limits are looked at, with and without anything under way.
 const BUSY_TICK: Duration = Duration::from_millis(8);
-const IDLE_TICK: Duration = Duration::from_millis(250);
+const IDLE_TICK: Duration = Duration::from_millis(200);
 /// How often the microphone's level is published.
 const HEALTH_PERIOD: Duration = Duration::from_secs(10);
 /// A result that has waited this long for a nearer unit is too late to act on.
@@ -109,7 +109,8 @@ impl<'a> Session<'a> {
         self.step(Vec::new()).await?;
         loop {
             let has_results = !self.unruled.is_empty() || self.dispatcher.is_busy();
-            if !is_open && (!has_results || self.bus.shared.is_stopping()) {
+            self.bus.shared.beat();
+            if self.bus.shared.is_stopping() || !is_open && !has_results {
                 return Ok(());
             }
             let mut arrived = Vec::new();
@@ -141,7 +142,16 @@ impl<'a> Session<'a> {
                 Event::Result(late) if late.reached.elapsed() > ACK_LIMIT => {
                     self.bus.refuse(late, "they would have been late")
                 }
-                Event::Result(delivery) => self.unruled.push(delivery),
+                Event::Result(delivery) => {
+                    // Speech that ends while talk goes on has had no pause to be claimed in.
+                    self.arbiter.claim(
+                        &delivery.span,
+                        delivery.report.wake.as_deref(),
+                        &self.bus.shared.sound(),
+                        Instant::now(),
+                    );
+                    self.unruled.push(delivery);
+                }
                 Event::Reloaded(home) => self.bus.shared.reset(home),
             }
         }
@@ -175,16 +185,23 @@ impl<'a> Session<'a> {
     /// Starts on the results that are ours to serve, in their order of urgency.
     fn arbitrate(&mut self, now: Instant) {
         let mut ours = Vec::new();
-        while let Some(ruling) = self.unruled.first().and_then(|first| self.arbiter.rule(&first.span, now)) {
+        while let Some(ruling) =
+            self.unruled.first().and_then(|first| self.arbiter.rule(&first.span, first.report.is_answer, now))
+        {
             let mut delivery = self.unruled.remove(0);
             match ruling {
-                Ruling::Yield => (self.bus.notify)(Notice::Yielded),
+                Ruling::Yield => {
+                    tracing::info!("another unit heard that better, and serves it");
+                    self.arbiter.set_asking(false, now);
+                    (self.bus.notify)(Notice::Yielded);
+                }
                 _ if now > delivery.reached + TAKEOVER_LIMIT => self.bus.refuse(delivery, "they would have been late"),
                 _ => {
                     let is_misplaced = ruling == Ruling::ServeFromAfar && delivery.report.rests_on_room;
                     if is_misplaced || !Arc::ptr_eq(&delivery.home, &self.home) {
                         delivery.report.doubt(&delivery.home);
                     }
+                    self.arbiter.set_asking(delivery.report.outcome == Outcome::Ask, now);
                     ours.push(delivery);
                 }
             }

@@ -35,6 +35,8 @@ pub struct Shared {
     pub stop: Arc<AtomicBool>,
     /// The listener has dealt with all sound before this position, and has sent its results.
     pub listened_to: AtomicU64,
+    /// The bus sets it at every turn.
+    heartbeat: AtomicBool,
     muted: AtomicBool,
     /// It exists while the unit is muted.
     mute_file: Option<PathBuf>,
@@ -53,6 +55,7 @@ impl Shared {
         Self {
             stop,
             listened_to: AtomicU64::new(0),
+            heartbeat: AtomicBool::new(false),
             muted: AtomicBool::new(mute_file.as_ref().is_some_and(|path| path.exists())),
             mute_file,
             household: Mutex::new(Household { home, states: Arc::default() }),
@@ -83,6 +86,15 @@ impl Shared {
     /// Whether the unit has been told to end.
     pub fn is_stopping(&self) -> bool {
         self.stop.load(Relaxed)
+    }
+
+    pub(super) fn beat(&self) {
+        self.heartbeat.store(true, Relaxed);
+    }
+
+    /// Whether the bus has made progress since the last call.
+    pub fn take_heartbeat(&self) -> bool {
+        self.heartbeat.swap(false, Relaxed)
     }
 
     /// Whether all sound is to be dropped.

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::Failure;
-use super::setup::{Speech, stop_on_signals};
+use super::setup::{Speech, watch_signals};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,5 +15,5 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
-    Ok(crate::demo::run(|home| arguments.speech.load(home), arguments.mic, stop_on_signals()?, out)?)
+    Ok(crate::demo::run(|home| arguments.speech.load(home), arguments.mic, watch_signals()?, out)?)
 }

@@ -52,7 +52,10 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
         }
         match arguments.json {
             true => writeln!(out, "{}", tally.to_json(path))?,
-            false => writeln!(out, "{}: {tally}", path.display())?,
+            false => {
+                writeln!(out, "{}: {tally}", path.display())?;
+                runner.take_times().map_or(Ok(()), |times| writeln!(out, "{times}"))?;
+            }
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::Failure;
 use super::print::print;
 use super::setup::{Situation, Speech};
 use crate::home::{Home, RoomId, States};
-use crate::listener::{Listener, Options};
+use crate::listener::{Listener, Options, Vigilance};
 use crate::settings::wake_phrase_fault;
 use crate::speech::whisper::Whisper;
 
@@ -23,6 +23,9 @@ pub struct Hearing {
     /// Treat every utterance as if it followed the wake phrase
     #[arg(long, conflicts_with = "wake")]
     no_wake: bool,
+    /// How hard talk is searched for the wake phrase
+    #[arg(long, value_enum, default_value_t)]
+    vigilance: Vigilance,
     #[command(flatten)]
     speech: Speech,
 }
@@ -58,8 +61,11 @@ impl Hearing {
             wake.clear();
         }
         let home = Arc::new(home);
-        let listener =
-            Listener::new(Arc::clone(&home), self.speech.load(&home)?, Options { room, wake, ..Options::default() });
+        let listener = Listener::new(
+            Arc::clone(&home),
+            self.speech.load(&home)?,
+            Options { room, wake, vigilance: self.vigilance, ..Options::default() },
+        );
         Ok(Ready { listener, home, room, states })
     }
 }

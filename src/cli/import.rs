@@ -1,10 +1,10 @@
 //! `sayso import`
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
-use crate::home::{Home, Link, Zigbee, topic_fault};
+use crate::home::{Home, Zigbee, topic_fault};
 use crate::import::home_assistant::{self, Client};
 use crate::import::{ImportError, KeywordFile, Summary, Survey, zigbee2mqtt};
 use crate::language::Language;
@@ -60,15 +60,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let settings = arguments.config.or_else(Settings::usual_path).map(|path| Settings::locate(&path)).transpose()?;
     let (usual_home, broker) = settings.unzip();
     let path = arguments.home.or(usual_home).unwrap_or("home.toml".into());
-    let file = KeywordFile::open(&path)?;
-    let import = |survey: Survey, out: &mut dyn Write| -> Result<(Summary, Home), Failure> {
-        let (summary, home) = file.import(survey, arguments.language.as_deref())?;
-        summary.notes.iter().for_each(|note| eprintln!("{note}"));
-        let (added, updated, all) = (summary.added.len(), summary.updated, home.devices().len());
-        writeln!(out, "{}: {added} devices added and {updated} updated, {all} in all.", path.display())?;
-        writeln!(out, "Rooms: {}", home.rooms().map(|room| home[room].id.as_str()).collect::<Vec<_>>().join(", "))?;
-        Ok((summary, home))
-    };
+    let job = Job { path: &path, language: arguments.language.as_deref() };
     match arguments.source {
         Source::Zigbee2mqtt { url, base_topic } => {
             let broker = match url {
@@ -76,30 +68,59 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
                 None => broker.ok_or(Failure::NoSettings)?,
             };
             topic_fault(&base_topic).map_or(Ok(()), |fault| Err(Failure::Usage(format!("--base-topic: {fault}"))))?;
-            import(zigbee2mqtt::survey(&broker, base_topic.trim_end_matches('/'))?, out).map(drop)
+            job.zigbee2mqtt(&broker, base_topic.trim_end_matches('/'), out)
         }
         Source::HomeAssistant { url, token_file, ca_file, blueprint } => {
-            let mut client = Client::connect(&url, token(token_file)?, ca_file).map_err(ImportError::from)?;
-            let (summary, home) = import(home_assistant::survey(&mut client).map_err(ImportError::from)?, out)?;
-            if !blueprint {
-                return Ok(writeln!(
-                    out,
-                    "Entities act through Sayso's blueprint; --blueprint installs or updates it."
-                )?);
-            }
-            let listed =
-                home_assistant::install(&mut client, &entities(&home), &summary.added).map_err(ImportError::from)?;
-            Ok(writeln!(out, "The automation \"Sayso\" in Home Assistant lets Sayso control {listed} entities.")?)
+            job.home_assistant(&url, token(token_file)?, ca_file, blueprint, out)
         }
     }
 }
 
-fn entities(home: &Home) -> Vec<&str> {
-    let links = home.devices().filter_map(|id| match &home[id].link {
-        Some(Link::HomeAssistant(link)) => Some(link),
-        _ => None,
-    });
-    links.flat_map(|link| link.ids()).collect()
+/// One import into the keyword file at `path`.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub path: &'a Path,
+    /// For a new file.
+    pub language: Option<&'a str>,
+}
+
+impl Job<'_> {
+    fn save(self, survey: Survey, out: &mut impl Write) -> Result<(Summary, Home), Failure> {
+        let (summary, home) = KeywordFile::open(self.path)?.import(survey, self.language)?;
+        summary.notes.iter().for_each(|note| eprintln!("{note}"));
+        let (added, updated, all) = (summary.added.len(), summary.updated, home.devices().len());
+        let (path, language) = (self.path.display(), &home.language.code);
+        writeln!(out, "{path}: {added} devices added and {updated} updated, {all} in all; language {language}.")?;
+        Ok((summary, home))
+    }
+
+    pub fn zigbee2mqtt(self, broker: &Broker, base: &str, out: &mut impl Write) -> Result<(), Failure> {
+        self.save(zigbee2mqtt::survey(broker, base)?, out).map(drop)
+    }
+
+    pub fn home_assistant(
+        self,
+        url: &str,
+        token: Secret,
+        ca_file: Option<PathBuf>,
+        blueprint: bool,
+        out: &mut impl Write,
+    ) -> Result<(), Failure> {
+        let mut client = Client::connect(url, token, ca_file).map_err(ImportError::from)?;
+        let (summary, home) = self.save(home_assistant::survey(&mut client).map_err(ImportError::from)?, out)?;
+        if !blueprint {
+            return Ok(writeln!(
+                out,
+                "An entity acts once it is listed in Sayso's automation, which --blueprint sets up."
+            )?);
+        }
+        let all = home.entities();
+        let listed = home_assistant::install(&mut client, &all, &summary.added).map_err(ImportError::from)?;
+        for entity in all.iter().filter(|entity| !listed.iter().any(|known| known == *entity)) {
+            eprintln!("{entity} is not on the automation's list; to use it, add it there in Home Assistant");
+        }
+        Ok(writeln!(out, "The automation \"Sayso\" in Home Assistant lists {} entities.", listed.len())?)
+    }
 }
 
 fn token(file: Option<PathBuf>) -> Result<Secret, Failure> {

@@ -3,13 +3,17 @@
 mod check;
 #[cfg(feature = "demo")]
 mod demo;
+mod doctor;
 mod eval;
 mod explain;
+mod generate;
 mod hear;
 mod import;
+mod init;
 mod model;
 mod parse;
 mod print;
+mod questions;
 mod run;
 mod setup;
 #[cfg(feature = "train")]
@@ -28,6 +32,10 @@ enum Command {
     /// Try the whole product with no set-up, on a simulated home
     #[cfg(feature = "demo")]
     Demo(demo::Arguments),
+    /// Answer a few questions, and get working settings
+    Init(init::Arguments),
+    /// Check microphone, model, broker, blueprint and clock, and say what to do about each fault
+    Doctor(doctor::Arguments),
     /// Listen, and publish commands over MQTT
     Run(run::Arguments),
     /// Run audio files through the daemon's pipeline; publishes nothing
@@ -44,6 +52,9 @@ enum Command {
     Eval(eval::Arguments),
     /// Prepare the speech model, and show it
     Model(model::Arguments),
+    /// Write the manual pages and shell completions
+    #[command(hide = true)]
+    Generate(generate::Arguments),
     /// Train the prominence or the affect model
     #[cfg(feature = "train")]
     Train(train::Arguments),
@@ -55,7 +66,7 @@ enum Failure {
     #[error("{0}")]
     Usage(String),
     #[error(
-        "no settings file at ./sayso.toml, ~/.config/sayso/sayso.toml or /etc/sayso/sayso.toml; name one with --config"
+        "no settings file at ./sayso.toml, ~/.config/sayso/sayso.toml or /etc/sayso/sayso.toml; run `sayso init`, or name one with --config"
     )]
     NoSettings,
     #[error(transparent)]
@@ -78,6 +89,12 @@ enum Failure {
     Import(#[from] crate::import::ImportError),
     #[error("cannot read the file that --token-file names: {0}")]
     TokenFile(io::Error),
+    #[error("the input ended before the last question, so the settings are unchanged")]
+    NoAnswer,
+    #[error("cannot write in {folder}: {1}", folder = .0.display())]
+    Unwritable(std::path::PathBuf, io::Error),
+    #[error("{0} of the checks found a fault")]
+    Unwell(usize),
     #[error("{}: no words were heard in it", .0.display())]
     NothingSaid(std::path::PathBuf),
     #[error("{0} of the files could not be heard")]
@@ -103,6 +120,9 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         #[cfg(feature = "demo")]
         Command::Demo(arguments) => demo::run(arguments, out),
+        Command::Init(arguments) => init::run(arguments, out),
+        Command::Doctor(arguments) => doctor::run(arguments, out),
+        Command::Generate(arguments) => generate::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Hear(arguments) => hear::run(arguments, out),
         Command::Parse(arguments) => parse::run(arguments, out),

@@ -1,15 +1,21 @@
 //! Arguments and set-up that several commands share.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Failure;
+use crate::daemon::Signals;
 use crate::document::suggest;
 use crate::home::{Home, RoomId, States};
-use crate::settings::Settings;
+use crate::settings::{Settings, default_models};
 use crate::speech::store::{Model, ModelError};
 use crate::speech::whisper::Whisper;
+
+/// The time that the unit has to go offline. A recognition or a download that is still under way then is cut off.
+const GRACE: Duration = Duration::from_millis(700);
 
 /// Where the sentences are said.
 #[derive(clap::Args)]
@@ -67,7 +73,7 @@ impl Situation {
 #[derive(clap::Args)]
 pub struct Speech {
     /// A Whisper size, a folder, or hf:owner/name. A second one is asked when the first is unsure
-    /// [default: tiny and base; base for Mandarin]
+    /// [default: tiny and base; base and small for Mandarin; less on a small board]
     #[arg(long = "model", value_name = "MODEL")]
     models: Vec<String>,
     /// Threads for the recogniser [default: 1]
@@ -77,8 +83,8 @@ pub struct Speech {
 
 impl Speech {
     pub fn load(&self, home: &Home) -> Result<Vec<Whisper>, ModelError> {
-        let names = if self.models.is_empty() { &home.language.models } else { &self.models };
-        load_recognisers(names, Path::new(""), self.threads.map(usize::from), home)
+        let names = if self.models.is_empty() { default_models(&home.language.models) } else { self.models.clone() };
+        load_recognisers(&names, Path::new(""), self.threads.map(usize::from), home)
     }
 }
 
@@ -97,14 +103,18 @@ pub fn load_recognisers(
     let words = home.lexicon.words();
     // All are prepared before any is loaded, which keeps the peak of memory down.
     let archives: Vec<_> = names.iter().map(|name| Model::named(name, folder)?.open()).collect::<Result<_, _>>()?;
-    archives.iter().map(|archive| Whisper::load(archive, &home.language.code, &words)).collect()
+    archives.into_iter().map(|archive| Whisper::load(archive, &home.language.code, &words)).collect()
 }
 
-/// A flag that is set by SIGINT and SIGTERM.
-pub fn stop_on_signals() -> std::io::Result<Arc<AtomicBool>> {
-    let stop = Arc::default();
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
-    Ok(stop)
+/// SIGINT and SIGTERM stop the unit, and SIGHUP reloads its keyword file.
+pub fn watch_signals() -> std::io::Result<Signals> {
+    let (signals, mut incoming) = (Signals::default(), signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?);
+    let Signals { stop, reload } = signals.clone();
+    std::thread::Builder::new().name("signals".into()).spawn(move || {
+        incoming.forever().take_while(|signal| *signal == SIGHUP).for_each(|_| reload.store(true, Relaxed));
+        stop.store(true, Relaxed);
+        std::thread::sleep(GRACE);
+        std::process::exit(0)
+    })?;
+    Ok(signals)
 }

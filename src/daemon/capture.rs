@@ -15,12 +15,25 @@ const DEAD_SILENCE: usize = 5 * RATE;
 /// Such a microphone is opened anew after so many, which cures a hung one.
 const REOPEN_AFTER: usize = 30 * RATE;
 
+/// After an overrun, the microphone counts as faulty for so many.
+const AFTER_OVERRUN: usize = 5 * RATE;
+const ZEROS: &str = "the microphone delivers only zeros; see whether it is muted, in alsamixer or by a switch";
+const OVERRUN: &str = "the microphone had an overrun, and some sound was lost";
+
 /// Where the unit's sound comes from.
 pub enum Input {
-    /// The microphone of this name. The unit outlives its faults.
-    Microphone(String),
+    /// Live sound, from whatever this opens. The unit outlives its faults, and opens it again.
+    Live(Box<dyn Fn() -> Result<Box<dyn Source>, AudioError> + Send>),
     /// A source whose end is the unit's.
     Stream(Box<dyn Source + Send>),
+}
+
+impl Input {
+    /// The microphone of this name.
+    pub fn microphone(name: &str) -> Self {
+        let name = name.to_owned();
+        Self::Live(Box::new(move || Ok(Box::new(Microphone::open(&name)?))))
+    }
 }
 
 pub enum Sound {
@@ -52,41 +65,41 @@ impl Capture<'_> {
             Input::Stream(mut source) => {
                 self.sounds.send(self.stream(&mut *source).map_or_else(Sound::Failed, |()| Sound::End)).ok();
             }
-            Input::Microphone(name) => {
+            Input::Live(open) => {
                 while self.sounds.send(Sound::Gap).is_ok() {
-                    if let Err(fault) = self.microphone(&name) {
+                    if let Err(fault) = open().and_then(|mut source| self.live(&mut *source)) {
                         self.shared.report(Part::Microphone, Some(fault.to_string()));
-                        std::thread::sleep(RETRY);
                     }
+                    std::thread::sleep(RETRY);
                 }
             }
         }
     }
 
     fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
-        while source.read()?.is_some_and(|samples| self.forward(samples, None)) {}
+        while source.read()?.is_some_and(|samples| self.forward(samples.to_vec(), None)) {}
         Ok(())
     }
 
-    fn microphone(&self, name: &str) -> Result<(), AudioError> {
-        let (mut microphone, mut zeros) = (Microphone::open(name)?, 0);
-        let silent = || AudioError::Microphone {
-            name: name.to_owned(),
-            cause: "it delivers only zeros; see whether it is muted, in alsamixer or by a switch".to_owned(),
-        };
-        while let Some(samples) = microphone.read()? {
-            if samples.iter().any(|sample| *sample != 0.0) {
-                zeros = 0;
-                self.shared.report(Part::Microphone, None);
-            } else {
-                zeros += samples.len();
+    /// Returns when it is to be opened anew.
+    fn live(&self, source: &mut dyn Source) -> Result<(), AudioError> {
+        let (mut zeros, mut since_overrun, mut is_proven) = (0, AFTER_OVERRUN, false);
+        while zeros < REOPEN_AFTER {
+            let Some(samples) = source.read()?.map(<[f32]>::to_vec) else { break };
+            zeros = if samples.iter().all(|sample| *sample == 0.0) { zeros + samples.len() } else { 0 };
+            since_overrun = if source.has_lost_sound() { 0 } else { since_overrun.saturating_add(samples.len()) };
+            is_proven |= zeros == 0 && !samples.is_empty();
+            let problem =
+                (zeros >= DEAD_SILENCE).then_some(ZEROS).or((since_overrun < AFTER_OVERRUN).then_some(OVERRUN));
+            if is_proven || problem.is_some() {
+                self.shared.report(Part::Microphone, problem.map(str::to_owned));
             }
-            match zeros {
-                REOPEN_AFTER.. => return Err(silent()),
-                DEAD_SILENCE.. => self.shared.report(Part::Microphone, Some(silent().to_string())),
-                _ => {}
-            }
-            if !self.forward(samples, Some(Instant::now() + SHELF_LIFE)) {
+            // A sentence with a hole in it can mean something else.
+            let is_heard = match since_overrun {
+                0 => self.sounds.send(Sound::Gap).is_ok(),
+                _ => self.forward(samples, Some(Instant::now() + SHELF_LIFE)),
+            };
+            if !is_heard {
                 break;
             }
         }
@@ -94,13 +107,13 @@ impl Capture<'_> {
     }
 
     /// False once nobody listens any more.
-    fn forward(&self, samples: &[f32], best_before: Option<Instant>) -> bool {
+    fn forward(&self, samples: Vec<f32>, best_before: Option<Instant>) -> bool {
         let sound = match () {
             () if self.shared.is_muted() => Sound::Gap,
             () if self.sounding.load(Relaxed) => Sound::Own,
             () => {
-                let position = self.shared.sound().push(samples, Instant::now());
-                Sound::Samples { samples: samples.to_vec(), position, best_before }
+                let position = self.shared.sound().push(&samples, Instant::now());
+                Sound::Samples { samples, position, best_before }
             }
         };
         self.sounds.send(sound).is_ok()

@@ -9,8 +9,10 @@ use tokio::sync::mpsc::Sender;
 
 use super::DaemonError;
 use super::capture::Sound;
+use super::reload::Watcher;
 use crate::audio::FRAME;
 use crate::bus::{Delivery, Event, Household, Part, Shared};
+use crate::home::States;
 use crate::listener::{Heard, Listener};
 use crate::speech::Recogniser;
 
@@ -40,7 +42,12 @@ pub struct Hearing<'a, R> {
 impl<R: Recogniser> Hearing<'_, R> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>, requests: &Receiver<Request>) -> Result<bool, DaemonError> {
-        let sound = match sounds.recv_timeout(Duration::from_millis(100)) {
+        let next = sounds.try_recv().or_else(|_| {
+            let states = self.states();
+            self.listener.anticipate(&states);
+            sounds.recv_timeout(Duration::from_millis(100))
+        });
+        let sound = match next {
             Ok(sound) => sound,
             Err(RecvTimeoutError::Timeout) => return Ok(true),
             Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
@@ -77,20 +84,38 @@ impl<R: Recogniser> Hearing<'_, R> {
         Ok(true)
     }
 
+    /// Takes up the keyword file as it is now. If that fails, the old home goes on working.
+    pub fn reload(&mut self, watcher: &mut Watcher, wake: &[String]) -> Result<(), DaemonError> {
+        let loaded = watcher.load(self.listener.home(), self.listener.room(), wake);
+        let moved = loaded.and_then(|(home, room)| Ok(self.listener.move_to(Arc::new(home), room)?));
+        let problem =
+            moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
+        if problem.is_none() {
+            tracing::info!("the keyword file is reloaded: {} devices", self.listener.home().devices().len());
+            self.origin = None;
+            self.events
+                .blocking_send(Event::Reloaded(Arc::clone(self.listener.home())))
+                .map_err(|_| DaemonError::Died("bus"))?;
+        }
+        self.shared.report(Part::KeywordFile, problem);
+        Ok(())
+    }
+
     /// What came before a gap must not be joined to what comes after.
-    pub fn start_afresh(&mut self) {
+    fn start_afresh(&mut self) {
         if self.origin.take().is_some() {
             self.listener.reset(self.listener.room());
         }
     }
 
-    fn pass_on(
-        &mut self,
-        listen: impl FnOnce(&mut Listener<R>, &crate::home::States) -> Vec<Heard>,
-    ) -> Result<(), DaemonError> {
+    fn states(&self) -> Arc<States> {
         let Household { home, states } = self.shared.household();
         // For a moment after a reload, the bus's states are those of another home.
-        let states = if Arc::ptr_eq(&home, self.listener.home()) { states } else { Arc::default() };
+        if Arc::ptr_eq(&home, self.listener.home()) { states } else { Arc::default() }
+    }
+
+    fn pass_on(&mut self, listen: impl FnOnce(&mut Listener<R>, &States) -> Vec<Heard>) -> Result<(), DaemonError> {
+        let states = self.states();
         let origin = self.origin.unwrap_or_default();
         for heard in listen(&mut self.listener, &states) {
             let event = match heard {

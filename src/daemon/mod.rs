@@ -2,16 +2,20 @@
 
 mod capture;
 mod hearing;
+mod reload;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use sd_notify::NotifyState;
 
 use self::capture::Capture;
 pub use self::capture::Input;
 use self::hearing::{Hearing, Request};
+use self::reload::Watcher;
 use crate::audio::AudioError;
 use crate::bus::{Bus, Notice, Shared, Topics};
 use crate::feedback::Cue;
@@ -21,6 +25,8 @@ use crate::speech::Recogniser;
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
+/// How often systemd is told that the listener and the bus are both making progress.
+const WATCHDOG_PERIOD: Duration = Duration::from_secs(1);
 /// The length of the other queues.
 const QUEUE: usize = 16;
 
@@ -38,31 +44,40 @@ pub enum DaemonError {
     Died(&'static str),
 }
 
+/// How the unit is told what to do from outside.
+#[derive(Debug, Clone, Default)]
+pub struct Signals {
+    /// Set it to end the unit.
+    pub stop: Arc<AtomicBool>,
+    /// Set it to have the keyword file read again.
+    pub reload: Arc<AtomicBool>,
+}
+
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
     std::thread::Builder::new().name(name.to_owned()).spawn(work)
 }
 
-/// Runs the unit until its input ends or `stop` is set.
+/// Runs the unit until its input ends or it is told to stop.
 pub fn run(
     settings: Settings,
     recognisers: Vec<impl Recogniser>,
     input: Input,
-    stop: Arc<AtomicBool>,
+    signals: Signals,
 ) -> Result<(), DaemonError> {
-    let Settings { unit, home, room, wake, dialect, broker, feedback, mute_file, .. } = settings;
-    let home = Arc::new(home);
-    let shared = Arc::new(Shared::new(Arc::clone(&home), mute_file, stop));
+    let Settings { unit, home, room, wake, vigilance, dialect, broker, feedback, mute_file, home_file, .. } = settings;
+    let (home, mut watcher) = (Arc::new(home), home_file.map(Watcher::new));
+    let shared = Arc::new(Shared::new(Arc::clone(&home), mute_file, signals.stop));
     match wake.first() {
         _ if shared.is_muted() => tracing::warn!("unit {unit} is muted; unmute it in Home Assistant or over MQTT"),
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
-    let options = Options { room, wake: wake.clone(), dialect, ..Options::default() };
+    let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
     let listener = Listener::new(Arc::clone(&home), recognisers, options);
 
     let (notify, requests, cues, has_tried) = notices(!wake.is_empty());
     let area = room.map(|room| home[room].names[0].clone());
-    let bus = Bus { broker, topics: Topics::new(&unit), area, wake, shared: Arc::clone(&shared), notify };
+    let bus = Bus { broker, topics: Topics::new(&unit), area, wake: wake.clone(), shared: Arc::clone(&shared), notify };
     let (events, inbox) = tokio::sync::mpsc::channel(QUEUE);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let bus = spawn("bus", move || {
@@ -87,13 +102,33 @@ pub fn run(
 
     let mut hearing = Hearing { listener, shared: &shared, events, origin: None, fell_behind: None };
     let helpers = [("bus", bus), ("feedback", speaker)];
-    while !shared.is_stopping() && hearing.step(&sounds, &requests)? {
+    tell_systemd(NotifyState::Ready);
+    let mut petted = Instant::now();
+    while !shared.is_stopping()
+        && hearing
+            .step(&sounds, &requests)
+            .or_else(|fault| if shared.is_stopping() { Ok(false) } else { Err(fault) })?
+    {
+        if let Some(watcher) = &mut watcher
+            && (watcher.has_changed() || signals.reload.swap(false, Relaxed))
+        {
+            hearing.reload(watcher, &wake)?;
+        }
+        if petted.elapsed() > WATCHDOG_PERIOD && shared.take_heartbeat() {
+            petted = Instant::now();
+            tell_systemd(NotifyState::Watchdog);
+        }
         if let Some((name, _)) = helpers.iter().find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
             return Err(DaemonError::Died(name));
         }
     }
     drop(hearing);
     helpers.into_iter().try_for_each(|(name, thread)| thread.join().map_err(|_| DaemonError::Died(name)))
+}
+
+/// Outside systemd this does nothing.
+fn tell_systemd(state: NotifyState) {
+    sd_notify::notify(&[state]).unwrap_or_else(|error| tracing::debug!("systemd was not told: {error}"));
 }
 
 type Notify = Box<dyn Fn(Notice) + Send>;

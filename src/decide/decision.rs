@@ -175,6 +175,10 @@ pub struct Decision {
     pub focus: Option<Concept>,
     /// Which rival reading it rests on, if not on the best.
     pub rival: Option<usize>,
+    /// The odds of the likeliest reading that would come to something else.
+    pub doubt: f32,
+    /// Whether it answers a question of ours.
+    pub is_answer: bool,
     /// Why other devices and readings lost, for people.
     pub notes: Vec<String>,
 }
@@ -182,7 +186,18 @@ pub struct Decision {
 impl Decision {
     pub(super) fn new(outcome: Outcome, reason: Option<Reason>, reply: String) -> Self {
         let priority = Priority::Normal;
-        Self { outcome, reason, reply, commands: Vec::new(), priority, focus: None, rival: None, notes: Vec::new() }
+        Self {
+            outcome,
+            reason,
+            reply,
+            commands: Vec::new(),
+            priority,
+            focus: None,
+            rival: None,
+            doubt: 0.0,
+            is_answer: false,
+            notes: Vec::new(),
+        }
     }
 
     /// The decision to do nothing.

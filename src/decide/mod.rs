@@ -26,7 +26,7 @@ pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason, 
 use self::dialogue::Pending;
 use self::halt::Halt;
 use self::plan::Recent;
-pub use self::reply::recount;
+pub use self::reply::{done as reply_to_commands, recount};
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
 use crate::spotting::{Keyword, Spotted};
@@ -133,6 +133,9 @@ impl Decider {
         for (rival_odds, rival) in rivals {
             let is_grave = turn.is_reversed_by(&rival);
             let differs = is_grave || (rival.acts() && !turn.has_commands_of(&rival));
+            if differs {
+                turn.decision.doubt = turn.decision.doubt.max(rival_odds / odds);
+            }
             if !turn.acts() || !differs || rival_odds / odds < if is_grave { GRAVE_DOUBT } else { DOUBT } {
                 continue;
             }

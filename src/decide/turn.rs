@@ -44,11 +44,15 @@ impl Turn {
     ) -> Option<Self> {
         let tokens = tokens::read(home, keywords);
         let agreed = pending.filter(|_| dialogue::is_yes(&tokens)).and_then(Pending::agreed);
+        let mut is_answer = agreed.is_some();
         let sentence = match (agreed, parse(home, &tokens)) {
             (Some(agreed), _) if agreed.confirmed && !context.woke => Err(Halt::NeedsWake),
             (Some(agreed), _) => Ok(agreed),
             (None, Ok(mut sentence)) => match pending.and_then(|pending| pending.answered(home, &sentence)) {
-                Some(answered) => Ok(answered),
+                Some(answered) => {
+                    is_answer = true;
+                    Ok(answered)
+                }
                 None if context.woke => {
                     recent.inspect(|recent| dialogue::carry_on(home, &mut sentence, recent));
                     Ok(sentence)
@@ -74,7 +78,7 @@ impl Turn {
             Err(halt) => Self::halted(home, halt),
         };
         let decision = &mut turn.decision;
-        decision.notes = notes.take();
+        (decision.notes, decision.is_answer) = (notes.take(), is_answer);
         decision.focus = tokens.iter().filter(|token| token.stress.first || token.stress.last).find_map(|token| {
             match &token.content {
                 tokens::Content::Thing(thing) if thing.room.is_some() && !token.stress.last => Some(Concept::Position),

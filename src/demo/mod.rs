@@ -12,30 +12,18 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use self::simulation::Simulation;
-use crate::audio::{AudioError, AudioFile, Microphone, RATE, Source, read_all};
+use crate::audio::{AudioError, Microphone, RATE, Source};
 use crate::bus::Topics;
 use crate::bus::connection::{Connection, LinkError};
-use crate::daemon::{self, DaemonError, Input};
+use crate::daemon::{self, DaemonError, Input, Signals};
 use crate::feedback::Feedback;
 use crate::home::Home;
+use crate::recordings::{self, ROOM};
 use crate::settings::{Broker, Settings};
 use crate::speech::Recogniser;
 use crate::speech::store::ModelError;
 
-/// Spoken by a synthetic voice: see `assets/README.md`.
-const RECORDINGS: [&[u8]; 9] = [
-    include_bytes!("../../assets/demo/1.ogg"),
-    include_bytes!("../../assets/demo/2.ogg"),
-    include_bytes!("../../assets/demo/3.ogg"),
-    include_bytes!("../../assets/demo/4.ogg"),
-    include_bytes!("../../assets/demo/5.ogg"),
-    include_bytes!("../../assets/demo/6.ogg"),
-    include_bytes!("../../assets/demo/7.ogg"),
-    include_bytes!("../../assets/demo/8.ogg"),
-    include_bytes!("../../assets/demo/9.ogg"),
-];
 const UNIT: &str = "demo";
-const ROOM: &str = "kitchen";
 /// The longest wait for one recording's result, on the slowest board.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -70,15 +58,15 @@ impl Source for Playlist {
     }
 }
 
-/// Plays the recordings, or with `microphone` listens until `stop` is set.
+/// Plays the recordings, or with `microphone` listens until it is told to stop.
 pub fn run<R: Recogniser>(
     load: impl Fn(&Home) -> Result<Vec<R>, ModelError>,
     microphone: Option<String>,
-    stop: Arc<AtomicBool>,
+    signals: Signals,
     out: &mut (impl Write + Send),
 ) -> Result<(), DemoError> {
     let (home, mut simulation) = (simulation::home(), Simulation::new(Home::example("en")));
-    let recognisers = load(&home)?;
+    let (recognisers, stop) = (load(&home)?, Arc::clone(&signals.stop));
     let broker = Broker::local(broker::start()?);
     writeln!(out, "A broker is running at {broker}. The microphone is in the {ROOM} of this home:\n")?;
     simulation.home.devices().try_for_each(|device| writeln!(out, "  {}", simulation.describe(device)))?;
@@ -88,7 +76,7 @@ pub fn run<R: Recogniser>(
         Some(name) => {
             drop(Microphone::open(name)?);
             writeln!(out, "\nSay \"{}\", then a command. Ctrl-C ends the demo.", home.language.wake)?;
-            Input::Microphone(name.clone())
+            Input::microphone(name)
         }
         None => Input::Stream(Box::new(Playlist { recordings, playing: Vec::new() })),
     };
@@ -101,11 +89,10 @@ pub fn run<R: Recogniser>(
     runtime
         .block_on(devices.publish(&simulation.home.devices().map(|id| simulation.report(id)).collect::<Vec<_>>()))?;
     let mut show = || {
-        let mut recordings = RECORDINGS.iter();
+        let mut recordings = recordings::commands();
         while !stop.load(Relaxed) {
             if microphone.is_none() {
-                let Some(recording) = recordings.next() else { break };
-                let mut sound = read_all(AudioFile::from_bytes("built-in recording", recording)?)?;
+                let Some(mut sound) = recordings.next() else { break };
                 sound.resize(sound.len() + 2 * RATE, 0.0);
                 play.send(sound).ok();
             }
@@ -121,7 +108,7 @@ pub fn run<R: Recogniser>(
             stop.store(true, Relaxed);
             outcome
         });
-        let ran = daemon::run(settings, recognisers, input, Arc::clone(&stop));
+        let ran = daemon::run(settings, recognisers, input, signals);
         stop.store(true, Relaxed);
         ran?;
         shown.join().map_err(|_| DaemonError::Died("demo"))?

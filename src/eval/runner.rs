@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::tally::{self, Verdict};
-use super::{Case, CaseError, Noise};
+use super::{Case, CaseError, Noise, Shares, Stopwatch, Timed};
 use crate::audio::{AudioFile, read_all};
 use crate::home::{Home, States};
 use crate::listener::{Listener, Options, Reader};
@@ -17,7 +18,7 @@ struct Loaded<R> {
     home: Arc<Home>,
     reader: Reader,
     /// Made for the first recording.
-    listener: Option<Listener<R>>,
+    listener: Option<Listener<Timed<R>>>,
 }
 
 /// Runs cases, keeping the last home and its recogniser for the next.
@@ -26,6 +27,9 @@ pub struct Runner<R, Load> {
     options: Options,
     noise: Option<Noise>,
     loaded: Option<Loaded<R>>,
+    stopwatch: Stopwatch,
+    /// The time spent on recordings, and their number.
+    spent: (Duration, usize),
 }
 
 impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Load> {
@@ -36,6 +40,8 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
             options: Options { wake: wake.into_iter().collect(), method, ..Options::default() },
             noise,
             loaded: None,
+            stopwatch: Stopwatch::default(),
+            spent: Default::default(),
         }
     }
 
@@ -49,6 +55,12 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
         self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
         let home = Arc::new(home);
         self.loaded = Some(Loaded { path, reader: Reader::new(Arc::clone(&home)), home, listener: None });
+    }
+
+    /// The time for a recording, by stage, since the last call. `None` if there were none.
+    pub fn take_times(&mut self) -> Option<Shares> {
+        let (total, count) = std::mem::take(&mut self.spent);
+        (count > 0).then(|| self.stopwatch.take().shares(total, count))
     }
 
     /// Runs and judges one case.
@@ -72,14 +84,17 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
         let listener = match listener {
             Some(listener) => listener,
             None => {
-                let made = (self.load_recogniser)(home)
-                    .map(|recognisers| Listener::new(Arc::clone(home), recognisers, self.options.clone()));
+                let made = (self.load_recogniser)(home).map(|recognisers| {
+                    Listener::new(Arc::clone(home), self.stopwatch.wrap(recognisers), self.options.clone())
+                });
                 listener.insert(made.map_err(|error| case.fault(error))?)
             }
         };
         let mut samples = AudioFile::open(file).and_then(read_all).map_err(|error| case.fault(error))?;
         self.noise.iter_mut().for_each(|noise| noise.mix_into(&mut samples));
+        let began = Instant::now();
         let heard = listener.hear_samples(&samples, room, &states);
+        self.spent = (self.spent.0 + began.elapsed(), self.spent.1 + 1);
         Ok(tally::judge(case, &heard, Some(&typed)))
     }
 }

@@ -8,6 +8,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 pub use self::tones::{SpeakerError, Tone};
+pub use self::voice::{VoiceError, speak};
 use crate::decide::{Outcome, Reason};
 use crate::report::Report;
 
@@ -53,35 +54,26 @@ pub struct Feedback {
 }
 
 impl Feedback {
-    /// Gives each cue in turn. `sounding` is set while the microphone would hear only us.
+    /// Gives each cue in turn. `sounding` is set while the microphone hears us speak.
     pub fn run(&self, cues: &Receiver<Cue>, sounding: &AtomicBool, stop: &AtomicBool) {
         let mut missed: Option<Instant> = None;
         for cue in cues.iter().take_while(|_| !stop.load(Relaxed)) {
             let speaker = self.speaker.as_ref().filter(|_| missed.is_none_or(|at| at.elapsed() > RETRY));
             let words = cue.words.as_ref().filter(|_| !self.voice.is_empty());
-            // People talk over the first tone, so the unit listens through it.
-            let deafens = cue != Cue::WOKE;
-            let mut has_sounded = false;
-            if let Some((tone, speaker)) = cue.tone.zip(speaker) {
-                match tone.play(speaker, || sounding.store(deafens, Relaxed)) {
-                    Ok(()) => has_sounded = true,
-                    Err(fault) if missed.replace(Instant::now()).is_none() => {
-                        tracing::info!("no tones are played: speaker `{speaker}`: {fault}")
-                    }
-                    Err(_) => {}
-                }
+            // People talk over a tone, and it holds no words, so the unit listens through it.
+            if let Some((tone, speaker)) = cue.tone.zip(speaker)
+                && let Err(fault) = tone.play(speaker)
+                && missed.replace(Instant::now()).is_none()
+            {
+                tracing::info!("no tones are played: speaker `{speaker}`: {fault}");
             }
             if let Some(words) = words {
                 sounding.store(true, Relaxed);
-                has_sounded = true;
-                if let Err(fault) = voice::speak(&self.voice, words, || stop.load(Relaxed)) {
-                    tracing::warn!("the command in `audio.speak` failed: {fault}");
+                if let Err(fault) = speak(&self.voice, words, || stop.load(Relaxed)) {
+                    tracing::warn!("cannot speak with {:?}: {fault}", self.voice);
                 }
-            }
-            if has_sounded {
                 std::thread::sleep(RINGING);
-            }
-            if sounding.swap(false, Relaxed) {
+                sounding.store(false, Relaxed);
                 tracing::debug!("listening again");
             }
         }

@@ -58,7 +58,7 @@ impl Tone {
 
     /// Plays it on `default`, or on the device with this id, and returns when it is over.
     /// The device is closed again, which leaves it free for the command that speaks.
-    pub fn play(self, speaker: &str, on_start: impl FnOnce()) -> Result<(), SpeakerError> {
+    pub fn play(self, speaker: &str) -> Result<(), SpeakerError> {
         let host = cpal::default_host();
         let device = match speaker {
             "default" => host.default_output_device(),
@@ -75,7 +75,6 @@ impl Tone {
         };
         let stream = start(self, &device, config.into())?;
         stream.play()?;
-        on_start();
         std::thread::sleep(NOTE * self.notes().len() as u32 + DRAIN);
         Ok(())
     }

@@ -15,6 +15,7 @@ const MAX_TEXT: usize = 4000;
 
 /// Why a reply was not spoken.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each is explained by its message")]
 pub enum VoiceError {
     #[error("it cannot be started: {0}")]
     Start(#[from] io::Error),

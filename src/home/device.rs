@@ -81,6 +81,11 @@ impl AttributeId {
     pub const VOLUME: Self = Self(7);
     pub const HUMIDITY: Self = Self(8);
 
+    /// One bit of 32, or none for a home's later attributes.
+    pub fn bit(self) -> u32 {
+        1_u32.checked_shl(self.0 as u32).unwrap_or(0)
+    }
+
     /// Its id, if it is built in; else nothing.
     pub fn built_in_id(self) -> &'static str {
         Self::BUILT_IN.get(self.0).unwrap_or(&"")

@@ -89,6 +89,15 @@ impl Home {
         (0..self.devices.len()).map(DeviceId)
     }
 
+    /// The ids of its entities in Home Assistant.
+    pub fn entities(&self) -> Vec<&str> {
+        let links = self.devices.iter().filter_map(|device| match &device.link {
+            Some(Link::HomeAssistant(link)) => Some(link),
+            _ => None,
+        });
+        links.flat_map(Entities::ids).collect()
+    }
+
     /// The room with this id.
     pub fn find_room(&self, id: &str) -> Option<RoomId> {
         let id = normal_id(id);

@@ -57,6 +57,11 @@ impl<'a> NameChecker<'a> {
         Some(Self(language, Builder::new(language).ok()?))
     }
 
+    /// Whether `name` is Mandarin, and the language is not.
+    pub fn is_foreign(language: &Language, name: &str) -> bool {
+        check_script(language, name).is_err()
+    }
+
     /// Whether the keyword file would take `name`.
     pub fn check(&self, name: &str) -> Result<(), NameFault> {
         check_sayable(self.0, name)?;

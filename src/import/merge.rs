@@ -1,31 +1,27 @@
-//! Adds a survey to the keyword file, and leaves the user's edits and comments as they are.
-//!
-//! The `[imported]` table holds a checksum of each device as it was written. One that still matches follows its
-//! source; one that has been edited or deleted is left so.
+//! Adds a survey to the keyword file. What is still as it was imported follows its source; what the user has edited or
+//! deleted is left so.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value, value};
+use toml_edit::{Array, Table, Value, value};
 
+use super::document::Editable;
 use super::naming::Namer;
 use super::{Found, ImportError, Place, Survey};
-use crate::document::{Document, normal_id};
-use crate::home::{AttributeId, Home, Link};
+use crate::document::{Document, normal_id, replace_file};
+use crate::home::{AttributeId, Device, Home, Kind, Link};
 use crate::language::Language;
 
 const HEADER: &str = "# Sayso's keyword file. Edit it freely: another import keeps your changes.\n";
-const IMPORTED: &str =
-    "\n# What has been imported. A device that you delete above stays away until you delete its line here.\n";
 
 /// What an import did.
 #[derive(Debug, Default)]
 pub struct Summary {
-    /// The origins of the devices that are new in the file.
+    /// The origins that are new in the file, those of renamed devices included.
     pub added: Vec<String>,
-    /// How many followed a change in the source.
+    /// How many devices followed a change in the source.
     pub updated: usize,
     /// What the user should know.
     pub notes: Vec<String>,
@@ -37,84 +33,54 @@ pub struct KeywordFile {
     text: String,
     /// `None` for a file that is new, or has no devices yet.
     home: Option<Home>,
-    document: DocumentMut,
+    document: Editable,
+}
+
+/// One import under way.
+struct Merge<'a> {
+    document: &'a mut Editable,
+    home: Option<&'a Home>,
+    language: &'a Language,
+    /// The devices of the file, by their origins.
+    in_file: HashMap<String, &'a Device>,
+    /// The place in `[imported]` and the checksum of each origin.
+    written: HashMap<String, (usize, String)>,
+    summary: Summary,
 }
 
 /// As [`Found::origin`], for a device in the file.
-fn origin(home: &Home, device: crate::home::DeviceId) -> Vec<String> {
-    match &home[device].link {
-        Some(Link::HomeAssistant(link)) => link.main.iter().map(|entity| entity.id().to_owned()).collect(),
-        Some(Link::Zigbee2Mqtt(link)) => vec![super::zigbee2mqtt::origin(link, home[device].kind, home[device].class)],
-        _ => Vec::new(),
+fn origin(device: &Device) -> Option<String> {
+    match device.link.as_ref()? {
+        Link::HomeAssistant(link) => Some(link.main.as_ref()?.id().to_owned()),
+        Link::Zigbee2Mqtt(link) => Some(super::zigbee2mqtt::origin(link, device.kind, device.class)),
+        _ => None,
     }
-}
-
-/// Of the keys and values alone, so that a comment or another layout is no edit.
-fn checksum(table: &dyn TableLike) -> String {
-    fn plain(item: &Item) -> String {
-        match (item.as_table_like(), item.as_array(), item.as_value()) {
-            (Some(table), ..) => checksum(table),
-            (_, Some(array), _) => array.iter().map(|one| plain(&value(one)) + "\n").collect(),
-            (.., Some(other)) => {
-                other.as_str().map_or_else(|| other.clone().decorated("", "").to_string(), str::to_owned)
-            }
-            _ => String::new(),
-        }
-    }
-    let mut pairs: Vec<_> = table.iter().map(|(key, item)| format!("{key}={}\n", plain(item))).collect();
-    pairs.sort();
-    format!("{:08x}", crc32fast::hash(pairs.concat().as_bytes()))
-}
-
-/// The key as the user spelt it.
-fn spelling(table: &dyn TableLike, id: &str) -> Option<String> {
-    table.iter().map(|(key, _)| key).find(|key| normal_id(key) == id).map(str::to_owned)
-}
-
-fn number(number: f64) -> Value {
-    if number.fract() == 0.0 { (number as i64).into() } else { number.into() }
 }
 
 impl KeywordFile {
     /// Reads the file, if there is one. It must be free of faults.
     pub fn open(path: &Path) -> Result<Self, ImportError> {
-        // Through a symbolic link, the file behind it is the one to replace.
-        let path = path.canonicalize().unwrap_or(path.to_owned());
+        let path = path.to_owned();
         let text = match std::fs::metadata(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             _ => Document::text(&path).map_err(ImportError::Faulty)?,
         };
-        let document = text.parse::<DocumentMut>().ok();
-        let has_devices = document.as_ref().is_none_or(|document| spelling(document.as_table(), "devices").is_some());
+        let document = text.parse().ok().map(Editable);
+        let has_devices = document.as_ref().is_none_or(|document| document.has("devices"));
         let home = has_devices.then(|| Home::parse(&path, &text)).transpose().map_err(ImportError::Faulty)?;
         Ok(Self { document: document.unwrap_or_default(), path, text, home })
     }
 
-    /// The table at the top of the file with this id, made if it is missing.
-    fn section(&mut self, id: &str) -> &mut dyn TableLike {
-        let key = spelling(self.document.as_table(), id).unwrap_or(id.to_owned());
-        let item = self.document.entry(&key).or_insert(Item::None);
-        if !item.is_table_like() {
-            let mut table = Table::new();
-            table.set_implicit(true);
-            if id == "imported" {
-                table.decor_mut().set_prefix(IMPORTED);
-            }
-            *item = Item::Table(table);
-        }
-        item.as_table_like_mut().expect("it has just been made one")
-    }
-
     /// Adds the survey, checks the whole, and saves it. `language` is for a file that names none.
     pub fn import(mut self, mut survey: Survey, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
-        let named = self.document.get("language").and_then(Item::as_str).map(str::to_owned);
-        let code = named.as_deref().or(language).unwrap_or(survey.language);
-        let language = self.home.as_ref().map(|home| home.language.clone()).or_else(|| Language::of_tag(code));
+        let top = &mut self.document.0;
+        let tag = top.get("language").and_then(|named| named.as_str()).or(language).unwrap_or(survey.language);
+        let language = self.home.as_ref().map(|home| home.language.clone()).or_else(|| Language::of_tag(tag));
         let language = language.unwrap_or_else(|| Home::example("en").language);
         if self.home.is_none() {
-            self.document.entry("language").or_insert(value(&language.code));
+            top.entry("language").or_insert(value(&language.code));
             if survey.fahrenheit {
-                self.document.entry("temperature_unit").or_insert(value("fahrenheit"));
+                top.entry("temperature_unit").or_insert(value("fahrenheit"));
             }
         }
         let mut namer = Namer::new(&language).ok_or(ImportError::Empty(survey.source))?;
@@ -123,149 +89,183 @@ impl KeywordFile {
             survey.notes.iter().for_each(|note| tracing::warn!("{note}"));
             return Err(ImportError::Empty(survey.source));
         }
-        let summary = self.add(survey, &mut namer, &language);
-        let mut text = format!("{}{}", if self.text.is_empty() { HEADER } else { "" }, self.document);
+        let summary = Merge::new(&mut self.document, self.home.as_ref(), &language).run(survey, &mut namer);
+        let mut text = format!("{}{}", if self.text.is_empty() { HEADER } else { "" }, self.document.0);
         if self.text.contains("\r\n") {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         let home = Home::parse(&self.path, &text).map_err(ImportError::Unfit)?;
-        if text != self.text {
-            replace(&self.path, &text).map_err(|error| ImportError::Io(self.path.clone(), error))?;
+        if text != self.text.trim_start_matches('\u{FEFF}') {
+            replace_file(&self.path, &text).map_err(|error| ImportError::Io(self.path.clone(), error))?;
         }
         Ok((summary, home))
     }
+}
 
-    fn add(&mut self, survey: Survey, namer: &mut Namer, language: &Language) -> Summary {
-        let Survey { floors, rooms, devices, notes, fahrenheit, source, .. } = survey;
-        let mut summary = Summary { notes, ..Summary::default() };
-        let home = self.home.take();
-        let in_file: HashMap<String, String> = (home.iter())
-            .flat_map(|home| {
-                home.devices().flat_map(move |id| origin(home, id).into_iter().map(move |o| (o, home[id].id.clone())))
-            })
-            .collect();
-        let room_id = |place: &Place| {
-            let is_named =
-                |names: &[String]| names.iter().any(|name| language.fold(name) == language.fold(&place.names[0]));
-            let known = home.as_ref().and_then(|home| {
-                let found = home.find_room(&place.id).or(home.rooms().find(|room| is_named(&home[*room].names)))?;
-                Some(home[found].id.clone())
-            });
-            known.unwrap_or(normal_id(&place.id))
-        };
-        let is_first = self.document.get("imported").is_none();
-        if is_first {
-            rooms.iter().for_each(|room| self.add_room(&room_id(room), room, &floors));
-        }
-        let follows: HashSet<&str> = devices
-            .iter()
-            .filter_map(|one| in_file.get(&one.origin).filter(|id| self.is_unedited(id, &one.origin)))
-            .map(String::as_str)
-            .collect();
-        home.iter().for_each(|home| namer.reserve(home, |id| !follows.contains(id)));
-        let scales_differ = home.as_ref().is_some_and(|home| home.fahrenheit != fahrenheit);
+impl<'a> Merge<'a> {
+    fn new(document: &'a mut Editable, home: Option<&'a Home>, language: &'a Language) -> Self {
+        let devices = home.into_iter().flat_map(|home| home.devices().map(move |id| &home[id]));
+        let in_file = devices.filter_map(|device| Some((origin(device)?, device))).collect();
+        let records = document.records().into_iter().enumerate();
+        let written = records.map(|(at, (origin, checksum, _))| (origin, (at, checksum))).collect();
+        Self { document, home, language, in_file, written, summary: Summary::default() }
+    }
 
-        for mut device in devices.iter().cloned() {
-            let known = in_file.get(&device.origin);
-            let was_deleted = self.document.get("imported").is_some_and(|all| all.get(&device.origin).is_some());
-            if known.map_or(was_deleted, |id| !follows.contains(id.as_str())) {
-                continue;
+    fn run(mut self, survey: Survey, namer: &mut Namer) -> Summary {
+        let Survey { floors, rooms, mut devices, notes, fahrenheit, source, .. } = survey;
+        self.summary.notes = notes;
+        self.follow_renames(&devices);
+        let room_ids: HashMap<&String, String> =
+            rooms.iter().map(|room| (&room.id, self.room_id(room, &devices))).collect();
+        for room in &rooms {
+            let is_needed = devices.iter().any(|one| one.room.as_ref() == Some(&room.id) && self.is_wanted(one));
+            let floor = floors.iter().find(|floor| Some(&floor.id) == room.floor.as_ref());
+            if let (true, Some(floor)) = (self.write_place("rooms", &room_ids[&room.id], room, floor, is_needed), floor)
+            {
+                self.write_place("floors", &normal_id(&floor.id), floor, None, true);
             }
-            let room = rooms.iter().find(|room| Some(&room.id) == device.room.as_ref());
-            device.room = room.map(room_id);
-            room.zip(device.room.as_ref()).into_iter().for_each(|(room, id)| self.add_room(id, room, &floors));
-            device.range = device.range.filter(|_| !scales_differ);
+        }
+        self.name_the_lost(&devices, source);
+        devices.retain(|device| self.is_wanted(device));
+        // Of two with one name, the one that came first keeps it.
+        devices.sort_by_key(|device| self.written.get(&device.origin).map_or(usize::MAX, |(at, _)| *at));
+        let follows: HashSet<&str> =
+            devices.iter().filter_map(|one| Some(self.in_file.get(&one.origin)?.id.as_str())).collect();
+        self.home.into_iter().for_each(|home| namer.reserve(home, |id| !follows.contains(id)));
+        for mut device in devices {
+            device.room = device.room.and_then(|id| room_ids.get(&id).cloned());
+            device.range = device.range.filter(|_| self.home.is_none_or(|home| home.fahrenheit == fahrenheit));
             let has_twin = namer.tell_apart(&mut device);
-            let table = describe(&device);
-            let sum = checksum(&table);
-            match known {
-                Some(id) => summary.updated += usize::from(self.update(id, table)),
-                None => {
-                    let id = self.add_device(&device, table);
-                    summary.notes.extend(
-                        has_twin.then(|| format!("{id} shares its name, so it is called `{}`", device.names[0])),
-                    );
-                    summary.notes.extend(
-                        device.guarded.then(|| format!("{id} is guarded; give it an `allow` to use it by voice")),
-                    );
-                    summary.added.push(device.origin.clone());
-                }
-            }
-            self.section("imported").insert(&device.origin, value(sum));
+            self.write_device(&device, has_twin);
         }
-        let is_of_source = |origin: &str| origin.contains(' ') == devices[0].origin.contains(' ');
-        let mut gone: Vec<_> = in_file
-            .iter()
-            .filter(|(origin, _)| is_of_source(origin) && devices.iter().all(|one| one.origin != **origin))
-            .collect();
-        gone.sort();
-        summary.notes.extend(gone.iter().map(|(_, id)| format!("{id} is kept, though {source} does not list it")));
-        self.document
-            .get_mut("imported")
-            .and_then(Item::as_table_mut)
-            .into_iter()
-            .for_each(|last| last.set_position(Some(isize::MAX)));
-        summary
+        self.summary
     }
 
-    fn device(&mut self, id: &str) -> Option<&mut dyn TableLike> {
-        let devices = self.section("devices");
-        devices.get_mut(&spelling(devices, id)?)?.as_table_like_mut()
+    fn is_unedited(&mut self, section: &str, id: &str, origin: &str) -> bool {
+        self.written.get(origin).is_some_and(|(_, sum)| self.document.checksum(section, id).as_ref() == Some(sum))
     }
 
-    fn is_unedited(&mut self, id: &str, origin: &str) -> bool {
-        let written = self.document.get("imported").and_then(|all| all.get(origin)?.as_str().map(str::to_owned));
-        written.is_some() && self.device(id).map(|table| checksum(table)) == written
-    }
-
-    /// Changes only the values that differ, which keeps the comments beside them. True if any did.
-    fn update(&mut self, id: &str, new: Table) -> bool {
-        let Some(old) = self.device(id).filter(|old| checksum(*old) != checksum(&new)) else { return false };
-        let gone: Vec<String> =
-            old.iter().map(|(key, _)| key.to_owned()).filter(|key| !new.contains_key(key)).collect();
-        gone.iter().for_each(|key| drop(old.remove(key)));
-        for (key, mut item) in new {
-            let slot = old.entry(&key).or_insert(Item::None);
-            if let Some((before, after)) = slot.as_value().zip(item.as_value_mut()) {
-                *after.decor_mut() = before.decor().clone();
-            }
-            *slot = item;
+    /// Whether it is new, or is in the file as it was imported.
+    fn is_wanted(&mut self, device: &Found) -> bool {
+        match self.in_file.get(&device.origin).copied() {
+            Some(known) => self.is_unedited("devices", &known.id, &device.origin),
+            None => !self.written.contains_key(&device.origin),
         }
+    }
+
+    /// A device that has been renamed at the source keeps its table, with the user's edits, and gets the new link.
+    fn follow_renames(&mut self, devices: &[Found]) {
+        let records = self.document.records();
+        let by_serial: HashMap<&str, &str> = records.iter().map(|(origin, _, serial)| (&**serial, &**origin)).collect();
+        let renamed = devices.iter().filter_map(|one| Some((*by_serial.get(one.serial.as_deref()?)?, one)));
+        let mut moves = Vec::new();
+        for (old, device) in renamed.filter(|(old, device)| *old != device.origin) {
+            let known = self.in_file.remove(old);
+            let was_unedited = known.is_some_and(|known| self.is_unedited("devices", &known.id, old));
+            moves.extend(self.written.remove(old).map(|record| (device, known, was_unedited, record)));
+            self.document.forget(old);
+        }
+        for (device, known, was_unedited, (at, mut checksum)) in moves {
+            if let Some(known) = known {
+                let table = self.document.table("devices", &known.id);
+                table.into_iter().for_each(|table| Editable::set(table, device.link.0, value(device.link.1.clone())));
+                checksum = self.document.checksum("devices", &known.id).filter(|_| was_unedited).unwrap_or(checksum);
+                self.in_file.insert(device.origin.clone(), known);
+                self.summary.notes.push(format!("{} follows its new name, {}", known.id, device.link.1));
+                self.summary.added.push(device.origin.clone());
+            }
+            self.document.record(&device.origin, &checksum, device.serial.as_deref());
+            self.written.insert(device.origin.clone(), (at, checksum));
+        }
+    }
+
+    /// The file's room for a room of the source: by its id, by its name, or as the one that its devices were moved to.
+    fn room_id(&self, room: &Place, devices: &[Found]) -> String {
+        let is_named =
+            |names: &[String]| names.iter().any(|name| self.language.fold(name) == self.language.fold(&room.names[0]));
+        let members = devices.iter().filter(|one| one.room.as_ref() == Some(&room.id));
+        let homes: HashSet<_> = members.filter_map(|one| self.in_file.get(&one.origin)?.room).collect();
+        let was_imported = self.written.contains_key(&format!("rooms:{}", room.id));
+        let known = self.home.and_then(|home| {
+            let renamed = homes.iter().next().copied().filter(|_| homes.len() == 1 && was_imported);
+            let found = home.find_room(&room.id).or(home.rooms().find(|id| is_named(&home[*id].names))).or(renamed)?;
+            Some(home[found].id.clone())
+        });
+        known.unwrap_or(normal_id(&room.id))
+    }
+
+    /// A place that the user has deleted comes back only if it `is_needed`. False if the table is left as it is.
+    fn write_place(&mut self, section: &str, id: &str, place: &Place, floor: Option<&Place>, is_needed: bool) -> bool {
+        let (origin, mut table) = (format!("{section}:{}", place.id), Table::new());
+        table["names"] = value(Array::from_iter(&place.names));
+        floor.into_iter().for_each(|floor| table["floor"] = value(&floor.id));
+        // The floor of a room is not changed, since its last one would be left with no room.
+        let old_floor = self.document.table(section, id).map(|old| old.get("floor").cloned());
+        match old_floor {
+            Some(old_floor) if self.is_unedited(section, id, &origin) => {
+                let keeps_floor = old_floor.is_some();
+                old_floor.into_iter().for_each(|old| table["floor"] = old);
+                self.document.update(section, id, table);
+                self.record(section, id, &origin, None);
+                return !keeps_floor;
+            }
+            None if is_needed || !self.written.contains_key(&origin) => self.document.insert(section, id, table),
+            _ => return false,
+        }
+        self.record(section, id, &origin, None);
         true
     }
 
-    fn add_device(&mut self, device: &Found, table: Table) -> String {
-        let (devices, id) = (self.section("devices"), normal_id(&device.id));
-        let numbered = (2..).map(|number| format!("{id}_{number}"));
-        let mut candidates = [id.clone(), format!("{id}_{}", device.kind.id())].into_iter().chain(numbered);
-        let free = candidates.find(|id| spelling(devices, id).is_none()).unwrap_or_default();
-        devices.insert(&free, Item::Table(table));
-        free
+    fn record(&mut self, section: &str, id: &str, origin: &str, serial: Option<&str>) {
+        let checksum = self.document.checksum(section, id).unwrap_or_default();
+        self.document.record(origin, &checksum, serial);
     }
 
-    fn add_room(&mut self, id: &str, room: &Place, floors: &[Place]) {
-        let floor = floors.iter().find(|floor| Some(&floor.id) == room.floor.as_ref());
-        if let (true, Some(floor)) = (self.add_place("rooms", id, room, floor), floor) {
-            self.add_place("floors", &normal_id(&floor.id), floor, None);
-        }
+    fn write_device(&mut self, device: &Found, has_twin: bool) {
+        let id = match self.in_file.get(&device.origin) {
+            Some(known) => {
+                self.summary.updated += usize::from(self.document.update("devices", &known.id, describe(device)));
+                known.id.clone()
+            }
+            None => {
+                let id = normal_id(&device.id);
+                let mut candidates = [id.clone(), format!("{id}_{}", device.kind.id())]
+                    .into_iter()
+                    .chain((2..).map(|n| format!("{id}_{n}")));
+                let id = candidates.find(|id| self.document.table("devices", id).is_none()).unwrap_or_default();
+                self.document.insert("devices", &id, describe(device));
+                let cure = if device.kind == Kind::Cover {
+                    "if it is no door, give it a `class` in place of `guarded`"
+                } else {
+                    "to use it, give it an `allow`"
+                };
+                self.summary
+                    .notes
+                    .extend(has_twin.then(|| format!("{id} shares its name, so it is called `{}`", device.names[0])));
+                self.summary.notes.extend(device.guarded.then(|| format!("{id} is guarded; {cure}")));
+                self.summary.added.push(device.origin.clone());
+                id
+            }
+        };
+        self.record("devices", &id, &device.origin, device.serial.as_deref());
     }
 
-    /// False if it is there already.
-    fn add_place(&mut self, section: &str, id: &str, place: &Place, floor: Option<&Place>) -> bool {
-        let places = self.section(section);
-        let is_new = spelling(places, id).is_none();
-        if is_new {
-            let mut table = Table::new();
-            table["names"] = value(Array::from_iter(&place.names));
-            floor.into_iter().for_each(|floor| table["floor"] = value(&floor.id));
-            places.insert(id, Item::Table(table));
-        }
-        is_new
+    fn name_the_lost(&mut self, devices: &[Found], source: &str) {
+        let listed: HashSet<&String> = devices.iter().map(|device| &device.origin).collect();
+        let is_of_source =
+            |device: &Device| matches!(device.link, Some(Link::HomeAssistant(_))) == (devices[0].link.0 == "entity");
+        let lost = self.in_file.iter().filter(|(origin, device)| is_of_source(device) && !listed.contains(origin));
+        let mut notes: Vec<String> = lost
+            .map(|(_, device)| format!("{} is not among those of {source}, and stays until you delete it", device.id))
+            .collect();
+        notes.sort();
+        self.summary.notes.extend(notes);
     }
 }
 
 /// The device's table. It never has an `allow`.
 fn describe(device: &Found) -> Table {
+    let number = |number: f64| if number.fract() == 0.0 { Value::from(number as i64) } else { number.into() };
     let has_all = device.attributes.len() == device.kind.attribute_ids().len();
     let attributes =
         (!has_all).then(|| Array::from_iter(device.attributes.iter().map(|id| AttributeId::built_in_id(*id))));
@@ -280,19 +280,4 @@ fn describe(device: &Found) -> Table {
         (device.link.0, Some(device.link.1.clone())),
     ];
     entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
-}
-
-/// Whole or not at all, whenever the process is killed or the disk fills.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(old) = std::fs::metadata(path) {
-        file.as_file().set_permissions(old.permissions())?;
-        // Only root may give a file away, and only root needs to.
-        std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

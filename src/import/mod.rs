@@ -3,6 +3,7 @@
 //! A source gives a [`Survey`]. `naming` makes its names fit to be said and decides what is guarded, and `merge`
 //! adds it to the file without touching what the user has written.
 
+mod document;
 pub mod home_assistant;
 mod merge;
 mod naming;
@@ -49,6 +50,8 @@ pub struct Place {
 pub struct Found {
     /// What tells it from the source's other devices, now and at the next import.
     origin: String,
+    /// What stays the same when it is renamed at the source, if anything does.
+    serial: Option<String>,
     /// Its id in the keyword file, if that is free.
     id: String,
     names: Vec<String>,

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::{Found, Survey};
-use crate::home::{Home, Kind, NameChecker};
+use crate::home::{Class, Home, Kind, NameChecker};
 use crate::language::Language;
 
 /// Devices with all of these alike could never be told apart.
-type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<crate::home::Class>);
+type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<Class>);
 
 pub struct Namer<'a> {
     language: &'a Language,
@@ -20,13 +20,7 @@ impl<'a> Namer<'a> {
         Some(Self { language, checker: NameChecker::new(language)?, taken: HashSet::new() })
     }
 
-    fn identity(
-        &self,
-        names: &[String],
-        room: Option<&str>,
-        kind: Kind,
-        class: Option<crate::home::Class>,
-    ) -> Identity {
+    fn identity(&self, names: &[String], room: Option<&str>, kind: Kind, class: Option<Class>) -> Identity {
         let mut names: Vec<_> = names.iter().map(|name| self.language.fold(name)).collect();
         names.sort();
         (names, room.map(str::to_owned), kind, class)
@@ -50,6 +44,10 @@ impl<'a> Namer<'a> {
             rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
         devices.retain_mut(|device| {
             device.guarded |= self.may_let_in(device);
+            let is_window = |name: &String| self.is_called(name, Class::Window.id());
+            if (device.kind, device.class) == (Kind::Sensor, Some(Class::Door)) && device.names.iter().any(is_window) {
+                device.class = Some(Class::Window);
+            }
             device.room = device.room.take().filter(|id| rooms.iter().any(|room| room.id == *id));
             let (word, is_part) = (self.word_for(device).to_owned(), device.is_part);
             // A speaker called "Kitchen" would take that word from the room.
@@ -61,6 +59,11 @@ impl<'a> Namer<'a> {
             }
             self.keep_usable(&mut device.names, &device.origin, notes)
         });
+    }
+
+    fn is_called(&self, name: &str, class: &str) -> bool {
+        let (name, words) = (self.language.fold(name), self.language.kinds.get(class));
+        words.is_some_and(|words| words.iter().any(|word| name.ends_with(&self.language.fold(word))))
     }
 
     /// The pack's first word for its class or kind.
@@ -97,14 +100,18 @@ impl<'a> Namer<'a> {
                 keys.iter().flat_map(|key| kinds.get(*key).into_iter().chain(self.language.loose_kinds.get(*key)));
             tables.flat_map(|words| words.iter()).map(|word| self.language.fold(word)).collect()
         };
-        let harmless = words_for(&["light", "fan", "blind", "curtain", "shade", "window"]);
+        let harmless = match device.kind {
+            Kind::Cover => words_for(&["blind", "curtain", "shade", "window"]),
+            _ => words_for(&["light", "fan"]),
+        };
         let entrances: Vec<_> = self.language.common.entrances.iter().map(|word| self.language.fold(word)).collect();
         let suggests = |name: &String| {
             let units = self.language.fold(name);
-            entrances.iter().any(|word| units.windows(word.len()).any(|run| run == word))
+            // "Unlocker" and "doorstrike" count, and "outdoor" does not.
+            (0..units.len()).any(|at| entrances.iter().any(|word| units[at..].concat().starts_with(&word.concat())))
                 && !harmless.iter().any(|word| units.ends_with(word))
         };
-        let is_guarded_anyway = device.class.is_some_and(crate::home::Class::is_entrance);
+        let is_guarded_anyway = device.class.is_some_and(Class::is_entrance);
         matches!(device.kind, Kind::Switch | Kind::Scene | Kind::Cover)
             && !is_guarded_anyway
             && device.names.iter().chain([&device.id]).any(suggests)

@@ -43,8 +43,8 @@ pub fn survey(broker: &Broker, base: &str) -> Result<Survey, ImportError> {
     let message = message.map_err(|fault| ImportError::Broker(broker.to_string(), fault))?;
     let list = message.and_then(|message| read_list(&message.payload)).ok_or(ImportError::NoList(topic))?;
 
-    let is_mandarin =
-        list.iter().any(|one| one.friendly_name.chars().any(|c| pinyin::ToPinyin::to_pinyin(&c).is_some()));
+    let in_han = list.iter().filter(|one| one.friendly_name.chars().any(|c| pinyin::ToPinyin::to_pinyin(&c).is_some()));
+    let is_mandarin = 3 * in_han.count() > list.len();
     let mut survey =
         Survey { source: "Zigbee2MQTT", language: if is_mandarin { "zh" } else { "en" }, ..Survey::default() };
     list.iter().filter(|one| one.role != "Coordinator").for_each(|one| add(&mut survey, base, one));
@@ -63,9 +63,8 @@ fn add(survey: &mut Survey, base: &str, listed: &Listed) {
     if let Some(why) = why_not {
         return survey.notes.push(format!("{} is skipped: {why}", name.escape_debug()));
     }
-    // "kitchen/floor lamp" is the usual way to give a device a room.
-    let mut levels = name.rsplit('/');
-    let (short, room) = (levels.next().unwrap_or_default(), levels.next().filter(|room| !room.is_empty()));
+    let (room, short) = room_and_name(name);
+    let (room, short) = (room.as_deref(), short.as_str());
     if let Some(room) = room.filter(|room| survey.rooms.iter().all(|known| known.id != *room)) {
         survey.rooms.push(Place { id: room.to_owned(), names: vec![room.to_owned()], floor: None });
     }
@@ -87,6 +86,7 @@ fn add(survey: &mut Survey, base: &str, listed: &Listed) {
             continue;
         }
         survey.devices.push(Found {
+            serial: listed.ieee_address.as_ref().map(|address| origin.replacen(&format!("{base}/{name}"), address, 1)),
             origin,
             id: [room, Some(&spoken), profile.class.filter(|_| is_part).map(Class::id)]
                 .into_iter()
@@ -103,6 +103,16 @@ fn add(survey: &mut Survey, base: &str, listed: &Listed) {
             guarded: profile.kind == Kind::Cover,
             link: ("zigbee2mqtt", written(link)),
         });
+    }
+}
+
+/// "kitchen/floor lamp" is the usual way to give a device a room. "A/C" has none, and "hall/light/1" is "light 1".
+fn room_and_name(friendly_name: &str) -> (Option<String>, String) {
+    let levels: Vec<&str> = friendly_name.split('/').collect();
+    let is_word = |level: &&str| level.len() > 1 && level.contains(char::is_alphabetic);
+    match levels.iter().rposition(is_word).filter(|at| *at > 0 && is_word(&levels[0])) {
+        Some(at) => (Some(levels[..at].join(" ")), levels[at..].join(" ")),
+        None => (None, levels.join(" ")),
     }
 }
 

@@ -89,10 +89,9 @@ impl Numbers {
 }
 
 fn numeral(unit: &str) -> Option<f64> {
-    unit.starts_with(|c: char| c.is_ascii_digit() || c == '.')
-        .then(|| unit.parse().ok())
-        .flatten()
-        .filter(|value: &f64| value.is_finite())
+    let is_plain = unit.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    // Larger ones could overflow under a scale.
+    unit.parse().ok().filter(|value| is_plain && *value < 1e15)
 }
 
 #[cfg(test)]

@@ -1,44 +1,47 @@
 //! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
+//!
+//! Talk is searched for the wake phrase (`lookout`, `wake`). Speech that is addressed to the unit is followed to its
+//! end (`utterance`, `ending`), recognised (`recognition`, `manner`) and decided on (`conclusion`).
 
+mod conclusion;
 mod echo;
+mod ending;
+mod lookout;
 mod manner;
 mod recognition;
 mod recording;
 mod typed;
+mod utterance;
 mod wake;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use self::conclusion::Served;
 use self::echo::Echo;
+use self::ending::LONG_PAUSE;
+use self::lookout::Lookout;
+pub use self::lookout::Vigilance;
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
-use self::recognition::Recognised;
 pub use self::typed::Reader;
+use self::utterance::Utterance;
 use self::wake::WakePhrases;
-use crate::audio::{Activity, Endpointer, FRAME, MAX_UTTERANCE, RATE, millis, seconds};
-use crate::decide::{Context, Decider, Outcome, Reason};
+use crate::audio::{Endpointer, FRAME, MAX_UTTERANCE, RATE, millis};
+use crate::decide::Decider;
 use crate::home::{Home, RoomId, States};
-use crate::language::Reply;
 use crate::prominence::Dialect;
-use crate::report::{Report, Timing};
+use crate::report::Report;
 use crate::speech::Recogniser;
-use crate::spotting::{Grammar, Method, Spotted, Spotter};
+use crate::speech::store::ModelError;
+use crate::spotting::{Grammar, Method, Spotter};
 
-/// The pause at which the sound counts as ended, for other units that may have heard it.
-const LULL: usize = millis(200);
-/// The pause after which recognition starts, so that the result is ready when the utterance is over.
-const EARLY: usize = millis(400);
-/// The pause that ends an utterance.
-const PAUSE: usize = millis(600);
-/// The pause that ends one which stops short of a whole command: the speaker may be thinking.
-const LONG_PAUSE: usize = millis(1400);
-/// Sound kept after the last voiced frame, for a final consonant.
-const TAIL: usize = millis(250);
+/// Sound kept after the last voiced frame, for a final consonant. A pause of this length may be the end.
+const TAIL: u64 = millis(176) as u64;
 /// How long the unit listens after a lone wake phrase.
-const LISTENING: usize = 6 * RATE;
+const LISTENING: u64 = 6 * RATE as u64;
 
 /// What the listener has to tell.
 #[derive(Debug, Clone)]
@@ -68,30 +71,12 @@ pub struct Options {
     pub room: Option<RoomId>,
     /// With none, every utterance is addressed to the unit.
     pub wake: Vec<String>,
+    /// How hard talk is searched for them.
+    pub vigilance: Vigilance,
     /// The variety of speech, for judging stress.
     pub dialect: Option<Dialect>,
     /// How keywords are spotted.
     pub method: Method,
-}
-
-/// What is known of the speech that is under way. Positions are samples since the start.
-struct Utterance {
-    /// Moves on through talk, until the wake phrase is found.
-    start: u64,
-    /// It follows a lone wake phrase, or none is needed.
-    invited: bool,
-    /// It may answer a question of ours, for which it needs no wake phrase.
-    may_answer: bool,
-    /// The wake phrase that it starts with.
-    opening: Option<usize>,
-    /// The start of the next window to look for the wake phrase in.
-    next_window: u64,
-    /// What was recognised in the present pause, if anything was said, and where that pause began.
-    recognised: Option<(Option<Recognised>, u64)>,
-    /// The start of the last pause that was told.
-    told: u64,
-    overlong: bool,
-    compute: Duration,
 }
 
 /// Listens to one stream of sound.
@@ -101,6 +86,7 @@ pub struct Listener<R> {
     /// The fastest first.
     recognisers: Vec<R>,
     wake: WakePhrases,
+    lookout: Lookout,
     grammar: Grammar,
     spotter: Spotter,
     manner: Manner,
@@ -111,6 +97,7 @@ pub struct Listener<R> {
     audio_start: u64,
     utterance: Option<Utterance>,
     listening_until: Option<u64>,
+    served: Option<Served>,
     echo: Option<Echo>,
 }
 
@@ -119,15 +106,17 @@ impl<R: Recogniser> Listener<R> {
     pub fn new(home: Arc<Home>, mut recognisers: Vec<R>, options: Options) -> Self {
         Self {
             wake: WakePhrases::new(&options.wake, &home.language, &mut recognisers[0]),
+            lookout: Lookout::new(options.vigilance),
             grammar: Grammar::of_home(&home),
             spotter: Spotter::new(Arc::clone(&home)),
             manner: Manner::default(),
             decider: Decider::new(Arc::clone(&home)),
             endpointer: Endpointer::default(),
-            audio: Vec::with_capacity(MAX_UTTERANCE + LONG_PAUSE + RATE),
+            audio: Vec::with_capacity(MAX_UTTERANCE + LONG_PAUSE as usize + 2 * RATE),
             audio_start: 0,
             utterance: None,
             listening_until: None,
+            served: None,
             echo: None,
             home,
             options,
@@ -139,9 +128,20 @@ impl<R: Recogniser> Listener<R> {
     pub fn reset(&mut self, room: Option<RoomId>) {
         self.options.room = room;
         self.decider.reset();
-        self.endpointer = Endpointer::default();
+        (self.endpointer, self.lookout) = (Endpointer::default(), Lookout::new(self.options.vigilance));
         self.audio.clear();
-        (self.audio_start, self.utterance, self.listening_until, self.echo) = (0, None, None, None);
+        (self.audio_start, self.utterance, self.listening_until, self.served, self.echo) = (0, None, None, None, None);
+    }
+
+    /// As [`Self::reset`], and from then on it listens for another home in the same language.
+    pub fn move_to(&mut self, home: Arc<Home>, room: Option<RoomId>) -> Result<(), ModelError> {
+        let words = home.lexicon.words();
+        self.recognisers.iter_mut().try_for_each(|recogniser| recogniser.learn(&words))?;
+        self.grammar = Grammar::of_home(&home);
+        (self.spotter, self.decider) = (Spotter::new(Arc::clone(&home)), Decider::new(Arc::clone(&home)));
+        self.home = home;
+        self.reset(room);
+        Ok(())
     }
 
     /// The home that it listens for.
@@ -156,24 +156,26 @@ impl<R: Recogniser> Listener<R> {
 
     /// All speech before this position has had its result, or will have none.
     pub fn listened_to(&self) -> u64 {
-        self.utterance.as_ref().filter(|open| !open.overlong).map_or(self.endpointer.oldest_needed(), |open| open.start)
+        let open = self.utterance.as_ref().filter(|open| !open.overlong);
+        open.map_or(self.endpointer.oldest_needed(), |open| open.called_at)
     }
 
     /// Listens as after a lone wake phrase.
     pub fn invite(&mut self) {
         self.interrupt();
-        self.listening_until = Some(self.endpointer.position() + LISTENING as u64);
+        self.listening_until = Some(self.endpointer.position() + LISTENING);
     }
 
     /// Drops the speech that is under way, since a part of it will be missing. The dialogue stays.
     pub fn interrupt(&mut self) {
-        self.utterance = None;
-        self.endpointer.close();
+        (self.utterance, self.served) = (None, None);
+        self.close(self.endpointer.position());
     }
 
     /// Forgets our open question and the last target.
     pub fn forget_dialogue(&mut self) {
         self.decider.reset();
+        self.served = None;
     }
 
     /// Makes sure that `reply` is not obeyed, should it be spoken in the room.
@@ -195,12 +197,32 @@ impl<R: Recogniser> Listener<R> {
             self.audio.extend_from_slice(now);
             samples = later;
             let Ok(frame) = self.audio[judged..].try_into() else { break };
+            self.lookout.tick();
             if let Some(activity) = self.endpointer.push(frame) {
-                heard.extend(self.follow(activity, states));
+                let (began, mut utterance) =
+                    (Instant::now(), self.utterance.take().unwrap_or_else(|| self.open(activity)));
+                let (told, goes_on) = self.follow(&mut utterance, activity, states);
+                utterance.compute += began.elapsed();
+                self.utterance = goes_on.then_some(utterance);
+                heard.extend(told);
             }
             self.forget_old_sound();
         }
         heard
+    }
+
+    /// Uses an idle moment to recognise speech that has paused, so that the result is ready if the pause lasts.
+    /// It changes no result, only its time.
+    pub fn anticipate(&mut self, states: &States) {
+        let (began, now) = (Instant::now(), self.endpointer.position());
+        if let Some(mut utterance) = self
+            .utterance
+            .take_if(|open| open.is_told && open.recognised.is_none() && now >= open.voice_end + open.tail)
+        {
+            self.recognise_pause(&mut utterance, states);
+            utterance.compute += began.elapsed();
+            self.utterance = Some(utterance);
+        }
     }
 
     /// Ends the stream as a long silence would.
@@ -213,194 +235,17 @@ impl<R: Recogniser> Listener<R> {
     }
 
     fn forget_old_sound(&mut self) {
-        let needed = self.listened_to();
+        let may_be_added_to = self.utterance.as_ref().is_some_and(|open| open.may_follow);
+        self.served.take_if(|served| !may_be_added_to && !served.is_open_at(self.endpointer.position()));
+        let needed = self.listened_to().min(self.served.as_ref().map_or(u64::MAX, |served| served.start));
         if needed >= self.audio_start + millis(250) as u64 {
             self.audio.drain(..(needed - self.audio_start) as usize);
             self.audio_start = needed;
         }
     }
 
-    /// Moves the speech that is under way on by one frame.
-    fn follow(&mut self, activity: Activity, states: &States) -> Option<Heard> {
-        let began = Instant::now();
-        let mut utterance = self.utterance.take().unwrap_or_else(|| Utterance {
-            start: activity.start,
-            invited: self.options.wake.is_empty()
-                || self.listening_until.is_some_and(|until| activity.voice_end <= until),
-            may_answer: self.decider.awaits_answer(seconds(activity.voice_end)),
-            opening: None,
-            next_window: activity.start,
-            recognised: None,
-            told: 0,
-            overlong: false,
-            compute: Duration::ZERO,
-        });
-        let pause = (self.endpointer.position() - activity.voice_end) as usize;
-        let end = activity.voice_end + pause.min(TAIL) as u64;
-        self.look_for_wake(&mut utterance, end, pause >= EARLY);
-        let was_overlong = utterance.overlong;
-        utterance.overlong |= end.saturating_sub(utterance.start) > MAX_UTTERANCE as u64;
-
-        let heard = match () {
-            () if utterance.overlong && !was_overlong => Some(self.refuse_overlong(&mut utterance)),
-            () if pause >= LULL
-                && utterance.told != activity.voice_end
-                && utterance.is_addressed()
-                && !utterance.overlong =>
-            {
-                utterance.told = activity.voice_end;
-                Some(Heard::Paused {
-                    span: utterance.span(activity.voice_end),
-                    wake: self.phrase_of(&utterance).map(str::to_owned),
-                })
-            }
-            () if pause < EARLY || (pause < PAUSE && (utterance.overlong || !utterance.is_addressed())) => None,
-            () if utterance.overlong => return self.close(None),
-            () if !utterance.is_addressed() && !utterance.may_answer => return self.close(Some(Heard::Overheard)),
-            () => {
-                if utterance.recognised.as_ref().is_none_or(|(_, at)| *at != activity.voice_end) {
-                    utterance.recognised = Some((self.recognise(&utterance, end, states), activity.voice_end));
-                }
-                let context = self.context(&utterance, end, states);
-                let spotted = utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref());
-                let is_new = (PAUSE..PAUSE + FRAME).contains(&pause);
-                if pause >= LONG_PAUSE
-                    || is_new && !spotted.is_some_and(|recognised| self.may_go_on(&recognised.spotted, context))
-                {
-                    let heard = self.conclude(&utterance, activity.voice_end, end, states, began);
-                    return self.close(Some(heard));
-                }
-                None
-            }
-        };
-        utterance.compute += began.elapsed();
-        self.utterance = Some(utterance);
-        heard
-    }
-
-    fn close(&mut self, heard: Option<Heard>) -> Option<Heard> {
-        self.endpointer.close();
-        heard
-    }
-
-    /// Scores the next window once it is full, or once the speech has ended inside it.
-    fn look_for_wake(&mut self, utterance: &mut Utterance, end: u64, has_ended: bool) {
-        let start = utterance.next_window;
-        let is_due = self.endpointer.position() >= start + wake::WINDOW as u64
-            || (has_ended && start + (wake::HOP + TAIL) as u64 <= end);
-        if !is_due || utterance.is_addressed() {
-            return;
-        }
-        let window = &self.audio[(start - self.audio_start) as usize..];
-        utterance.opening = self.wake.find(&window[..window.len().min(wake::WINDOW)], &mut self.recognisers);
-        utterance.next_window += wake::HOP as u64;
-        // An answer is short. Beyond that, talk is dropped as soon as it has been searched.
-        utterance.may_answer &= end - utterance.start < 4 * RATE as u64;
-        match utterance.opening {
-            Some(_) => utterance.start = start,
-            None if !utterance.may_answer => {
-                (utterance.start, utterance.compute) = (utterance.next_window, Duration::ZERO)
-            }
-            None => {}
-        }
-        if has_ended {
-            self.look_for_wake(utterance, end, true);
-        }
-    }
-
-    /// Half a sentence can mean something else, so none of it is acted on.
-    fn refuse_overlong(&mut self, utterance: &mut Utterance) -> Heard {
-        self.decider.reset();
-        self.listening_until = None;
-        let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() };
-        let span = utterance.span(self.endpointer.position());
-        // The talk that goes on may still hold the wake phrase.
-        if !self.options.wake.is_empty() {
-            let start = self.endpointer.oldest_needed();
-            *utterance = Utterance {
-                start,
-                next_window: start,
-                invited: false,
-                may_answer: false,
-                opening: None,
-                recognised: None,
-                overlong: false,
-                ..*utterance
-            };
-        }
-        Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }) }
-    }
-
-    fn context<'a>(&self, utterance: &Utterance, end: u64, states: &'a States) -> Context<'a> {
-        Context {
-            room: self.options.room,
-            states,
-            began: seconds(utterance.start),
-            ended: seconds(end),
-            woke: utterance.is_addressed(),
-        }
-    }
-
-    fn may_go_on(&self, spotted: &Spotted, context: Context) -> bool {
-        self.spotter.dangles(spotted)
-            || self
-                .decider
-                .preview(spotted, context)
-                .is_some_and(|decision| decision.reason == Some(Reason::Incomplete))
-    }
-
-    fn conclude(&mut self, utterance: &Utterance, voice_end: u64, end: u64, states: &States, began: Instant) -> Heard {
-        let context = self.context(utterance, end, states);
-        let mut report = match utterance.recognised.as_ref().and_then(|(spotted, _)| spotted.as_ref()) {
-            Some(Recognised { hypotheses, .. }) if self.is_echo(utterance, hypotheses) => {
-                self.decider.asked_until(context.ended);
-                return Heard::Overheard;
-            }
-            Some(Recognised { spotted, affect, hypotheses }) => match (
-                self.decider.preview(spotted, Context { room: None, ..context }),
-                self.decider.decide(spotted, context),
-            ) {
-                (anywhere, Some(mut decision)) => {
-                    let rests_on_room = anywhere.is_none_or(|anywhere| anywhere.commands != decision.commands);
-                    decision.priority = decision.priority.with_affect(*affect);
-                    let report = Report::new(&self.home, states, spotted, decision, seconds(utterance.start));
-                    Report { affect: Some(*affect), hypotheses: hypotheses.clone(), rests_on_room, ..report }
-                }
-                (_, None) => return Heard::Overheard,
-            },
-            None if utterance.opening.is_none() && !self.options.wake.is_empty() => return Heard::Overheard,
-            None => Report::ignored(Reason::NoSpeech, self.home.language.reply(Reply::NotHeard, &[])),
-        };
-        // After "say it again", as after a lone wake phrase, the speaker need not call us anew.
-        let goes_on = report.reason == Some(Reason::NoSpeech)
-            || (report.outcome, report.reason) == (Outcome::Ask, Some(Reason::LowConfidence));
-        self.listening_until = goes_on.then_some(end + LISTENING as u64);
-        report.woke = context.woke;
-        report.timing_ms = Timing {
-            audio: (end - utterance.start) * 1000 / RATE as u64,
-            compute: (utterance.compute + began.elapsed()).as_millis() as u64,
-            latency: None,
-        };
-        Heard::Addressed { span: utterance.span(voice_end), report: Box::new(report) }
-    }
-
-    fn phrase_of(&self, utterance: &Utterance) -> Option<&str> {
-        self.options.wake.get(utterance.opening?).map(String::as_str)
-    }
-
-    fn is_echo(&self, utterance: &Utterance, hypotheses: &[(String, f32)]) -> bool {
-        let is_reply =
-            |echo: &Echo, text| echo.is(&self.home.language, self.phrase_of(utterance), text, utterance.start);
-        self.echo.as_ref().is_some_and(|echo| hypotheses.iter().take(2).any(|(text, _)| is_reply(echo, text)))
-    }
-}
-
-impl Utterance {
-    fn span(&self, end: u64) -> Range<u64> {
-        self.start..end.max(self.start)
-    }
-
-    fn is_addressed(&self) -> bool {
-        self.invited || self.opening.is_some()
+    fn close(&mut self, end: u64) {
+        self.endpointer.close(end.max(self.audio_start));
+        self.lookout.clear();
     }
 }

@@ -1,75 +1,125 @@
 //! Recognises one utterance, asking each recogniser in turn until one is sure.
 
+use std::ops::Range;
+
 use super::{Listener, Utterance, wake};
 use crate::affect::Affect;
-use crate::decide::Reason;
+use crate::decide::{Context, Decision, Reason};
 use crate::home::States;
-use crate::speech::{Recogniser, Unconstrained};
+use crate::speech::{Lead, NBest, Recogniser, Unconstrained};
 use crate::spotting::{Method, Spotted};
 
 /// With a mean token log-probability above this, a transcript that is no command needs no second opinion.
 const SURE_OF_TALK: f32 = -0.15;
+/// Nor does a command with no more strain and doubt than these, and in noise, a mean above this.
+const SURE_STRAIN: f32 = 0.8;
+const SURE_DOUBT: f32 = 0.2;
+const SURE_IN_NOISE: f32 = -0.3;
+
+/// A command whose score, prior included, is under this may have been made up, if the chance of no speech is over that.
+const LIKELY: f32 = -1.5;
+const MAY_BE_SILENCE: f32 = 0.25;
+/// A likely command is speech, whatever else suggests noise, up to this chance of no speech and this strain.
+const SURELY_SILENCE: f32 = 0.8;
+const UNFORCED: f32 = 0.15;
 
 /// What was said, and how.
 pub struct Recognised {
     pub spotted: Spotted,
     pub affect: Affect,
+    /// The free transcript and then the held ones, each with its score.
     pub hypotheses: Vec<(String, f32)>,
+    /// What it would come to. `None` if it came without the wake phrase and answers nothing.
+    pub preview: Option<Decision>,
+    /// In another room it would come to other commands.
+    pub rests_on_room: bool,
+}
+
+impl Recognised {
+    /// Whether it is a command, a question, an answer, or the taking back of one.
+    pub fn is_understood(&self) -> bool {
+        let is_talk = |reason| matches!(reason, Reason::NotACommand | Reason::UnknownName | Reason::Unsupported);
+        self.preview.as_ref().is_some_and(|decision| !decision.reason.is_some_and(is_talk))
+    }
+}
+
+/// Whether the words were made out of noise. `command` is their reading, if that is a command.
+fn is_noise(heard: &NBest, command: Option<&Spotted>, has_opening: bool) -> bool {
+    let seems_noise = heard.is_noise() && !has_opening;
+    let is_likely = heard.held.first().is_some_and(|best| best.score > LIKELY);
+    match command {
+        Some(spotted) if is_likely => seems_noise && (heard.no_speech >= SURELY_SILENCE || spotted.strain >= UNFORCED),
+        Some(_) => seems_noise || heard.no_speech > MAY_BE_SILENCE,
+        None => seems_noise,
+    }
 }
 
 impl<R: Recogniser> Listener<R> {
     /// `None` for noise, or for nothing after the wake phrase.
-    pub(super) fn recognise(&mut self, utterance: &Utterance, end: u64, states: &States) -> Option<Recognised> {
-        let context = self.context(utterance, end, states);
-        let sound = &self.audio[(utterance.start - self.audio_start) as usize..(end - self.audio_start) as usize];
-        let mut verdict = None;
-        for recogniser in &mut self.recognisers {
-            recogniser.listen(sound);
-            let opening =
-                utterance.opening.and_then(|phrase| recogniser.opening(self.wake.grammar(phrase), wake::FLOOR));
-            let mut read = |after| {
-                let heard = match self.options.method {
-                    Method::Held => recogniser.transcribe(&self.grammar, after),
-                    _ => recogniser.transcribe(&Unconstrained, after),
-                };
-                (self.spotter.spot(&heard, self.options.method), heard)
-            };
-            let (mut spotted, mut heard) = read(opening.as_ref());
-            // Whisper sometimes stops at the wake phrase although the speech goes on.
-            if opening.is_some() && sound.len() > wake::WINDOW && self.spotter.is_only_wake(&spotted) {
-                (spotted, heard) = read(None);
+    pub(super) fn recognise(&mut self, utterance: &Utterance, span: Range<u64>, states: &States) -> Option<Recognised> {
+        let context = self.context(utterance, span.end, states);
+        let from = (span.start - self.audio_start) as usize;
+        let sound = from..(span.end - self.audio_start) as usize;
+        let (mut verdict, is_noisy) = (None, self.is_noisy(utterance));
+        for index in 0..self.recognisers.len() {
+            let is_last = index + 1 == self.recognisers.len();
+            let (mut heard, has_opening) = self.transcribe(index, utterance, sound.clone(), is_noisy && is_last);
+            let own = heard.clone();
+            if let Some((_, earlier, _)) = &verdict {
+                self.spotter.pool(&mut heard, earlier);
             }
-            tracing::trace!(
-                heard.no_speech,
-                heard.mean_token_score,
-                spotted.strain,
-                rivals = spotted.rivals.first().map(|rival| rival.odds)
-            );
-            let is_noise = heard.is_noise() && opening.is_none();
+            let spotted = self.spotter.spot(&heard, self.options.method);
             let is_empty = self.spotter.is_only_wake(&spotted);
-            let decision = self.decider.preview(&spotted, context);
-            let is_command = decision
-                .is_some_and(|decision| !decision.commands.is_empty() || decision.reason == Some(Reason::Confirm));
-            let is_sure = match is_command && !is_noise {
-                true => spotted.is_clear(),
-                false => {
-                    heard.is_surely_noise() || heard.mean_token_score > SURE_OF_TALK || (is_empty && opening.is_some())
+            let preview = self.decider.preview(&spotted, context);
+            let command =
+                preview.as_ref().filter(|one| !one.commands.is_empty() || one.reason == Some(Reason::Confirm));
+            let is_noise = is_noise(&heard, command.map(|_| &spotted), has_opening);
+            let is_sure = match command.filter(|_| !is_noise) {
+                Some(decision) => {
+                    let is_unrivalled = decision.rival.is_none() && decision.doubt < SURE_DOUBT;
+                    let is_clear = !is_noisy || heard.mean_token_score > SURE_IN_NOISE;
+                    is_unrivalled && is_clear && spotted.strain <= SURE_STRAIN
                 }
+                None => heard.is_surely_noise() || heard.mean_token_score > SURE_OF_TALK || is_empty && has_opening,
             };
-            verdict = (!is_noise && !is_empty).then_some((spotted, heard));
+            verdict = (!is_noise && !is_empty).then_some((spotted, own, preview));
             if is_sure {
                 break;
             }
         }
-        let (mut spotted, heard) = verdict?;
-        // With the pause so far, in which a faint last syllable may lie.
-        let sound = &self.audio[(utterance.start - self.audio_start) as usize..];
-        let affect = self.manner.hear(&self.home, sound, &mut spotted, self.options.dialect);
-        let hypotheses = [&heard.free]
-            .into_iter()
-            .chain(&heard.held)
-            .map(|hypothesis| (hypothesis.text(), hypothesis.score))
-            .collect();
-        Some(Recognised { spotted, affect, hypotheses })
+        let (mut spotted, heard, _) = verdict?;
+        // A faint last syllable may lie in the pause.
+        let affect = self.manner.hear(&self.home, &self.audio[sound], &mut spotted, self.options.dialect);
+        let hypotheses = [&heard.free].into_iter().chain(&heard.held).map(|one| (one.text(), one.score)).collect();
+        let preview = self.decider.preview(&spotted, context);
+        let elsewhere = self.decider.preview(&spotted, Context { room: None, ..context });
+        let rests_on_room = preview.as_ref().map(|one| &one.commands) != elsewhere.as_ref().map(|one| &one.commands);
+        Some(Recognised { spotted, affect, hypotheses, preview, rests_on_room })
+    }
+
+    /// One recogniser's reading, and whether it found the wake phrase at the start.
+    fn transcribe(
+        &mut self,
+        index: usize,
+        utterance: &Utterance,
+        sound: Range<usize>,
+        is_thorough: bool,
+    ) -> (NBest, bool) {
+        let recogniser = &mut self.recognisers[index];
+        let is_long = sound.len() > self.wake.longest + crate::audio::millis(300);
+        recogniser.listen(&self.audio[sound]);
+        let phrase = utterance.call.filter(|call| !call.is_alone).map(|call| self.wake.grammar(call.phrase));
+        let opening = phrase.and_then(|phrase| recogniser.opening(phrase, wake::FLOOR));
+        let mut read = |lead| match self.options.method {
+            Method::Held => recogniser.transcribe(&self.grammar, lead, is_thorough),
+            _ => recogniser.transcribe(&Unconstrained, lead, is_thorough),
+        };
+        let heard = match &opening {
+            // Whisper likes to stop at the wake phrase although the speech goes on.
+            Some(opening) if is_long => read(Lead::Before(opening)),
+            Some(opening) => read(Lead::Perhaps(opening)),
+            None => read(Lead::None),
+        };
+        (heard, opening.is_some())
     }
 }

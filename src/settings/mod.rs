@@ -1,18 +1,21 @@
 //! The settings file of one unit.
 
+mod board;
 mod broker;
 
 use std::path::{Path, PathBuf};
 
+pub use self::board::default_models;
 use self::broker::read_broker;
 pub use self::broker::{AddressFault, Broker, Secret};
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::feedback::Feedback;
 use crate::home::{Home, MAX_NAME, RoomId};
+use crate::listener::Vigilance;
 use crate::prominence::Dialect;
 use crate::speech::store::{Model, ModelError};
 
-const KEYS: [&str; 9] = ["unit", "room", "home", "wake", "dialect", "model", "threads", "audio", "mqtt"];
+const KEYS: [&str; 10] = ["unit", "room", "home", "wake", "vigilance", "dialect", "model", "threads", "audio", "mqtt"];
 /// Fewer phones than this in a wake phrase would be heard everywhere.
 const MIN_WAKE_PHONES: usize = 4;
 /// Each wake phrase is scored on all talk.
@@ -29,6 +32,10 @@ pub struct Settings {
     pub room: Option<RoomId>,
     /// Empty if the unit takes every utterance as addressed to it.
     pub wake: Vec<String>,
+    /// How hard talk is searched for them.
+    pub vigilance: Vigilance,
+    /// The keyword file, which is read again when it changes.
+    pub home_file: Option<PathBuf>,
     /// The variety of speech, for judging stress.
     pub dialect: Option<Dialect>,
     /// `default`, `stdin` or a device's id.
@@ -60,6 +67,9 @@ pub fn wake_phrase_fault(home: &Home, phrase: &str) -> Option<String> {
         () if units.len() > 6 || phones > 24 => {
             Some(format!("the wake phrase `{phrase}` is too long; it must be said in about a second"))
         }
+        () if crate::home::NameChecker::is_foreign(&home.language, phrase) => {
+            Some(format!("the wake phrase `{phrase}` is not in the home's language"))
+        }
         () if is_command_word => Some(format!("the wake phrase `{phrase}` is also a word of command; choose another")),
         () => None,
     }
@@ -72,9 +82,11 @@ impl Settings {
             unit: unit.to_owned(),
             room: None,
             wake: vec![home.language.wake.clone()],
+            vigilance: board::default_vigilance(),
+            home_file: None,
             dialect: None,
             input: "default".to_owned(),
-            models: home.language.models.clone(),
+            models: default_models(&home.language.models),
             folder: PathBuf::new(),
             threads: None,
             feedback: Feedback::default(),
@@ -101,8 +113,17 @@ impl Settings {
 
     /// Reads and checks a settings file and its keyword file, or `home` in that one's place.
     pub fn load(path: &Path, home: Option<&Path>) -> Result<Self, Faults> {
+        Self::check(path, &Document::text(path)?, home)
+    }
+
+    /// Checks the text that is to be saved at `path`.
+    pub fn parse(path: &Path, text: &str) -> Result<Self, Faults> {
+        Self::check(path, text, None)
+    }
+
+    fn check(path: &Path, text: &str, home: Option<&Path>) -> Result<Self, Faults> {
         let mut of_home = None;
-        let settings = Document::read(path, |root| {
+        let settings = Document::parse(path, text, |root| {
             read(root, |named| Home::load(home.unwrap_or(named)).map_err(|faults| of_home = Some(faults)).ok())
         });
         let settings = settings.map_err(|faults| faults.and(of_home))?;
@@ -111,7 +132,7 @@ impl Settings {
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, dialect, model, threads, audio, mqtt] = root.fields(KEYS);
+    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, mqtt] = root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
     let [input, output, speak] = audio.map_or([None, None, None], |audio| audio.fields(["input", "output", "speak"]));
@@ -124,7 +145,12 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
     let threads = threads.and_then(|field| field.count(64));
     let models: Vec<String> = model.iter().flat_map(Field::items).filter_map(|model| read_model(&model)).collect();
 
-    let mut home = load_home(&home_path(root, home)?)?;
+    let levels = [("thorough", Vigilance::Thorough), ("light", Vigilance::Light)];
+    let vigilance =
+        vigilance.and_then(|field| field.choice("vigilance", &levels, |(id, _)| id)).map(|(_, level)| level);
+
+    let home_file = home_path(root, home)?;
+    let mut home = load_home(&home_file)?;
     let room = room.and_then(|field| {
         let id = field.id()?;
         let hint = || suggest(&id, home.rooms().map(|room| home[room].id.as_str()));
@@ -145,12 +171,14 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         None => vec![home.language.wake.clone()],
     };
     wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
-    let models = if models.is_empty() { home.language.models.clone() } else { models };
+    let models = if models.is_empty() { default_models(&home.language.models) } else { models };
     Some(Settings {
         unit: unit?,
         home,
         room,
         wake,
+        vigilance: vigilance.unwrap_or_else(board::default_vigilance),
+        home_file: Some(home_file),
         dialect,
         input,
         models,

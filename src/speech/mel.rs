@@ -13,6 +13,8 @@ const WINDOW: usize = 400;
 /// Samples from one mel frame to the next (10 ms).
 pub const HOP: usize = 160;
 const BINS: usize = WINDOW / 2 + 1;
+/// Of speech at an ordinary level, where full scale is 1.
+const ORDINARY_PEAK: f32 = 0.3;
 
 struct Filter {
     first_bin: usize,
@@ -40,13 +42,16 @@ impl LogMel {
 
     /// Fills `out`, of shape `[frames, bands]`. Past their end the samples count as zeros.
     pub fn compute(&mut self, samples: &[f32], out: &mut [f32]) {
+        // Whisper hears quiet speech badly, so it is raised to an ordinary level.
+        let gain =
+            (ORDINARY_PEAK / samples.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs()))).clamp(1.0, 100.0);
         let mut windowed = [0.0; WINDOW];
         let mut spectrum = [Complex::default(); BINS];
         for (frame, bands) in out.chunks_exact_mut(self.filters.len()).enumerate() {
             for (i, (slot, hann)) in windowed.iter_mut().zip(&self.hann).enumerate() {
                 // Windows are centred, and mirror the samples before the first.
                 let at = (frame * HOP + i).abs_diff(WINDOW / 2);
-                *slot = samples.get(at).map_or(0.0, |sample| sample * hann);
+                *slot = samples.get(at).map_or(0.0, |sample| sample * gain * hann);
             }
             self.fft
                 .process_with_scratch(&mut windowed, &mut spectrum, &mut self.scratch)

@@ -133,14 +133,34 @@ pub struct Opening {
     pub(crate) tokens: Vec<u32>,
 }
 
+/// What a transcript starts from.
+#[derive(Debug, Clone, Copy)]
+pub enum Lead<'a> {
+    /// Nothing.
+    None,
+    /// A phrase that may be all there is.
+    Perhaps(&'a Opening),
+    /// A phrase that more words are known to follow.
+    Before(&'a Opening),
+}
+
 /// Turns 16 kHz mono samples into text.
 pub trait Recogniser {
+    /// Makes `words`, in lower case, the ones that it must spell well however rare they are.
+    fn learn(&mut self, words: &[String]) -> Result<(), store::ModelError>;
+
     /// Makes `samples` the audio that the other methods work on.
     fn listen(&mut self, samples: &[f32]);
 
     /// Scores `phrase` as the first words. `None` if its log-probability is under `floor`.
     fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Option<Opening>;
 
-    /// Transcribes the audio, or what follows an opening found in it.
-    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> NBest;
+    /// Whether no word follows an opening that was found in the audio.
+    fn ends_after(&mut self, opening: &Opening) -> bool;
+
+    /// Transcribes the audio, or what follows an opening found in it. A thorough search takes about twice as long.
+    fn transcribe<C: Constraint>(&mut self, words: &C, lead: Lead, is_thorough: bool) -> NBest;
+
+    /// The work that it has done so far, for benchmarks.
+    fn multiply_adds(&self) -> u64;
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::prior::{Banked, favour, slots};
 use super::segment::{matches_by_sound, toneless};
 use crate::home::{Entry, Home, Origin, Sense};
 use crate::language::{Character, Language, Role};
@@ -11,6 +12,8 @@ type NodeId = u32;
 const ROOT: NodeId = 0;
 /// Edge labels are characters, hashes of syllables, or this, which closes every unit.
 const END_OF_UNIT: u64 = 0;
+/// A part of a phrase earns its share of the favour to this power: under 1, so that a name survives its first tokens.
+const EARLY_CREDIT: f32 = 0.7;
 
 /// Phrases as a tree of letters and syllables.
 pub struct Grammar {
@@ -28,14 +31,15 @@ struct Node {
     phrase: Option<f32>,
     /// The most that a phrase through here has earned so far, by its share of that phrase's length.
     earned: f32,
+    /// What the phrase supplies to a command: see [`slots`].
+    slots: u64,
 }
 
 /// How far a text has got.
 #[derive(Debug, Clone)]
 pub struct Position {
     /// Every place in the tree that the text could be at. [`ROOT`] means between phrases.
-    /// Each has the favour of the whole phrases that led to it.
-    nodes: heapless::Vec<(NodeId, f32), 24>,
+    nodes: heapless::Vec<(NodeId, Banked), 24>,
     last: Character,
     /// The start of a character that the next token must finish.
     pending: heapless::Vec<u8, 4>,
@@ -75,14 +79,17 @@ impl Grammar {
                 || !entry.roles.without(&[Role::Talk, Role::Remark]).is_empty()
         };
         for (_, entry) in home.lexicon.entries().filter(|(_, entry)| matters(entry)) {
-            grammar.add(&entry.units, matches_by_sound(entry), favour(entry));
+            grammar.add(&entry.units, matches_by_sound(entry), favour(home, entry, usable), slots(home, entry, usable));
             // A name written with digits may be said in words, which are phrases of their own.
             if entry.origin == Origin::Home && entry.units.iter().any(|unit| is_numeral(unit)) {
-                entry.units.split(|unit| is_numeral(unit)).for_each(|piece| grammar.add(piece, piece.len() > 1, 0.0));
+                entry
+                    .units
+                    .split(|unit| is_numeral(unit))
+                    .for_each(|piece| grammar.add(piece, piece.len() > 1, 0.0, 0));
             }
         }
         let digits = ('0'..='9').map(String::from);
-        home.language.numbers.words().cloned().chain(digits).for_each(|word| grammar.add(&[word], false, 0.0));
+        home.language.numbers.words().cloned().chain(digits).for_each(|word| grammar.add(&[word], false, 0.0, 0));
         grammar
     }
 
@@ -90,8 +97,8 @@ impl Grammar {
     pub fn of_phrase(language: &Language, phrase: &str) -> Self {
         let mut grammar = Self::new(language, false);
         let units = language.fold(phrase);
-        grammar.add(&units, true, 0.0);
-        grammar.add(&[units.concat()], true, 0.0);
+        grammar.add(&units, true, 0.0, 0);
+        grammar.add(&[units.concat()], true, 0.0, 0);
         grammar
     }
 
@@ -99,7 +106,7 @@ impl Grammar {
         Self { language: language.clone(), edges: HashMap::new(), nodes: vec![Node::default()], repeats }
     }
 
-    fn add(&mut self, units: &[String], by_sound: bool, favour: f32) {
+    fn add(&mut self, units: &[String], by_sound: bool, favour: f32, slots: u64) {
         let (mut node, mut path) = (ROOT, Vec::new());
         for unit in units {
             let mut in_word = false;
@@ -119,7 +126,10 @@ impl Grammar {
         }
         for (depth, on_path) in path.iter().enumerate() {
             let on_path = &mut self.nodes[*on_path as usize];
-            on_path.earned = on_path.earned.max(favour * (depth + 1) as f32 / path.len() as f32);
+            on_path.earned = on_path.earned.max(favour * ((depth + 1) as f32 / path.len() as f32).powf(EARLY_CREDIT));
+        }
+        if self.nodes[node as usize].phrase.is_none_or(|other| favour > other) {
+            self.nodes[node as usize].slots = slots;
         }
         let end = &mut self.nodes[node as usize].phrase;
         *end = (node != ROOT).then(|| end.map_or(favour, |other| other.max(favour)));
@@ -138,7 +148,7 @@ impl Grammar {
             .find(|child| labels.iter().all(|label| children(label).contains(child)));
         known.unwrap_or_else(|| {
             let child = self.nodes.len() as NodeId;
-            self.nodes.push(Node { phrase: None, earned: f32::MIN });
+            self.nodes.push(Node { phrase: None, earned: f32::MIN, slots: 0 });
             labels.iter().for_each(|label| self.edges.entry((node, *label)).or_default().push(child));
             child
         })
@@ -149,11 +159,12 @@ impl Grammar {
         let from = std::mem::take(&mut position.nodes);
         for (node, banked) in from {
             for &child in labels.iter().filter_map(|label| self.edges.get(&(node, *label))).flatten() {
-                let restart =
-                    self.nodes[child as usize].phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked + favour));
+                let Node { phrase, slots, .. } = self.nodes[child as usize];
+                let restart = phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked.and(favour, slots)));
                 for (node, banked) in restart.into_iter().chain([(child, banked)]) {
                     match position.nodes.binary_search_by_key(&node, |(known, _)| *known) {
-                        Ok(at) => position.nodes[at].1 = position.nodes[at].1.max(banked),
+                        Ok(at) if banked > position.nodes[at].1 => position.nodes[at].1 = banked,
+                        Ok(_) => {}
                         // Beyond its room the set forgets a place, which can only narrow the search.
                         Err(at) => drop(position.nodes.insert(at, (node, banked))),
                     }
@@ -208,41 +219,6 @@ impl Grammar {
     }
 }
 
-/// Whisper expects any text at all. The favour, in log-odds, turns that toward what is said to this home:
-/// its own words most, then the commoner words of command, and idle words least.
-fn favour(entry: &Entry) -> f32 {
-    use Role::*;
-    let frames = [
-        Verb,
-        Article,
-        To,
-        By,
-        At,
-        In,
-        And,
-        All,
-        Request,
-        Modal,
-        Ensure,
-        Percent,
-        PercentBefore,
-        Degrees,
-        Question,
-        Copula,
-    ];
-    let rarity = 0.7 * (1.0 + entry.rank as f32).ln();
-    match entry.origin {
-        Origin::Home => 2.0 + entry.units.len().min(3) as f32,
-        Origin::Derived => 1.5,
-        Origin::Pack if entry.thing.is_some() || !entry.senses.is_empty() || entry.roles.any(&[Negation, Except]) => {
-            2.5 - rarity
-        }
-        Origin::Pack if entry.roles.any(&frames) => 1.0 - rarity,
-        Origin::Pack if entry.roles.any(&[Later, Cancel, Correction, No, Yes, Not]) => -0.5,
-        Origin::Pack => -1.5,
-    }
-}
-
 fn is_numeral(unit: &str) -> bool {
     unit.starts_with(|c: char| c.is_ascii_digit())
 }
@@ -252,7 +228,7 @@ impl Constraint for Grammar {
 
     fn start(&self) -> Position {
         Position {
-            nodes: [(ROOT, 0.0)].into_iter().collect(),
+            nodes: [(ROOT, Banked::default())].into_iter().collect(),
             last: Character::Silent,
             pending: heapless::Vec::new(),
             said: 0,
@@ -279,7 +255,11 @@ impl Constraint for Grammar {
     }
 
     fn favour(&self, state: &Position) -> f32 {
-        state.nodes.iter().map(|(node, banked)| banked + self.nodes[*node as usize].earned).fold(f32::MIN, f32::max)
+        state
+            .nodes
+            .iter()
+            .map(|(node, banked)| banked.favour + self.nodes[*node as usize].earned)
+            .fold(f32::MIN, f32::max)
     }
 
     fn finish(&self, state: &Position) -> Option<Ending> {
@@ -287,7 +267,7 @@ impl Constraint for Grammar {
         self.take_written(&mut position, ' ').filter(|()| position.pending.is_empty())?;
         let is_end =
             |node: NodeId| if self.repeats { node == ROOT } else { self.nodes[node as usize].phrase.is_some() };
-        let (_, favour) = *position.nodes.iter().find(|(node, _)| is_end(*node))?;
+        let (_, Banked { favour, .. }) = *position.nodes.iter().find(|(node, _)| is_end(*node))?;
         Some(Ending { key: if self.repeats { position.said } else { 0 }, favour })
     }
 }

@@ -8,6 +8,7 @@
 mod cooccurrence;
 mod grammar;
 mod keyword;
+mod prior;
 mod rescan;
 mod segment;
 mod veto;
@@ -19,12 +20,17 @@ pub use self::grammar::Grammar;
 pub use self::keyword::{Keyword, Stress};
 use self::rescan::Names;
 use self::segment::Homophones;
-use crate::home::{Entry, Home};
+use crate::home::{Entry, Home, Origin};
 use crate::language::Role;
 use crate::speech::{Hypothesis, NBest, Word};
 
 /// The most characters in a sentence.
 pub const MAX_SENTENCE: usize = 1000;
+/// What a held reading gains, in log-odds, by having the names of the free one.
+const AGREEMENT: f32 = 1.0;
+/// The weight of a smaller recogniser's opinion, and its log-odds against a reading that it did not find.
+const EARLIER_WEIGHT: f32 = 0.5;
+const UNSUPPORTED: f32 = -6.0;
 
 /// How keywords are got from speech. All but the last exist to be compared with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
@@ -66,13 +72,6 @@ pub struct Spotted {
     pub notes: Vec<String>,
 }
 
-impl Spotted {
-    /// Whether a better recogniser could hardly read it otherwise.
-    pub fn is_clear(&self) -> bool {
-        self.strain <= 0.8 && self.rivals.iter().all(|rival| rival.odds < 0.2)
-    }
-}
-
 /// Finds one home's keywords.
 pub struct Spotter {
     home: Arc<Home>,
@@ -106,10 +105,32 @@ impl Spotter {
     /// Whether the last word leads on to another: "and", "to", "except".
     pub fn dangles(&self, spotted: &Spotted) -> bool {
         use Role::*;
-        spotted.best.last().and_then(|last| last.entry).map(|id| &self.home.lexicon[id]).is_some_and(|last| {
+        let last_words = [&spotted.best, &spotted.free].map(|reading| reading.last().and_then(|last| last.entry));
+        last_words.into_iter().flatten().map(|id| &self.home.lexicon[id]).any(|last| {
             let leads_on = last.roles.any(&[And, But, To, By, At, In, Except, Correction, Article, PercentBefore]);
             leads_on && !last.is_action() && !last.roles.has(Pronoun)
         })
+    }
+
+    /// Lets an earlier recogniser's held readings weigh on a later one's: those that both found gain.
+    pub fn pool(&self, later: &mut NBest, earlier: &NBest) {
+        let Some(best) = earlier.held.first().map(|first| first.score) else { return };
+        let known: Vec<_> = earlier.held.iter().map(|one| (self.gist(one), one.score - best)).collect();
+        for one in &mut later.held {
+            let gist = self.gist(one);
+            let support = known.iter().find(|(other, _)| *other == gist).map_or(UNSUPPORTED, |(_, behind)| *behind);
+            one.score += EARLIER_WEIGHT * support;
+        }
+        later.held.sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
+
+    /// The meanings of a reading's names, values and numbers.
+    fn gist(&self, reading: &Hypothesis) -> Vec<impl PartialEq + use<'_>> {
+        let is_content = |entry: &Entry| entry.roles.is_empty() || entry.is_action() && entry.origin > Origin::Pack;
+        (segment::keywords(&self.home, reading, Some(&self.homophones)).iter())
+            .filter(|word| word.number.is_some() || word.entry.is_some_and(|id| is_content(&self.home.lexicon[id])))
+            .map(|word| word.meaning(&self.home))
+            .collect()
     }
 
     /// Spots the keywords of what was heard.
@@ -121,6 +142,17 @@ impl Spotter {
         let free = read(&heard.free);
         let mut lattice: Vec<_> =
             heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
+        // Only names are compared, so that the free path breaks no tie between numbers, operations or negations.
+        let is_name = |entry: &Entry| entry.origin > Origin::Pack || entry.thing.is_some();
+        let names = |keywords: &[Keyword]| {
+            let is_kept =
+                |word: &&Keyword| word.is_unknown() || word.entry.is_some_and(|id| is_name(&home.lexicon[id]));
+            keywords.iter().filter(is_kept).map(|word| word.meaning(home)).collect::<Vec<_>>()
+        };
+        let freely_named = names(&free);
+        for (_, score) in lattice.iter_mut().filter(|(keywords, _)| names(keywords) == freely_named) {
+            *score += AGREEMENT;
+        }
         let mut strain = None;
         for ((keywords, _), held) in lattice.iter_mut().zip(&heard.held).filter(|_| method == Method::Held) {
             // Only what happens to the best hypothesis is worth telling.

@@ -14,6 +14,8 @@ const SAME_TONE: u32 = 30;
 const OTHER_TONE: u32 = 55;
 /// For taking "to" or "not" as a homophone inside another word.
 const FROM_LITTLE_WORD: u32 = 80;
+/// For a numeral of one character at the start of a clause, where it is as a rule a homophone of something else.
+const OPENING_NUMBER: u32 = 60;
 /// For a phrase of the home that runs across punctuation, which recognisers scatter freely.
 const ACROSS_BREAK: u32 = 40;
 
@@ -126,6 +128,8 @@ fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) ->
                     && (!broken || entry.origin == Origin::Home)
                     && (opens_clause || !entry.roles.has(Role::Opener));
                 if allowed && at > start {
+                    // A recogniser picks characters for a name that it has never seen almost by chance.
+                    let swaps = if entry.origin == Origin::Home { swaps / 3 } else { swaps };
                     arrive(at, KEYWORD + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));
                 }
             }
@@ -149,7 +153,11 @@ fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) ->
             paths.extend(numerals.map(|(child, end)| (child, end, swaps, broken)));
         }
         // A phrase of one unit wins a tie, and keeps the number as its other meaning.
-        numbers[start].iter().for_each(|(length, _)| arrive(start + length, KEYWORD + u32::from(*length == 1), None));
+        let is_doubtful = by_sound.is_some() && opens_clause && start + 1 < units.len() && !texts[start].is_ascii();
+        let single = if is_doubtful { OPENING_NUMBER } else { 1 };
+        numbers[start]
+            .iter()
+            .for_each(|(length, _)| arrive(start + length, KEYWORD + u32::from(*length == 1) * single, None));
         arrive(start + 1, UNKNOWN, None);
     }
     arrivals

@@ -27,7 +27,11 @@ pub fn apply(
     notes: &mut Vec<String>,
 ) -> f32 {
     let ((free, free_end), (held, held_end)) = (free, held);
-    let anchors = align(home, free, held);
+    let mut anchors = align(home, free, held);
+    // "Get" and "can I get" mean the same, but the words before them cannot be compared without them.
+    anchors.retain(|(in_free, in_held)| {
+        free[*in_free].number.is_some() || free[*in_free].units.len() == held[*in_held].units.len()
+    });
     let spans = gaps(anchors.iter().map(|pair| pair.0), free.len())
         .into_iter()
         .zip(gaps(anchors.iter().map(|pair| pair.1), held.len()));

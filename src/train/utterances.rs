@@ -47,15 +47,18 @@ fn align(clips: &[Clip]) -> Result<Alignments, TrainError> {
         let words: Vec<String> =
             clips.iter().flat_map(|clip| home.language.fold(clip.transcript().unwrap_or_default())).collect();
         let mut whisper =
-            Whisper::load(&Model::named(&home.language.models[0], Path::new(""))?.open()?, language, &words)?;
+            Whisper::load(Model::named(&home.language.models[0], Path::new(""))?.open()?, language, &words)?;
         for clip in clips {
             let samples = clip.samples()?;
             if samples.len() > MAX_UTTERANCE {
                 continue;
             }
             whisper.listen(&samples);
-            let heard =
-                whisper.transcribe(&Grammar::of_phrase(&home.language, clip.transcript().unwrap_or_default()), None);
+            let heard = whisper.transcribe(
+                &Grammar::of_phrase(&home.language, clip.transcript().unwrap_or_default()),
+                crate::speech::Lead::None,
+                false,
+            );
             let words = heard
                 .held
                 .into_iter()

@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use sayso::decide::{Outcome, Reason};
 use sayso::home::{Home, States};
-use sayso::listener::{Listener, Options};
+use sayso::listener::{Heard, Listener, Options};
 use sayso::report::Report;
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
+use sayso::speech::{Lead, Recogniser, Unconstrained};
 
 use crate::rig::*;
 
 pub fn listener(language: &str, wake: &[&str]) -> Listener<Whisper> {
     let home = Home::example(language);
     let load = |name: &String| {
-        Whisper::load(&Model::named(name, Path::new("")).unwrap().open().unwrap(), language, &home.lexicon.words())
+        Whisper::load(Model::named(name, Path::new("")).unwrap().open().unwrap(), language, &home.lexicon.words())
             .unwrap()
     };
-    let recognisers = home.language.models.iter().map(load).collect();
+    let recognisers = home.language.models.iter().filter(|size| *size != "small").map(load).collect();
     Listener::new(
         Arc::new(home),
         recognisers,
@@ -105,4 +106,78 @@ fn an_utterance_past_the_limit_is_refused_whole_and_the_next_is_heard() {
     let sound = [command[3200..command.len() - 1600].repeat(14), silence(2.0), command].concat();
     let reports = listener("en", &[]).hear_samples(&sound, None, &States::default());
     assert_eq!(reports.iter().map(|report| report.reason).collect::<Vec<_>>(), [Some(Reason::Unsupported), None]);
+}
+
+/// A recording without the silence around it.
+fn bare(name: &str) -> Vec<f32> {
+    let sound = recording(name);
+    let is_loud = |sample: &f32| sample.abs() > 0.02;
+    sound[sound.iter().position(is_loud).unwrap()..sound.iter().rposition(is_loud).unwrap()].to_vec()
+}
+
+/// Each result's commands, and the second of the stream in which it came.
+fn results_in_time(listener: &mut Listener<Whisper>, sound: &[f32]) -> Vec<(Vec<String>, f32)> {
+    listener.reset(listener.home().find_room("kitchen"));
+    let mut results = Vec::new();
+    for (index, piece) in sound.chunks(160).enumerate() {
+        for heard in listener.push(piece, &States::default()) {
+            if let Heard::Addressed { report, .. } = heard {
+                results.push((sent(&[*report]), index as f32 / 100.0));
+            }
+        }
+    }
+    results
+}
+
+#[test]
+fn a_command_from_the_first_sample_is_acted_on_within_half_a_second_of_sound() {
+    let command = bare("command");
+    let results = results_in_time(&mut listener("en", &[]), &[command.clone(), silence(2.0)].concat());
+    assert_eq!(results[0].0, ["reading_lamp:on"]);
+    assert!(results[0].1 < command.len() as f32 / 16_000.0 + 0.5, "{results:?}");
+}
+
+#[test]
+fn a_command_over_quieter_talk_that_never_stops_is_acted_on_without_a_long_wait() {
+    let (call, at) = ([bare("wake"), silence(0.2), bare("command")].concat(), 5 * 16_000);
+    let mut sound: Vec<f32> = bare("talk").iter().cycle().take(15 * 16_000).map(|sample| sample * 0.25).collect();
+    sound[at..].iter_mut().zip(&call).for_each(|(sample, call)| *sample += call);
+    let results = results_in_time(&mut listener("en", &["computer"]), &sound);
+    let [(commands, when)] = &results[..] else { panic!("{results:?}") };
+    assert_eq!(commands, &["reading_lamp:on"]);
+    assert!(*when < (at + call.len()) as f32 / 16_000.0 + 1.6, "{when}");
+}
+
+#[test]
+fn a_command_that_a_room_could_narrow_waits_for_it() {
+    let sound = [bare("lights"), silence(0.8), bare("place"), silence(3.0)].concat();
+    let results = results_in_time(&mut listener("en", &["computer"]), &sound);
+    let commands: Vec<_> = results.iter().flat_map(|(commands, _)| commands).collect();
+    assert!(!commands.is_empty() && commands.iter().all(|command| command.starts_with("bed")), "{results:?}");
+}
+
+#[test]
+fn the_units_own_reply_is_not_obeyed() {
+    let mut listener = listener("en", &[]);
+    let reply = [recording("reply"), silence(2.0)].concat();
+    assert_eq!(results_in_time(&mut listener, &reply)[0].0, ["reading_lamp:on"]);
+    listener.expect_echo("Reading lamp on.");
+    assert!(listener.push(&reply, &States::default()).iter().all(|heard| !matches!(heard, Heard::Addressed { .. })));
+}
+
+#[test]
+fn after_warm_up_the_recogniser_takes_no_memory_for_a_longer_utterance() {
+    let archive = Model::named("tiny", Path::new("")).unwrap().open().unwrap();
+    // Allocations are counted for one thread, so all the work has to be done on it.
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        let mut whisper = Whisper::load(archive, "en", &[]).unwrap();
+        whisper.listen(&recording("yes"));
+        whisper.transcribe(&Unconstrained, Lead::None, true);
+        let longest: Vec<f32> = recording("talk").into_iter().cycle().take(sayso::audio::MAX_UTTERANCE).collect();
+        let encoding = allocation_counter::measure(|| whisper.listen(&longest));
+        assert!(encoding.bytes_max < 1 << 18, "{encoding:?}");
+        // The search lists its hypotheses, of which there is a fixed most, and frees them.
+        let searching = allocation_counter::measure(|| drop(whisper.transcribe(&Unconstrained, Lead::None, true)));
+        assert!(searching.bytes_current <= 0 && searching.bytes_max < 8 << 20, "{searching:?}");
+    });
 }

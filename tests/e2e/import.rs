@@ -30,9 +30,9 @@ fn the_file_passes_check_guards_what_could_open_and_names_what_is_skipped() {
     };
     let mut devices: Vec<String> = home.devices().map(summary).collect();
     devices.sort();
-    let want = "back door lock; blind cover guarded; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
-        double socket 2 switch; garage lights switch; gate relay switch guarded; hall/Spot Left 2 light; hall/spot left light; \
-        lounge/Ann's \"floor\" lamp light; radiator climate; weather hygrometer sensor; weather thermometer sensor; window sensor";
+    let want = "A C switch; Unlocker switch guarded; back door lock; blind cover guarded; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
+        double socket 2 switch; garage lights switch; gate relay switch guarded; hall/Spot Left 2 light; hall/plug 1 switch; hall/spot left light; \
+        lounge/Ann's \"floor\" lamp light; outdoor socket switch; radiator climate; weather hygrometer sensor; weather thermometer sensor; window sensor";
     assert_eq!(devices.join("; "), want);
     assert!(!text.contains("allow") && text.contains("range = [7, 30]"), "{text}");
     for skipped in ["mystery", "remote", "0x00158d00018255df is skipped: it has no name", "`off` collides"] {
@@ -71,6 +71,30 @@ fn edits_comments_and_deletions_are_kept_while_the_rest_follows_the_source() {
 }
 
 #[test]
+fn a_renamed_device_or_room_keeps_its_edits_and_a_newcomer_takes_nobodys_name() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let text =
+        import(&broker, LIST, &path).0.replace("[devices.outdoor_socket]", "[devices.outdoor_socket]\nguarded = true");
+    std::fs::write(&path, text.replace("[rooms.hall]", "[rooms.den]").replace("\"hall\"", "\"den\"")).unwrap();
+
+    let changed = LIST
+        .replace("outdoor socket", "yard relay")
+        .replace("0x00158d00018255df", "garage_lights")
+        .replace("\"off\", \"type", "\"hall/heater\", \"type");
+    import(&broker, &changed, &path);
+    let home = Home::load(&path).unwrap();
+    let device = |id: &str| &home[home.find_device(id).unwrap()];
+    assert!(device("outdoor_socket").guarded && format!("{:?}", device("outdoor_socket").link).contains("yard relay"));
+    assert_eq!((home.find_device("yard_relay"), home.find_room("hall")), (None, None));
+    assert_eq!(device("hall_heater").room, home.find_room("den"));
+    assert_eq!(
+        [&device("garage_lights").names[0], &device("garage_lights_switch").names[0]],
+        ["garage lights", "garage lights 2"]
+    );
+}
+
+#[test]
 fn a_faulty_file_or_a_missing_list_is_named_and_nothing_is_lost() {
     let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
     let path = folder.path().join("home.toml");
@@ -81,4 +105,20 @@ fn a_faulty_file_or_a_missing_list_is_named_and_nothing_is_lost() {
     std::fs::write(&path, "[devices.lamp]\nkind = light").unwrap();
     assert!(attempt().contains("home.toml:2"));
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "[devices.lamp]\nkind = light");
+}
+
+#[test]
+fn a_full_disk_or_a_kill_in_mid_write_leaves_the_keyword_file_as_it_was() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let (path, before) = (folder.path().join("home.toml"), "# Mine.\n[devices.torch]\nkind = 'light'\n");
+    std::fs::write(&path, before).unwrap();
+    broker.publish("zigbee2mqtt/bridge/devices", LIST, true);
+    let import = |overflow| {
+        let mut command = sayso_on_small_disk(overflow);
+        command.args(["import", "zigbee2mqtt", "--url", &broker.url(), "--home"]).arg(&path).output().unwrap()
+    };
+    let message = stderr(&import(Overflow::Fails));
+    assert!(message.contains("File too large") && message.contains("home.toml"), "{message}");
+    assert_eq!(import(Overflow::Kills).status.code(), None);
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), before);
 }

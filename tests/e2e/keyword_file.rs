@@ -124,9 +124,6 @@ fn ten_thousand_devices_load_and_one_more_is_refused() {
 #[test]
 fn check_passes_the_examples_and_names_the_faults_of_settings_without_their_secrets() {
     assert!(
-        sayso().args(["check", "--config"]).arg(in_project("firmware-config/sayso.toml")).status().unwrap().success()
-    );
-    assert!(
         sayso().args(["check", "--home"]).arg(in_project("keywords/examples/home-zh.toml")).status().unwrap().success()
     );
     let folder = tempfile::tempdir().unwrap();

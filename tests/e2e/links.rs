@@ -1,101 +1,8 @@
 //! Direct targets through a real broker, with typed sentences. The payloads follow the devices' own documentation.
 
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
-
-use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
-use sayso::home::Home;
-use sayso::listener::Reader;
-use sayso::settings::Broker;
 use serde_json::{Value, json};
 
-use crate::rig::*;
-
-/// A unit's bus, and the broker on which the test plays the devices.
-struct House {
-    events: tokio::sync::mpsc::Sender<Event>,
-    _notices: Receiver<Notice>,
-    shared: Arc<Shared>,
-    subscriber: Process,
-    broker: Mosquitto,
-}
-
-impl House {
-    fn start(keyword_file: &str, retained: &[(&str, &str)]) -> Self {
-        let broker = Mosquitto::start(free_port(), "");
-        retained.iter().for_each(|(topic, payload)| broker.publish(topic, payload, true));
-        let mut subscriber = broker.subscribe();
-        let home = Arc::new(Home::parse("home.toml".as_ref(), keyword_file).unwrap());
-        let shared = Arc::new(Shared::new(home, None, Arc::default()));
-        let ((notify, notices), (events, inbox)) = (channel(), tokio::sync::mpsc::channel(8));
-        let bus = Bus {
-            broker: Broker::local(broker.port),
-            topics: Topics::new("test"),
-            area: None,
-            wake: Vec::new(),
-            shared: Arc::clone(&shared),
-            notify: Box::new(move |notice| drop(notify.send(notice))),
-        };
-        std::thread::spawn(|| {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(bus.run(inbox))
-        });
-        subscriber.expect("sayso/test/status online");
-        Self { events, _notices: notices, shared, subscriber, broker }
-    }
-
-    fn say(&mut self, sentence: &str) {
-        let household = self.shared.household();
-        let report = Reader::new(Arc::clone(&household.home)).read(sentence, None, &household.states);
-        self.events.blocking_send(Event::Result(Delivery::new(report.into(), household.home, 0..0))).unwrap();
-    }
-
-    /// The device says this, and the unit has taken it in.
-    fn report(&mut self, topic: &str, payload: &str) {
-        self.broker.publish(topic, payload, false);
-        self.broker.publish("sayso/test/mute/set", "OFF", false);
-        self.subscriber.expect("sayso/test/mute OFF");
-    }
-
-    fn result(&mut self) -> Value {
-        self.subscriber.message("sayso/test/result")
-    }
-
-    fn reply_to(&mut self, sentence: &str) -> Value {
-        self.say(sentence);
-        self.result()["reply"].clone()
-    }
-
-    /// Each row is a sentence, the message that it must send, and the device's answer, after which it is done.
-    fn check(&mut self, rows: &[(&str, &str, &str)]) {
-        for (sentence, sent, answer) in rows {
-            self.say(sentence);
-            let (topic, payload) = sent.split_once(" <- ").unwrap();
-            assert_eq!(self.subscriber.expect(&format!(" {topic} ")), format!("0 {topic} {payload}"), "{sentence}");
-            let (topic, payload) = answer.split_once(" -> ").unwrap();
-            self.broker.publish(topic, payload, false);
-            let result = self.result();
-            assert_eq!(
-                (&result["outcome"], &result["commands"][0]["status"]),
-                (&json!("act"), &json!("done")),
-                "{sentence}"
-            );
-        }
-    }
-}
-
-const ZIGBEE_HOME: &str = r#"
-[devices]
-floor_lamp = { kind = "light", zigbee2mqtt = "lounge/Ann's \"floor\" lamp" }
-group = { kind = "light", names = "fairy lights", zigbee2mqtt = { name = "fairies", base_topic = "shed" } }
-kettle = { kind = "switch", zigbee2mqtt = { name = "double socket", endpoint = "l2" } }
-blind = { kind = "cover", class = "blind", zigbee2mqtt = "blind" }
-radiator = { kind = "climate", zigbee2mqtt = "radiator" }
-fan = { kind = "fan", zigbee2mqtt = "ceiling fan" }
-back_door = { kind = "lock", zigbee2mqtt = "back door" }
-window = { kind = "sensor", class = "window", zigbee2mqtt = "window" }
-thermometer = { kind = "sensor", class = "temperature", zigbee2mqtt = "weather" }
-"#;
-const ZIGBEE_LIST: (&str, &str) = ("zigbee2mqtt/bridge/devices", include_str!("zigbee_devices.json"));
+use crate::house::*;
 
 #[test]
 fn zigbee2mqtt_gets_its_messages_and_its_states_come_back() {
@@ -194,6 +101,26 @@ fn a_silent_wrong_or_unavailable_device_is_never_told_as_done() {
         assert_eq!(house.reply_to("is the blind open"), "I don't know the state of blind.");
     }
     assert_eq!(house.subscriber.count("CLOSE"), 0);
+}
+
+#[test]
+fn a_report_that_shows_no_change_confirms_nothing() {
+    let home = format!("{ZIGBEE_HOME}curtains = {{ kind = 'cover', class = 'curtain', tasmota = 'rail' }}");
+    let mut house = House::start(&home, &[ZIGBEE_LIST]);
+    let reports = [
+        ("zigbee2mqtt/lounge/Ann's \"floor\" lamp", r#"{"state":"ON","color_temp":270}"#),
+        ("shed/fairies", r#"{"state":"ON","color":{"x":0.7,"y":0.3}}"#),
+        ("zigbee2mqtt/back door", r#"{"state":"LOCK","lock_state":"unlocked"}"#),
+        ("stat/rail/RESULT", r#"{"Shutter1":{"Position":10,"Direction":0,"Target":10}}"#),
+    ];
+    reports.iter().for_each(|(topic, payload)| house.report(topic, payload));
+    house.say("set the floor lamp to warm white, make the fairy lights blue, lock the back door and open the curtains");
+    house.subscriber.expect("cmnd/rail/ShutterOpen1");
+    reports.iter().for_each(|(topic, payload)| house.report(topic, payload));
+    let result = house.result();
+    let statuses: Vec<&Value> =
+        result["commands"].as_array().unwrap().iter().map(|command| &command["status"]).collect();
+    assert_eq!(statuses, ["unconfirmed"; 4]);
 }
 
 #[test]

@@ -2,8 +2,11 @@
 
 mod daemon;
 mod docs;
+mod faults;
 mod files;
+mod fuzz;
 mod hearing;
+mod house;
 mod import;
 mod keyword_file;
 mod lattice;
@@ -14,4 +17,6 @@ mod properties;
 mod rig;
 mod rooms;
 mod sentences;
+mod service;
+mod setup;
 mod unit;

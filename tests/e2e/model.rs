@@ -23,7 +23,7 @@ fn the_forward_pass_agrees_with_the_reference_implementation() {
     let references: Vec<Reference> = serde_json::from_str(include_str!("../audio/reference.json")).unwrap();
     for Reference { size, tokens, end, steps } in references {
         let archive = Model::named(&size, Path::new("")).unwrap().open().unwrap();
-        let logits = Whisper::full_window_logits(&archive, "en", &recording("command"), &tokens).unwrap();
+        let logits = Whisper::full_window_logits(archive, "en", &recording("command"), &tokens).unwrap();
         assert_eq!(logits.len(), steps.len());
         let mut errors = Vec::new();
         for (logits, want) in logits.iter().zip(&steps) {
@@ -137,4 +137,36 @@ fn a_folder_serves_as_a_model_unless_its_weights_are_cut_off() {
     assert!(failure(&mut prepare).contains("cut off"));
     std::fs::write(folder.path().join("model.safetensors"), weights).unwrap();
     assert!(String::from_utf8_lossy(&prepare.output().unwrap().stdout).contains("width 64, 1 encoder"));
+}
+
+/// A folder that holds the toy checkpoint.
+pub fn toy_folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["config.json", "generation_config.json", "vocab.json", "model.safetensors"] {
+        std::fs::write(folder.path().join(file), toy_checkpoint(file)).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_full_disk_or_a_kill_in_mid_write_leaves_the_cache_as_it_was() {
+    let (folder, cache) = (toy_folder(), tempfile::tempdir().unwrap());
+    let prepare = |mut command: std::process::Command| {
+        command.arg("model").arg(folder.path()).env("SAYSO_CACHE", cache.path());
+        command
+    };
+    let files = || std::fs::read_dir(&cache).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    assert_eq!(prepare(sayso_on_small_disk(Overflow::Kills)).status().unwrap().code(), None);
+    assert!(prepare(sayso()).status().unwrap().success());
+    let [file] = &files()[..] else { panic!("{:?}", files()) };
+    let whole = std::fs::read(file).unwrap();
+
+    // Newer weights have the cache prepared again.
+    let weights = std::fs::File::options().write(true).open(folder.path().join("model.safetensors")).unwrap();
+    weights.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(9)).unwrap();
+    assert_eq!(prepare(sayso_on_small_disk(Overflow::Kills)).status().unwrap().code(), None);
+    let message = failure(&mut prepare(sayso_on_small_disk(Overflow::Fails)));
+    assert!(message.contains("File too large") && message.contains(cache.path().to_str().unwrap()), "{message}");
+    assert!(files().len() == 1 && std::fs::read(file).unwrap() == whole);
+    assert!(failure(prepare(sayso()).env("SAYSO_CACHE", "/proc/sayso")).contains("/proc/sayso"));
 }

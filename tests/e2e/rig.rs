@@ -25,6 +25,20 @@ pub fn sayso() -> Command {
     Command::new(env!("CARGO_BIN_EXE_sayso"))
 }
 
+/// What a write past the end of the disk does.
+pub enum Overflow {
+    Fails,
+    Kills,
+}
+
+/// The program, where no file can grow past 512 bytes.
+pub fn sayso_on_small_disk(overflow: Overflow) -> Command {
+    let trap = if matches!(overflow, Overflow::Fails) { "trap '' XFSZ" } else { "ulimit -c 0" };
+    let mut command = Command::new("sh");
+    command.arg("-c").arg(format!("{trap}; ulimit -f 1; exec \"$0\" \"$@\"")).arg(sayso().get_program());
+    command
+}
+
 pub fn stderr(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
@@ -121,6 +135,10 @@ impl Process {
         serde_json::from_str(line.splitn(3, ' ').nth(2).unwrap()).unwrap()
     }
 
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// Takes in the lines that have been printed so far.
     pub fn catch_up(&mut self) {
         self.seen.extend(self.lines.try_iter());
@@ -196,4 +214,10 @@ impl Mosquitto {
                 .success()
         );
     }
+}
+
+/// The fenced blocks of a page of the docs that are in this language.
+pub fn examples(page: &str, language: &str) -> Vec<String> {
+    let fence = format!("```{language}\n");
+    page.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }

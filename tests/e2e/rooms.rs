@@ -87,6 +87,18 @@ fn two_people_in_two_rooms_are_both_served() {
 }
 
 #[test]
+fn the_unit_that_asked_gets_the_answer_though_another_hears_it_better() {
+    let broker = Mosquitto::start(free_port(), "");
+    let mut subscriber = broker.subscribe();
+    let mut units = units(&broker, &mut subscriber, [("hall", "'tiny'"), ("bedroom", "'tiny'")]);
+    let (question, answer) = (recording("unlock"), [recording("wake"), recording("yes")].concat());
+    play(&mut units, &[at_microphone(&question, 0.0, 0.0), at_microphone(&question, 6.0, 0.0)]);
+    subscriber.await_line("sayso/hall/result {");
+    play(&mut units, &[at_microphone(&answer, 6.0, 0.0), at_microphone(&answer, 0.0, 0.0)]);
+    assert_eq!(commands(&mut subscriber, &broker, &mut units), ["hall front_door"]);
+}
+
+#[test]
 fn a_unit_alone_claims_nothing_and_a_peer_that_dies_after_its_claim_blocks_nobody() {
     let (broker, mut subscriber, mut unit) = online();
     unit.hear(&lamp_command());

@@ -19,7 +19,10 @@ pub fn route(link: &Custom, order: &Order) -> Option<Route> {
     let (attribute, value) = match order {
         Order::Do(operation) => {
             let message = link.topic.clone().map(|topic| (topic, payload_of(link, *operation)));
-            return Some(Route::Direct(Vec::from_iter(message), link.reading.is_some()));
+            return Some(Route::Direct(
+                Vec::from_iter(message),
+                link.reading.is_some() && operation.leads_to().is_some(),
+            ));
         }
         Order::Level(attribute, level) => (attribute, Some(Value::Number(*level))),
         Order::Choose(attribute, id) => (attribute, Some(Value::Named(id.clone()))),
@@ -75,7 +78,10 @@ pub fn news(link: &Custom, device: &Device, from: &str, payload: &[u8]) -> News 
         let ids = State::ALL.iter().map(|state| (*state, state.id().to_owned()));
         let mut known = link.states.iter().cloned().chain(echoes).chain(ids);
         news.state = Some(known.find(|(_, word)| word.trim().eq_ignore_ascii_case(&text)).map(|(state, _)| state));
-        device.measures().into_iter().for_each(|attribute| news.level(attribute, text.parse().ok()));
+        if let Some(attribute) = device.measures() {
+            news.levels.push((attribute, None));
+            news.level(attribute, text.parse().ok());
+        }
     }
     for channel in &link.channels {
         let Some(text) = channel.reading.as_ref().and_then(|reading| read(reading, from, payload)) else { continue };

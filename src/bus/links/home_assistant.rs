@@ -115,7 +115,9 @@ pub fn news(home: &Home, id: DeviceId, entity_id: &str, report: &Report) -> News
 
     news.state = Some(state(main.domain(), device.class, &report.state));
     let attribute = |key: &str| report.attributes.get(key).and_then(number);
-    news.gear = attribute("percentage_step").filter(|gear| (0.0..=100.0).contains(gear));
+    news.details.motion = Some(i8::from(report.state == "opening") - i8::from(report.state == "closing"));
+    news.details.hue = report.attributes.get("hs_color").and_then(|color| number(&color[0]));
+    news.details.gear = attribute("percentage_step").filter(|gear| (0.0..=100.0).contains(gear));
     let of_main = device.attributes.iter().map(|known| known.id).chain(device.measures());
     for id in of_main.filter(|id| link.by_attribute.iter().all(|(own, _)| own != id)) {
         // What the entity no longer reports has become unknown.

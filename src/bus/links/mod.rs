@@ -26,8 +26,18 @@ pub struct News {
     levels: Vec<(AttributeId, Option<Value>)>,
     /// Whether it can be reached, from a message that says no more than that.
     online: Option<bool>,
+    details: Details,
+}
+
+/// What a device has told that nobody asks about, but that shows whether it obeyed.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Details {
     /// For a fan with gears, the percentage of one.
-    gear: Option<f64>,
+    pub gear: Option<f64>,
+    /// For a cover: 1 while it opens, -1 while it closes, 0 at rest.
+    pub motion: Option<i8>,
+    /// For a lamp, in degrees.
+    pub hue: Option<f64>,
 }
 
 /// How an order travels.
@@ -46,7 +56,7 @@ pub struct Links {
     by_topic: BTreeMap<String, Vec<DeviceId>>,
     by_entity: BTreeMap<String, Vec<DeviceId>>,
     bridges: Bridges,
-    gears: BTreeMap<DeviceId, f64>,
+    details: BTreeMap<DeviceId, Details>,
     /// The topics whose last word was "offline", with the devices that this cuts off.
     offline: BTreeSet<(DeviceId, String)>,
 }
@@ -114,7 +124,7 @@ impl Links {
         }
         Self {
             bridges: Bridges::default(),
-            gears: BTreeMap::new(),
+            details: BTreeMap::new(),
             offline: BTreeSet::new(),
             home,
             by_topic,
@@ -151,7 +161,7 @@ impl Links {
             Some(Link::Zigbee2Mqtt(link)) => {
                 zigbee2mqtt::route(link, &self.bridges.profile(link, device), order, is_urgent, fahrenheit)
             }
-            Some(Link::Tasmota(link)) => tasmota::route(link, device, order, self.gear(id) > 0.0),
+            Some(Link::Tasmota(link)) => tasmota::route(link, device, order, self.details(id).gear.is_some()),
             Some(Link::Custom(link)) => custom::route(link, order),
         };
         route.ok_or(if matches!(order, Order::Step(..)) { Status::LevelUnknown } else { Status::Unsupported })
@@ -183,16 +193,16 @@ impl Links {
             if news.tells_state() && !incoming.retain {
                 spoke.push(device);
             }
-            self.gears.extend(news.gear.map(|gear| (device, gear)));
+            let (known, Details { gear, motion, hue }) = (self.details.entry(device).or_default(), news.details);
+            *known = Details { gear: gear.or(known.gear), motion: motion.or(known.motion), hue: hue.or(known.hue) };
             news.state.into_iter().for_each(|state| states.set_state(device, state));
             news.levels.into_iter().for_each(|(attribute, level)| states.set_level(device, attribute, level));
         }
         (spoke, self.enquiries(to_ask.into_iter()))
     }
 
-    /// The percentage of one gear, for a fan that has reported gears; else 0.
-    pub fn gear(&self, device: DeviceId) -> f64 {
-        self.gears.get(&device).copied().unwrap_or(0.0)
+    pub fn details(&self, device: DeviceId) -> Details {
+        self.details.get(&device).copied().unwrap_or_default()
     }
 
     fn is_cut_off(&self, device: DeviceId) -> bool {
@@ -224,7 +234,7 @@ impl Links {
                     zigbee2mqtt::news(link, &self.bridges.profile(link, device), topic, payload, home.fahrenheit)
                 }
                 Link::Tasmota(link) => {
-                    tasmota::news(link, device, topic, payload, self.gear(*id) > 0.0, home.fahrenheit)
+                    tasmota::news(link, device, topic, payload, self.details(*id).gear.is_some(), home.fahrenheit)
                 }
                 Link::Custom(link) => custom::news(link, device, topic, payload),
                 Link::HomeAssistant(_) => return None,

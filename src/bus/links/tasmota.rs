@@ -95,6 +95,7 @@ pub fn news(
             let shutter = &reported[format!("Shutter{index}")];
             let position = number(&shutter["Position"]);
             let is_moving = number(&shutter["Direction"]).is_some_and(|direction| direction != 0.0);
+            news.details.motion = number(&shutter["Direction"]).map(|direction| direction as i8);
             let heading = if is_moving { number(&shutter["Target"]).or(position) } else { position };
             news.state = heading.map(|level| Some(if level > 0.0 { State::Open } else { State::Closed }));
             news.level(A::POSITION, position);
@@ -131,7 +132,7 @@ pub fn news(
         }
         _ if has_gears(device) && (is_controller || reported.get("FanSpeed").is_some()) => {
             let gear = number(&reported["FanSpeed"]);
-            news.gear = Some(100.0 / GEARS as f64);
+            news.details.gear = Some(100.0 / GEARS as f64);
             news.state = gear.map(|gear| Some(if gear > 0.0 { State::On } else { State::Off }));
             news.level(A::SPEED, gear.map(|gear| (100.0 * gear / GEARS as f64).floor()));
         }
@@ -142,6 +143,8 @@ pub fn news(
             let plain = str::from_utf8(payload).ok().filter(|_| from == topic(link, "stat", &power(link)));
             news.state = relay.or(plain).map(switched);
             if device.kind == Kind::Light {
+                news.details.hue =
+                    reported["HSBColor"].as_str().and_then(|parts| parts.split(',').next()?.parse().ok());
                 news.level(A::BRIGHTNESS, number(&reported["Dimmer"]));
                 news.level(A::COLOR_TEMPERATURE, number(&reported["CT"]).map(reciprocal));
             }

@@ -9,8 +9,8 @@ const PATH: &str = "sayso/sayso-blueprint.yaml";
 const AUTOMATION: &str = "/api/config/automation/config/sayso";
 
 /// A new automation lists `all`. One that exists gains only `added`, so that what the user took off stays off.
-/// Nothing is ever put on the list of what may be opened. Returns how many entities are listed.
-pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<usize, ClientError> {
+/// Nothing is ever put on the list of what may be opened. Returns the entities that are listed.
+pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<Vec<String>, ClientError> {
     let arguments = json!({ "domain": "automation", "path": PATH, "yaml": BLUEPRINT, "allow_override": true });
     client.command::<Json>("blueprint/save", arguments)?;
     let mut automation = client.rest(AUTOMATION, None)?.unwrap_or_else(
@@ -25,7 +25,7 @@ pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<us
         })?;
     let new: Vec<Json> = added.iter().map(|entity| json!(entity)).filter(|entity| !listed.contains(entity)).collect();
     listed.extend(new);
-    let count = listed.len();
+    let listed = listed.iter().filter_map(Json::as_str).map(str::to_owned).collect();
     client.rest(AUTOMATION, Some(&automation))?;
-    Ok(count)
+    Ok(listed)
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tokio_rustls::rustls::{ClientConnection, StreamOwned};
 use tungstenite::{Message, WebSocket};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::{PemItem, RootCerts};
 use url::Url;
 
 use crate::settings::Secret;
@@ -124,11 +124,7 @@ impl Client {
         };
         // The token goes to this host alone: through no proxy, and after no redirect.
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-        let agent = config
-            .timeout_global(Some(PATIENCE))
-            .tls_config(TlsConfig::builder().root_certs(roots).build())
-            .build()
-            .new_agent();
+        let agent = config.timeout_global(Some(PATIENCE)).tls_config(tls::for_http(roots)).build().new_agent();
         let (url, bearer) = (self.url.origin().ascii_serialization() + path, format!("Bearer {}", self.token.0));
         let response = match body {
             Some(body) => {

@@ -33,6 +33,7 @@ struct DeviceEntry {
 #[derive(Deserialize, Default)]
 #[serde(default)]
 struct EntityEntry {
+    id: Option<String>,
     area_id: Option<String>,
     device_id: Option<String>,
     aliases: Vec<Option<String>>,
@@ -89,6 +90,7 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
         let name = attributes["friendly_name"].as_str().map(str::to_owned);
         survey.devices.push(Found {
             room,
+            serial: entry.id,
             names: [name].into_iter().chain(entry.aliases).flatten().collect(),
             ..found
         });
@@ -157,6 +159,7 @@ fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) 
     Some(Found {
         origin: entity.id().to_owned(),
         id: entity.id()[entity.domain().len() + 1..].to_owned(),
+        serial: None,
         names: Vec::new(),
         is_part: false,
         room: None,

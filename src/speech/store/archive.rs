@@ -35,7 +35,8 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub(super) fn open(path: &Path) -> Result<Self, ModelError> {
+    /// Reads its index. A section is checked when it is read.
+    pub fn open(path: &Path) -> Result<Self, ModelError> {
         let file = File::open(path).map_err(io_error(path))?;
         let size = file.metadata().map_err(io_error(path))?.len();
         let mut archive = Self { path: path.to_owned(), file, index: BTreeMap::new() };
@@ -62,7 +63,8 @@ impl Archive {
 
     /// The model's dimensions and special tokens.
     pub fn shape(&self) -> Result<Shape, ModelError> {
-        serde_json::from_slice(&self.read::<u8>(SHAPE)?).map_err(|error| self.damaged(error))
+        let shape: Shape = serde_json::from_slice(&self.read::<u8>(SHAPE)?).map_err(|error| self.damaged(error))?;
+        if shape.is_possible() { Ok(shape) } else { Err(self.damaged("its dimensions are not those of any Whisper")) }
     }
 
     /// A section's size in bytes.
@@ -74,6 +76,14 @@ impl Archive {
         let mut all = Vec::with_capacity(self.length(name)? / size_of::<T>());
         self.read_chunks(name, 1 << 14, |chunk| all.extend_from_slice(chunk))?;
         Ok(all)
+    }
+
+    pub(crate) fn expect_length(&self, name: &str, bytes: usize) -> Result<(), ModelError> {
+        if self.length(name)? == bytes { Ok(()) } else { Err(self.damaged(format!("{name} has the wrong size"))) }
+    }
+
+    pub(crate) fn read_exactly<T: Pod>(&self, name: &str, count: usize) -> Result<Vec<T>, ModelError> {
+        self.expect_length(name, count * size_of::<T>()).and_then(|()| self.read(name))
     }
 
     /// Hands a section to `take`, `chunk` elements at a time. Damage is reported at the end.
@@ -104,7 +114,7 @@ impl Archive {
         self.index.get(name).copied().ok_or_else(|| self.damaged(format!("{name} is missing")))
     }
 
-    fn damaged(&self, cause: impl ToString) -> ModelError {
+    pub(crate) fn damaged(&self, cause: impl ToString) -> ModelError {
         ModelError::Damaged { path: self.path.clone(), cause: cause.to_string() }
     }
 }

@@ -140,7 +140,7 @@ fn read_header(file: &File) -> std::io::Result<(Metadata, u64)> {
 
 fn shape(config: &Config, generation: &Generation) -> Result<Shape, ModelError> {
     let heads = config.encoder_attention_heads;
-    if heads.checked_mul(HEAD) != Some(config.d_model) || !(1..=config.d_model / 2).contains(&config.num_mel_bins) {
+    if heads.checked_mul(HEAD) != Some(config.d_model) || config.decoder_layers > 64 {
         return Err(unusable(CONFIG, "its dimensions are not those of any Whisper"));
     }
     let (start, no_timestamps) = (generation.decoder_start_token_id, generation.no_timestamps_token_id);
@@ -160,7 +160,7 @@ fn shape(config: &Config, generation: &Generation) -> Result<Shape, ModelError> 
     }
     let upper_half =
         (config.decoder_layers / 2..config.decoder_layers).flat_map(|layer| (0..heads).map(move |head| (layer, head)));
-    Ok(Shape {
+    let shape = Shape {
         width: config.d_model,
         encoder_layers: config.encoder_layers,
         decoder_layers: config.decoder_layers,
@@ -168,7 +168,10 @@ fn shape(config: &Config, generation: &Generation) -> Result<Shape, ModelError> 
         alignment_heads: generation.alignment_heads.clone().unwrap_or_else(|| upper_half.collect()),
         suppressed: generation.suppress_tokens.iter().copied().filter(|&id| id < generation.eos_token_id).collect(),
         // Every Whisper vocabulary has <|nospeech|> just before <|notimestamps|>.
-        no_speech: no_timestamps - 1,
+        no_speech: no_timestamps.saturating_sub(1),
         prompts,
-    })
+    };
+    Some(shape)
+        .filter(Shape::is_possible)
+        .ok_or_else(|| unusable(CONFIG, "its dimensions are not those of any Whisper"))
 }

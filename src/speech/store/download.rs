@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::RootCerts;
 
 use super::{ModelError, io_error};
 
@@ -16,10 +16,12 @@ pub fn fetch(repository: &str, name: &str, folder: &Path) -> Result<File, ModelE
     let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
     let url = format!("{endpoint}/{repository}/resolve/main/{name}");
     let agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(crate::tls::for_http(RootCerts::PlatformVerifier))
         .timeout_connect(Some(Duration::from_secs(20)))
         // A mirror may have to fetch the whole file before it answers.
         .timeout_recv_response(Some(Duration::from_secs(300)))
+        // The largest model on a slow line. Without a limit, a download that stalls would hang for ever.
+        .timeout_recv_body(Some(Duration::from_secs(3600)))
         .build()
         .new_agent();
     tracing::info!("downloading {url}");

@@ -23,7 +23,7 @@ pub fn write(checkpoint: &Checkpoint, path: &Path) -> Result<(), ModelError> {
     writer.add("vocabulary.offsets", &offsets)?;
     writer.add(SHAPE, &serde_json::to_vec(&checkpoint.shape).map_err(|error| io_error(path)(error.into()))?)?;
     writer.seal()?;
-    let mut survey = Survey::new(&Archive::open(path)?)?;
+    let mut survey = Survey::new(Archive::open(path)?)?;
     for (layer, silence) in survey.silence.iter().enumerate() {
         writer.add(&format!("silence.{layer}"), silence)?;
     }

@@ -25,6 +25,16 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Whether buffers can be sized by it.
+    pub(super) fn is_possible(&self) -> bool {
+        (1..=2048).contains(&self.width)
+            && self.width.is_multiple_of(crate::speech::whisper::HEAD)
+            && (1..=self.width / 2).contains(&self.mel_bands)
+            && [self.encoder_layers, self.decoder_layers].iter().all(|layers| (1..=64).contains(layers))
+            && self.no_speech < 1 << 20
+            && self.prompts.values().all(|prompt| (2..=4).contains(&prompt.len()))
+    }
+
     pub(crate) fn prompt(&self, language: &str) -> Result<Vec<u32>, ModelError> {
         self.prompts.get(language).cloned().ok_or_else(|| ModelError::Language(language.to_owned()))
     }

@@ -12,8 +12,9 @@ pub const HEAD: usize = 64;
 pub const SILENCE_STRIDE: usize = 16;
 /// Query rows that are scored together, so that their scores stay in cache.
 const QUERY_BLOCK: usize = 24;
-/// Rows of keys are padded to this, the widest tile of [`Product`].
-const TILE: usize = 64;
+/// Columns in one panel of keys or values: the widest tile of [`Product`]. Panels are read from end to end, which lets
+/// the processor fetch ahead.
+const TILE: usize = 32;
 
 /// The positions of a full window of silence whose keys and values are stored.
 pub fn silence_positions() -> impl Iterator<Item = usize> + Clone {
@@ -27,9 +28,9 @@ pub struct Memory {
     frames: usize,
     /// Audio and stored silence together.
     positions: usize,
-    /// `[heads, HEAD, positions padded to TILE]`
+    /// `[heads, positions / TILE, HEAD, TILE]`
     keys: Vec<f32>,
-    /// `[heads, positions, HEAD]`
+    /// `[heads, HEAD / TILE, positions, TILE]`
     values: Vec<f32>,
 }
 
@@ -48,14 +49,14 @@ impl Memory {
         self.frames = frames;
         self.positions = frames + later.clone().count();
         let stride = self.positions.next_multiple_of(TILE);
-        for head in 0..self.heads {
-            let rows = audio.chunks_exact(2 * width).chain(later.clone().map(|(row, _)| row));
-            for (position, row) in rows.enumerate() {
-                for (i, key) in row[head * HEAD..][..HEAD].iter().enumerate() {
-                    self.keys[(head * HEAD + i) * stride + position] = *key;
-                }
-                self.values[(head * self.positions + position) * HEAD..][..HEAD]
-                    .copy_from_slice(&row[width + head * HEAD..][..HEAD]);
+        for (position, row) in audio.chunks_exact(2 * width).chain(later.map(|(row, _)| row)).enumerate() {
+            let (keys, values) = row.split_at(width);
+            for (head, keys) in keys.chunks_exact(HEAD).enumerate() {
+                let panel = &mut self.keys[(head * stride + position / TILE * TILE) * HEAD..][..HEAD * TILE];
+                panel.chunks_exact_mut(TILE).zip(keys).for_each(|(line, key)| line[position % TILE] = *key);
+            }
+            for (panel, values) in values.chunks_exact(TILE).enumerate() {
+                self.values[(panel * self.positions + position) * TILE..][..TILE].copy_from_slice(values);
             }
         }
     }
@@ -66,14 +67,14 @@ impl Memory {
     }
 
     /// Attends with `queries`, of shape `[rows, width]` and already scaled, into `out` of the same shape.
-    /// `watch` sees each head, row and its weights over the audio frames.
+    /// `watch` sees each head, row and its weights over the audio frames. Returns the multiply-adds that it took.
     pub fn attend(
         &self,
         queries: &[f32],
         scores: &mut [f32],
         out: &mut [f32],
         mut watch: impl FnMut(usize, usize, &[f32]),
-    ) {
+    ) -> u64 {
         let width = self.heads * HEAD;
         let stride = self.positions.next_multiple_of(TILE);
         let rows = queries.len() / width;
@@ -84,7 +85,7 @@ impl Memory {
                 Product {
                     rows,
                     left: (&queries[at..], width),
-                    right: (&self.keys[head * HEAD * stride..][..HEAD * stride], stride),
+                    right: (&self.keys[head * HEAD * stride..][..HEAD * stride], HEAD),
                     columns: self.positions,
                     out: (scores, stride),
                 }
@@ -99,18 +100,19 @@ impl Memory {
                 Product {
                     rows,
                     left: (scores, stride),
-                    right: (&self.values[head * self.positions * HEAD..][..self.positions * HEAD], HEAD),
+                    right: (&self.values[head * self.positions * HEAD..][..self.positions * HEAD], self.positions),
                     columns: HEAD,
                     out: (&mut out[at..], width),
                 }
                 .dispatch();
             }
         }
+        (2 * queries.len() * self.positions) as u64
     }
 }
 
 /// A matrix product that needs no packing, which would cost more than a decoder step's few rows.
-/// Each matrix comes with its row stride; `columns` is rounded up to a whole tile.
+/// `left` and `out` come with their row strides, `right` with the depth of its panels. `columns` is rounded up to a tile.
 struct Product<'a> {
     rows: usize,
     left: (&'a [f32], usize),
@@ -120,30 +122,25 @@ struct Product<'a> {
 }
 
 impl Product<'_> {
+    /// Six rows by two vectors fill AVX2's sixteen registers, and no more.
     #[inline(always)]
     fn tile<I: Isa, const ROWS: usize>(&mut self, isa: I, row: usize, column: usize) {
-        let ops = isa.f32();
-        let depth = self.right.0.len() / self.right.1;
+        let (ops, lanes) = (isa.f32(), isa.f32().len());
+        let depth = self.right.1;
+        let panel = &self.right.0[column / TILE * depth * TILE..][..depth * TILE];
         let left: [&[f32]; ROWS] = std::array::from_fn(|r| &self.left.0[(row + r) * self.left.1..][..depth]);
-        let mut sums = [[ops.zero(); 4]; ROWS];
-        for (k, right) in (0..depth).zip(self.right.0.chunks_exact(self.right.1)) {
-            let (right, lanes) = (&right[column..][..4 * ops.len()], ops.len());
-            let right = [
-                ops.load(right),
-                ops.load(&right[lanes..]),
-                ops.load(&right[2 * lanes..]),
-                ops.load(&right[3 * lanes..]),
-            ];
+        let mut sums = [[ops.zero(); 2]; ROWS];
+        for (k, right) in (0..depth).zip(panel.as_chunks::<TILE>().0) {
+            let right = &right[column % TILE..][..2 * lanes];
+            let right = [ops.load(right), ops.load(&right[lanes..])];
             for r in 0..ROWS {
                 let left = ops.splat(left[r][k]);
-                for v in 0..4 {
-                    sums[r][v] = ops.mul_add(left, right[v], sums[r][v]);
-                }
+                sums[r] = [ops.mul_add(left, right[0], sums[r][0]), ops.mul_add(left, right[1], sums[r][1])];
             }
         }
         for (r, sums) in sums.into_iter().enumerate() {
             for (v, sum) in sums.into_iter().enumerate() {
-                ops.store(sum, &mut self.out.0[(row + r) * self.out.1 + column + v * ops.len()..]);
+                ops.store(sum, &mut self.out.0[(row + r) * self.out.1 + column + v * lanes..]);
             }
         }
     }
@@ -154,16 +151,16 @@ impl SimdOp for Product<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(mut self, isa: I) {
-        for column in (0..self.columns).step_by(4 * isa.f32().len()) {
-            let mut row = 0;
-            while row + 3 <= self.rows {
-                self.tile::<I, 3>(isa, row, column);
-                row += 3;
-            }
-            match self.rows - row {
-                2 => self.tile::<I, 2>(isa, row, column),
-                1 => self.tile::<I, 1>(isa, row, column),
-                _ => {}
+        for column in (0..self.columns).step_by(2 * isa.f32().len()) {
+            for row in (0..self.rows).step_by(6) {
+                match self.rows - row {
+                    1 => self.tile::<I, 1>(isa, row, column),
+                    2 => self.tile::<I, 2>(isa, row, column),
+                    3 => self.tile::<I, 3>(isa, row, column),
+                    4 => self.tile::<I, 4>(isa, row, column),
+                    5 => self.tile::<I, 5>(isa, row, column),
+                    _ => self.tile::<I, 6>(isa, row, column),
+                }
             }
         }
     }

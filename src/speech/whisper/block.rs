@@ -16,6 +16,8 @@ pub struct Scratch {
     pub queries: Vec<f32>,
     /// `[rows, 4 * width]`
     pub wide: Vec<f32>,
+    /// The multiply-adds of attention so far.
+    pub attended: u64,
 }
 
 impl Scratch {
@@ -26,7 +28,12 @@ impl Scratch {
             narrow: vec![0.0; rows * width],
             queries: vec![0.0; rows * width],
             wide: vec![0.0; rows * 4 * width],
+            attended: 0,
         }
+    }
+
+    pub fn multiply_adds(&self) -> u64 {
+        self.attended + self.multiplier.multiply_adds
     }
 }
 
@@ -40,12 +47,12 @@ pub struct Attention {
 }
 
 impl Attention {
-    pub fn load(archive: &Archive, kernel: &Kernel, name: &str) -> Result<Self, ModelError> {
+    pub fn load(archive: &Archive, kernel: &Kernel, name: &str, width: usize) -> Result<Self, ModelError> {
         Ok(Self {
-            norm: LayerNorm::load(archive, &format!("{name}_layer_norm"))?,
-            query: Linear::load(archive, kernel, &format!("{name}.q_proj"))?,
-            key_value: Linear::load(archive, kernel, &format!("{name}.kv_proj"))?,
-            out: Linear::load(archive, kernel, &format!("{name}.out_proj"))?,
+            norm: LayerNorm::load(archive, &format!("{name}_layer_norm"), width)?,
+            query: Linear::load(archive, kernel, &format!("{name}.q_proj"), [width, width])?,
+            key_value: Linear::load(archive, kernel, &format!("{name}.kv_proj"), [2 * width, width])?,
+            out: Linear::load(archive, kernel, &format!("{name}.out_proj"), [width, width])?,
         })
     }
 
@@ -69,11 +76,11 @@ pub struct FeedForward {
 }
 
 impl FeedForward {
-    pub fn load(archive: &Archive, kernel: &Kernel, layer: &str) -> Result<Self, ModelError> {
+    pub fn load(archive: &Archive, kernel: &Kernel, layer: &str, width: usize) -> Result<Self, ModelError> {
         Ok(Self {
-            norm: LayerNorm::load(archive, &format!("{layer}.final_layer_norm"))?,
-            up: Linear::load(archive, kernel, &format!("{layer}.fc1"))?,
-            down: Linear::load(archive, kernel, &format!("{layer}.fc2"))?,
+            norm: LayerNorm::load(archive, &format!("{layer}.final_layer_norm"), width)?,
+            up: Linear::load(archive, kernel, &format!("{layer}.fc1"), [4 * width, width])?,
+            down: Linear::load(archive, kernel, &format!("{layer}.fc2"), [width, 4 * width])?,
         })
     }
 

@@ -50,17 +50,17 @@ impl Decoder {
         let layer = |index| {
             let name = format!("decoder.layers.{index}");
             Ok(Layer {
-                own: Attention::load(archive, kernel, &format!("{name}.self_attn"))?,
-                cross: Attention::load(archive, kernel, &format!("{name}.encoder_attn"))?,
-                feed_forward: FeedForward::load(archive, kernel, &name)?,
+                own: Attention::load(archive, kernel, &format!("{name}.self_attn"), shape.width)?,
+                cross: Attention::load(archive, kernel, &format!("{name}.encoder_attn"), shape.width)?,
+                feed_forward: FeedForward::load(archive, kernel, &name, shape.width)?,
                 history: vec![0.0; MAX_NODES * 2 * shape.width],
                 audio: Memory::new(max_frames, shape.width),
             })
         };
         Ok(Self {
             layers: (0..shape.decoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
-            positions: archive.read("decoder.embed_positions.weight")?,
-            norm: LayerNorm::load(archive, "decoder.layer_norm")?,
+            positions: archive.read_exactly("decoder.embed_positions.weight", 448 * shape.width)?,
+            norm: LayerNorm::load(archive, "decoder.layer_norm", shape.width)?,
             alignment_heads: shape.alignment_heads.clone(),
             frames: 0,
             nodes: Vec::with_capacity(MAX_NODES),
@@ -71,6 +71,17 @@ impl Decoder {
             scratch: Scratch::new(MAX_ROWS, shape.width),
             embeddings: Embeddings::load(archive, kernel, ids, shape.width)?,
         })
+    }
+
+    /// Makes `ids` the tokens that it scores.
+    pub fn choose_among(&mut self, archive: &Archive, kernel: &Kernel, ids: &[u32]) -> Result<(), ModelError> {
+        self.embeddings = Embeddings::load(archive, kernel, ids, self.scratch.width)?;
+        self.logits.resize(MAX_ROWS * ids.len(), 0.0);
+        Ok(())
+    }
+
+    pub fn multiply_adds(&self) -> u64 {
+        self.scratch.multiply_adds()
     }
 
     /// Takes the encoded frames that are loaded in `encoded`. `buffer` holds `[frames, 2 * width]`.
@@ -124,7 +135,7 @@ impl TokenTree for Decoder {
             layer.own.end(state, scratch);
 
             layer.cross.begin(state, scratch);
-            layer.audio.attend(
+            scratch.attended += layer.audio.attend(
                 &scratch.queries[..state.len()],
                 &mut self.scores,
                 &mut scratch.narrow,

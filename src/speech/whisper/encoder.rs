@@ -32,8 +32,8 @@ impl Encoder {
         let layer = |index| {
             let name = format!("encoder.layers.{index}");
             Ok(Layer {
-                attention: Attention::load(archive, kernel, &format!("{name}.self_attn"))?,
-                feed_forward: FeedForward::load(archive, kernel, &name)?,
+                attention: Attention::load(archive, kernel, &format!("{name}.self_attn"), shape.width)?,
+                feed_forward: FeedForward::load(archive, kernel, &name, shape.width)?,
             })
         };
         let memory = Memory::new(max_frames, shape.width);
@@ -41,12 +41,12 @@ impl Encoder {
             bands: shape.mel_bands,
             log_mel: LogMel::new(shape.mel_bands),
             convolutions: [
-                Linear::load(archive, kernel, "encoder.conv1")?,
-                Linear::load(archive, kernel, "encoder.conv2")?,
+                Linear::load(archive, kernel, "encoder.conv1", [shape.width, 3 * shape.mel_bands])?,
+                Linear::load(archive, kernel, "encoder.conv2", [shape.width, 3 * shape.width])?,
             ],
-            positions: archive.read("encoder.embed_positions.weight")?,
+            positions: archive.read_exactly("encoder.embed_positions.weight", super::FULL_WINDOW * shape.width)?,
             layers: (0..shape.encoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
-            norm: LayerNorm::load(archive, "encoder.layer_norm")?,
+            norm: LayerNorm::load(archive, "encoder.layer_norm", shape.width)?,
             state: vec![0.0; 2 * max_frames * shape.width],
             scores: memory.scratch(),
             memory,
@@ -73,7 +73,12 @@ impl Encoder {
             let keys_and_values = scratch.multiplier.apply(&layer.attention.key_value, &mut scratch.wide);
             watch(keys_and_values);
             self.memory.fill(keys_and_values, silence);
-            self.memory.attend(&scratch.queries[..state.len()], &mut self.scores, &mut scratch.narrow, |_, _, _| {});
+            scratch.attended += self.memory.attend(
+                &scratch.queries[..state.len()],
+                &mut self.scores,
+                &mut scratch.narrow,
+                |_, _, _| {},
+            );
             layer.attention.end(state, scratch);
             layer.feed_forward.apply(state, scratch);
         }

@@ -22,13 +22,17 @@ pub struct Linear {
 }
 
 impl Linear {
-    pub fn load(archive: &Archive, kernel: &Kernel, name: &str) -> Result<Self, ModelError> {
-        let scales: Vec<f32> = archive.read(&format!("{name}.scales"))?;
-        let weights = format!("{name}.weight");
-        let inputs = archive.length(&weights)? / scales.len().max(1);
-        let mut blocks = Vec::new();
+    pub fn load(
+        archive: &Archive,
+        kernel: &Kernel,
+        name: &str,
+        [outputs, inputs]: [usize; 2],
+    ) -> Result<Self, ModelError> {
+        let (weights, mut blocks) = (format!("{name}.weight"), Vec::new());
+        archive.expect_length(&weights, outputs * inputs)?;
         archive.read_chunks(&weights, BLOCK * inputs, |rows| blocks.push(pack(kernel, rows, inputs)))?;
-        Ok(Self { blocks, scales, bias: archive.read(&format!("{name}.bias"))? })
+        let [scales, bias] = ["scales", "bias"].map(|part| archive.read_exactly(&format!("{name}.{part}"), outputs));
+        Ok(Self { blocks, scales: scales?, bias: bias? })
     }
 }
 
@@ -43,6 +47,10 @@ impl Embeddings {
     /// `ids` is in order.
     pub fn load(archive: &Archive, kernel: &Kernel, ids: &[u32], width: usize) -> Result<Self, ModelError> {
         let all_scales: Vec<f32> = archive.read("decoder.embed_tokens.scales")?;
+        archive.expect_length("decoder.embed_tokens.weight", all_scales.len() * width)?;
+        if ids.last().is_some_and(|last| *last as usize >= all_scales.len()) {
+            return Err(archive.damaged("some tokens have no embedding"));
+        }
         let mut rows = Vec::with_capacity(ids.len() * width);
         let (mut wanted, mut id) = (ids.iter().peekable(), 0);
         archive.read_chunks("decoder.embed_tokens.weight", 256 * width, |chunk: &[i8]| {
@@ -76,6 +84,8 @@ pub struct Multiplier {
     scales: Vec<f32>,
     zero_points: Vec<u8>,
     products: Vec<i32>,
+    /// So far.
+    pub multiply_adds: u64,
 }
 
 impl Multiplier {
@@ -88,6 +98,7 @@ impl Multiplier {
             scales: Vec::with_capacity(rows),
             zero_points: Vec::with_capacity(rows),
             products: vec![0; rows * BLOCK],
+            multiply_adds: 0,
         }
     }
 
@@ -113,6 +124,7 @@ impl Multiplier {
     /// Writes the loaded rows times `layer` to the start of `out`, and returns that part.
     pub fn apply<'o>(&mut self, layer: &Linear, out: &'o mut [f32]) -> &'o mut [f32] {
         let (rows, outputs) = (self.scales.len(), layer.scales.len());
+        self.multiply_adds += (rows * outputs * self.width) as u64;
         for (index, block) in layer.blocks.iter().enumerate() {
             let columns = index * BLOCK..index * BLOCK + block.cols();
             let products = &mut self.products[..rows * block.cols()];
@@ -163,8 +175,9 @@ pub struct LayerNorm {
 }
 
 impl LayerNorm {
-    pub fn load(archive: &Archive, name: &str) -> Result<Self, ModelError> {
-        Ok(Self { weight: archive.read(&format!("{name}.weight"))?, bias: archive.read(&format!("{name}.bias"))? })
+    pub fn load(archive: &Archive, name: &str, width: usize) -> Result<Self, ModelError> {
+        let [weight, bias] = ["weight", "bias"].map(|part| archive.read_exactly(&format!("{name}.{part}"), width));
+        Ok(Self { weight: weight?, bias: bias? })
     }
 
     /// Writes the normalised rows of `input` to the start of `out`, and returns that part.

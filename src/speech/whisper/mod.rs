@@ -19,11 +19,11 @@ use rten_vecmath::Softmax;
 use self::decoder::Decoder;
 use self::encoder::Encoder;
 use self::linear::Kernel;
-use self::search::{Goal, MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
+use self::search::{BEAMS, Goal, MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
 use self::vocabulary::{Selection, Vocabulary};
 use super::mel::HOP;
 use super::store::{Archive, ModelError, Shape};
-use super::{Constraint, NBest, Opening, Recogniser};
+use super::{Constraint, Lead, NBest, Opening, Recogniser, Unconstrained};
 use crate::audio::MAX_UTTERANCE;
 
 pub(super) use self::attention::HEAD;
@@ -33,7 +33,7 @@ const FULL_WINDOW: usize = 1500;
 /// Samples in one encoder frame (20 ms).
 const FRAME: usize = 2 * HOP;
 /// Frames of real padding between the speech and the stored silence.
-const PADDING: usize = 25;
+const PADDING: usize = 12;
 /// The most tokens that an opening phrase may take.
 const MAX_OPENING: usize = 16;
 
@@ -53,45 +53,53 @@ pub struct Whisper {
     prompt: Vec<u32>,
     max_frames: usize,
     frames: usize,
+    language: String,
+    archive: Archive,
 }
 
 impl Whisper {
     /// Loads a prepared model to recognise `language`, a code such as `en`.
     /// `words`, in lower case, are those that it must be able to spell well however rare they are.
-    pub fn load(archive: &Archive, language: &str, words: &[String]) -> Result<Self, ModelError> {
+    pub fn load(archive: Archive, language: &str, words: &[String]) -> Result<Self, ModelError> {
         let mut whisper =
             Self::without_silence(archive, Selection::For(language, words), MAX_UTTERANCE / FRAME + PADDING)?;
         whisper.set_language(language)?;
         for (layer, silence) in whisper.silence.iter_mut().enumerate() {
-            *silence = archive.read(&format!("silence.{layer}"))?;
+            *silence = whisper.archive.read_exactly(
+                &format!("silence.{layer}"),
+                attention::silence_positions().count() * 2 * whisper.shape.width,
+            )?;
         }
         Ok(whisper)
     }
 
-    fn without_silence(archive: &Archive, selection: Selection, max_frames: usize) -> Result<Self, ModelError> {
+    fn without_silence(archive: Archive, selection: Selection, max_frames: usize) -> Result<Self, ModelError> {
         let (kernel, shape) = (Kernel::new(), archive.shape()?);
-        let vocabulary = Vocabulary::load(archive, &shape, selection)?;
+        let vocabulary = Vocabulary::load(&archive, &shape, selection)?;
         Ok(Self {
-            encoder: Encoder::load(archive, &kernel, &shape, max_frames)?,
-            decoder: Decoder::load(archive, &kernel, &shape, &vocabulary.ids, max_frames)?,
+            encoder: Encoder::load(&archive, &kernel, &shape, max_frames)?,
+            decoder: Decoder::load(&archive, &kernel, &shape, &vocabulary.ids, max_frames)?,
             vocabulary,
             silence: vec![Vec::new(); shape.encoder_layers + shape.decoder_layers],
             shape,
             prompt: Vec::new(),
             max_frames,
             frames: 0,
+            language: String::new(),
+            archive,
         })
     }
 
     fn set_language(&mut self, language: &str) -> Result<(), ModelError> {
         self.prompt = self.shape.prompt(language)?.into_iter().map(|id| self.vocabulary.control(id)).collect();
+        self.language = language.to_owned();
         Ok(())
     }
 
     /// The logits after the prompt and after each of `tokens`, on the full 30 s window as stock
     /// Whisper computes them. For comparing the forward pass with other implementations.
     pub fn full_window_logits(
-        archive: &Archive,
+        archive: Archive,
         language: &str,
         samples: &[f32],
         tokens: &[u32],
@@ -133,6 +141,17 @@ impl Whisper {
 }
 
 impl Recogniser for Whisper {
+    fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
+        let vocabulary = Vocabulary::load(&self.archive, &self.shape, Selection::For(&self.language, words))?;
+        self.decoder.choose_among(&self.archive, &Kernel::new(), &vocabulary.ids)?;
+        self.vocabulary = vocabulary;
+        self.set_language(&self.language.clone())
+    }
+
+    fn multiply_adds(&self) -> u64 {
+        self.encoder.scratch.multiply_adds() + self.decoder.multiply_adds()
+    }
+
     fn listen(&mut self, samples: &[f32]) {
         self.encode(samples, (samples.len().div_ceil(FRAME) + PADDING).min(self.max_frames), |_| {});
     }
@@ -144,13 +163,40 @@ impl Recogniser for Whisper {
         Some(Opening { score: best.score, tokens: best.steps.iter().map(|step| step.token).collect() })
     }
 
-    fn transcribe<C: Constraint>(&mut self, words: &C, after: Option<&Opening>) -> NBest {
-        let root = self.begin(after.map_or(&[], |opening| &opening.tokens));
+    fn ends_after(&mut self, opening: &Opening) -> bool {
+        let root = self.begin(&opening.tokens);
+        let found = search(
+            &mut self.decoder,
+            &self.vocabulary,
+            &Unconstrained,
+            root,
+            3,
+            Goal::Sentence { at_least: 0, beams: 0 },
+        );
+        let is_spoken = |token| String::from_utf8_lossy(self.vocabulary.bytes(token)).contains(char::is_alphanumeric);
+        let ends = found.free.steps.last().is_some_and(|step| step.token == self.vocabulary.end());
+        ends && !found.free.steps.iter().any(|step| is_spoken(step.token))
+    }
+
+    fn transcribe<C: Constraint>(&mut self, words: &C, lead: Lead, is_thorough: bool) -> NBest {
+        let (root, at_least) = match lead {
+            Lead::None => (self.begin(&[]), 0),
+            Lead::Perhaps(opening) => (self.begin(&opening.tokens), 0),
+            // A comma, and a word.
+            Lead::Before(opening) => (self.begin(&opening.tokens), 2),
+        };
         let no_speech = Softmax::new_mut(self.decoder.logits(&[0])).dispatch()
             [self.vocabulary.control(self.shape.no_speech) as usize];
         // Nobody says more than a token in 60 ms, even in characters that take three.
-        let max_steps = (self.frames / 3).min(MAX_TOKENS - root - 2);
-        let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps, Goal::Sentence);
+        let max_steps = (self.frames / 3 + 4).min(MAX_TOKENS - root - 2);
+        let found = search(
+            &mut self.decoder,
+            &self.vocabulary,
+            words,
+            root,
+            max_steps,
+            Goal::Sentence { at_least, beams: BEAMS[usize::from(is_thorough)] },
+        );
         NBest {
             held: found.held.iter().map(|path| self.timed(path, root)).collect(),
             free: self.timed(&found.free, root),

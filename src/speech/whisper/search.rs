@@ -8,15 +8,22 @@ use rten_vecmath::MaxNum;
 use super::vocabulary::Vocabulary;
 use crate::speech::Constraint;
 
-const BEAMS: usize = 5;
+/// Held beams in a quick search and in a thorough one. With the free path they fill one and two tiles of the kernel.
+pub const BEAMS: [usize; 2] = [5, 11];
 /// The held beams and the free path.
-pub const MAX_ROWS: usize = BEAMS + 1;
+pub const MAX_ROWS: usize = BEAMS[1] + 1;
+/// The most continuations that one beam offers.
+const WAYS_ON: usize = 20;
 /// The longest path, prompt included.
 pub const MAX_TOKENS: usize = 112;
 /// A beam this far behind the best one, in log-probability, is dropped.
-const BEAM_WIDTH: f32 = 10.0;
+const BEAM_WIDTH: f32 = 12.0;
 /// A finished reading this far behind the best one would have no say in any vote.
 const N_BEST_WIDTH: f32 = 5.0;
+/// Once the free path has ended, so does a beam this far behind a finished reading.
+const FINISHED_WIDTH: f32 = 6.0;
+/// A held text shorter than this share of the free one has left out some of the speech.
+const LEAST_COVER: f32 = 0.6;
 /// A token this far behind its step's best is not tried.
 const TOKEN_WIDTH: f32 = 16.0;
 /// Tokens this far behind the best add under 2% to the softmax's total, all together.
@@ -67,6 +74,11 @@ impl Path {
         path
     }
 
+    /// Whether it is long enough to be the same speech as `free`.
+    fn covers(&self, free: &Self) -> bool {
+        self.length as f32 >= LEAST_COVER * free.length as f32
+    }
+
     /// Whether it ends in the same run of tokens, several times over.
     pub fn loops(&self) -> bool {
         (1..=12).any(|period| {
@@ -83,8 +95,8 @@ impl Path {
 pub enum Goal {
     /// As soon as the constraint is met, whatever follows. Paths under `floor` are dropped; there is no free path.
     Opening { floor: f32 },
-    /// At the end of the text.
-    Sentence,
+    /// At the end of the text, which has `at_least` so many tokens.
+    Sentence { at_least: usize, beams: usize },
 }
 
 pub struct Found {
@@ -111,20 +123,24 @@ pub fn search<C: Constraint>(
     let mut beams = vec![Beam { path: Path::default(), state: constraint.start(), node: root }];
     let mut finished: Vec<(u64, Path)> = Vec::new();
     let mut free = Path::default();
-    let mut free_node = matches!(goal, Goal::Sentence).then_some(root);
+    let mut free_node = matches!(goal, Goal::Sentence { .. }).then_some(root);
     let mut shortlist = Vec::new();
+    let most = if let Goal::Sentence { beams, .. } = goal { beams } else { BEAMS[0] };
+    let mut next = Vec::with_capacity(most * WAYS_ON);
     let reach = if let Goal::Opening { floor } = goal { -floor } else { TOKEN_WIDTH };
 
-    for _ in 0..max_steps {
+    for taken in 0..max_steps {
         let mut nodes: heapless::Vec<Node, MAX_ROWS> = heapless::Vec::new();
         for node in beams.iter().map(|beam| beam.node).chain(free_node) {
             index_of(&mut nodes, node);
         }
         let logits = tree.logits(&nodes);
         let size = logits.len() / nodes.len();
-        let mut next = Vec::new();
         let mut free_next = None;
-        for (&node, logits) in nodes.iter().zip(logits.chunks_exact(size)) {
+        for (&node, logits) in nodes.iter().zip(logits.chunks_exact_mut(size)) {
+            if matches!(goal, Goal::Sentence { at_least, .. } if taken < at_least) {
+                logits[vocabulary.end() as usize] = -1e4;
+            }
             let scores = Scores::new(logits, vocabulary, node);
             if free_node == Some(node) {
                 let step = scores.best();
@@ -133,7 +149,7 @@ pub fn search<C: Constraint>(
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
                 extend(beam, &scores, constraint, reach, &mut shortlist, &mut next);
-                if let (Goal::Sentence, Some(ending)) = (goal, constraint.finish(&beam.state)) {
+                if let (Goal::Sentence { .. }, Some(ending)) = (goal, constraint.finish(&beam.state)) {
                     let mut path = beam.path.then(scores.step(vocabulary.end()));
                     path.score += ending.favour - constraint.favour(&beam.state);
                     merge(&mut finished, ending.key, path);
@@ -142,7 +158,7 @@ pub fn search<C: Constraint>(
         }
 
         let floor = match goal {
-            Goal::Sentence => {
+            Goal::Sentence { .. } => {
                 // Both paths spell the same sound. Without this, favour would pay for saying everything twice.
                 next.retain(|(_, path)| {
                     free_next.is_some() || path.length <= free.length + free.length / 6 + SPARE_BYTES
@@ -150,16 +166,18 @@ pub fn search<C: Constraint>(
                 free.score - HOPELESS
             }
             Goal::Opening { floor } => {
-                for (state, path) in std::mem::take(&mut next) {
-                    match constraint.finish(&state) {
-                        Some(ending) => merge(&mut finished, ending.key, path),
-                        None => next.push((state, path)),
-                    }
-                }
+                next.retain(|(state, path)| {
+                    constraint.finish(state).map(|ending| merge(&mut finished, ending.key, path.clone())).is_none()
+                });
                 floor
             }
         };
-        keep_best(&mut next, floor.max(best_score(&finished) - BEAM_WIDTH), BEAM_WIDTH);
+        // Stopping early is cheap, so a text that leaves much of the speech out must not crowd out those that go on.
+        if !free.loops() && (!next.is_empty() || finished.iter().any(|(_, path)| path.covers(&free))) {
+            finished.retain(|(_, path)| path.covers(&free));
+        }
+        let rival = if free_next.is_some() { f32::MIN } else { best_score(&finished) - FINISHED_WIDTH };
+        keep_best(&mut next, floor.max(rival), BEAM_WIDTH, most);
 
         let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
         let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));
@@ -171,10 +189,10 @@ pub fn search<C: Constraint>(
         }
         let first = tree.grow(&tokens);
         free_node = free_row.map(|row| first + row);
-        beams =
-            next.into_iter().zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }).collect();
+        beams.clear();
+        beams.extend(next.drain(..).zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }));
     }
-    keep_best(&mut finished, f32::MIN, N_BEST_WIDTH);
+    keep_best(&mut finished, f32::MIN, N_BEST_WIDTH, BEAMS[0]);
     Found { held: finished.into_iter().map(|(_, path)| path).collect(), free }
 }
 
@@ -247,7 +265,7 @@ fn extend<C: Constraint>(
                 path.score += constraint.favour(&state) - constraint.favour(&beam.state);
                 merge(next, state, path);
                 taken += 1;
-                if taken == 4 * BEAMS {
+                if taken == WAYS_ON {
                     return;
                 }
             }
@@ -272,11 +290,11 @@ fn best_score<Key>(paths: &[(Key, Path)]) -> f32 {
     paths.iter().map(|(_, path)| path.score).fold(f32::MIN, f32::max)
 }
 
-fn keep_best<Key>(paths: &mut Vec<(Key, Path)>, floor: f32, width: f32) {
+fn keep_best<Key>(paths: &mut Vec<(Key, Path)>, floor: f32, width: f32, most: usize) {
     let floor = floor.max(best_score(paths) - width);
     paths.retain(|(_, path)| path.score >= floor);
     paths.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
-    paths.truncate(BEAMS);
+    paths.truncate(most);
 }
 
 /// Where `item` is in `items`, which gain it if they lack it.
@@ -351,7 +369,7 @@ mod tests {
 
     #[test]
     fn held_readings_pool_their_spellings_while_the_free_path_goes_its_own_way() {
-        let found = run(&VAN_ON, &[" fan on", " fan off"], Goal::Sentence);
+        let found = run(&VAN_ON, &[" fan on", " fan off"], Goal::Sentence { at_least: 0, beams: 5 });
         assert_eq!(text(&found.free), " van on");
         assert_eq!(found.held.iter().map(text).collect::<Vec<_>>(), [" fan on", " fan off"]);
         assert!((found.held[0].score.exp() - 0.4 * 0.75).abs() < 1e-3);
@@ -366,7 +384,7 @@ mod tests {
 
     #[test]
     fn a_free_path_that_repeats_itself_is_cut_off() {
-        let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"], Goal::Sentence);
+        let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"], Goal::Sentence { at_least: 0, beams: 5 });
         assert!(found.free.loops() && found.free.steps.len() < 10);
     }
 }

@@ -5,14 +5,13 @@ use rten_vecmath::Softmax;
 
 use super::attention::silence_positions;
 use super::search::{MAX_ROWS, TokenTree};
+use super::vocabulary::COMMON_TOKENS;
 use super::vocabulary::Selection;
 use super::{FULL_WINDOW, Whisper};
 use crate::speech::store::{Archive, ModelError};
 
-/// Tokens that are kept for a language. Rarer words can still be spelt, in pieces.
-const COMMON_TOKENS: usize = 12_000;
 /// The model makes up this many batches of texts, each of this many tokens.
-const BATCHES: usize = 12;
+const BATCHES: usize = 6;
 const LENGTH: usize = 10;
 
 /// A model that has listened to a full window of digital silence.
@@ -23,7 +22,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(archive: &Archive) -> Result<Self, ModelError> {
+    pub fn new(archive: Archive) -> Result<Self, ModelError> {
         let mut whisper = Whisper::without_silence(archive, Selection::All, FULL_WINDOW)?;
         let row = 2 * whisper.shape.width;
         let mut silence = Vec::new();

@@ -8,6 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use crate::speech::store::{Archive, ModelError, Shape};
 
+/// How many of a language's commonest tokens are kept.
+pub const COMMON_TOKENS: usize = 6000;
+
 pub struct Vocabulary {
     bytes: Vec<u8>,
     /// Where each text token starts in `bytes`, and where the last one ends.
@@ -29,8 +32,17 @@ impl Vocabulary {
     pub fn load(archive: &Archive, shape: &Shape, selection: Selection) -> Result<Self, ModelError> {
         let (bytes, offsets): (Vec<u8>, Vec<u32>) =
             (archive.read("vocabulary.bytes")?, archive.read("vocabulary.offsets")?);
+        let is_control = |id: &u32| (offsets.len() as u32 - 1..=shape.no_speech + 1).contains(id);
+        if offsets.last() != Some(&(bytes.len() as u32))
+            || !offsets.is_sorted()
+            || !shape.prompts.values().flatten().chain([&shape.no_speech]).all(is_control)
+        {
+            return Err(archive.damaged("its vocabulary does not fit together"));
+        }
         let all = Self { bytes, offsets, ids: Vec::new() };
         let mut kept = vec![true; all.end() as usize];
+        let set =
+            |kept: &mut [bool], id: u32, keep| kept.get_mut(id as usize).into_iter().for_each(|slot| *slot = keep);
         if let Selection::For(language, words) = selection {
             let common = format!("common.{language}");
             if archive.length(&common).is_ok() {
@@ -39,10 +51,10 @@ impl Vocabulary {
                     let text = all.bytes(id as u32).trim_ascii();
                     *kept = text.len() <= 1 || pieces.contains(text.to_ascii_lowercase().as_slice());
                 }
-                archive.read::<u32>(&common)?.into_iter().for_each(|id| kept[id as usize] = true);
+                archive.read::<u32>(&common)?.into_iter().take(COMMON_TOKENS).for_each(|id| set(&mut kept, id, true));
             }
             // Brackets, musical notes and the like are never speech.
-            shape.suppressed.iter().for_each(|id| kept[*id as usize] = false);
+            shape.suppressed.iter().for_each(|id| set(&mut kept, *id, false));
         }
         let text_ids = (0..all.end()).filter(|id| kept[*id as usize]);
         let (bytes, offsets) = concatenate(text_ids.clone().map(|id| all.bytes(id).iter().copied()));

@@ -16,6 +16,7 @@ const GETTABLE: u8 = 4;
 #[derive(Debug, Deserialize)]
 pub struct Listed {
     pub friendly_name: String,
+    pub ieee_address: Option<String>,
     #[serde(default)]
     pub disabled: bool,
     #[serde(rename = "type", default)]
@@ -103,6 +104,7 @@ impl Profile {
         let names: &[&str] = match (device.kind, device.class) {
             (Kind::Light, _) => &["state", "brightness", "color_temp", "color_xy"],
             (Kind::Cover, _) => &["state", "position"],
+            (Kind::Lock, _) => &["state", "lock_state"],
             (Kind::Climate, _) => &["system_mode", "occupied_heating_setpoint"],
             (Kind::Sensor, Some(Class::Temperature)) => &["temperature"],
             (Kind::Sensor, Some(Class::Humidity)) => &["humidity"],

@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 pub use self::exposes::{Bridges, DEVICES, Expose, Listed, Profile, read_list};
 use super::{News, Route, degrees, number, reciprocal};
+use crate::bus::color::{hue, xy_to_rgb};
 use crate::bus::order::Order;
 use crate::home::{AttributeId, Kind, Operation, State, Value, Zigbee};
 
@@ -144,7 +145,12 @@ pub fn news(link: &Zigbee, profile: &Profile, from: &str, payload: &[u8], fahren
             ("state", Kind::Cover) if value == "CLOSE" => news.state = Some(Some(State::Closed)),
             ("state", Kind::Cover) => news.state = Some(None),
             ("state", Kind::Lock) => news.state = either(State::Locked, State::Unlocked),
-            ("lock_state", _) if value == "not_fully_locked" => news.state = Some(None),
+            // The bolt's own report outranks the last command.
+            ("lock_state", _) => news.state = Some(value.as_str().and_then(State::from_id)),
+            ("color_xy" | "color_hs", _) => {
+                let from_xy = number(&value["x"]).zip(number(&value["y"])).map(|(x, y)| hue(xy_to_rgb(x, y)));
+                news.details.hue = from_xy.or(number(&value["hue"]));
+            }
             ("contact", _) => news.state = either(State::Open, State::Closed),
             ("state" | "occupancy" | "presence", _) => news.state = either(State::On, State::Off),
             ("system_mode", _) => {
@@ -156,7 +162,7 @@ pub fn news(link: &Zigbee, profile: &Profile, from: &str, payload: &[u8], fahren
             ("mode", Kind::Fan) => {
                 let gears = gears(feature);
                 let gear = gears.iter().position(|gear| value == gear);
-                news.gear = Some(100.0 / gears.len().max(1) as f64);
+                news.details.gear = Some(100.0 / gears.len().max(1) as f64);
                 news.level(A::SPEED, gear.map(|gear| (100 * (gear + 1) / gears.len()) as f64));
             }
             ("color_temp", _) => news.level(A::COLOR_TEMPERATURE, number(value).map(reciprocal)),

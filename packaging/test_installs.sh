@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs Sayso outside the checkout in each of three ways, and runs its demo from there.
+set -euo pipefail
+checkout=$(realpath "$(dirname "$0")/..")
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+demo() {
+    "$1" demo >demo.txt
+    grep -q 'Reading lamp on' demo.txt || { cat demo.txt && exit 1; }
+    echo "The demo runs from $2."
+}
+
+deb=$(ls -t "$CARGO_TARGET_DIR"/sayso_*_"$(dpkg --print-architecture)".deb | head -1)
+mkdir -p system/var/lib/dpkg
+install_deb() { PATH=$PATH:/usr/sbin dpkg --root system --log dpkg.log --force-depends,not-root,script-chrootless -i "$deb" >dpkg.txt 2>&1; }
+install_deb
+echo '# mine' >>system/etc/sayso/sayso.toml
+install_deb
+grep -q '# mine' system/etc/sayso/sayso.toml
+ls system/usr/share/{man/man1/sayso.1.gz,bash-completion/completions/sayso,zsh/vendor-completions/_sayso} >/dev/null
+sed "s|/usr/bin/sayso|$scratch/system&|" system/lib/systemd/system/sayso.service >sayso.service
+complaints=$(systemd-analyze verify --man=no ./sayso.service 2>&1)
+[ -z "$complaints" ] || { echo "$complaints" && exit 1; }
+systemd-analyze security --offline=true --threshold=25 ./sayso.service | tail -1
+demo system/usr/bin/sayso "the .deb, whose settings survive an upgrade"
+
+cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$checkout/Cargo.toml"
+tar xf "$(ls -t "$CARGO_TARGET_DIR"/package/sayso-*.crate | head -1)"
+cargo install --quiet --locked --path sayso-*/ --root from-package
+demo from-package/bin/sayso "cargo package"
+
+cargo install --quiet --locked --git "file://$checkout" --root from-git sayso
+demo from-git/bin/sayso "a git URL"

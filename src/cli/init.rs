@@ -1,0 +1,136 @@
+//! `sayso init`
+
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use toml_edit::{DocumentMut, value};
+
+use super::questions::{ask, choose, secret};
+use super::{Failure, import};
+use crate::audio::list_microphones;
+use crate::document::{Document, normal_id, replace_file};
+use crate::home::{Home, Zigbee};
+use crate::language::Language;
+use crate::settings::{Broker, Secret, Settings};
+
+const TEMPLATE: &str = include_str!("../../firmware-config/sayso.toml");
+const PASSWORD_FILE: &str = "mqtt-password";
+/// On a folder, this bit hands its group to new files: the package sets it for the service.
+const SET_GROUP: u32 = 0o2000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The settings file to write [default: the one in use, else ~/.config/sayso/sayso.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+/// Settings that exist are the defaults, and whatever is not asked about stays.
+pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    let in_home_folder = || Some(dirs::config_dir()?.join("sayso/sayso.toml"));
+    let path = arguments.config.or_else(Settings::usual_path).or_else(in_home_folder).ok_or(Failure::NoSettings)?;
+    let path = std::path::absolute(&path)?;
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    let cannot_write = |cause| Failure::Unwritable(folder.to_owned(), cause);
+    std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(cannot_write)?;
+    let (text, (home_file, mut broker)) = match path.exists() {
+        true => (Document::text(&path)?, Settings::locate(&path)?),
+        false => (TEMPLATE.to_owned(), (folder.join("home.toml"), Broker::local(1883))),
+    };
+    let mut settings: DocumentMut = text.parse().unwrap_or_default();
+    eprintln!("These answers go to {}. Enter takes the one in brackets.", path.display());
+
+    let password = ask_broker(&mut broker, &mut settings)?;
+    if !home_file.exists() {
+        ask_devices(&home_file, &broker, out)?;
+    }
+    ask_place(&Home::load(&home_file)?, &mut settings)?;
+
+    if let Some(password) = password {
+        let is_shared = folder.metadata()?.mode() & SET_GROUP != 0;
+        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(cannot_write)?;
+        file.as_file().set_permissions(PermissionsExt::from_mode(if is_shared { 0o640 } else { 0o600 }))?;
+        writeln!(file, "{}", password.0).map_err(cannot_write)?;
+        file.persist(folder.join(PASSWORD_FILE)).map_err(|error| cannot_write(error.error))?;
+    }
+    Settings::parse(&path, &settings.to_string())?;
+    replace_file(&path, &settings.to_string()).map_err(cannot_write)?;
+    Ok(writeln!(out, "Wrote {}. Next: `sayso doctor`, and then `sayso run` or the service.", path.display())?)
+}
+
+/// Returns the password, if a new one was given.
+fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<Secret>, Failure> {
+    let address = ask("The MQTT broker", &broker.to_string(), |answer| {
+        let url = if answer.contains("://") { answer.to_owned() } else { format!("mqtt://{answer}") };
+        Broker::at(&url).map_err(|fault| format!("The address {fault}."))
+    })?;
+    let (old_name, old_password) = broker.login.take().unwrap_or_default();
+    let name = ask("Its user name, or - for none", if old_name.is_empty() { "-" } else { &old_name }, |name| {
+        Ok(name.to_owned())
+    })?;
+    let mqtt = settings.entry("mqtt").or_insert(toml_edit::table());
+    mqtt["url"] = value(address.to_string());
+    let mut new_password = None;
+    if name == "-" {
+        mqtt.as_table_like_mut()
+            .into_iter()
+            .for_each(|table| drop((table.remove("username"), table.remove("password_file"))));
+    } else {
+        let given = secret(if name == old_name { "Its password [unchanged]" } else { "Its password" })?;
+        new_password = (name != old_name || !given.0.is_empty()).then_some(given);
+        new_password.iter().for_each(|_| mqtt["password_file"] = value(PASSWORD_FILE));
+        mqtt["username"] = value(&name);
+        broker.login = Some((name, new_password.clone().unwrap_or(old_password)));
+    }
+    *broker = Broker { login: broker.login.take(), ca_file: broker.ca_file.take(), ..address };
+    Ok(new_password)
+}
+
+fn ask_devices(home_file: &Path, broker: &Broker, out: &mut impl Write) -> Result<(), Failure> {
+    let sources = [
+        ("home-assistant", "import its entities, and install the blueprint that lets Sayso control them"),
+        ("zigbee2mqtt", "import its devices from the broker"),
+        ("example", "start from an example, and describe the devices yourself"),
+    ];
+    let job = import::Job { path: home_file, language: None };
+    match choose("Where are your devices", &sources.map(|(id, about)| (id.to_owned(), about.to_owned())), 0)? {
+        0 => {
+            let url = ask("Home Assistant's address", "http://homeassistant.local:8123", |url| Ok(url.to_owned()))?;
+            let token = secret("A long-lived access token (in your profile, under Security); it is not stored")?;
+            job.home_assistant(&url, Secret(token.0.trim().to_owned()), None, true, out)
+        }
+        1 => job.zigbee2mqtt(broker, Zigbee::BASE, out),
+        _ => {
+            let languages: Vec<_> = Language::codes().map(|code| (code.to_owned(), String::new())).collect();
+            let (code, _) = &languages[choose("The language", &languages, 0)?];
+            replace_file(home_file, Home::example_text(code))?;
+            Ok(writeln!(out, "Wrote {}; describe your devices there.", home_file.display())?)
+        }
+    }
+}
+
+fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
+    let known = |item: Option<&toml_edit::Item>| item.and_then(|item| item.as_str()).map(str::to_owned);
+    let mut rooms: Vec<_> = home.rooms().map(|room| (home[room].id.clone(), String::new())).collect();
+    rooms.push(("-".to_owned(), "none: the unit then asks which room is meant".to_owned()));
+    let now = known(settings.get("room")).and_then(|room| rooms.iter().position(|(id, _)| *id == normal_id(&room)));
+    match rooms[choose("The room that this unit is in", &rooms, now.unwrap_or(rooms.len() - 1))?].0.as_str() {
+        "-" => drop(settings.remove("room")),
+        room => {
+            settings["room"] = value(room);
+            // Boards come with one host name, and two units must not share theirs.
+            settings.entry("unit").or_insert(value(room.replace(|c: char| !c.is_alphanumeric(), "_")));
+        }
+    }
+    let audio = settings.entry("audio").or_insert(toml_edit::table());
+    let mut microphones = vec![("default".to_owned(), "the system's choice".to_owned())];
+    microphones.extend(list_microphones());
+    let input = known(audio.get("input")).unwrap_or_default();
+    microphones.extend(
+        (!input.is_empty() && microphones.iter().all(|(id, _)| *id != input)).then(|| (input.clone(), String::new())),
+    );
+    let now = microphones.iter().position(|(id, _)| *id == input).unwrap_or(0);
+    audio["input"] = value(&microphones[choose("The microphone", &microphones, now)?].0);
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Checks the broker, the blueprint and the clock.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde_json::Value as Json;
+
+use super::Finding;
+use crate::bus::Topics;
+use crate::bus::connection::{Connection, LinkError, message};
+use crate::bus::links::home_assistant::STATES;
+use crate::settings::Settings;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+/// No clock that has been set is earlier than this: 1 December 2026, in Unix time.
+const EARLIEST: f64 = 1_796_083_200.0;
+/// Seconds by which two clocks that are kept right do not differ.
+const DRIFT: f64 = 5.0;
+
+/// What the blueprint says when it is asked for its states.
+#[derive(Default)]
+struct Answer {
+    listed: BTreeSet<String>,
+    time: Option<f64>,
+}
+
+fn now() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+/// Connects beside the unit, which may go on running.
+pub fn examine(settings: &Settings) -> Vec<Finding> {
+    let (broker, entities) = (&settings.broker, settings.home.entities());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(LinkError::from);
+    let answer = match runtime.and_then(|runtime| runtime.block_on(ask(settings, !entities.is_empty()))) {
+        Ok(answer) => answer,
+        Err(fault) => {
+            let remedy = match fault {
+                LinkError::Login => "Run `sayso init` to enter the login again.",
+                _ => {
+                    "See that the broker runs and listens on the network, and that `mqtt.url` and `mqtt.ca_file` are right."
+                }
+            };
+            return vec![Finding::fault("broker", format!("{broker}: {fault}"), remedy), clock(None)];
+        }
+    };
+    let unlisted: Vec<&str> = entities.iter().copied().filter(|entity| !answer.listed.contains(*entity)).collect();
+    let blueprint = match answer.time {
+        _ if entities.is_empty() => Finding::fine("blueprint", "not needed: no device has an `entity`"),
+        None => Finding::fault(
+            "blueprint",
+            "Home Assistant does not answer",
+            "See that it uses this broker, and that its automation \"Sayso\" is on.\n\
+             `sayso import home-assistant --blueprint` installs that.",
+        ),
+        Some(_) if unlisted.is_empty() => {
+            Finding::fine("blueprint", format!("it lists all {} entities", entities.len()))
+        }
+        Some(_) => Finding::fault(
+            "blueprint",
+            format!("it does not list {}", unlisted.join(", ")),
+            "Add them to the automation \"Sayso\" in Home Assistant, or delete them from the keyword file.",
+        ),
+    };
+    vec![Finding::fine("broker", broker), blueprint, clock(answer.time.map(|time| now() - time))]
+}
+
+async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, LinkError> {
+    let (topics, mut answer) = (Topics::new(&settings.unit), Answer::default());
+    let mut connection =
+        Connection::open(&settings.broker, &format!("sayso-doctor-{}", fastrand::u32(..)), None).await?;
+    if !needs_blueprint {
+        return Ok(answer);
+    }
+    connection.subscribe([STATES, &topics.ack]).await?;
+    connection.publish(&[message(&topics.sync, "", false)]).await?;
+    let deadline = std::time::Instant::now() + PATIENCE;
+    while answer.time.is_none()
+        && let Some(incoming) =
+            connection.next_message(deadline.saturating_duration_since(std::time::Instant::now())).await?
+    {
+        let payload: Json = serde_json::from_slice(&incoming.payload).unwrap_or_default();
+        match incoming.topic == STATES {
+            true => answer.listed.extend(payload.as_object().into_iter().flat_map(|states| states.keys().cloned())),
+            false => answer.time = payload["time"].as_f64().filter(|_| !incoming.retain),
+        }
+    }
+    Ok(answer)
+}
+
+/// `lead` is how many seconds our clock is ahead of Home Assistant's.
+fn clock(lead: Option<f64>) -> Finding {
+    let remedy =
+        "Commands work without it, but TLS and each command's `ts` do not. Run `sudo timedatectl set-ntp true`.";
+    match lead {
+        _ if now() < EARLIEST => Finding::fault("clock", "it has not been set", remedy),
+        Some(lead) if lead.abs() > DRIFT => {
+            Finding::fault("clock", format!("it is {lead:+.0} s from Home Assistant's"), remedy)
+        }
+        Some(_) => Finding::fine("clock", "it agrees with Home Assistant's"),
+        None => Finding::fine("clock", "it is set"),
+    }
+}

@@ -1,0 +1,69 @@
+//! Checks the microphone, the speaker and the command that speaks.
+
+use std::time::Duration;
+
+use super::Finding;
+use crate::audio::{RATE, Source};
+use crate::feedback::{Feedback, Tone};
+
+const PART: &str = "microphone";
+/// A peak under this many dB below full scale is no speech that the unit could use.
+const TOO_QUIET: f32 = -50.0;
+/// More than this share of the samples at full scale is clipping.
+const CLIPPED_SHARE: f32 = 0.001;
+
+/// Records for `length`, and hands `meter` each tenth of a second's peak in dB below full scale.
+pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnMut(f32)) -> Finding {
+    let decibels = |samples: &[f32]| 20.0 * samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak)).log10();
+    let (mut heard, mut shown) = (Vec::new(), 0);
+    while (heard.len() as f64) < length.as_secs_f64() * RATE as f64 {
+        match source.read() {
+            Ok(Some(samples)) => heard.extend_from_slice(samples),
+            Ok(None) => break,
+            Err(fault) => return Finding::fault(PART, fault, "Plug it in again, or choose another with `sayso init`."),
+        }
+        if heard.len() >= shown + RATE / 10 {
+            meter(decibels(&heard[shown..]));
+            shown = heard.len();
+        }
+    }
+    let (peak, clipped) = (decibels(&heard), heard.iter().filter(|sample| sample.abs() > 0.98).count());
+    match () {
+        () if !peak.is_finite() => Finding::fault(
+            PART,
+            "it delivers only silence",
+            "Unmute it: by its switch, or in alsamixer with F4 and Space.",
+        ),
+        () if peak < TOO_QUIET => Finding::fault(
+            PART,
+            format!("it is nearly silent, with a peak of {peak:.0} dB"),
+            "If you spoke, raise its capture level in alsamixer (F4), or choose another microphone.",
+        ),
+        () if clipped as f32 > CLIPPED_SHARE * heard.len() as f32 => Finding::fault(
+            PART,
+            format!("it is clipping in {:.1}% of its samples", 100.0 * clipped as f32 / heard.len() as f32),
+            "Lower its capture level in alsamixer (F4), and keep it with `sudo alsactl store`.",
+        ),
+        () => Finding::fine(PART, format!("peak {peak:.0} dB")),
+    }
+}
+
+/// Plays a tone and speaks `words`. A default speaker that is missing is no fault.
+pub fn feedback(feedback: &Feedback, words: &str) -> Vec<Finding> {
+    let tones = feedback.speaker.as_ref().map(|speaker| match Tone::Woke.play(speaker) {
+        Ok(()) => Finding::fine("speaker", "a tone was played"),
+        Err(_) if speaker == "default" => Finding::fine("speaker", "there is none, so the unit plays no tones"),
+        Err(fault) => {
+            Finding::fault("speaker", format!("`{speaker}`: {fault}"), "Set `audio.output` to \"default\" or \"none\".")
+        }
+    });
+    let voice = (!feedback.voice.is_empty()).then(|| match crate::feedback::speak(&feedback.voice, words, || false) {
+        Ok(()) => Finding::fine("voice", "a reply was spoken"),
+        Err(fault) => Finding::fault(
+            "voice",
+            format!("{:?}: {fault}", feedback.voice),
+            "Install that program, or mend `audio.speak`.",
+        ),
+    });
+    tones.into_iter().chain(voice).collect()
+}

@@ -1,0 +1,111 @@
+//! A light prior over commands, in log-odds.
+//!
+//! Whisper expects any text at all. The prior turns that toward what is said to this home: its own words most, then
+//! the commoner words of command, and idle words least.
+
+use crate::home::{Entry, Home, Kind, Origin, Sense};
+use crate::language::Role::{self, *};
+
+/// The bits of a phrase that names a device, of one that says what to do, and of both.
+const TARGET: u64 = 1 << 63;
+const DEED: u64 = 1 << 62;
+const COMMAND: u64 = TARGET | DEED;
+
+/// For having both a target and a deed.
+const COMPLETE: f32 = 2.0;
+/// For a second value of an attribute, or a name said twice. It stays possible, as in a correction.
+const REPEAT: f32 = -2.0;
+/// For the words that take a command back or put it off, and for those that say nothing.
+const SECOND_THOUGHT: f32 = -0.5;
+const IDLE: f32 = -1.5;
+/// Phones past which a name, and a word of the language pack, gain nothing more.
+const LONGEST_NAME: f32 = 14.0;
+const LONGEST_WORD: f32 = 9.0;
+/// The weight of "of" and "the" inside a name.
+const LITTLE_WORD: f32 = 0.25;
+
+/// The little words that hold a command together.
+const FRAMES: [Role; 16] = [
+    Verb,
+    Article,
+    To,
+    By,
+    At,
+    In,
+    And,
+    All,
+    Request,
+    Modal,
+    Ensure,
+    Percent,
+    PercentBefore,
+    Degrees,
+    Question,
+    Copula,
+];
+
+/// What whole phrases have earned so far, and the [`slots`] that they have filled.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Banked {
+    pub favour: f32,
+    slots: u64,
+}
+
+impl Banked {
+    /// After one more phrase.
+    pub fn and(self, favour: f32, slots: u64) -> Self {
+        let is_repeat = self.slots & slots & !COMMAND != 0;
+        let completes = self.slots & COMMAND != COMMAND && (self.slots | slots) & COMMAND == COMMAND;
+        let earned = if is_repeat { REPEAT } else { favour } + if completes { COMPLETE } else { 0.0 };
+        Self { favour: self.favour + earned, slots: self.slots | slots }
+    }
+}
+
+/// What a phrase earns on its own.
+pub fn favour(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> f32 {
+    // Whisper charges for every syllable of a name, so the favour grows with its length. Were it the same for
+    // all phrases, two short ones would always beat the long one that they sound like.
+    let weight = |unit: &String| {
+        let is_little = entry.roles.is_empty()
+            && unit.is_ascii()
+            && home.lexicon.find(std::slice::from_ref(unit)).is_some_and(|word| {
+                word.origin == Origin::Pack && !word.roles.is_empty() && !word.is_action() && word.thing.is_none()
+            });
+        home.language.phones([unit.as_str()]).len() as f32 * if is_little { LITTLE_WORD } else { 1.0 }
+    };
+    let phones = entry.units.iter().map(weight).sum::<f32>();
+    let (as_name, as_word) = (phones.min(LONGEST_NAME), phones.min(LONGEST_WORD));
+    // A pack lists the commonest words first.
+    let rarity = 0.7 * (1.0 + entry.rank as f32).ln();
+    let names_attribute = matches!(entry.senses[..], [Sense::Attribute(_)]) && entry.thing.is_none();
+    let is_content = entry.thing.is_some() || entry.senses.iter().any(&usable) || entry.roles.any(&[Negation, Except]);
+    match entry.origin {
+        Origin::Home if names_attribute => 0.0,
+        Origin::Home => 0.5 + 0.5 * as_name,
+        Origin::Derived => 0.25 * as_name,
+        Origin::Pack if is_content => 1.0 + 0.3 * as_word - rarity,
+        Origin::Pack if entry.roles.any(&FRAMES) => 0.1 * as_word - rarity,
+        Origin::Pack if entry.roles.any(&[Later, Cancel, Correction, No, Yes, Not]) => SECOND_THOUGHT,
+        Origin::Pack => IDLE,
+    }
+}
+
+/// What a phrase supplies to a command, as bits: [`TARGET`], [`DEED`], the attribute that it can only be a value
+/// of, and for a name, one of 30 that stands for it.
+pub fn slots(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> u64 {
+    let is_value = |sense: &&Sense| matches!(sense, Sense::Value(..));
+    let attribute = entry.senses.iter().find(is_value).and_then(Sense::attribute);
+    let is_only = entry.thing.is_none()
+        && entry.place.is_none()
+        && entry.senses.iter().all(|sense| sense.attribute() == attribute);
+    let is_own_value = attribute.is_some() && entry.origin > Origin::Pack;
+    let is_scene = entry.thing.as_ref().is_some_and(|thing| thing.named.iter().any(|id| home[*id].kind == Kind::Scene));
+    let own = 1 << (32 + crc32fast::hash(entry.units.concat().as_bytes()) % 30);
+    let bits = [
+        (entry.thing.is_some() || is_own_value, TARGET),
+        (is_scene || entry.thing.is_none() && entry.senses.iter().any(usable), DEED),
+        (is_only, attribute.map_or(0, |id| id.bit().into())),
+        (entry.thing.is_some() || !entry.senses.is_empty() && entry.roles.is_empty(), own),
+    ];
+    bits.iter().filter(|(applies, _)| *applies).fold(0, |all, (_, bit)| all | bit)
+}

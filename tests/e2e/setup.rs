@@ -1,0 +1,91 @@
+//! `sayso init` and `sayso doctor`.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Output, Stdio};
+
+use sayso::settings::Settings;
+use tempfile::TempDir;
+
+use crate::rig::*;
+
+fn init(path: &Path, answers: &[&str]) -> Output {
+    let mut command = sayso();
+    command.arg("init").arg("--config").arg(path).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    writeln!(child.stdin.take().unwrap(), "{}", answers.join("\n")).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+#[test]
+fn init_writes_working_settings_and_run_again_it_keeps_them() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("new/sayso.toml");
+    let answers = ["http://hub", "127.0.0.1:1884", "ann", "p\"a ss#", "example", "zh", "attic", "kitchen", ""];
+    let output = init(&path, &answers);
+    assert!(output.status.success() && stderr(&output).contains("Give a number from 1"), "{}", stderr(&output));
+    let settings = Settings::load(&path, None).unwrap();
+    assert_eq!((&*settings.unit, &*settings.home.language.code), ("kitchen", "zh"));
+    assert_eq!(settings.broker.to_string(), "mqtt://127.0.0.1:1884");
+    assert_eq!(settings.broker.login.unwrap().1.0, "p\"a ss#");
+    assert_eq!(path.with_file_name("mqtt-password").metadata().unwrap().permissions().mode() & 0o077, 0);
+
+    let edited = format!("# Mine.\nthreads = 2\n{}", std::fs::read_to_string(&path).unwrap());
+    std::fs::write(&path, &edited).unwrap();
+    assert!(init(&path, &[""; 5]).status.success());
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
+    // Answers that break off change nothing.
+    assert!(!init(&path, &["elsewhere"]).status.success());
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
+}
+
+/// The doctor's findings, with a microphone that gives `sample` over and over.
+fn doctor(sample: fn(usize) -> f32, url: &str, device: &str) -> (bool, String) {
+    let folder = TempDir::new().unwrap();
+    let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    let fifo = folder.path().join("mic.fifo");
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let alsa =
+        format!("pcm.mic {{ type file slave.pcm {{ type null }} file \"/dev/null\" infile {fifo:?} format raw }}");
+    write(".asoundrc", alsa.as_bytes());
+    write("home.toml", format!("[devices.lamp]\nkind = 'light'\n{device}").as_bytes());
+    let settings = format!("home = 'home.toml'\nmodel = 'tiny'\naudio.input = 'alsa:mic'\nmqtt.url = '{url}'");
+    write("sayso.toml", settings.as_bytes());
+    let mut pipe = std::fs::File::options().read(true).write(true).open(fifo).unwrap();
+    std::thread::spawn(move || {
+        let piece: Vec<u8> = (0..1920).flat_map(|at| sample(at / 2).to_le_bytes()).collect();
+        while pipe.write_all(&piece).is_ok() {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    });
+    let tiny = sayso::speech::store::Model::named("tiny", "".as_ref()).unwrap();
+    let mut command = sayso();
+    command.args(["doctor", "--seconds", "1"]).current_dir(&folder).env("HOME", folder.path());
+    let output = command.env("SAYSO_CACHE", tiny.cache().parent().unwrap()).output().unwrap();
+    (output.status.success(), format!("{}{}", String::from_utf8_lossy(&output.stdout), stderr(&output)))
+}
+
+fn tone(at: usize) -> f32 {
+    (at as f32 * std::f32::consts::TAU / 96.0).sin()
+}
+
+#[test]
+fn the_doctor_passes_a_sound_unit_and_names_each_fault_with_its_remedy() {
+    let (broker, nowhere) = (Mosquitto::start(free_port(), ""), format!("mqtt://127.0.0.1:{}", free_port()));
+    let rows: [(fn(usize) -> f32, _, _, &[&str]); 3] = [
+        (|at| tone(at) / 4.0, broker.url(), "", &["peak -12 dB", "[####", "with the kernel", "ms each", "ok    clock"]),
+        (|_| 0.0, nowhere, "", &["only silence", "alsamixer", "FAULT broker", "`mqtt.url`"]),
+        (
+            |at| (tone(at) * 3.0).clamp(-1.0, 1.0),
+            broker.url(),
+            "entity = 'light.lamp'",
+            &["clipping", "FAULT blueprint", "--blueprint"],
+        ),
+    ];
+    for (index, (sample, url, device, wanted)) in rows.into_iter().enumerate() {
+        let (is_well, findings) = doctor(sample, &url, device);
+        assert!(wanted.iter().all(|text| findings.contains(text)), "{findings}");
+        assert_eq!(is_well, index == 0, "{findings}");
+    }
+}
