@@ -14,6 +14,8 @@ use crate::speech::Recogniser;
 
 /// [`TAIL`] in noise, where the detector can miss a whole last word.
 const NOISY_TAIL: u64 = millis(560) as u64;
+/// Speech that ends sooner than this after the wake phrase was found may be the phrase's own end.
+const LEAST_COMMAND: u64 = millis(400) as u64;
 /// The longest answer, or addition to a command, that needs no wake phrase.
 const MAX_ANSWER: u64 = 5 * RATE as u64;
 
@@ -29,6 +31,8 @@ pub struct Utterance {
     /// It may answer a question of ours, or add to a command, for which it needs no wake phrase.
     pub may_follow: bool,
     pub call: Option<Call>,
+    /// The end of the window in which the wake phrase was found.
+    pub woke_at: Option<u64>,
     pub backdrop: Backdrop,
     /// What was recognised in the present pause, if anything was said, and the pause that it calls for.
     pub recognised: Option<(Option<Recognised>, u64)>,
@@ -59,6 +63,7 @@ impl<R: Recogniser> Listener<R> {
             invited: self.options.wake.is_empty() || self.listening_until.is_some_and(|until| voice_end <= until),
             may_follow: self.decider.awaits_answer(seconds(voice_end)) || self.served.is_some(),
             call: None,
+            woke_at: None,
             backdrop: Backdrop::before(&self.endpointer, start),
             recognised: None,
             is_told: false,
@@ -94,7 +99,7 @@ impl<R: Recogniser> Listener<R> {
             utterance.tail = if self.is_noisy(utterance) { NOISY_TAIL } else { TAIL };
         }
         // Two people's wake phrases sound alike, so a breath after one is no end that units could compare.
-        let is_call = utterance.call.is_some() && utterance.voice_end < utterance.called_at + self.wake.longest as u64;
+        let is_call = utterance.woke_at.is_some_and(|at| utterance.voice_end < at + LEAST_COMMAND);
         let is_end = pause >= if is_call { PAUSE - TAIL } else { TAIL };
         if is_end && !utterance.is_told && utterance.is_addressed() {
             utterance.is_told = true;
@@ -152,7 +157,7 @@ impl<R: Recogniser> Listener<R> {
             if let Some(call) = self.wake.find(sound, &mut self.recognisers) {
                 // Without the wake phrase the command is shorter to hear, and Whisper cannot stop short of it.
                 let is_alone = call.is_alone && window.ends_in_lull;
-                utterance.call = Some(Call { is_alone, ..call });
+                (utterance.call, utterance.woke_at) = (Some(Call { is_alone, ..call }), Some(end));
                 (utterance.called_at, utterance.start) = (start, if is_alone { end - TAIL / 2 } else { start });
                 (utterance.backdrop, utterance.compute) = (Backdrop::before(&self.endpointer, start), began.elapsed());
                 (utterance.recognised, self.served) = (None, None);
