@@ -33,7 +33,7 @@ const FULL_WINDOW: usize = 1500;
 /// Samples in one encoder frame (20 ms).
 const FRAME: usize = 2 * HOP;
 /// Frames of real padding between the speech and the stored silence.
-const PADDING: usize = 12;
+const PADDING: usize = 8;
 /// The most tokens that an opening phrase may take.
 const MAX_OPENING: usize = 16;
 

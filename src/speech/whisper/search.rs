@@ -20,8 +20,10 @@ pub const MAX_TOKENS: usize = 112;
 const BEAM_WIDTH: f32 = 12.0;
 /// A finished reading this far behind the best one would have no say in any vote.
 const N_BEST_WIDTH: f32 = 5.0;
-/// Once the free path has ended, so does a beam this far behind a finished reading.
-const FINISHED_WIDTH: f32 = 6.0;
+/// Once the free path has ended, so does a beam this far behind a finished reading: one that has yet to spell as much,
+/// and one that could only add words.
+const LAGGING_WIDTH: f32 = 6.0;
+const ADDING_WIDTH: f32 = 0.5;
 /// A held text shorter than this share of the free one has left out some of the speech.
 const LEAST_COVER: f32 = 0.6;
 /// A token this far behind its step's best is not tried.
@@ -176,8 +178,12 @@ pub fn search<C: Constraint>(
         if !free.loops() && (!next.is_empty() || finished.iter().any(|(_, path)| path.covers(&free))) {
             finished.retain(|(_, path)| path.covers(&free));
         }
-        let rival = if free_next.is_some() { f32::MIN } else { best_score(&finished) - FINISHED_WIDTH };
-        keep_best(&mut next, floor.max(rival), BEAM_WIDTH, most);
+        if free_next.is_none() {
+            let (best, is_opening) = (best_score(&finished), matches!(goal, Goal::Opening { .. }));
+            let lags = |path: &Path| is_opening || path.length + 1 < free.length;
+            next.retain(|(_, path)| path.score >= best - if lags(path) { LAGGING_WIDTH } else { ADDING_WIDTH });
+        }
+        keep_best(&mut next, floor, BEAM_WIDTH, most);
 
         let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
         let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));

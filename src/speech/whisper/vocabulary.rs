@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use crate::speech::store::{Archive, ModelError, Shape};
 
 /// How many of a language's commonest tokens are kept.
-pub const COMMON_TOKENS: usize = 6000;
+pub const COMMON_TOKENS: usize = 4000;
 
 pub struct Vocabulary {
     bytes: Vec<u8>,
