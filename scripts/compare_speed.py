@@ -37,7 +37,9 @@ def main() -> None:
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     model, home, *recordings = sys.argv[1:]
-    ours, theirs = (1000 * s / len(recordings) for s in (own_seconds(home, recordings), peer_seconds(model, recordings)))
+    ours, theirs = (
+        1000 * s / len(recordings) for s in (own_seconds(home, recordings), peer_seconds(model, recordings))
+    )
     print(f"Sayso {ours:.0f} ms, faster-whisper {theirs:.0f} ms: {theirs / ours:.1f} times less")
 
 

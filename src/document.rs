@@ -119,10 +119,12 @@ impl<'a> Document<'a> {
         let show = |(at, message): &(Option<usize>, String)| {
             let Some(line) = at.map(|at| line_of(text, at)) else { return format!("{path}: {message}") };
             let number = text[..line.start].matches('\n').count() + 1;
+            let header = text[..line.start].lines().rfind(|line| line.trim_start().starts_with('['));
             let quoted: String = text[line].trim().chars().filter(|c| !c.is_control()).take(100).collect();
             // A line that may hold a login is not repeated.
             let is_secret =
-                quoted.contains('@') || ["pass", "token"].iter().any(|word| quoted.to_lowercase().contains(word));
+                ["@", "pass", "pwd", "secret", "token"].iter().any(|word| quoted.to_lowercase().contains(word))
+                    || header.is_some_and(|header| header.to_lowercase().contains("[mqtt"));
             format!("{path}:{number}: {message}{}", if is_secret { String::new() } else { format!("\n    {quoted}") })
         };
         let unshown =

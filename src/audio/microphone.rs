@@ -16,9 +16,15 @@ const POLL: Duration = Duration::from_millis(16);
 /// Some sound systems report a lost microphone only by falling silent.
 const WATCHDOG: Duration = Duration::from_secs(2);
 
+/// For this thread, it stops ALSA's own messages, which would fill the log while a missing device is tried again.
+pub fn sound_system() -> cpal::Host {
+    alsa::Output::local_error_handler().ok();
+    cpal::default_host()
+}
+
 /// The id and the name of each device that can record.
 pub fn list_microphones() -> Vec<(String, String)> {
-    let devices = cpal::default_host().input_devices().into_iter().flatten();
+    let devices = sound_system().input_devices().into_iter().flatten();
     let described =
         |device: Device| Some((device.id().ok()?.to_string(), device.description().ok()?.name().to_owned()));
     devices.filter_map(described).filter(|(id, _)| id != "alsa:null").collect()
@@ -45,7 +51,7 @@ pub struct Microphone {
 impl Microphone {
     /// Starts `default`, or the device with this id.
     pub fn open(name: &str) -> Result<Self, AudioError> {
-        let host = cpal::default_host();
+        let host = sound_system();
         let device = match name {
             "default" => host.default_input_device(),
             _ => name.parse().ok().and_then(|id| host.device_by_id(&id)),

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
 pub use self::file::{AudioFile, read_all};
 pub use self::imprint::{Imprint, SKEW, SoundLog};
+pub(crate) use self::microphone::sound_system;
 pub use self::microphone::{Microphone, list_microphones};
 pub use self::stdin::RawStream;
 

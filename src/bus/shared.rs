@@ -130,6 +130,12 @@ impl Shared {
         }
     }
 
+    /// As [`Self::report`], but a fault that is known already is logged again.
+    pub fn report_anew(&self, part: Part, problem: Option<String>) {
+        problem.iter().for_each(|_| drop(lock(&self.problems).remove(&part)));
+        self.report(part, problem);
+    }
+
     /// Every fault, in one text.
     pub(super) fn problem(&self) -> Option<String> {
         lock(&self.problems).values().cloned().reduce(|all, next| format!("{all}; {next}"))

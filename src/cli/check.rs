@@ -34,7 +34,7 @@ pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Resul
     };
     Ok(writeln!(
         out,
-        "The keyword file is fine: {} devices in {} rooms, language {}.",
+        "The keyword file is fine: devices {}, rooms {}, language {}.",
         home.devices().len(),
         home.rooms().len(),
         home.language.code

@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let loaded = arguments.config.or_else(Settings::usual_path).map(|path| (Settings::load(&path, None), path));
     show(vec![match &loaded {
         Some((Ok(settings), path)) => {
-            Finding::fine("settings", format!("{}, with {} devices", path.display(), settings.home.devices().len()))
+            Finding::fine("settings", format!("{}; devices: {}", path.display(), settings.home.devices().len()))
         }
         Some((Err(found), _)) => Finding::fault("settings", found, "Mend that, or run `sayso init`."),
         None => Finding::fault("settings", "there is no settings file", "Run `sayso init`."),
@@ -54,8 +54,7 @@ fn microphone(input: &str, length: Duration) -> Finding {
     if input == "stdin" {
         return Finding::fine("microphone", "not needed: the unit reads standard input");
     }
-    let remedy =
-        "Choose one from the list with `sayso init`. If it is busy, stop the unit first: `sudo systemctl stop sayso`.";
+    let remedy = "Plug one in, and choose it with `sayso init`. If it is busy, run `sudo systemctl stop sayso` first.";
     let mut microphone = match Microphone::open(input) {
         Ok(microphone) => microphone,
         Err(fault) => return Finding::fault("microphone", fault, remedy),

@@ -57,7 +57,11 @@ enum Source {
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let settings = arguments.config.or_else(Settings::usual_path).map(|path| Settings::locate(&path)).transpose()?;
+    let settings = arguments
+        .config
+        .or_else(Settings::usual_path)
+        .map(|path| Settings::locate(&path, &crate::document::Document::text(&path)?))
+        .transpose()?;
     let (usual_home, broker) = settings.unzip();
     let path = arguments.home.or(usual_home).unwrap_or("home.toml".into());
     let job = Job { path: &path, language: arguments.language.as_deref() };
@@ -90,7 +94,7 @@ impl Job<'_> {
         summary.notes.iter().for_each(|note| eprintln!("{note}"));
         let (added, updated, all) = (summary.added.len(), summary.updated, home.devices().len());
         let (path, language) = (self.path.display(), &home.language.code);
-        writeln!(out, "{path}: {added} devices added and {updated} updated, {all} in all; language {language}.")?;
+        writeln!(out, "{path}: {added} added and {updated} updated, {all} in all; language {language}.")?;
         Ok((summary, home))
     }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use toml_edit::{DocumentMut, value};
+use toml_edit::{DocumentMut, Item, value};
 
 use super::questions::{ask, choose, secret};
 use super::{Failure, import};
@@ -34,11 +34,14 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let folder = path.parent().unwrap_or(Path::new("/"));
     let cannot_write = |cause| Failure::Unwritable(folder.to_owned(), cause);
     std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(cannot_write)?;
-    let (text, (home_file, mut broker)) = match path.exists() {
-        true => (Document::text(&path)?, Settings::locate(&path)?),
-        false => (TEMPLATE.to_owned(), (folder.join("home.toml"), Broker::local(1883))),
-    };
+    let text = if path.exists() { Document::text(&path)? } else { TEMPLATE.to_owned() };
     let mut settings: DocumentMut = text.parse().unwrap_or_default();
+    // A password that has been lost is asked for again.
+    let mqtt = settings.get_mut("mqtt").and_then(Item::as_table_like_mut);
+    let is_lost = |file: &Item| file.as_str().is_some_and(|name| !folder.join(name).exists());
+    let lost =
+        mqtt.filter(|mqtt| mqtt.get("password_file").is_some_and(is_lost)).map(|mqtt| mqtt.remove("password_file"));
+    let (home_file, mut broker) = Settings::locate(&path, &lost.map_or(text, |_| settings.to_string()))?;
     eprintln!("These answers go to {}. Enter takes the one in brackets.", path.display());
 
     let password = ask_broker(&mut broker, &mut settings)?;
@@ -47,16 +50,24 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     }
     ask_place(&Home::load(&home_file)?, &mut settings)?;
 
-    if let Some(password) = password {
-        let is_shared = folder.metadata()?.mode() & SET_GROUP != 0;
-        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(cannot_write)?;
-        file.as_file().set_permissions(PermissionsExt::from_mode(if is_shared { 0o640 } else { 0o600 }))?;
-        writeln!(file, "{}", password.0).map_err(cannot_write)?;
-        file.persist(folder.join(PASSWORD_FILE)).map_err(|error| cannot_write(error.error))?;
-    }
+    // Nothing is replaced until the whole has passed its check.
     Settings::parse(&path, &settings.to_string())?;
+    if let Some(password) = password {
+        save_password(folder, &password).map_err(cannot_write)?;
+        settings["mqtt"]["password_file"] = value(PASSWORD_FILE);
+    }
     replace_file(&path, &settings.to_string()).map_err(cannot_write)?;
     Ok(writeln!(out, "Wrote {}. Next: `sayso doctor`, and then `sayso run` or the service.", path.display())?)
+}
+
+fn save_password(folder: &Path, password: &Secret) -> std::io::Result<()> {
+    let is_shared = folder.metadata()?.mode() & SET_GROUP != 0;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.as_file().set_permissions(PermissionsExt::from_mode(if is_shared { 0o640 } else { 0o600 }))?;
+    writeln!(file, "{}", password.0)?;
+    file.as_file().sync_all()?;
+    file.persist(folder.join(PASSWORD_FILE))?;
+    Ok(())
 }
 
 /// Returns the password, if a new one was given.
@@ -77,9 +88,9 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
             .into_iter()
             .for_each(|table| drop((table.remove("username"), table.remove("password_file"))));
     } else {
-        let given = secret(if name == old_name { "Its password [unchanged]" } else { "Its password" })?;
-        new_password = (name != old_name || !given.0.is_empty()).then_some(given);
-        new_password.iter().for_each(|_| mqtt["password_file"] = value(PASSWORD_FILE));
+        let is_known = name == old_name && !old_password.0.is_empty();
+        let given = secret(if is_known { "Its password [unchanged]" } else { "Its password" })?;
+        new_password = (!is_known || !given.0.is_empty()).then_some(given);
         mqtt["username"] = value(&name);
         broker.login = Some((name, new_password.clone().unwrap_or(old_password)));
     }
@@ -105,23 +116,26 @@ fn ask_devices(home_file: &Path, broker: &Broker, out: &mut impl Write) -> Resul
             let languages: Vec<_> = Language::codes().map(|code| (code.to_owned(), String::new())).collect();
             let (code, _) = &languages[choose("The language", &languages, 0)?];
             replace_file(home_file, Home::example_text(code))?;
-            Ok(writeln!(out, "Wrote {}; describe your devices there.", home_file.display())?)
+            Ok(writeln!(out, "Wrote {}. Its devices are examples: put your own in their place.", home_file.display())?)
         }
     }
 }
 
 fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
-    let known = |item: Option<&toml_edit::Item>| item.and_then(|item| item.as_str()).map(str::to_owned);
+    let known = |item: Option<&Item>| item.and_then(|item| item.as_str()).map(str::to_owned);
     let mut rooms: Vec<_> = home.rooms().map(|room| (home[room].id.clone(), String::new())).collect();
     rooms.push(("-".to_owned(), "none: the unit then asks which room is meant".to_owned()));
     let now = known(settings.get("room")).and_then(|room| rooms.iter().position(|(id, _)| *id == normal_id(&room)));
     match rooms[choose("The room that this unit is in", &rooms, now.unwrap_or(rooms.len() - 1))?].0.as_str() {
         "-" => drop(settings.remove("room")),
-        room => {
-            settings["room"] = value(room);
-            // Boards come with one host name, and two units must not share theirs.
-            settings.entry("unit").or_insert(value(room.replace(|c: char| !c.is_alphanumeric(), "_")));
-        }
+        room => settings["room"] = value(room),
+    }
+    // Boards come with one host name, so the room makes a better default.
+    let unit = known(settings.get("unit").or(settings.get("room"))).unwrap_or("sayso".to_owned());
+    let tidy = |name: &str| Ok(normal_id(name).replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_"));
+    let chosen = ask("Its name, which no other unit may have", &unit, tidy)?;
+    if known(settings.get("unit")).is_none_or(|old| tidy(&old) != Ok(chosen.clone())) {
+        settings["unit"] = value(chosen);
     }
     let audio = settings.entry("audio").or_insert(toml_edit::table());
     let mut microphones = vec![("default".to_owned(), "the system's choice".to_owned())];

@@ -91,13 +91,13 @@ impl<R: Recogniser> Hearing<'_, R> {
         let problem =
             moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
         if problem.is_none() {
-            tracing::info!("the keyword file is reloaded: {} devices", self.listener.home().devices().len());
+            tracing::info!("the keyword file is reloaded; devices: {}", self.listener.home().devices().len());
             self.origin = None;
             self.events
                 .blocking_send(Event::Reloaded(Arc::clone(self.listener.home())))
                 .map_err(|_| DaemonError::Died("bus"))?;
         }
-        self.shared.report(Part::KeywordFile, problem);
+        self.shared.report_anew(Part::KeywordFile, problem);
         Ok(())
     }
 

@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(400);
 pub enum ReloadError {
     #[error(transparent)]
     Faulty(#[from] Faults),
-    #[error("it has no room `{0}`, which the unit is in")]
+    #[error("it has no room `{0}`, which the unit is in; to move the unit, change its `room` and restart it")]
     NoRoom(String),
     #[error("another language needs a restart")]
     Language,

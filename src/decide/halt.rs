@@ -40,3 +40,12 @@ pub enum Halt {
     Confirm(Vec<Command>),
     Unsure,
 }
+
+impl Halt {
+    /// Whether the speaker is asked, and not refused.
+    pub fn is_question(&self) -> bool {
+        use Halt::*;
+        let lacks = matches!(self, WhatToDo(_) | WhatDevice | WhatValue(_));
+        lacks || matches!(self, Which(_) | WhichRoom | WhichAttribute(_) | Suggest(..) | Confirm(_) | Unsure)
+    }
+}

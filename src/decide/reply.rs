@@ -165,7 +165,6 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
 
 /// The reason and reply for a sentence that stopped short.
 pub fn halted(home: &Home, halt: &Halt) -> Decision {
-    use Outcome::{Ask, Ignore};
     let language = &home.language;
     let doing = |command: &Command| {
         language.reply(
@@ -174,55 +173,44 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         )
     };
     let attribute = |id: &AttributeId| home.attribute_name(*id).to_owned();
-    let (outcome, reason, reply, values) = match halt {
-        Halt::NotACommand => (Ignore, Reason::NotACommand, Reply::NotACommand, vec![]),
-        Halt::Negated => (Ignore, Reason::Negated, Reply::Negated, vec![]),
-        Halt::Cancelled => (Ignore, Reason::Cancelled, Reply::Cancelled, vec![]),
-        Halt::Contradiction => (Ignore, Reason::Ambiguous, Reply::Contradiction, vec![]),
-        Halt::Later => (Ignore, Reason::Unsupported, Reply::NotLater, vec![]),
-        Halt::QuestionAndCommand => (Ignore, Reason::Unsupported, Reply::OneAtATime, vec![]),
-        Halt::Unknown(word, Some(Lack::Place)) => (Ignore, Reason::UnknownName, Reply::UnknownRoom, vec![word.clone()]),
-        Halt::Unknown(word, Some(Lack::Thing)) => {
-            (Ignore, Reason::UnknownName, Reply::UnknownDevice, vec![word.clone()])
+    let (reason, reply, values) = match halt {
+        Halt::NotACommand => (Reason::NotACommand, Reply::NotACommand, vec![]),
+        Halt::Negated => (Reason::Negated, Reply::Negated, vec![]),
+        Halt::Cancelled => (Reason::Cancelled, Reply::Cancelled, vec![]),
+        Halt::Contradiction => (Reason::Ambiguous, Reply::Contradiction, vec![]),
+        Halt::Later => (Reason::Unsupported, Reply::NotLater, vec![]),
+        Halt::QuestionAndCommand => (Reason::Unsupported, Reply::OneAtATime, vec![]),
+        Halt::Unknown(word, Some(Lack::Place)) => (Reason::UnknownName, Reply::UnknownRoom, vec![word.clone()]),
+        Halt::Unknown(word, Some(Lack::Thing)) => (Reason::UnknownName, Reply::UnknownDevice, vec![word.clone()]),
+        Halt::Unknown(word, None) => (Reason::UnknownName, Reply::UnknownWord, vec![word.clone()]),
+        Halt::NotInRoom { thing, place } => (Reason::UnknownName, Reply::NotInRoom, vec![thing.clone(), place.clone()]),
+        Halt::NothingLeft => (Reason::Unsupported, Reply::NothingLeft, vec![]),
+        Halt::Unavailable(devices) => (Reason::Unavailable, Reply::Unavailable, vec![names(home, devices, Reply::Or)]),
+        Halt::Cannot(devices) if devices.is_empty() => (Reason::Unsupported, Reply::NoneCan, vec![]),
+        Halt::Cannot(devices) => (Reason::Unsupported, Reply::Cannot, vec![names(home, devices, Reply::And)]),
+        Halt::OutOfRange(id, range) => {
+            (Reason::OutOfRange, Reply::OutOfRange, vec![attribute(id), range.low.to_string(), range.high.to_string()])
         }
-        Halt::Unknown(word, None) => (Ignore, Reason::UnknownName, Reply::UnknownWord, vec![word.clone()]),
-        Halt::NotInRoom { thing, place } => {
-            (Ignore, Reason::UnknownName, Reply::NotInRoom, vec![thing.clone(), place.clone()])
+        Halt::NotAllowed(command) => (Reason::NotAllowed, Reply::NotAllowed, vec![doing(command)]),
+        Halt::GuardedInGroup => (Reason::NotAllowed, Reply::NotInGroup, vec![]),
+        Halt::NeedsWake => (Reason::NoWake, Reply::NeedsWake, vec![]),
+        Halt::Which(devices) if devices.len() > MAX_LISTED => (Reason::Ambiguous, Reply::WhichRoom, vec![]),
+        Halt::Which(devices) => (Reason::Ambiguous, Reply::Which, vec![names(home, devices, Reply::Or)]),
+        Halt::WhichRoom => (Reason::Ambiguous, Reply::WhichRoom, vec![]),
+        Halt::WhichAttribute(ids) => {
+            (Reason::Ambiguous, Reply::WhichAttribute, vec![list(home, ids.iter().map(attribute).collect(), Reply::Or)])
         }
-        Halt::NothingLeft => (Ignore, Reason::Unsupported, Reply::NothingLeft, vec![]),
-        Halt::Unavailable(devices) => {
-            (Ignore, Reason::Unavailable, Reply::Unavailable, vec![names(home, devices, Reply::Or)])
-        }
-        Halt::Cannot(devices) if devices.is_empty() => (Ignore, Reason::Unsupported, Reply::NoneCan, vec![]),
-        Halt::Cannot(devices) => (Ignore, Reason::Unsupported, Reply::Cannot, vec![names(home, devices, Reply::And)]),
-        Halt::OutOfRange(id, range) => (
-            Ignore,
-            Reason::OutOfRange,
-            Reply::OutOfRange,
-            vec![attribute(id), range.low.to_string(), range.high.to_string()],
-        ),
-        Halt::NotAllowed(command) => (Ignore, Reason::NotAllowed, Reply::NotAllowed, vec![doing(command)]),
-        Halt::GuardedInGroup => (Ignore, Reason::NotAllowed, Reply::NotInGroup, vec![]),
-        Halt::NeedsWake => (Ignore, Reason::NoWake, Reply::NeedsWake, vec![]),
-        Halt::Which(devices) if devices.len() > MAX_LISTED => (Ask, Reason::Ambiguous, Reply::WhichRoom, vec![]),
-        Halt::Which(devices) => (Ask, Reason::Ambiguous, Reply::Which, vec![names(home, devices, Reply::Or)]),
-        Halt::WhichRoom => (Ask, Reason::Ambiguous, Reply::WhichRoom, vec![]),
-        Halt::WhichAttribute(ids) => (
-            Ask,
-            Reason::Ambiguous,
-            Reply::WhichAttribute,
-            vec![list(home, ids.iter().map(attribute).collect(), Reply::Or)],
-        ),
-        Halt::WhatToDo(devices) => (Ask, Reason::Incomplete, Reply::WhatToDo, vec![names(home, devices, Reply::And)]),
-        Halt::WhatDevice => (Ask, Reason::Incomplete, Reply::WhatDevice, vec![]),
-        Halt::WhatValue(id) => (Ask, Reason::Incomplete, Reply::WhatValue, vec![attribute(id)]),
+        Halt::WhatToDo(devices) => (Reason::Incomplete, Reply::WhatToDo, vec![names(home, devices, Reply::And)]),
+        Halt::WhatDevice => (Reason::Incomplete, Reply::WhatDevice, vec![]),
+        Halt::WhatValue(id) => (Reason::Incomplete, Reply::WhatValue, vec![attribute(id)]),
         Halt::Suggest(why, device) => {
-            (Ask, Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
+            (Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
         }
         Halt::Confirm(commands) => {
-            (Ask, Reason::Confirm, Reply::Confirm, vec![list(home, commands.iter().map(doing).collect(), Reply::And)])
+            (Reason::Confirm, Reply::Confirm, vec![list(home, commands.iter().map(doing).collect(), Reply::And)])
         }
-        Halt::Unsure => (Ask, Reason::LowConfidence, Reply::Unsure, vec![]),
+        Halt::Unsure => (Reason::LowConfidence, Reply::Unsure, vec![]),
     };
+    let outcome = if halt.is_question() { Outcome::Ask } else { Outcome::Ignore };
     Decision::new(outcome, Some(reason), language.reply(reply, &values.iter().map(String::as_str).collect::<Vec<_>>()))
 }

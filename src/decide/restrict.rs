@@ -186,6 +186,8 @@ impl<'a> Reading<'a> {
                 self.attributes.clear();
             }
             (None, ..) => {}
+            // "Open it by seven" may be a deadline.
+            (Some(_), Some((Marker::By, None)), _) => return None,
             (Some(way), None, None) | (Some(way), Some((Marker::By, _)), _) if slightly || amount.is_some() => {
                 agree(&mut self.direction, way)?;
                 self.operation = None;

@@ -115,9 +115,7 @@ impl Turn {
         for (index, part) in sentence.parts.iter().enumerate() {
             match planner.commands(part) {
                 Ok(planned) => commands.extend(planned),
-                Err(halt) if reply::halted(home, &halt).outcome == Outcome::Ask => {
-                    question = question.or(Some((index, halt)))
-                }
+                Err(halt) if halt.is_question() => question = question.or(Some((index, halt))),
                 Err(halt) => return Self::halted(home, halt),
             }
         }

@@ -59,7 +59,7 @@ impl Tone {
     /// Plays it on `default`, or on the device with this id, and returns when it is over.
     /// The device is closed again, which leaves it free for the command that speaks.
     pub fn play(self, speaker: &str) -> Result<(), SpeakerError> {
-        let host = cpal::default_host();
+        let host = crate::audio::sound_system();
         let device = match speaker {
             "default" => host.default_output_device(),
             id => id.parse().ok().and_then(|id| host.device_by_id(&id)),

@@ -80,8 +80,8 @@ pub(super) fn read_broker(table: Option<Field>) -> Option<Broker> {
     let [url, username, password_file, ca_file] = table.fields(["url", "username", "password_file", "ca_file"]);
     let path = |field: &Field| Some(table.folder().join(field.exact_text()?));
     let password = password_file.as_ref().and_then(|field| {
-        Secret::read(&path(field)?)
-            .map_or_else(|error| field.refuse(format!("cannot read the password file: {error}")), Some)
+        let refuse = |error| field.refuse(format!("cannot read the password file: {error}; `sayso init` writes one"));
+        Secret::read(&path(field)?).map_or_else(refuse, Some)
     });
     let login = match (username, password_file) {
         (Some(username), _) => Some((username.exact_text()?.to_owned(), password.unwrap_or_default())),

@@ -96,9 +96,9 @@ impl Settings {
         }
     }
 
-    /// The keyword file and the broker that a settings file names. The keyword file need not exist yet.
-    pub fn locate(path: &Path) -> Result<(PathBuf, Broker), Faults> {
-        Document::read(path, |root| {
+    /// The keyword file and the broker that the text of a settings file names. The keyword file need not exist yet.
+    pub fn locate(path: &Path, text: &str) -> Result<(PathBuf, Broker), Faults> {
+        Document::parse(path, text, |root| {
             let [_, _, home, .., mqtt] = root.fields(KEYS);
             Some((home_path(root, home)?, read_broker(mqtt)?))
         })

@@ -129,7 +129,7 @@ fn check_passes_the_examples_and_names_the_faults_of_settings_without_their_secr
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sayso.toml");
     let text = format!(
-        "unit = 'a/#'\nroom = 'kitchn'\nhome = {:?}\nwake = ['hi']\n[mqtt]\nurl = 'mqtt://me:hunter2@localhost'\npassword = 'hunter2'",
+        "unit = 'a/#'\nroom = 'kitchn'\nhome = {:?}\nwake = ['hi']\n[mqtt]\nurl = 'mqtt://me:hunter2@localhost'\npassword = 'hunter2'\nlogin = 'hunter2'",
         example_home()
     );
     std::fs::write(&path, text).unwrap();

@@ -41,7 +41,8 @@ fn a_microphone_that_does_not_exist_is_a_problem_in_home_assistant() {
     let mut subscriber = broker.subscribe();
     let mut unit = Unit::start_in(TempDir::new().unwrap(), "alsa:absent", &format!("url = '{}'", broker.url()));
     assert!(subscriber.expect("alsa:absent").contains("sayso/test/health"));
-    assert_eq!(unit.process.child.try_wait().unwrap(), None);
+    unit.process.await_line("alsa:absent");
+    assert_eq!((unit.process.child.try_wait().unwrap(), unit.process.count("ALSA lib")), (None, 0));
 }
 
 #[test]

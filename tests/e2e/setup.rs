@@ -22,7 +22,7 @@ fn init(path: &Path, answers: &[&str]) -> Output {
 fn init_writes_working_settings_and_run_again_it_keeps_them() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("new/sayso.toml");
-    let answers = ["http://hub", "127.0.0.1:1884", "ann", "p\"a ss#", "example", "zh", "attic", "kitchen", ""];
+    let answers = ["http://hub", "127.0.0.1:1884", "ann", "p\"a ss#", "example", "zh", "attic", "kitchen", "", ""];
     let output = init(&path, &answers);
     assert!(output.status.success() && stderr(&output).contains("Give a number from 1"), "{}", stderr(&output));
     let settings = Settings::load(&path, None).unwrap();
@@ -33,15 +33,26 @@ fn init_writes_working_settings_and_run_again_it_keeps_them() {
 
     let edited = format!("# Mine.\nthreads = 2\n{}", std::fs::read_to_string(&path).unwrap());
     std::fs::write(&path, &edited).unwrap();
-    assert!(init(&path, &[""; 5]).status.success());
+    assert!(init(&path, &[""; 6]).status.success());
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
+    // A lost password is asked for again, and a fault in the rest does not cost the old one.
+    let password = path.with_file_name("mqtt-password");
+    std::fs::remove_file(&password).unwrap();
+    assert!(init(&path, &["", "", "old", "", "", ""]).status.success());
+    std::fs::write(&path, format!("vigilance = 'lite'\n{edited}")).unwrap();
+    assert!(stderr(&init(&path, &["", "bob", "new", "", "", ""])).contains("`lite`"));
+    assert_eq!(std::fs::read_to_string(password).unwrap(), "old\n");
+    std::fs::write(&path, &edited).unwrap();
     // Answers that break off change nothing.
     assert!(!init(&path, &["elsewhere"]).status.success());
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
 }
 
+/// The sample at each position.
+type Wave = fn(usize) -> f32;
+
 /// The doctor's findings, with a microphone that gives `sample` over and over.
-fn doctor(sample: fn(usize) -> f32, url: &str, device: &str) -> (bool, String) {
+fn doctor(sample: Wave, url: &str, device: &str) -> (bool, String) {
     let folder = TempDir::new().unwrap();
     let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
     let fifo = folder.path().join("mic.fifo");
@@ -73,7 +84,7 @@ fn tone(at: usize) -> f32 {
 #[test]
 fn the_doctor_passes_a_sound_unit_and_names_each_fault_with_its_remedy() {
     let (broker, nowhere) = (Mosquitto::start(free_port(), ""), format!("mqtt://127.0.0.1:{}", free_port()));
-    let rows: [(fn(usize) -> f32, _, _, &[&str]); 3] = [
+    let rows: [(Wave, _, _, &[&str]); 3] = [
         (|at| tone(at) / 4.0, broker.url(), "", &["peak -12 dB", "[####", "with the kernel", "ms each", "ok    clock"]),
         (|_| 0.0, nowhere, "", &["only silence", "alsamixer", "FAULT broker", "`mqtt.url`"]),
         (

@@ -21,7 +21,7 @@ const BEAM_WIDTH: f32 = 12.0;
 /// A finished reading this far behind the best one would have no say in any vote.
 const N_BEST_WIDTH: f32 = 5.0;
 /// Once the free path has ended, so does a beam this far behind a finished reading: one that has yet to spell as much,
-/// and one that could only add words.
+/// and in a quick search, one that could only add words.
 const LAGGING_WIDTH: f32 = 6.0;
 const ADDING_WIDTH: f32 = 0.5;
 /// A held text shorter than this share of the free one has left out some of the speech.
@@ -179,8 +179,8 @@ pub fn search<C: Constraint>(
             finished.retain(|(_, path)| path.covers(&free));
         }
         if free_next.is_none() {
-            let (best, is_opening) = (best_score(&finished), matches!(goal, Goal::Opening { .. }));
-            let lags = |path: &Path| is_opening || path.length + 1 < free.length;
+            let (best, is_patient) = (best_score(&finished), most > BEAMS[0] || matches!(goal, Goal::Opening { .. }));
+            let lags = |path: &Path| is_patient || path.length + 1 < free.length;
             next.retain(|(_, path)| path.score >= best - if lags(path) { LAGGING_WIDTH } else { ADDING_WIDTH });
         }
         keep_best(&mut next, floor, BEAM_WIDTH, most);
