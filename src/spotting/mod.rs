@@ -112,23 +112,25 @@ impl Spotter {
         })
     }
 
-    /// Lets an earlier recogniser's held readings weigh on a later one's: those that both found gain.
+    /// Lets an earlier recogniser's held readings weigh on a later one's: names that both found gain.
     pub fn pool(&self, later: &mut NBest, earlier: &NBest) {
         let Some(best) = earlier.held.first().map(|first| first.score) else { return };
-        let known: Vec<_> = earlier.held.iter().map(|one| (self.gist(one), one.score - best)).collect();
+        let names = |one: &Hypothesis| self.names_in(&segment::keywords(&self.home, one, Some(&self.homophones)));
+        let known: Vec<_> = earlier.held.iter().map(|one| (names(one), one.score - best)).collect();
         for one in &mut later.held {
-            let gist = self.gist(one);
-            let support = known.iter().find(|(other, _)| *other == gist).map_or(UNSUPPORTED, |(_, behind)| *behind);
+            let own = names(one);
+            let support = known.iter().find(|(other, _)| *other == own).map_or(UNSUPPORTED, |(_, behind)| *behind);
             one.score += EARLIER_WEIGHT * support;
         }
         later.held.sort_by(|a, b| b.score.total_cmp(&a.score));
     }
 
-    /// The meanings of a reading's names, values and numbers.
-    fn gist(&self, reading: &Hypothesis) -> Vec<impl PartialEq + use<'_>> {
-        let is_content = |entry: &Entry| entry.roles.is_empty() || entry.is_action() && entry.origin > Origin::Pack;
-        (segment::keywords(&self.home, reading, Some(&self.homophones)).iter())
-            .filter(|word| word.number.is_some() || word.entry.is_some_and(|id| is_content(&self.home.lexicon[id])))
+    /// The meanings of a reading's names and unknown words. A lesser witness is heard on these alone, so that it
+    /// breaks no tie between numbers, operations or negations.
+    fn names_in(&self, reading: &[Keyword]) -> Vec<String> {
+        let is_name = |entry: &Entry| entry.origin > Origin::Pack || entry.thing.is_some();
+        (reading.iter())
+            .filter(|word| word.is_unknown() || word.entry.is_some_and(|id| is_name(&self.home.lexicon[id])))
             .map(|word| word.meaning(&self.home))
             .collect()
     }
@@ -142,15 +144,8 @@ impl Spotter {
         let free = read(&heard.free);
         let mut lattice: Vec<_> =
             heard.held.iter().filter(|_| method != Method::OneBest).map(|held| (read(held), held.score)).collect();
-        // Only names are compared, so that the free path breaks no tie between numbers, operations or negations.
-        let is_name = |entry: &Entry| entry.origin > Origin::Pack || entry.thing.is_some();
-        let names = |keywords: &[Keyword]| {
-            let is_kept =
-                |word: &&Keyword| word.is_unknown() || word.entry.is_some_and(|id| is_name(&home.lexicon[id]));
-            keywords.iter().filter(is_kept).map(|word| word.meaning(home)).collect::<Vec<_>>()
-        };
-        let freely_named = names(&free);
-        for (_, score) in lattice.iter_mut().filter(|(keywords, _)| names(keywords) == freely_named) {
+        let freely_named = self.names_in(&free);
+        for (_, score) in lattice.iter_mut().filter(|(keywords, _)| self.names_in(keywords) == freely_named) {
             *score += AGREEMENT;
         }
         let mut strain = None;
