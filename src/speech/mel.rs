@@ -100,10 +100,11 @@ mod tests {
     }
 
     #[test]
-    fn a_kilohertz_peaks_at_mel_15_and_20_db_add_a_half() {
-        let (loud, quiet) = (middle_frame(1000.0, 0.5), middle_frame(1000.0, 0.05));
+    fn a_kilohertz_peaks_at_mel_15_and_20_db_add_a_half_above_an_ordinary_level() {
+        let (loud, quiet) = (middle_frame(1000.0, 10.0 * ORDINARY_PEAK), middle_frame(1000.0, ORDINARY_PEAK));
         let peak = (0..80).max_by(|&a, &b| loud[a].total_cmp(&loud[b])).unwrap();
         assert_eq!(peak, 26);
         assert!((loud[peak] - quiet[peak] - 0.5).abs() < 1e-3);
+        assert!((quiet[peak] - middle_frame(1000.0, ORDINARY_PEAK / 10.0)[peak]).abs() < 1e-3);
     }
 }

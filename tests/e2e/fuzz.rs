@@ -199,12 +199,17 @@ fn incoming_messages() {
     std::thread::spawn(move || connection.iter().take_while(Result::is_ok).count());
     for (topic, seed) in seeds {
         let seed = serde_json::from_str::<Value>(seed).unwrap().to_string();
-        Fuzzer::new().run(300, &[seed], |payload| {
+        let (mut fuzzer, mut sent) = (Fuzzer::new(), 0);
+        fuzzer.run(300, &[seed], |payload| {
             client.publish(topic, rumqttc::QoS::AtMostOnce, false, payload).unwrap();
+            sent += 1;
+            // The broker drops messages for a client that is far behind, so the unit has to answer now and then.
+            if sent % 50 == 0 {
+                client.publish("sayso/test/mute/set", rumqttc::QoS::AtMostOnce, false, "OFF").unwrap();
+                house.subscriber.expect("sayso/test/mute OFF");
+            }
             serde_json::from_str::<Value>(payload).is_ok()
         });
-        client.publish("sayso/test/mute/set", rumqttc::QoS::AtMostOnce, false, "OFF").unwrap();
-        house.subscriber.expect("sayso/test/mute OFF");
     }
     house.report("zigbee2mqtt/window", r#"{"contact":true}"#);
     assert_eq!(house.reply_to("is the window open"), "Window is closed.");
