@@ -55,7 +55,7 @@ def home(tmp_path_factory):
         assistant.onboard()
         furnish(assistant)
 
-        def run_import(*more, token=assistant.token):
+        def run_import(file, *more, token=assistant.token):
             command = [SAYSO, "import", "home-assistant", "--url", "http://127.0.0.1:8123", "--home", file, *more]
             return subprocess.run(command, env=os.environ | {"HASS_TOKEN": token}, capture_output=True, text=True)
 
@@ -66,7 +66,7 @@ def home(tmp_path_factory):
             eventually(lambda: broker.since(mark, "sayso/home-assistant/states"))
 
         file = folder / "home.toml"
-        first_import = run_import("--blueprint")
+        first_import = run_import(file, "--blueprint")
         assert first_import.returncode == 0, first_import.stderr
         imported = file.read_text()
         edited = imported.replace("[devices.front_door]", '[devices.front_door]\nallow = ["unlock"] # mine')

@@ -30,11 +30,14 @@ def test_the_import_has_areas_floors_aliases_and_capabilities_and_grants_nothing
     assert "light.nameless is skipped: it has no name" in home.first_import.stderr
 
 
-def test_another_import_keeps_the_users_edits_and_lists_and_no_token_is_shown(home):
+def test_another_import_keeps_the_users_edits_and_lists_and_no_token_is_shown(home, tmp_path):
     before, lists = home.file.read_text(), home.assistant.rest(AUTOMATION)
-    again, refused = home.run_import("--blueprint"), home.run_import(token="not-the-token")
+    # The unit would reload its own file, and drop a sentence of the next tests that was under way.
+    copy = tmp_path / "home.toml"
+    copy.write_text(before)
+    again, refused = home.run_import(copy, "--blueprint"), home.run_import(copy, token="not-the-token")
     assert (again.returncode, refused.returncode) == (0, 1)
-    assert sorted(home.file.read_text().splitlines()) == sorted(before.splitlines())
+    assert sorted(copy.read_text().splitlines()) == sorted(before.splitlines())
     assert home.assistant.rest(AUTOMATION) == lists
     assert "refused the token" in refused.stderr and "not-the-token" not in refused.stderr
     assert home.assistant.token not in again.stdout + again.stderr + before
