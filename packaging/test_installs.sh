@@ -15,7 +15,10 @@ demo() {
 
 deb=$(ls -t "$CARGO_TARGET_DIR"/sayso_*_"$(dpkg --print-architecture)".deb | head -1)
 mkdir -p system/var/lib/dpkg
-install_deb() { PATH=$PATH:/usr/sbin dpkg --root system --log dpkg.log --force-depends,not-root,script-chrootless -i "$deb" >dpkg.txt 2>&1; }
+install_deb() {
+    PATH=$PATH:/usr/sbin dpkg --root "$scratch/system" --log "$scratch/dpkg.log" \
+        --force-depends,not-root,script-chrootless -i "$deb" >dpkg.txt 2>&1 || { cat dpkg.txt && exit 1; }
+}
 install_deb
 echo '# mine' >>system/etc/sayso/sayso.toml
 install_deb
