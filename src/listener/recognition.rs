@@ -48,6 +48,7 @@ fn is_noise(heard: &NBest, command: Option<&Spotted>, has_opening: bool) -> bool
     let seems_noise = heard.is_noise() && !has_opening;
     let is_likely = heard.held.first().is_some_and(|best| best.score > LIKELY);
     match command {
+        Some(_) if heard.free_loops && heard.held.is_empty() => true,
         Some(spotted) if is_likely => seems_noise && (heard.no_speech >= SURELY_SILENCE || spotted.strain >= UNFORCED),
         Some(_) => seems_noise || heard.no_speech > MAY_BE_SILENCE,
         None => seems_noise,

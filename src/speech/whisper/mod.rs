@@ -198,7 +198,8 @@ impl Recogniser for Whisper {
             Goal::Sentence { at_least, beams: BEAMS[usize::from(is_thorough)] },
         );
         NBest {
-            held: found.held.iter().map(|path| self.timed(path, root)).collect(),
+            // Whisper repeats itself only where it has lost the sound.
+            held: found.held.iter().filter(|path| !path.has_looped()).map(|path| self.timed(path, root)).collect(),
             free: self.timed(&found.free, root),
             free_loops: found.free.loops(),
             no_speech,

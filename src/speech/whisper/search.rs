@@ -83,13 +83,21 @@ impl Path {
 
     /// Whether it ends in the same run of tokens, several times over.
     pub fn loops(&self) -> bool {
-        (1..=12).any(|period| {
-            let repeated = (2 * period).max(6);
-            let tokens = self.steps.iter().rev().map(|step| step.token);
-            self.steps.len() >= repeated + period
-                && tokens.clone().zip(tokens.skip(period)).take(repeated).all(|(a, b)| a == b)
-        })
+        ends_in_loop(&self.steps)
     }
+
+    /// Whether it has done so anywhere.
+    pub fn has_looped(&self) -> bool {
+        (1..=self.steps.len()).any(|end| ends_in_loop(&self.steps[..end]))
+    }
+}
+
+fn ends_in_loop(steps: &[Step]) -> bool {
+    (1..=12).any(|period| {
+        let repeated = (2 * period).max(6);
+        let tokens = steps.iter().rev().map(|step| step.token);
+        steps.len() >= repeated + period && tokens.clone().zip(tokens.skip(period)).take(repeated).all(|(a, b)| a == b)
+    })
 }
 
 /// When a held path is finished.
@@ -392,5 +400,16 @@ mod tests {
     fn a_free_path_that_repeats_itself_is_cut_off() {
         let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"], Goal::Sentence { at_least: 0, beams: 5 });
         assert!(found.free.loops() && found.free.steps.len() < 10);
+    }
+
+    #[test]
+    fn a_loop_is_found_although_other_tokens_follow_it() {
+        let path = |tokens: &[u32]| {
+            tokens
+                .iter()
+                .fold(Path::default(), |path, &token| path.then(Step { from: 0, token, score: 0.0, length: 1 }))
+        };
+        let (thrice, twice) = (path(&[9, 1, 2, 3, 1, 2, 3, 1, 2, 3, 7]), path(&[9, 1, 2, 3, 1, 2, 3, 7]));
+        assert_eq!([thrice.loops(), thrice.has_looped(), twice.has_looped()], [false, true, false]);
     }
 }
