@@ -30,7 +30,7 @@ Version: $version
 Architecture: $1
 Maintainer: The Sayso project
 Installed-Size: $(du -sk "$root" | cut -f1)
-Depends: libc6 (>= $glibc), libgcc-s1, libasound2t64 | libasound2, adduser, ca-certificates
+Depends: libc6 (>= $glibc), libgcc-s1, libasound2t64 | libasound2, adduser, ca-certificates, procps
 Suggests: espeak-ng, mosquitto
 Section: sound
 Priority: optional

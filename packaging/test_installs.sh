@@ -27,6 +27,15 @@ ls system/usr/share/{man/man1/sayso.1.gz,bash-completion/completions/sayso,zsh/v
 sed "s|/usr/bin/sayso|$scratch/system&|" system/lib/systemd/system/sayso.service >sayso.service
 complaints=$(systemd-analyze verify --man=no ./sayso.service 2>&1)
 [ -z "$complaints" ] || { echo "$complaints" && exit 1; }
+for relation in Wants After; do
+    grep -Eq "^$relation=(.* )?modprobe@snd.service( |$)" sayso.service ||
+        { echo "Without $relation=modprobe@snd.service, systemd may drop DeviceAllow=char-alsa." && exit 1; }
+done
+# Each other program that the unit runs comes from a package that ours depends on.
+sed -n 's/^Exec[A-Za-z]*=\([^ ]*\).*/\1/p' sayso.service | grep -v /sayso$ | while read -r program; do
+    package=$(dpkg-query --search "*bin/${program##*/}" | cut -d: -f1)
+    dpkg-deb --field "$deb" Depends | grep -qw "$package" || { echo "$program needs $package." && exit 1; }
+done
 systemd-analyze security --offline=true --threshold=25 ./sayso.service | tail -1
 demo system/usr/bin/sayso "the .deb, whose settings survive an upgrade"
 
