@@ -4,9 +4,7 @@ use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler};
 
 use super::RATE;
-
-/// How much of a channel's loudness is forgotten in one second, as a time constant.
-const LOUDNESS_SECONDS: f32 = 1.0;
+use super::channels::ChannelPicker;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{channels} channels at {rate} Hz are outside the limits of 1 to 64 channels and 4 to 384 kHz")]
@@ -16,10 +14,7 @@ pub struct UnsupportedFormat {
 }
 
 pub struct Converter {
-    rate: usize,
-    /// Running mean square of each channel.
-    loudness: Vec<f32>,
-    channel: usize,
+    picker: ChannelPicker,
     resampler: Option<Fft<f32>>,
     /// Output samples of the resampler's delay that are still to be dropped.
     delay: usize,
@@ -36,22 +31,18 @@ impl Converter {
         let resampler = (rate != RATE).then(|| Fft::new(rate, RATE, rate / 50, 1, FixedSync::Both));
         let resampler = resampler.transpose().map_err(|_| unsupported())?;
         let delay = resampler.as_ref().map_or(0, Resampler::output_delay);
-        Ok(Self {
-            rate,
-            loudness: vec![0.0; channels],
-            channel: 0,
-            resampler,
-            delay,
-            mono: Vec::new(),
-            out: Vec::new(),
-        })
+        Ok(Self { picker: ChannelPicker::new(rate, channels), resampler, delay, mono: Vec::new(), out: Vec::new() })
+    }
+
+    /// For a capture device, some of whose channels may carry what it plays.
+    pub fn avoiding_loopback(mut self) -> Self {
+        self.picker.avoid_loopback();
+        self
     }
 
     /// Converts whole frames. Some samples may stay behind until the next call.
     pub fn convert(&mut self, interleaved: &[f32]) -> &[f32] {
-        self.pick_channel(interleaved);
-        let samples = interleaved.iter().skip(self.channel).step_by(self.loudness.len());
-        self.mono.extend(samples.map(|&sample| tame(sample)));
+        self.mono.extend(self.picker.pick(interleaved));
         self.resample()
     }
 
@@ -61,22 +52,6 @@ impl Converter {
             self.mono.resize(2 * resampler.input_frames_next(), 0.0);
         }
         self.resample()
-    }
-
-    /// Follows the loudest channel. A mean would drown speech that is on one channel of six,
-    /// and cancel it between microphones of opposite phase.
-    fn pick_channel(&mut self, interleaved: &[f32]) {
-        let channels = self.loudness.len();
-        let keep = (-((interleaved.len() / channels) as f32) / (self.rate as f32 * LOUDNESS_SECONDS)).exp();
-        for (channel, loudness) in self.loudness.iter_mut().enumerate() {
-            *loudness = *loudness * keep
-                + interleaved.iter().skip(channel).step_by(channels).map(|&s| tame(s).powi(2)).sum::<f32>();
-        }
-        let loudest = (0..channels).max_by(|&a, &b| self.loudness[a].total_cmp(&self.loudness[b])).unwrap_or(0);
-        // A change clicks, so it takes a lead of 3 dB.
-        if self.loudness[loudest] > 2.0 * self.loudness[self.channel] {
-            self.channel = loudest;
-        }
     }
 
     fn resample(&mut self) -> &[f32] {
@@ -97,11 +72,6 @@ impl Converter {
         self.delay -= dropped;
         &self.out[dropped..]
     }
-}
-
-/// Float formats can hold anything, and one NaN would spread through every later stage.
-fn tame(sample: f32) -> f32 {
-    if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) }
 }
 
 #[cfg(test)]

@@ -1,29 +1,38 @@
-//! Sound from WAV, FLAC, Ogg Vorbis and MP3 files.
+//! Sound from WAV, FLAC, MP3, M4A, Ogg Vorbis and Ogg Opus files.
 
 use std::fs::File;
-use std::io::{Cursor, ErrorKind};
+use std::io::{Cursor, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use symphonia::core::codecs::audio::AudioDecoder;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream};
+use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 
 use super::convert::Converter;
-use super::{AudioError, FileFault, Source};
+use super::decoder::Decoder;
+use super::{AudioError, FileFault, Source, mp4, wav};
 
-/// A header that announces this many frames or more was written to a pipe, and means "unknown".
-const UNKNOWN_LENGTH: u64 = 1 << 27;
+/// Bytes in which the header of a WAV file is looked for.
+const HEAD: u64 = 1 << 16;
+
+/// How to tell whether a file is whole.
+enum Length {
+    /// Its header announces so many frames.
+    Frames(u64),
+    /// Its container marks the end.
+    Marked,
+    /// There is no way: the sound goes on as long as the file does.
+    Unknown,
+}
 
 /// A recording, decoded a packet at a time.
 pub struct AudioFile {
     path: PathBuf,
     format: Box<dyn FormatReader>,
-    decoder: Box<dyn AudioDecoder>,
+    decoder: Decoder,
     track: u32,
-    rate: u32,
-    announced_frames: Option<u64>,
+    length: Length,
     frames: u64,
     interleaved: Vec<f32>,
     converter: Converter,
@@ -34,12 +43,20 @@ impl AudioFile {
     /// Opens a file and reads its header.
     pub fn open(path: &Path) -> Result<Self, AudioError> {
         let open = || {
-            let file = File::open(path)?;
-            match file.metadata()? {
-                found if found.is_dir() => Err(std::io::Error::from(ErrorKind::IsADirectory).into()),
-                found if found.is_file() && found.len() == 0 => Err(FileFault::Empty),
-                _ => Self::probe(path, Box::new(file)),
+            let (mut file, mut head) = (File::open(path)?, Vec::new());
+            if (&file).take(HEAD).read_to_end(&mut head)? == 0 {
+                return Err(FileFault::Empty);
+            } else if let Some(bytes) = mp4::missing_bytes(&file) {
+                return Err(FileFault::Short(bytes));
             }
+            let is_streamed = wav::mark_if_streamed(&mut head);
+            let source: Box<dyn MediaSource> = if !is_streamed && file.rewind().is_ok() {
+                Box::new(file)
+            } else {
+                Box::new(ReadOnlySource::new(Cursor::new(head).chain(file)))
+            };
+            let opened = Self::probe(path, source)?;
+            Ok(if is_streamed { Self { length: Length::Unknown, ..opened } } else { opened })
         };
         open().map_err(|fault| AudioError::File { path: path.to_owned(), fault })
     }
@@ -57,15 +74,13 @@ impl AudioFile {
         let format = format.map_err(|_| FileFault::NotAudio)?;
         let track = format.default_track(TrackType::Audio).ok_or(FileFault::NotAudio)?;
         let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or(FileFault::NotAudio)?;
-        let decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default());
-        let rate = codec.sample_rate.unwrap_or(0);
+        let decoder = Decoder::new(codec)?;
         Ok(Self {
             path: path.to_owned(),
-            decoder: decoder.map_err(|_| FileFault::NotAudio)?,
-            converter: Converter::new(rate as usize, codec.channels.as_ref().map_or(0, |channels| channels.count()))?,
+            converter: Converter::new(decoder.rate, decoder.channels)?,
+            decoder,
             track: track.id,
-            rate,
-            announced_frames: track.num_frames,
+            length: track.num_frames.map_or(Length::Marked, Length::Frames),
             frames: 0,
             interleaved: Vec::new(),
             ended: false,
@@ -78,9 +93,8 @@ impl AudioFile {
         let broke_off = loop {
             match self.format.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.track => {
-                    let audio = self.decoder.decode(&packet).map_err(|error| FileFault::Damaged(error.to_string()))?;
-                    self.frames += audio.frames() as u64;
-                    audio.copy_to_vec_interleaved(&mut self.interleaved);
+                    self.decoder.decode(&packet, &mut self.interleaved)?;
+                    self.frames += (self.interleaved.len() / self.decoder.channels) as u64;
                     return Ok(true);
                 }
                 Ok(Some(_)) => {}
@@ -90,14 +104,14 @@ impl AudioFile {
             }
         };
         // A command that lost its end can mean something else, so a cut-off file is refused.
-        let truncated = match self.announced_frames {
-            Some(UNKNOWN_LENGTH..) => false,
+        let truncated = match self.length {
             // Encoders count their delay in different ways; 0.1 s covers it.
-            Some(announced) => self.frames + u64::from(self.rate) / 10 < announced,
-            None => broke_off,
+            Length::Frames(announced) => self.frames + self.decoder.rate as u64 / 10 < announced,
+            Length::Marked => broke_off,
+            Length::Unknown => false,
         };
         match (truncated, self.frames) {
-            (true, frames) => Err(FileFault::Truncated(frames as f64 / f64::from(self.rate))),
+            (true, frames) => Err(FileFault::Truncated(frames as f64 / self.decoder.rate as f64)),
             (false, 0) => Err(FileFault::Empty),
             (false, _) => Ok(false),
         }

@@ -5,9 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
-use cpal::{Device, ErrorKind, FromSample, Sample, SampleFormat, SizedSample, Stream, SupportedStreamConfig};
+use cpal::{Device, ErrorKind, FromSample, Sample, SampleFormat, SizedSample, Stream, StreamConfig};
 
 use super::convert::Converter;
+use super::device::{
+    input_config, list_microphones, reads_a_file, sound_system, stand_in_for_default, with_long_buffer,
+};
 use super::ring::{self, RING};
 use super::{AudioError, Source};
 
@@ -15,20 +18,6 @@ use super::{AudioError, Source};
 const POLL: Duration = Duration::from_millis(16);
 /// Some sound systems report a lost microphone only by falling silent.
 const WATCHDOG: Duration = Duration::from_secs(2);
-
-/// For this thread, it stops ALSA's own messages, which would fill the log while a missing device is tried again.
-pub fn sound_system() -> cpal::Host {
-    alsa::Output::local_error_handler().ok();
-    cpal::default_host()
-}
-
-/// The id and the name of each device that can record.
-pub fn list_microphones() -> Vec<(String, String)> {
-    let devices = sound_system().input_devices().into_iter().flatten();
-    let described =
-        |device: Device| Some((device.id().ok()?.to_string(), device.description().ok()?.name().to_owned()));
-    devices.filter_map(described).filter(|(id, _)| id != "alsa:null").collect()
-}
 
 /// What the callbacks report. They may fire a million times a second, so they only set these.
 #[derive(Default)]
@@ -49,8 +38,10 @@ pub struct Microphone {
 }
 
 impl Microphone {
-    /// Starts `default`, or the device with this id.
+    /// Starts the device with this id. `default` is the system's choice, or a card that stands in for it.
     pub fn open(name: &str) -> Result<Self, AudioError> {
+        let stand_in = (name == "default").then(stand_in_for_default).flatten();
+        let name = stand_in.as_deref().unwrap_or(name);
         let host = sound_system();
         let device = match name {
             "default" => host.default_input_device(),
@@ -61,16 +52,9 @@ impl Microphone {
             known: list_microphones().into_iter().map(|(id, _)| id).collect(),
         })?;
         let fault = |cause: &dyn ToString| AudioError::Microphone { name: name.to_owned(), cause: cause.to_string() };
-        let config = device.default_input_config().map_err(|error| fault(&error))?;
+        let config = input_config(&device).map_err(|error| fault(&error))?;
         let channels = usize::from(config.channels());
         let converter = Converter::new(config.sample_rate() as usize, channels).map_err(|error| fault(&error))?;
-        tracing::debug!(
-            "microphone {name}: {} Hz, {channels} channels, {}",
-            config.sample_rate(),
-            config.sample_format()
-        );
-
-        let (producer, ring) = ring::borrow();
         let faults = Arc::new(Faults::default());
         let start = match config.sample_format() {
             SampleFormat::I8 => start::<i8>,
@@ -87,7 +71,18 @@ impl Microphone {
             SampleFormat::F64 => start::<f64>,
             other => return Err(fault(&format!("its sample format, {other}, is not PCM"))),
         };
-        let stream = start(&device, config, producer, &faults).map_err(|error| fault(&error))?;
+        let build = |config| start(&device, config, &faults);
+        let stream = if reads_a_file(&device) { build(config.into()) } else { with_long_buffer(config.into(), build) };
+        let (stream, ring) = stream.map_err(|error| fault(&error))?;
+        if stand_in.is_some() {
+            tracing::info!("the system's default device cannot record, so the microphone is {name}");
+        }
+        tracing::debug!(
+            "microphone {name}: {} Hz, {channels} channels, {}, periods of {} frames",
+            config.sample_rate(),
+            config.sample_format(),
+            stream.buffer_size().unwrap_or(0)
+        );
         Ok(Self {
             name: name.to_owned(),
             _stream: stream,
@@ -95,20 +90,20 @@ impl Microphone {
             faults,
             channels,
             interleaved: Vec::with_capacity(RING),
-            converter,
+            converter: converter.avoiding_loopback(),
         })
     }
 }
 
 fn start<T: SizedSample>(
     device: &Device,
-    config: SupportedStreamConfig,
-    mut ring: ring::Writer,
+    config: StreamConfig,
     faults: &Arc<Faults>,
-) -> Result<Stream, cpal::Error>
+) -> Result<(Stream, ring::Reader), cpal::Error>
 where
     f32: FromSample<T>,
 {
+    let (mut ring, reader) = ring::borrow();
     let (data_faults, stream_faults) = (Arc::clone(faults), Arc::clone(faults));
     let on_data = move |samples: &[T], _: &_| {
         // All or nothing, so that the channels stay in step.
@@ -125,9 +120,9 @@ where
         ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
         _ => stream_faults.lost.store(true, Relaxed),
     };
-    let stream = device.build_input_stream(config.into(), on_data, on_error, None)?;
+    let stream = device.build_input_stream(config, on_data, on_error, None)?;
     stream.play()?;
-    Ok(stream)
+    Ok((stream, reader))
 }
 
 impl Source for Microphone {

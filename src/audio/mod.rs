@@ -1,21 +1,27 @@
 //! Any source of sound to 16 kHz mono, and where in it an utterance begins and ends.
 
+mod channels;
 mod convert;
+mod decoder;
+mod device;
 mod endpoint;
 mod file;
 mod imprint;
 mod microphone;
+mod mp4;
 mod ring;
 mod stdin;
+mod wav;
 
 use std::io;
 use std::path::PathBuf;
 
+pub use self::device::{list_microphones, stand_in_for_default};
+pub(crate) use self::device::{sound_system, with_long_buffer};
 pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
 pub use self::file::{AudioFile, read_all};
 pub use self::imprint::{Imprint, SKEW, SoundLog};
-pub(crate) use self::microphone::sound_system;
-pub use self::microphone::{Microphone, list_microphones};
+pub use self::microphone::Microphone;
 pub use self::stdin::RawStream;
 
 /// Samples in a second, everywhere after this module.
@@ -85,12 +91,18 @@ pub enum FileFault {
     /// It has no bytes or no samples.
     #[error("the file is empty")]
     Empty,
-    /// No decoder knows it.
-    #[error("not audio that Sayso reads (WAV, FLAC, Ogg Vorbis or MP3), or cut off in its header")]
+    /// Its container is unknown, or lacks its header.
+    #[error("not audio that Sayso reads (WAV, FLAC, MP3, M4A, Ogg Vorbis or Opus), or cut off in its header")]
     NotAudio,
+    /// No decoder knows what is in the container.
+    #[error("its codec is not one that Sayso reads (PCM, ADPCM, FLAC, MP3, AAC-LC, ALAC, Vorbis or Opus)")]
+    Codec,
     /// It ends before its header says.
     #[error("the file is cut off after {0:.2} s")]
     Truncated(f64),
+    /// It has fewer bytes than its container says.
+    #[error("the file is cut off, and lacks {0} bytes or more")]
+    Short(u64),
     /// A part of it cannot be decoded.
     #[error("the audio is damaged: {0}")]
     Damaged(String),

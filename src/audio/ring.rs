@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 
 use heapless::spsc::{Consumer, Producer, Queue};
 
-/// Samples in the ring: 0.68 s of 48 kHz stereo.
-pub const RING: usize = 1 << 16;
+/// Samples in the ring: 0.34 s of an array with eight channels at 48 kHz.
+pub const RING: usize = 1 << 17;
 
 pub type Writer = Lent<Producer<'static, f32>>;
 pub type Reader = Lent<Consumer<'static, f32>>;
@@ -35,7 +35,7 @@ pub fn borrow() -> (Writer, Reader) {
     let shelf =
         shelves.iter().copied().find(|shelf| lock(&shelf.0).is_some() && lock(&shelf.1).is_some()).unwrap_or_else(
             || {
-                let (producer, consumer) = Box::leak(Box::new(Queue::<f32, RING>::new())).split();
+                let (producer, consumer) = Box::leak(Box::new(const { Queue::<f32, RING>::new() })).split();
                 let shelf = &*Box::leak(Box::new(Shelf(Some(producer).into(), Some(consumer).into())));
                 shelves.push(shelf);
                 shelf

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Failure;
 use super::setup::load_recognisers;
-use crate::audio::{Microphone, list_microphones};
+use crate::audio::{Microphone, list_microphones, stand_in_for_default};
 use crate::doctor::{Finding, broker, model, sound};
 use crate::home::Home;
 use crate::language::Reply;
@@ -26,6 +26,9 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let (mut faults, microphones) = (0, list_microphones());
     writeln!(out, "Microphones, for `audio.input`:{}", if microphones.is_empty() { " none" } else { "" })?;
     microphones.iter().try_for_each(|(id, name)| writeln!(out, "  {id:<40} {name}"))?;
+    if let Some(id) = stand_in_for_default() {
+        writeln!(out, "  {:<40} the system's choice cannot record, so this is {id}", "default")?;
+    }
     let mut show = |findings: Vec<Finding>| {
         faults += findings.iter().filter(|finding| finding.is_fault()).count();
         findings.iter().try_for_each(|finding| writeln!(out, "{finding}"))

@@ -37,7 +37,7 @@ pub struct Arguments {
     /// Print one line of JSON for each utterance
     #[arg(long)]
     json: bool,
-    /// WAV, FLAC, Ogg Vorbis or MP3; each starts from a fresh context
+    /// WAV, FLAC, MP3, M4A, Ogg Vorbis or Opus; each starts from a fresh context
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }

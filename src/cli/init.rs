@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, Item, value};
 
 use super::questions::{ask, choose, secret};
 use super::{Failure, import};
-use crate::audio::list_microphones;
+use crate::audio::{list_microphones, stand_in_for_default};
 use crate::document::{Document, normal_id, replace_file};
 use crate::home::{Home, Zigbee};
 use crate::language::Language;
@@ -138,7 +138,8 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
         settings["unit"] = value(chosen);
     }
     let audio = settings.entry("audio").or_insert(toml_edit::table());
-    let mut microphones = vec![("default".to_owned(), "the system's choice".to_owned())];
+    let stand_in = stand_in_for_default().map(|id| format!("the first card that can record, now {id}"));
+    let mut microphones = vec![("default".to_owned(), stand_in.unwrap_or("the system's choice".to_owned()))];
     microphones.extend(list_microphones());
     let input = known(audio.get("input")).unwrap_or_default();
     microphones.extend(

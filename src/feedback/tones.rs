@@ -7,8 +7,8 @@ use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{Device, FromSample, SampleFormat, SizedSample, Stream, StreamConfig};
 
 const NOTE: Duration = Duration::from_millis(80);
-/// What the sound system may still hold when the last sample has been handed over.
-const DRAIN: Duration = Duration::from_millis(120);
+/// What the sound system may still hold when the last sample has been handed over: its buffer, and a margin.
+const DRAIN: Duration = Duration::from_millis(150);
 const VOLUME: f32 = 0.25;
 
 /// What a tone says.
@@ -73,7 +73,8 @@ impl Tone {
             SampleFormat::F32 => Self::start::<f32>,
             other => return Err(SpeakerError::Format(other)),
         };
-        let stream = start(self, &device, config.into())?;
+        let stream = crate::audio::with_long_buffer(config.into(), |config| start(self, &device, config))?;
+        tracing::debug!("speaker {speaker}: periods of {} frames", stream.buffer_size().unwrap_or(0));
         stream.play()?;
         std::thread::sleep(NOTE * self.notes().len() as u32 + DRAIN);
         Ok(())

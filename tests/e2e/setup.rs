@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{Output, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use sayso::settings::Settings;
 use tempfile::TempDir;
@@ -56,7 +56,7 @@ fn doctor(sample: Wave, url: &str, device: &str) -> (bool, String) {
     let folder = TempDir::new().unwrap();
     let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
     let fifo = folder.path().join("mic.fifo");
-    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
     let alsa =
         format!("pcm.mic {{ type file slave.pcm {{ type null }} file \"/dev/null\" infile {fifo:?} format raw }}");
     write(".asoundrc", alsa.as_bytes());
@@ -99,4 +99,68 @@ fn the_doctor_passes_a_sound_unit_and_names_each_fault_with_its_remedy() {
         assert!(wanted.iter().all(|text| findings.contains(text)), "{findings}");
         assert_eq!(is_well, index == 0, "{findings}");
     }
+}
+
+/// A Pi's sound devices: a default that only plays, and an array of six channels whose sound comes from `mic.fifo`.
+/// `quiet` records silence.
+const PI: &str = r#"
+    pcm.!default { type asym playback.pcm null }
+    pcm.!hw {
+        @args [ CARD DEV ] @args.CARD.type string @args.DEV.type integer
+        type multi slaves.a { pcm null channels 6 }
+        bindings [ { slave a channel 0 } { slave a channel 1 } { slave a channel 2 }
+                   { slave a channel 3 } { slave a channel 4 } { slave a channel 5 } ]
+    }
+    pcm.!plughw {
+        @args [ CARD DEV ] @args.CARD.type string @args.DEV.type integer
+        type plug slave { channels 6 pcm { type file slave.pcm null file "/dev/null" infile "mic.fifo" format raw } }
+    }
+    pcm.quiet { type null }
+    namehint.pcm.array "plughw:CARD=Array,DEV=0|DESCAn array"
+"#;
+
+/// The program on such a Pi, with these lines under `[audio]`.
+fn on_a_pi(folder: &TempDir, audio: &str) -> Command {
+    let (home, port) = (example_home(), free_port());
+    let settings = format!("home = {home:?}\nmodel = 'tiny'\nmqtt.url = 'mqtt://127.0.0.1:{port}'\n[audio]\n{audio}");
+    std::fs::write(folder.path().join("sayso.toml"), settings).unwrap();
+    std::fs::write(folder.path().join(".asoundrc"), PI).unwrap();
+    let tiny = sayso::speech::store::Model::named("tiny", "".as_ref()).unwrap();
+    let mut command = sayso();
+    command.current_dir(folder).env("HOME", folder.path()).env("SAYSO_CACHE", tiny.cache().parent().unwrap());
+    command
+}
+
+#[test]
+fn where_the_default_cannot_record_the_array_is_found_and_its_microphones_are_heard_but_not_its_loopback() {
+    let folder = TempDir::new().unwrap();
+    let fifo = folder.path().join("mic.fifo");
+    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let mut pipe = std::fs::File::options().read(true).write(true).open(fifo).unwrap();
+    std::thread::spawn(move || {
+        // The speaker is nearest to the third microphone, and music plays on the loopback.
+        let levels = [0.01, 0.01, 0.25, 0.01, 0.01, 0.9];
+        let frames = (0..960).flat_map(|at| levels.map(|level| level * tone(at)));
+        let piece: Vec<u8> = frames.flat_map(f32::to_le_bytes).collect();
+        while pipe.write_all(&piece).is_ok() {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    });
+    let mut doctor = Process::start(on_a_pi(&folder, "").args(["doctor", "--seconds", "1"]));
+    doctor.await_line("cannot record, so this is alsa:plughw:CARD=");
+    doctor.await_line("peak -12 dB");
+    drop(doctor);
+    Process::start(on_a_pi(&folder, "").arg("run")).expect("so the microphone is alsa:plughw:CARD=");
+    let mut init = Process::start(on_a_pi(&folder, "").arg("init").stdin(Stdio::piped()));
+    write!(init.child.stdin.as_ref().unwrap(), "\n\n\n\n").unwrap();
+    init.expect("the first card that can record, now alsa:plughw:CARD=");
+}
+
+#[test]
+fn microphone_and_speaker_get_two_periods_of_50_ms() {
+    let folder = TempDir::new().unwrap();
+    let mut command = on_a_pi(&folder, "input = 'alsa:quiet'");
+    let mut doctor = Process::start(command.args(["doctor", "--seconds", "1"]).env("SAYSO_LOG", "sayso=debug"));
+    assert!(doctor.expect("microphone alsa:quiet").ends_with("48000 Hz, 2 channels, f32, periods of 2400 frames"));
+    doctor.expect("speaker default: periods of 2400 frames");
 }
