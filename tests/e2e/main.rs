@@ -7,6 +7,7 @@ mod files;
 mod fuzz;
 mod hearing;
 mod house;
+mod hub;
 mod import;
 mod keyword_file;
 mod lattice;

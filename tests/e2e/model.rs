@@ -1,12 +1,11 @@
 //! The forward pass, and getting and keeping the model.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::path::Path;
 
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
 
+use crate::hub::{Server, respond_in_part};
 use crate::rig::*;
 
 #[derive(serde::Deserialize)]
@@ -37,7 +36,7 @@ fn the_forward_pass_agrees_with_the_reference_implementation() {
 }
 
 /// A checkpoint in f16 with one head, one layer and 300 tokens.
-fn toy_checkpoint(file: &str) -> Vec<u8> {
+pub fn toy_checkpoint(file: &str) -> Vec<u8> {
     let mut shapes = vec![("encoder.conv1".to_owned(), vec![64, 8, 3]), ("encoder.conv2".into(), vec![64, 64, 3])];
     for (side, attentions, positions) in
         [("encoder", &["self_attn"][..], 1500), ("decoder", &["self_attn", "encoder_attn"], 448)]
@@ -78,21 +77,10 @@ fn toy_checkpoint(file: &str) -> Vec<u8> {
     }
 }
 
-/// Serves the four files of one download, and then no more.
+/// A mirror that gives no checksums.
 fn mirror(cut_off: bool) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let endpoint = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().map(Result::unwrap).take(4) {
-            let request: Vec<String> =
-                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let file = request[0].strip_prefix("GET /toy/whisper/resolve/main/").unwrap().split(' ').next().unwrap();
-            let body = toy_checkpoint(file);
-            write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
-            stream.write_all(&body[..if cut_off && body.len() > 1000 { 1000 } else { body.len() }]).unwrap();
-        }
-    });
-    endpoint
+    let sent = if cut_off { 1000 } else { usize::MAX };
+    Server::start(move |request, stream| respond_in_part(stream, 200, "", &toy_checkpoint(request.file()), sent)).url()
 }
 
 #[test]

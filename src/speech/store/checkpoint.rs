@@ -15,9 +15,11 @@ use super::{ModelError, Shape};
 use crate::speech::whisper::HEAD;
 
 pub const WEIGHTS: &str = "model.safetensors";
-const CONFIG: &str = "config.json";
-const GENERATION: &str = "generation_config.json";
-const VOCABULARY: &str = "vocab.json";
+pub const CONFIG: &str = "config.json";
+pub const GENERATION: &str = "generation_config.json";
+pub const VOCABULARY: &str = "vocab.json";
+/// transformers 5 saves the vocabulary only in this file.
+pub const TOKENIZER: &str = "tokenizer.json";
 
 #[derive(Deserialize)]
 struct Config {
@@ -41,6 +43,16 @@ struct Generation {
     lang_to_id: BTreeMap<String, u32>,
     #[serde(default)]
     task_to_id: BTreeMap<String, u32>,
+}
+
+#[derive(Deserialize)]
+struct Tokenizer {
+    model: TokenizerModel,
+}
+
+#[derive(Deserialize)]
+struct TokenizerModel {
+    vocab: HashMap<String, u32>,
 }
 
 pub struct Checkpoint {
@@ -69,7 +81,7 @@ impl Checkpoint {
         let config: Config = json(CONFIG, open(CONFIG)?)?;
         let generation: Generation = json(GENERATION, open(GENERATION)?)?;
         let shape = shape(&config, &generation)?;
-        let tokens = json(VOCABULARY, open(VOCABULARY)?)?;
+        let tokens = read_tokens(&open)?;
         let weights = open(WEIGHTS)?;
         let (tensors, data_start) = read_header(&weights).map_err(|error| unusable(WEIGHTS, error))?;
         Ok(Self {
@@ -118,6 +130,13 @@ impl Checkpoint {
             take(&values);
         }
         Ok(())
+    }
+}
+
+fn read_tokens(open: impl Fn(&str) -> Result<File, ModelError>) -> Result<HashMap<String, u32>, ModelError> {
+    match open(VOCABULARY) {
+        Err(error) if error.is_missing_file() => Ok(json::<Tokenizer>(TOKENIZER, open(TOKENIZER)?)?.model.vocab),
+        file => json(VOCABULARY, file?),
     }
 }
 

@@ -2,7 +2,10 @@
 
 mod archive;
 mod checkpoint;
+mod checksum;
 mod download;
+mod hub;
+mod pinned;
 mod prepare;
 mod shape;
 
@@ -12,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::archive::Archive;
 use self::checkpoint::{Checkpoint, WEIGHTS};
+pub use self::hub::HubFault;
 pub use self::shape::Shape;
 
 /// The sizes that OpenAI publishes, each as `openai/whisper-<size>`.
@@ -36,19 +40,25 @@ pub enum ModelError {
     /// The name is no size, folder or repository.
     #[error("no model called `{0}`: give a size (tiny, base, small), a folder that exists, or `hf:owner/name`")]
     Unknown(String),
+    /// `HF_ENDPOINT` is no address. It is not quoted, since it may hold a password.
+    #[error("HF_ENDPOINT must look like https://host or https://user:password@host, with the login percent-encoded")]
+    Endpoint,
     /// The hub did not deliver a file.
-    #[error("cannot download {url}: {cause}. Set HF_ENDPOINT to use a mirror, or name a folder with --model")]
+    #[error("cannot download {what}: {cause}. Set HF_ENDPOINT to use a mirror, or name a folder with --model")]
     Download {
-        /// What was asked for.
-        url: String,
+        /// The file, and where from.
+        what: String,
         /// What went wrong.
-        cause: String,
+        cause: HubFault,
     },
+    /// A download is not the file that it should be.
+    #[error("{0} has the wrong checksum, so it was discarded. Try again, or set HF_ENDPOINT to another mirror")]
+    Checksum(String),
     /// A download stopped part of the way.
-    #[error("the download of {url} was cut off after {received} bytes ({cause}); nothing was kept, so try again")]
+    #[error("the download of {what} was cut off after {received} bytes ({cause}); try again")]
     CutOff {
-        /// What was asked for.
-        url: String,
+        /// The file, and where from.
+        what: String,
         /// Bytes that arrived.
         received: u64,
         /// What went wrong.
@@ -86,6 +96,16 @@ pub enum ModelError {
     },
 }
 
+impl ModelError {
+    /// Whether the folder or the repository has no such file.
+    fn is_missing_file(&self) -> bool {
+        match self {
+            Self::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
+            other => matches!(other, Self::Download { cause: HubFault::Status(404), .. }),
+        }
+    }
+}
+
 fn io_error(path: &Path) -> impl FnOnce(io::Error) -> ModelError {
     let path = path.to_owned();
     move |cause| ModelError::Io { path, cause }
@@ -117,6 +137,8 @@ impl Model {
             None => SIZES.contains(&size.as_str()).then(|| format!("openai/whisper-{size}")),
         };
         let (source, stem) = match repository {
+            // An address is no repository, and its password would go into the log and the cache's name.
+            Some(repository) if repository.contains([':', '@']) => return Err(ModelError::Unknown(name.to_owned())),
             Some(repository) => (Source::Hub(repository.clone()), repository.replace('/', "--")),
             None => {
                 let folder = std::path::absolute(base.join(name)).map_err(|_| ModelError::Unknown(name.to_owned()))?;
