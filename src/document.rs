@@ -10,6 +10,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::redact::redact;
+
 /// The largest file, in bytes: 800 for each device of the largest home.
 const MAX_SIZE: u64 = 8 << 20;
 /// Faults that are shown; the rest are counted.
@@ -119,13 +121,9 @@ impl<'a> Document<'a> {
         let show = |(at, message): &(Option<usize>, String)| {
             let Some(line) = at.map(|at| line_of(text, at)) else { return format!("{path}: {message}") };
             let number = text[..line.start].matches('\n').count() + 1;
-            let header = text[..line.start].lines().rfind(|line| line.trim_start().starts_with('['));
-            let quoted: String = text[line].trim().chars().filter(|c| !c.is_control()).take(100).collect();
-            // A line that may hold a login is not repeated.
-            let is_secret =
-                ["@", "pass", "pwd", "secret", "token"].iter().any(|word| quoted.to_lowercase().contains(word))
-                    || header.is_some_and(|header| header.to_lowercase().contains("[mqtt"));
-            format!("{path}:{number}: {message}{}", if is_secret { String::new() } else { format!("\n    {quoted}") })
+            let quoted: String = text[line.clone()].trim().chars().filter(|c| !c.is_control()).take(100).collect();
+            let quoted = if may_hold_login(text, line) { String::new() } else { format!("\n    {quoted}") };
+            format!("{path}:{number}: {}{quoted}", redact(message))
         };
         let unshown =
             (faults.len() > MAX_SHOWN).then(|| format!("{path}: and {} more faults", faults.len() - MAX_SHOWN));
@@ -137,6 +135,22 @@ fn line_of(text: &str, at: usize) -> Range<usize> {
     let (before, after) = text.as_bytes().split_at(at.min(text.len()));
     let start = before.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1);
     start..before.len() + after.iter().position(|byte| *byte == b'\n').unwrap_or(after.len())
+}
+
+/// Such a line is not repeated in a message.
+fn may_hold_login(text: &str, line: Range<usize>) -> bool {
+    let header = text[..line.start].lines().rfind(|line| line.trim_start().starts_with('[')).unwrap_or_default();
+    let table = header.to_lowercase().replace(['[', ' ', '"', '\''], "");
+    let (line, lower_case) = (text[line.clone()].trim(), text[line].trim().to_lowercase());
+    // The password file itself, given in place of the settings, or a password pasted on a line of its own.
+    let is_bare = !line.starts_with(['[', '"', '\'']) && !line.contains('=');
+    let is_lone_word = line == text.trim() && !line.contains(' ') && DeTable::parse(line).is_err();
+    // The command of `audio.speak` may log in somewhere.
+    let is_in_table = |name| table.starts_with(name) || (table.is_empty() && lower_case.starts_with(name));
+    is_bare
+        || is_lone_word
+        || ["mqtt", "audio"].into_iter().any(is_in_table)
+        || ["@", "pass", "pwd", "secret", "token", "bearer", "eyj"].iter().any(|word| lower_case.contains(word))
 }
 
 fn syntax_fault(error: &toml::de::Error, text: &str) -> String {

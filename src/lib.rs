@@ -26,6 +26,7 @@ mod picture;
 pub mod prominence;
 pub mod prosody;
 pub mod recordings;
+mod redact;
 pub mod report;
 pub mod settings;
 pub mod speech;

@@ -1,5 +1,6 @@
 //! TLS for the broker, Home Assistant and downloads.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, InvalidDnsNameError, ServerName};
-use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
+use tokio_rustls::rustls::{self, CertificateError, ClientConfig, RootCertStore};
 use ureq::tls::{RootCerts, TlsConfig};
 
 /// Why TLS cannot be set up.
@@ -19,6 +20,49 @@ pub enum TlsError {
     Name(#[from] InvalidDnsNameError),
     #[error("the certificate authority in {path}: {1}", path = .0.display())]
     Authority(PathBuf, String),
+}
+
+/// Why a server's certificate is refused, and the cure.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("its certificate is X.509 version 1, with no subject alternative name. {ADD_NAME}")]
+    Version1,
+    #[error("its certificate has no subject alternative name, and the common name does not count. {ADD_NAME}")]
+    NoName,
+    #[error("its {0}. Connect by a name that it has, or issue it again with this one as a subject alternative name")]
+    OtherName(CertificateError),
+    #[error(
+        "its certificate is that of an authority (CA:TRUE). Sign one for the server with it, \
+         or make it again with `-addext basicConstraints=CA:FALSE`"
+    )]
+    IsAuthority,
+    #[error("its certificate is from an unknown authority. Name that one's PEM file in `mqtt.ca_file` or --ca-file")]
+    UnknownAuthority,
+    #[error("its certificate has expired or is not valid yet. Check this machine's clock, or renew the certificate")]
+    OutOfDate,
+}
+
+const ADD_NAME: &str = "Sign it again, adding to `openssl x509 -req`: \
+                        -extfile <(echo subjectAltName=DNS:its.name,IP:its.address)";
+
+/// Puts the cause and the cure in place of rustls's code, if a handshake failed on the server's certificate.
+pub fn explain(error: io::Error) -> io::Error {
+    let Some(rustls::Error::InvalidCertificate(fault)) = error.get_ref().and_then(|inner| inner.downcast_ref()) else {
+        return error;
+    };
+    let refusal = match fault {
+        CertificateError::NotValidForNameContext { presented, .. } if presented.is_empty() => Refusal::NoName,
+        CertificateError::NotValidForNameContext { .. } => Refusal::OtherName(fault.clone()),
+        CertificateError::UnknownIssuer => Refusal::UnknownAuthority,
+        CertificateError::ExpiredContext { .. } | CertificateError::NotValidYetContext { .. } => Refusal::OutOfDate,
+        CertificateError::Other(other) => match other.0.downcast_ref() {
+            Some(webpki::Error::UnsupportedCertVersion) => Refusal::Version1,
+            Some(webpki::Error::CaUsedAsEndEntity) => Refusal::IsAuthority,
+            _ => return error,
+        },
+        _ => return error,
+    };
+    io::Error::new(error.kind(), refusal)
 }
 
 #[expect(deprecated, reason = "the other provider is a large C build, too slow to compile on a Pi")]

@@ -85,7 +85,7 @@ impl Connection {
             socket.set_zero_linger()?;
             let stream: Box<dyn Stream> = if broker.tls {
                 let (config, name) = crate::tls::client(&broker.host, broker.ca_file.as_deref())?;
-                Box::new(TlsConnector::from(config).connect(name, socket).await?)
+                Box::new(TlsConnector::from(config).connect(name, socket).await.map_err(crate::tls::explain)?)
             } else {
                 Box::new(socket)
             };

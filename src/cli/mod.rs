@@ -24,6 +24,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::redact::redact;
 
 /// An offline voice controller for the home.
 #[derive(Parser)]
@@ -103,18 +107,36 @@ enum Failure {
     Io(#[from] io::Error),
 }
 
-/// Runs the command that the program's arguments name.
-pub fn main() -> ExitCode {
-    let command = Command::parse();
-    let level = if matches!(command, Command::Run(_)) { "off,sayso=info" } else { "off,sayso=warn,sayso::speech=info" };
-    let filter = EnvFilter::try_from_env("SAYSO_LOG").unwrap_or_else(|_| level.into());
+/// clap repeats an argument that it does not expect, which may be a token or an address with a password.
+fn parse_arguments() -> Command {
+    Command::try_parse().unwrap_or_else(|error| {
+        let message = error.to_string();
+        if !error.use_stderr() || redact(&message) == message {
+            error.exit()
+        }
+        eprint!("{}", redact(&message));
+        std::process::exit(error.exit_code())
+    })
+}
+
+/// Only Sayso's own events are logged, whatever `SAYSO_LOG` says: libraries trace whole requests, with their tokens.
+fn start_log(default_filter: &str) {
+    let filter = EnvFilter::try_from_env("SAYSO_LOG").unwrap_or_else(|_| default_filter.into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .without_time()
+        .finish()
+        .with(Targets::new().with_target("sayso", LevelFilter::TRACE))
         .init();
+}
+
+/// Runs the command that the program's arguments name.
+pub fn main() -> ExitCode {
+    let command = parse_arguments();
+    start_log(if matches!(command, Command::Run(_)) { "sayso=info" } else { "sayso=warn,sayso::speech=info" });
 
     let out = &mut io::stdout();
     let outcome = match command {
@@ -139,7 +161,8 @@ pub fn main() -> ExitCode {
         // Whoever reads our output has seen enough.
         Err(Failure::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("{}{failure}", if matches!(failure, Failure::File(_)) { "" } else { "error: " });
+            let label = if matches!(failure, Failure::File(_)) { "" } else { "error: " };
+            eprintln!("{label}{}", redact(&failure.to_string()));
             ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
         }
     }

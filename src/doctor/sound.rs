@@ -61,7 +61,8 @@ pub fn feedback(feedback: &Feedback, words: &str) -> Vec<Finding> {
         Ok(()) => Finding::fine("voice", "a reply was spoken"),
         Err(fault) => Finding::fault(
             "voice",
-            format!("{:?}: {fault}", feedback.voice),
+            // Its arguments may hold a token.
+            format!("`{}`: {fault}", feedback.voice[0]),
             "Install that program, or mend `audio.speak`.",
         ),
     });

@@ -70,7 +70,8 @@ impl Feedback {
             if let Some(words) = words {
                 sounding.store(true, Relaxed);
                 if let Err(fault) = speak(&self.voice, words, || stop.load(Relaxed)) {
-                    tracing::warn!("cannot speak with {:?}: {fault}", self.voice);
+                    // Its arguments may hold a token.
+                    tracing::warn!("cannot speak with `{}`, of `audio.speak`: {fault}", self.voice[0]);
                 }
                 std::thread::sleep(RINGING);
                 sounding.store(false, Relaxed);

@@ -52,12 +52,13 @@ pub enum AddressFault {
 impl Broker {
     /// The broker at `url`, with no login.
     pub fn at(url: &str) -> Result<Self, AddressFault> {
+        // Not left to the parser: after a bare `/`, `?` or `#` in a password, it takes the login for the host.
+        if url.contains('@') {
+            return Err(AddressFault::Login);
+        }
         let url =
             url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "mqtt" | "mqtts") && url.path().len() <= 1);
         let url = url.ok_or(AddressFault::Form)?;
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err(AddressFault::Login);
-        }
         let (host, tls) = (url.host_str().ok_or(AddressFault::Form)?.trim_matches(['[', ']']), url.scheme() == "mqtts");
         Ok(Self { host: host.to_lowercase(), tls, ..Self::local(url.port().unwrap_or(if tls { 8883 } else { 1883 })) })
     }

@@ -54,8 +54,8 @@ impl Client {
     pub fn connect(address: &str, token: Secret, ca_file: Option<PathBuf>) -> Result<Self, ClientError> {
         let address = address.trim();
         let url = Url::parse(&if address.contains("://") { address.to_owned() } else { format!("http://{address}") });
-        let mut url =
-            url.ok().filter(|url| url.username().is_empty() && url.password().is_none()).ok_or(ClientError::Address)?;
+        // After a bare `/`, `?` or `#` in a password, the parser would take the login for the host.
+        let mut url = url.ok().filter(|_| !address.contains('@')).ok_or(ClientError::Address)?;
         let is_tls = match url.scheme() {
             "http" | "ws" => false,
             "https" | "wss" => true,
@@ -65,11 +65,13 @@ impl Client {
         let origin = url.origin().ascii_serialization();
         let unreachable = |cause: &dyn ToString| ClientError::Unreachable(origin.clone(), cause.to_string());
         let host = url.host_str().ok_or(ClientError::Address)?.trim_matches(['[', ']']);
-        let socket =
+        let mut socket =
             open_socket(host, url.port_or_known_default().unwrap_or_default()).map_err(|error| unreachable(&error))?;
         let stream: Box<dyn Stream> = if is_tls {
             let (config, name) = tls::client(host, ca_file.as_deref())?;
-            Box::new(StreamOwned::new(ClientConnection::new(config, name).map_err(TlsError::from)?, socket))
+            let mut connection = ClientConnection::new(config, name).map_err(TlsError::from)?;
+            connection.complete_io(&mut socket).map_err(|error| unreachable(&tls::explain(error)))?;
+            Box::new(StreamOwned::new(connection, socket))
         } else {
             Box::new(socket)
         };
@@ -138,7 +140,11 @@ impl Client {
             200 => serde_json::from_str(&text).map_err(|error| ClientError::Answer(path.to_owned(), error)),
             404 if body.is_none() => Ok(None),
             401 | 403 => Err(ClientError::NotAdmin),
-            _ => Err(ClientError::Refused(path.to_owned(), text.chars().take(300).collect())),
+            _ => {
+                // The error page of a proxy may repeat the request.
+                let page = text.replace(&self.token.0, "***");
+                Err(ClientError::Refused(path.to_owned(), page.chars().take(300).collect()))
+            }
         }
     }
 }
