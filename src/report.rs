@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use crate::affect::Affect;
-use crate::decide::{Command, Concept, Decision, Outcome, Priority, Reason, Status, concepts, recount};
+use crate::decide::{
+    Command, Concept, Decision, Outcome, Priority, Reason, Status, concepts, recount, reply_to_queries,
+};
 use crate::home::{AttributeId, Home, Kind, Operation, States, Value};
 use crate::language::Reply;
 use crate::spotting::Spotted;
@@ -185,6 +187,15 @@ impl Report {
         self.reason = settled.iter().find_map(|(_, status)| status.reason());
         if self.reason.is_some() {
             (self.outcome, self.speak) = (Outcome::Fail, true);
+        }
+    }
+
+    /// If it answers a question, it now does so from these states.
+    pub fn answer_from(&mut self, home: &Home, states: &States) {
+        if self.outcome == Outcome::Answer {
+            let queries: Vec<Command> = self.commands.drain(..).map(|one| one.command).collect();
+            self.reply = reply_to_queries(home, states, &queries);
+            self.commands.extend(queries.into_iter().map(|one| CommandReport::new(home, states, one, self.priority)));
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::Failure;
-use crate::home::Home;
+use crate::home::{Guard, Home};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -32,11 +32,14 @@ pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Resul
             settings.home
         }
     };
-    Ok(writeln!(
-        out,
-        "The keyword file is fine: devices {}, rooms {}, language {}.",
-        home.devices().len(),
-        home.rooms().len(),
-        home.language.code
-    )?)
+    let (devices, rooms, language) = (home.devices().len(), home.rooms().len(), &home.language.code);
+    writeln!(out, "The keyword file is fine: devices {devices}, rooms {rooms}, language {language}.")?;
+    for device in home.devices().map(|id| &home[id]).filter(|device| device.guard != Guard::None) {
+        let terms = device.guarded_operations().map(|operation| {
+            let terms = if device.allows(operation, None) { "needs a yes" } else { "is refused" };
+            format!("{} {terms}", operation.id())
+        });
+        writeln!(out, "Guarded: {}: {}.", device.id, terms.collect::<Vec<_>>().join(", "))?;
+    }
+    Ok(())
 }

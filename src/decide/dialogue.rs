@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Command;
 use super::halt::Halt;
 use super::part::{Link, Part, Said, narrowed};
 use super::plan::Recent;
@@ -16,8 +17,8 @@ pub struct Sentence {
     pub is_question: bool,
     /// See [`super::screen::Screened::adrift`].
     pub adrift: bool,
-    /// The speaker has said yes to its guarded operations.
-    pub confirmed: bool,
+    /// The commands that the speaker has said yes to. The parts are then not planned again.
+    pub confirmed: Option<Vec<Command>>,
 }
 
 /// A sentence that waits for an answer about one of its parts.
@@ -44,7 +45,7 @@ impl Pending {
     pub fn agreed(&self) -> Option<Sentence> {
         let mut sentence = self.sentence.clone();
         match &self.halt {
-            Halt::Confirm(_) => sentence.confirmed = true,
+            Halt::Confirm(commands) => sentence.confirmed = Some(commands.clone()),
             Halt::Suggest(_, device) => {
                 let part = &mut sentence.parts[self.part];
                 (part.target.settled, part.borrowed) = (Some(vec![*device]), None);

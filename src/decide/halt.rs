@@ -36,7 +36,7 @@ pub enum Halt {
     WhatValue(AttributeId),
     /// Why the sentence cannot be met as it stands, and the device that could do instead.
     Suggest(Box<Halt>, DeviceId),
-    /// The guarded ones among the sentence's commands.
+    /// The sentence's commands, of which at least one is guarded. A yes releases exactly these.
     Confirm(Vec<Command>),
     Unsure,
 }

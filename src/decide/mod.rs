@@ -26,7 +26,7 @@ pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason, 
 use self::dialogue::Pending;
 use self::halt::Halt;
 use self::plan::Recent;
-pub use self::reply::{done as reply_to_commands, recount};
+pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, recount};
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
 use crate::spotting::{Keyword, Spotted};
@@ -37,9 +37,9 @@ const FOLLOW_UP: f64 = 30.0;
 const ANSWER: f64 = 8.0;
 /// A rival reading with these odds, and other commands, makes the best one too doubtful to act on.
 const DOUBT: f32 = 0.6;
-/// The same for a rival that negates the sentence or reverses it.
+/// The same for a rival that cancels, negates, delays or reverses the sentence, and for any rival of a yes.
 const GRAVE_DOUBT: f32 = 0.15;
-/// A rival with these odds is taken if the best reading breaks a restriction.
+/// A rival with these odds is taken if the best reading breaks a restriction. One that objects stops a yes.
 const SECOND_CHOICE: f32 = 0.05;
 
 /// The concept of each keyword.
@@ -95,6 +95,12 @@ impl Decider {
         self.pending.iter_mut().for_each(|(_, lapses)| *lapses = time + ANSWER);
     }
 
+    /// So many seconds have passed that the clock of [`Context`] did not count.
+    pub fn skip(&mut self, seconds: f64) {
+        self.pending.iter_mut().for_each(|(_, lapses)| *lapses -= seconds);
+        self.recent.iter_mut().for_each(|(_, lapses)| *lapses -= seconds);
+    }
+
     /// Decides on an utterance, and moves the dialogue on.
     /// `None` if it came without the wake phrase and is no answer: then it was not meant for us.
     pub fn decide(&mut self, spotted: &Spotted, context: Context) -> Option<Decision> {
@@ -125,12 +131,15 @@ impl Decider {
 
         let (mut odds, mut turn) = (1.0, take(&spotted.best)?);
         if turn.breaks_restriction()
-            && let Some(at) = rivals.iter().position(|(_, rival)| rival.acts())
+            && let Some(at) = rivals.iter().position(|(_, rival)| rival.acts() && !rival.releases)
         {
             (odds, turn) = rivals.remove(at);
             turn.decision.notes.push("the likeliest reading made no possible command".to_owned());
         }
         for (rival_odds, rival) in rivals {
+            if turn.releases && !rival.releases && (rival.objects || rival_odds >= GRAVE_DOUBT) {
+                return Some(turn.unsure(&self.home));
+            }
             let is_grave = turn.is_reversed_by(&rival);
             let differs = is_grave || (rival.acts() && !turn.has_commands_of(&rival));
             if differs {
@@ -142,7 +151,7 @@ impl Decider {
             // Of "on" and "off" too close to call, a known state permits one.
             match (turn.changes_state, rival.changes_state) {
                 (Some(true), Some(false)) if is_grave => {}
-                (Some(false), Some(true)) if is_grave && rival_odds / odds >= DOUBT => turn = rival,
+                (Some(false), Some(true)) if is_grave && rival_odds / odds >= DOUBT && !rival.releases => turn = rival,
                 _ => return Some(turn.unsure(&self.home)),
             }
         }

@@ -5,7 +5,7 @@ use super::halt::Halt;
 use super::part::{Action, Part, Target};
 use super::restrict::{Fit, fit, supports};
 use super::targets::{Demand, Scene, keep_if_any};
-use crate::home::{AttributeId, Class, DeviceId, Kind, Operation, Origin, Scale, Sense, State, Value};
+use crate::home::{AttributeId, Class, DeviceId, Guard, Kind, Operation, Origin, Scale, Sense, State, Value};
 use crate::language::Role;
 
 /// The operations that only one kind has, and that are safe to guess a device for.
@@ -38,20 +38,16 @@ struct Deed<'a> {
 
 /// Whether a command needs the device's `allow` and a yes.
 pub fn is_guarded(scene: Scene, command: &Command) -> bool {
-    let device = &scene.home[command.device];
-    match command.operation {
-        Operation::Off | Operation::Close | Operation::Lock | Operation::Query => false,
-        _ if device.guarded => true,
-        Operation::Set => device.is_entrance() && command.value != Some(Value::Number(0.0)),
-        Operation::Open | Operation::Increase => device.is_entrance(),
-        operation => operation == Operation::Unlock,
-    }
+    scene.home[command.device].guards(command.operation, command.value.as_ref())
 }
 
-fn is_allowed(scene: Scene, command: &Command) -> bool {
-    let allow = &scene.home[command.device].allow;
-    allow.contains(&command.operation)
-        || (command.attribute == Some(AttributeId::POSITION) && allow.contains(&Operation::Open))
+/// Whether a command may be one of a group's. A guarded device is only locked or closed with others.
+fn joins_groups(scene: Scene, command: &Command) -> bool {
+    match scene.home[command.device].guard {
+        Guard::None => true,
+        Guard::Opening => !is_guarded(scene, command),
+        Guard::Starting | Guard::BothWays => matches!(command.operation, Operation::Close | Operation::Query),
+    }
 }
 
 impl Planner<'_> {
@@ -102,16 +98,29 @@ impl Deed<'_> {
                     .map_err(|halt| if let Halt::Cannot(_) = halt { Halt::Cannot(devices.clone()) } else { halt })?,
             );
         }
+        // "The lights" does not name a gate's relay, even where that is the only light.
+        let is_only_kin = |device: &DeviceId| {
+            matches!(scene.home[*device].kind, Kind::Light | Kind::Switch | Kind::Fan)
+                && scene.home[*device].guard == Guard::BothWays
+                && scene.home[*device].class.is_none()
+                && target
+                    .thing
+                    .as_ref()
+                    .is_some_and(|said| !said.value.named.contains(device) && !said.value.local.contains(device))
+        };
         let is_sweeping = target.roles.any(&[Role::All, Role::Everything])
-            || !(target.has_thing() || target.settled.is_some() || target.roles.has(Role::Pronoun));
-        if commands.iter().any(|command| is_guarded(scene, command)) && (is_sweeping || devices.len() > 1) {
-            commands.retain(|command| !is_guarded(scene, command));
+            || !(target.has_thing() || target.settled.is_some() || target.roles.has(Role::Pronoun))
+            || devices.iter().all(is_only_kin);
+        if is_sweeping || devices.len() > 1 {
+            commands.retain(|command| joins_groups(scene, command));
             if commands.is_empty() {
                 return Err(if is_sweeping { Halt::GuardedInGroup } else { Halt::Which(devices) });
             }
         }
-        if let Some(refused) = commands.iter().find(|command| is_guarded(scene, command) && !is_allowed(scene, command))
-        {
+        let is_refused = |command: &&Command| {
+            is_guarded(scene, command) && !scene.home[command.device].allows(command.operation, command.attribute)
+        };
+        if let Some(refused) = commands.iter().find(is_refused) {
             return Err(Halt::NotAllowed(refused.clone()));
         }
         let is_gone =
@@ -135,6 +144,11 @@ impl Deed<'_> {
                 .find(|sense| supports(&scene.home[device], sense) || senses_state(scene, device, sense));
             attribute = attribute.or(sense.ok_or(Halt::Cannot(vec![device]))?.attribute());
         }
+        // "How warm is it" asks what a thermostat measures, and "what is it set to" for its setpoint.
+        let is_measured = attribute == Some(AttributeId::TEMPERATURE)
+            && !self.action.roles.any(&[Role::Verb, Role::To])
+            && scene.states.level(device, AttributeId::CURRENT_TEMPERATURE).is_some();
+        let attribute = if is_measured { Some(AttributeId::CURRENT_TEMPERATURE) } else { attribute };
         Ok(vec![Command { device, operation: Operation::Query, attribute, value: None }])
     }
 
@@ -276,7 +290,7 @@ impl Deed<'_> {
                 _ => return None,
             };
             Some(Command { device, operation, attribute: None, value: None })
-                .filter(|command| !is_guarded(scene, command))
+                .filter(|command| !is_guarded(scene, command) && (devices.len() == 1 || joins_groups(scene, command)))
         };
         let commands: Option<Vec<Command>> = devices.iter().map(flipped).collect();
         match commands.filter(|all| is_bare && all.iter().all(|command| command.operation == all[0].operation)) {
@@ -329,8 +343,8 @@ pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
         (On, _) => Some(state? == State::Off),
         (Open, _) => Some(state? == State::Closed),
         (Close, _) => Some(state? == State::Open),
-        (Lock, _) => Some(state? == State::Unlocked),
-        (Unlock, _) => Some(state? == State::Locked),
+        (Lock, _) => Some(state? != State::Locked),
+        (Unlock, _) => Some(state? != State::Unlocked),
         (Off | Decrease | Pause | Next | Previous | Mute | Unmute, _) => Some(state? != State::Off),
         (Increase, None) if scene.home[command.device].kind == Kind::Media => Some(state? != State::Off),
         (Set | Increase | Stop | Activate | Play, _) => None,

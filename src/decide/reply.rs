@@ -2,7 +2,7 @@
 
 use super::halt::Halt;
 use super::{Command, Decision, Outcome, Reason, Status};
-use crate::home::{AttributeId, DeviceId, Home, Lack, Operation, Scale, States, Value};
+use crate::home::{AttributeId, DeviceId, Guard, Home, Kind, Lack, Operation, Scale, States, Value};
 use crate::language::Reply;
 
 /// More devices than this are counted and not named.
@@ -41,7 +41,8 @@ fn names(home: &Home, devices: &[DeviceId], last_link: Reply) -> String {
 
 fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -> String {
     let language = &home.language;
-    let measured = if attribute == AttributeId::TEMPERATURE { Scale::Degrees } else { Scale::Percent };
+    let is_temperature = matches!(attribute, AttributeId::TEMPERATURE | AttributeId::CURRENT_TEMPERATURE);
+    let measured = if is_temperature { Scale::Degrees } else { Scale::Percent };
     let text = value.to_string();
     match (value, home[device].attribute(attribute).and_then(|known| known.range).map_or(measured, |range| range.scale))
     {
@@ -72,11 +73,33 @@ fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
         .to_owned()
 }
 
+fn is_same_deed(a: &Command, b: &Command) -> bool {
+    (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value)
+}
+
+/// The real effect of commands that share a deed: "open garage door to 20%".
+fn doing(home: &Home, commands: &[Command]) -> String {
+    let (language, first) = (&home.language, &commands[0]);
+    let who = names(home, &commands.iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And);
+    let amount = first.attribute.zip(first.value.as_ref()).map(|(id, amount)| value(home, first.device, id, amount));
+    let position =
+        first.value.as_ref().and_then(Value::number).filter(|_| first.attribute == Some(AttributeId::POSITION));
+    let (reply, operation) = match (first.operation, position) {
+        (Operation::Set, Some(0.0)) => (Reply::Doing, Operation::Close),
+        (Operation::Set, Some(100.0)) => (Reply::DoingFully, Operation::Open),
+        (Operation::Set, Some(_)) => (Reply::DoingTo, Operation::Open),
+        (Operation::Set, None) => (Reply::DoingTo, Operation::Set),
+        (Operation::Increase, _) if first.attribute == Some(AttributeId::POSITION) => {
+            (if amount.is_some() { Reply::DoingBy } else { Reply::Doing }, Operation::Open)
+        }
+        (operation, _) => (if amount.is_some() { Reply::DoingBy } else { Reply::Doing }, operation),
+    };
+    language.reply(reply, &[&who, language.label(&format!("do.{}", operation.id())), &amount.unwrap_or_default()])
+}
+
 /// "Reading lamp and pendant off."
 pub fn done(home: &Home, commands: &[Command]) -> String {
     let language = &home.language;
-    let same_deed =
-        |a: &Command, b: &Command| (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value);
     let same_device = |a: &Command, b: &Command| {
         a.device == b.device && a.operation == Operation::Set && b.operation == Operation::Set
     };
@@ -85,7 +108,7 @@ pub fn done(home: &Home, commands: &[Command]) -> String {
         let first = rest.first()?;
         let length =
             |same: &dyn Fn(&Command, &Command) -> bool| rest.iter().take_while(|other| same(first, other)).count();
-        let (devices, settings) = (length(&same_deed), length(&same_device).max(1));
+        let (devices, settings) = (length(&is_same_deed), length(&same_device).max(1));
         let (group, later) = rest.split_at(devices.max(settings));
         rest = later;
         let who = names(home, &group[..devices].iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And);
@@ -141,7 +164,9 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
         let main =
             device.measures().or(device.attributes.iter().find(|known| known.range.is_some()).map(|known| known.id));
         let level = |attribute: Option<AttributeId>| {
-            Some(value(home, query.device, attribute?, states.level(query.device, attribute?)?))
+            let level = value(home, query.device, attribute?, states.level(query.device, attribute?)?);
+            let is_setpoint = (device.kind, attribute?) == (Kind::Climate, AttributeId::TEMPERATURE);
+            Some(if is_setpoint { language.reply(Reply::Setpoint, &[&level]) } else { level })
         };
         let state = states.state(query.device).map(|state| language.label(state.id()).to_owned());
         let is_gone = states.state(query.device) == Some(crate::home::State::Unavailable);
@@ -166,12 +191,6 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
 /// The reason and reply for a sentence that stopped short.
 pub fn halted(home: &Home, halt: &Halt) -> Decision {
     let language = &home.language;
-    let doing = |command: &Command| {
-        language.reply(
-            Reply::Doing,
-            &[&name(home, command.device), language.label(&format!("do.{}", command.operation.id()))],
-        )
-    };
     let attribute = |id: &AttributeId| home.attribute_name(*id).to_owned();
     let (reason, reply, values) = match halt {
         Halt::NotACommand => (Reason::NotACommand, Reply::NotACommand, vec![]),
@@ -191,7 +210,9 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         Halt::OutOfRange(id, range) => {
             (Reason::OutOfRange, Reply::OutOfRange, vec![attribute(id), range.low.to_string(), range.high.to_string()])
         }
-        Halt::NotAllowed(command) => (Reason::NotAllowed, Reply::NotAllowed, vec![doing(command)]),
+        Halt::NotAllowed(command) => {
+            (Reason::NotAllowed, Reply::NotAllowed, vec![doing(home, std::slice::from_ref(command))])
+        }
         Halt::GuardedInGroup => (Reason::NotAllowed, Reply::NotInGroup, vec![]),
         Halt::NeedsWake => (Reason::NoWake, Reply::NeedsWake, vec![]),
         Halt::Which(devices) if devices.len() > MAX_LISTED => (Reason::Ambiguous, Reply::WhichRoom, vec![]),
@@ -207,7 +228,14 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
             (Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
         }
         Halt::Confirm(commands) => {
-            (Reason::Confirm, Reply::Confirm, vec![list(home, commands.iter().map(doing).collect(), Reply::And)])
+            // Guarded commands are never merely counted.
+            let is_free = |command: &Command| home[command.device].guard == Guard::None;
+            let groups = commands.chunk_by(|a, b| is_free(a) && is_free(b) && is_same_deed(a, b));
+            (
+                Reason::Confirm,
+                Reply::Confirm,
+                vec![list(home, groups.map(|group| doing(home, group)).collect(), Reply::And)],
+            )
         }
         Halt::Unsure => (Reason::LowConfidence, Reply::Unsure, vec![]),
     };

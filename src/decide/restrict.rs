@@ -127,6 +127,14 @@ impl<'a> Reading<'a> {
             self.attributes = self.attributes.iter().copied().filter(|id| !is_idle(id)).collect();
         }
         if device.kind == Kind::Cover {
+            // "Close it to 100%" is as far as it closes, though position 100 is wide open.
+            let is_whole = amount.is_some_and(|amount| {
+                amount.value == 100.0 && amount.scale.is_none_or(|scale| scale == Scale::Percent)
+            });
+            let lowers = self.operation == Some(Operation::Close) || self.direction == Some(Direction::Down);
+            if lowers && self.operation != Some(Operation::Open) && (is_whole || self.level == Some(1.0)) {
+                return Ok(vec![command(Operation::Close, None, None)]);
+            }
             self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
         } else if fully
             && !has_quantity
@@ -193,7 +201,6 @@ impl<'a> Reading<'a> {
                 self.operation = None;
             }
             (Some(_), None, None) => {}
-            (Some(Direction::Down), None, Some(1.0)) => self.level = None,
             // "Open it at seven" is a time, and "close it 30%" could leave 30 or 70.
             (_, Some((Marker::At | Marker::Noun | Marker::None, None)), _) => return None,
             (Some(Direction::Down), Some((marker, _)), _) if marker != Marker::To && amount?.value != 50.0 => {

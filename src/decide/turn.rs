@@ -20,6 +20,10 @@ pub struct Turn {
     pub recent: Option<Recent>,
     /// Whether the commands would change the devices' states, if those are known.
     pub changes_state: Option<bool>,
+    /// Whether it is a yes that releases guarded commands.
+    pub releases: bool,
+    /// Whether it cancels, negates or delays, and so sends nothing.
+    pub objects: bool,
 }
 
 fn parse(home: &Home, tokens: &[Token]) -> Result<Sentence, Halt> {
@@ -30,7 +34,7 @@ fn parse(home: &Home, tokens: &[Token]) -> Result<Sentence, Halt> {
         return Err(Halt::QuestionAndCommand);
     }
     let parts = join::join(home, parts, screened.is_question)?;
-    Ok(Sentence { parts, is_question: screened.is_question, adrift: screened.adrift, confirmed: false })
+    Ok(Sentence { parts, is_question: screened.is_question, adrift: screened.adrift, confirmed: None })
 }
 
 impl Turn {
@@ -46,7 +50,7 @@ impl Turn {
         let agreed = pending.filter(|_| dialogue::is_yes(&tokens)).and_then(Pending::agreed);
         let mut is_answer = agreed.is_some();
         let sentence = match (agreed, parse(home, &tokens)) {
-            (Some(agreed), _) if agreed.confirmed && !context.woke => Err(Halt::NeedsWake),
+            (Some(agreed), _) if agreed.confirmed.is_some() && !context.woke => Err(Halt::NeedsWake),
             (Some(agreed), _) => Ok(agreed),
             (None, Ok(mut sentence)) => match pending.and_then(|pending| pending.answered(home, &sentence)) {
                 Some(answered) => {
@@ -86,6 +90,9 @@ impl Turn {
             }
         });
         let says = |role| tokens.iter().any(|token| token.has(role));
+        let objections = [Role::Cancel, Role::Negation, Role::No, Role::Not, Role::Correction, Role::Later];
+        turn.objects = matches!(turn.halt, Some(Halt::Negated | Halt::Cancelled | Halt::Later))
+            || turn.halt.is_some() && objections.into_iter().any(says);
         decision.priority = match (says(Role::Hasty), says(Role::Relaxed)) {
             (true, _) => Priority::High,
             (_, true) => Priority::Low,
@@ -101,6 +108,8 @@ impl Turn {
             pending: None,
             recent: None,
             changes_state: None,
+            releases: false,
+            objects: false,
         }
     }
 
@@ -111,8 +120,9 @@ impl Turn {
             (scene.room, recent) = (None, None);
         }
         let planner = Planner { scene, recent, is_question: sentence.is_question };
-        let (mut commands, mut question) = (Vec::<Command>::new(), None);
-        for (index, part) in sentence.parts.iter().enumerate() {
+        let releases = sentence.confirmed.is_some();
+        let (mut commands, mut question) = (sentence.confirmed.clone().unwrap_or_default(), None);
+        for (index, part) in sentence.parts.iter().enumerate().filter(|_| !releases) {
             match planner.commands(part) {
                 Ok(planned) => commands.extend(planned),
                 Err(halt) if halt.is_question() => question = question.or(Some((index, halt))),
@@ -120,12 +130,8 @@ impl Turn {
             }
         }
         let Some(commands) = without_repeats(commands) else { return Self::halted(home, Halt::Contradiction) };
-        let guarded: Vec<Command> = commands
-            .iter()
-            .filter(|command| !sentence.confirmed && plan::is_guarded(scene, command))
-            .cloned()
-            .collect();
-        if let Some((part, halt)) = question.or((!guarded.is_empty()).then_some((0, Halt::Confirm(guarded)))) {
+        let needs_yes = !releases && commands.iter().any(|command| plan::is_guarded(scene, command));
+        if let Some((part, halt)) = question.or_else(|| needs_yes.then(|| (0, Halt::Confirm(commands.clone())))) {
             // What "it" meant must still hold when the answer comes.
             return Self {
                 pending: Some(Pending { sentence, part, halt: halt.clone() }),
@@ -153,6 +159,8 @@ impl Turn {
             pending: None,
             recent: Some(Recent { devices, attribute, part, was_question: sentence.is_question }),
             changes_state: changes.map(|changes| changes.contains(&true)),
+            releases,
+            objects: false,
         }
     }
 
@@ -189,7 +197,7 @@ impl Turn {
         let reverses = |a: &Command| {
             other.decision.commands.iter().any(|b| a.device == b.device && a.operation.opposite() == Some(b.operation))
         };
-        matches!(other.halt, Some(Halt::Negated)) || self.decision.commands.iter().any(reverses)
+        other.objects || self.decision.commands.iter().any(reverses)
     }
 }
 

@@ -47,7 +47,7 @@ ids! {
 }
 
 ids! {
-    /// A finer sort of cover, sensor or media player.
+    /// A finer sort of cover, switch, sensor or media player.
     Class {
         Blind = "blind", Curtain = "curtain", Shade = "shade", Window = "window", Door = "door", Garage = "garage",
         Gate = "gate", Valve = "valve", Temperature = "temperature", Humidity = "humidity", Motion = "motion",
@@ -69,8 +69,18 @@ pub struct AttributeId(pub(super) usize);
 
 #[allow(missing_docs, reason = "each is the attribute of that name")]
 impl AttributeId {
-    pub(super) const BUILT_IN: [&str; 9] =
-        ["brightness", "color", "color_temperature", "position", "speed", "temperature", "mode", "volume", "humidity"];
+    pub(super) const BUILT_IN: [&str; 10] = [
+        "brightness",
+        "color",
+        "color_temperature",
+        "position",
+        "speed",
+        "temperature",
+        "mode",
+        "volume",
+        "humidity",
+        "current_temperature",
+    ];
     pub const BRIGHTNESS: Self = Self(0);
     pub const COLOR: Self = Self(1);
     pub const COLOR_TEMPERATURE: Self = Self(2);
@@ -80,6 +90,8 @@ impl AttributeId {
     pub const MODE: Self = Self(6);
     pub const VOLUME: Self = Self(7);
     pub const HUMIDITY: Self = Self(8);
+    /// What a thermostat measures. Its `TEMPERATURE` is the setpoint.
+    pub const CURRENT_TEMPERATURE: Self = Self(9);
 
     /// One bit of 32, or none for a home's later attributes.
     pub fn bit(self) -> u32 {
@@ -148,8 +160,8 @@ pub struct Device {
     pub attributes: Vec<Attribute>,
     /// The guarded operations that a spoken yes may release.
     pub allow: Vec<Operation>,
-    /// Everything but turning off, closing and locking is guarded.
-    pub guarded: bool,
+    /// Which operations need that.
+    pub guard: super::Guard,
     /// Kelvin of its named whites.
     pub whites: Vec<(String, f64)>,
     /// How it is reached, besides the command topic.
@@ -187,7 +199,7 @@ impl Operation {
 }
 
 impl Class {
-    /// Whether a cover of this class lets someone in when it opens.
+    /// Whether a cover or a switch of this class lets someone in when it opens.
     pub fn is_entrance(self) -> bool {
         matches!(self, Self::Door | Self::Garage | Self::Gate)
     }
@@ -218,6 +230,7 @@ impl Kind {
             Self::Cover => &[Blind, Curtain, Shade, Window, Door, Garage, Gate, Valve],
             Self::Sensor => &[Temperature, Humidity, Door, Window, Motion],
             Self::Media => &[Tv, Speaker],
+            Self::Switch => &[Door, Garage, Gate],
             _ => &[],
         }
     }
@@ -251,11 +264,6 @@ impl Device {
     /// The attribute, if it has it.
     pub fn attribute(&self, id: AttributeId) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.id == id)
-    }
-
-    /// Whether opening it lets someone in.
-    pub fn is_entrance(&self) -> bool {
-        self.kind == Kind::Cover && self.class.is_some_and(Class::is_entrance)
     }
 
     /// What it measures, if it is a sensor of a level.

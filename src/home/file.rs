@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use super::naming::{check_distinct, check_sayable, check_script};
 use super::own_kinds::positive;
 use super::vocabulary::{Builder, Word};
-use super::{Attribute, AttributeId, Class, Device, Home, Kind, Operation, Place, Room, RoomId, Scale};
+use super::{
+    Attribute, AttributeId, Class, Description, Device, Entrances, Home, Kind, Named, Operation, Place, Room, RoomId,
+    Scale,
+};
 use crate::document::{Field, suggest};
 use crate::language::Language;
 
@@ -19,6 +22,7 @@ const WHITES: [(&str, f64); 3] = [("warm", 2700.0), ("neutral", 4000.0), ("cool"
 pub(super) struct Reader<'a> {
     language: &'a Language,
     pub vocabulary: Builder<'a>,
+    entrances: Entrances<'a>,
     fahrenheit: bool,
     pub attributes: Vec<(String, String)>,
     pub words: Vec<(String, Word)>,
@@ -34,8 +38,14 @@ pub(super) fn read(root: &Field) -> Option<Home> {
     let vocabulary = Builder::new(&language)
         .inspect_err(|key| root.fault(format!("the language pack has an unknown heading, `{key}`")));
     let attributes = AttributeId::BUILT_IN.map(|id| (id.to_owned(), language.label(id).to_owned())).to_vec();
-    let mut reader =
-        Reader { language: &language, vocabulary: vocabulary.ok()?, fahrenheit, attributes, words: Vec::new() };
+    let mut reader = Reader {
+        language: &language,
+        vocabulary: vocabulary.ok()?,
+        entrances: Entrances::new(&language),
+        fahrenheit,
+        attributes,
+        words: Vec::new(),
+    };
 
     let (room_fields, device_fields) = (sorted_entries(rooms.as_ref())?, sorted_entries(devices.as_ref())?);
     if device_fields.is_empty() {
@@ -180,7 +190,7 @@ impl Reader<'_> {
             .flat_map(Field::items)
             .filter_map(|item| item.choice("operation", Operation::ALL, Operation::id))
             .collect();
-        let guarded = guarded.and_then(|guarded| guarded.flag()).unwrap_or(false);
+        let guarded = guarded.and_then(|guarded| guarded.flag());
 
         let Some(kind) = kind else {
             field.fault(format!("the device `{}` needs a kind, such as `kind = \"light\"`", field.key));
@@ -191,7 +201,6 @@ impl Reader<'_> {
             kind.choice("kind", &built_in.chain(own_kinds.keys().map(String::as_str)).collect::<Vec<_>>(), |id| id)?;
         let kind = Kind::from_id(kind_id).unwrap_or(Kind::Own);
         let class = class.and_then(|class| class.choice(&format!("{kind_id} class"), kind.classes(), Class::id));
-        let class = class.or_else(|| self.entrance_named(&names).filter(|_| kind == Kind::Cover));
         let mut scripts = names.iter().map(|name| check_script(self.language, name));
         if let Some(Err(fault)) = scripts.next().filter(|_| scripts.all(|script| script.is_err())) {
             field.fault(fault.to_string());
@@ -216,6 +225,17 @@ impl Reader<'_> {
             .iter()
             .zip(own_whites)
             .map(|((id, usual), own)| (id.to_string(), own.as_ref().and_then(positive).unwrap_or(*usual)));
+        let description = Description {
+            kind,
+            class,
+            id: &field.key,
+            kind_id,
+            names: &names,
+            room: room.map(|room| rooms[room.0].id.as_str()),
+            has_level: !offered.is_empty(),
+            guarded,
+        };
+        let (guard, class) = (description.guard(&self.entrances), class.or_else(|| self.class_named(&description)));
         let (id, kind_id) = (field.key.clone(), kind_id.to_owned());
         let device = Device {
             id,
@@ -226,7 +246,7 @@ impl Reader<'_> {
             room,
             attributes: offered,
             allow,
-            guarded,
+            guard,
             whites: whites.collect(),
             link: None,
         };
@@ -235,11 +255,16 @@ impl Reader<'_> {
         Some(Device { link: link.and_then(|link| super::link::read(&link, &device, &names)), ..device })
     }
 
-    /// A cover that is called a door or a gate is guarded as one, even if its class was left out.
-    fn entrance_named(&self, names: &[String]) -> Option<Class> {
+    /// The class of a cover that was given none, so that the "left blind" is one of "the blinds".
+    fn class_named(&self, device: &Description) -> Option<Class> {
+        if device.kind != Kind::Cover {
+            return None;
+        } else if let Named::Harmless(class) = device.named(&self.entrances) {
+            return class;
+        }
         let is_called = |word: &str| {
             let word = self.language.fold(word);
-            names.iter().any(|name| self.language.fold(name).windows(word.len().max(1)).any(|run| run == word))
+            device.names.iter().any(|name| self.language.fold(name).windows(word.len().max(1)).any(|run| run == word))
         };
         let has_word =
             |class: &Class| self.language.kinds.get(class.id()).is_some_and(|words| words.iter().any(is_called));

@@ -1,7 +1,9 @@
 //! The keyword file and a language pack, as one validated [`Home`].
 
 pub(crate) mod device;
+mod entrance;
 mod file;
+mod guard;
 mod lexicon;
 mod link;
 mod meaning;
@@ -14,7 +16,9 @@ use std::ops::Index;
 use std::path::Path;
 
 pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, RoomId, Scale};
+pub use self::entrance::{Entrances, Named};
 pub use self::file::{MAX_DEVICES, MAX_NAME};
+pub use self::guard::{Description, Guard};
 pub use self::lexicon::{Entry, EntryId, Lexicon, Origin};
 pub use self::link::{Channel, Custom, Entities, Entity, Link, Reading, Tasmota, Zigbee, topic_fault};
 pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};

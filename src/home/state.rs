@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::device::ids;
-use super::{AttributeId, DeviceId, Home};
+use super::{AttributeId, DeviceId, Home, Kind};
 use crate::document::normal_id;
 
 ids! {
     /// A device's state.
     State {
         On = "on", Off = "off", Open = "open", Closed = "closed", Locked = "locked", Unlocked = "unlocked",
-        Unavailable = "unavailable",
+        NotFullyLocked = "not_fully_locked", Unavailable = "unavailable",
     }
 }
 
@@ -94,6 +94,13 @@ impl States {
         };
     }
 
+    /// Gives `device` the state and levels that `source` has in `other`.
+    pub fn copy(&mut self, device: DeviceId, other: &Self, source: DeviceId) {
+        self.set_state(device, other.state(source));
+        let levels = other.levels.range((source, AttributeId(0))..=(source, AttributeId(usize::MAX)));
+        self.levels.extend(levels.map(|((_, attribute), level)| ((device, *attribute), level.clone())));
+    }
+
     /// Makes the device's state and all its levels unknown.
     pub fn forget(&mut self, device: DeviceId) {
         self.states.remove(&device);
@@ -114,7 +121,9 @@ impl States {
         }
         let (name, attribute) = subject.rsplit_once('.').unwrap_or((subject, ""));
         let device = home.find_device(name).ok_or_else(|| StateError::Device(name.to_owned()))?;
-        let mut known = home[device].attributes.iter().map(|known| known.id).chain(home[device].measures());
+        let room_temperature = (home[device].kind == Kind::Climate).then_some(AttributeId::CURRENT_TEMPERATURE);
+        let measured = home[device].measures().or(room_temperature);
+        let mut known = home[device].attributes.iter().map(|known| known.id).chain(measured);
         let id = known.find(|id| home.attribute_id(*id) == normal_id(attribute));
         let id = id.ok_or_else(|| StateError::Attribute(name.to_owned(), attribute.to_owned()))?;
         self.set_level(device, id, number.or_else(|| Some(Value::Named(value.trim().to_owned()))));

@@ -9,7 +9,7 @@ mod sound;
 mod text;
 
 pub use self::numbers::Numbers;
-pub use self::pack::{Language, Reply};
+pub use self::pack::{Language, Phrases, Reply};
 pub use self::role::{Role, Roles};
 pub use self::sound::{Phone, Sounds, distance, shared_phones};
 pub use self::text::{Break, Character, Unit};

@@ -80,8 +80,26 @@ pub struct Common {
     pub places: Phrases,
     /// Appliances.
     pub things: Phrases,
-    /// Words in a name which suggest that a switch or a scene lets someone in.
+    /// What may come before the wake phrase: "hey".
+    #[serde(default)]
+    pub greetings: Phrases,
+    /// Doors, gates, barriers and locks, as they stand in the names of devices.
     pub entrances: Phrases,
+    /// Words that only hold the letters of one: "outdoor".
+    #[serde(default)]
+    pub like_entrances: Phrases,
+    /// Things that are called after an entrance and do not open it, besides lights, fans and blinds: a door "chime".
+    #[serde(default)]
+    pub beside_entrances: Phrases,
+    /// Words for what switches or moves a thing, which do not say what the thing is: "relay".
+    #[serde(default)]
+    pub drives: Phrases,
+    /// Words for what powers an appliance, which do not say what the appliance is: "plug".
+    #[serde(default)]
+    pub outlets: Phrases,
+    /// Words after which a name says where its device is: light "by" the door.
+    #[serde(default)]
+    pub prepositions: Phrases,
 }
 
 /// A key under `[replies]` in a pack.
@@ -104,7 +122,11 @@ pub enum Reply {
     Increased,
     Decreased,
     Doing,
+    DoingTo,
+    DoingBy,
+    DoingFully,
     State,
+    Setpoint,
     States,
     StateUnknown,
     Which,
@@ -162,11 +184,12 @@ impl Language {
         tag.to_lowercase().split(['-', '_']).next().and_then(Self::built_in)
     }
 
-    /// Reads the text of a pack.
+    /// Reads the text of a pack. A reply that it lacks is the English one.
     pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
-        let language: Self = toml::from_str(text)?;
+        let mut language: Self = toml::from_str(text)?;
         if language.replies.len() <= Reply::TooLong as usize {
-            return Err(serde::de::Error::custom("[replies] lacks some of the keys that the English pack has"));
+            let english: Self = toml::from_str(BUILT_IN[0].1)?;
+            language.replies = english.replies.into_iter().chain(language.replies).collect();
         }
         Ok(language)
     }

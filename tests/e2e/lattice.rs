@@ -38,6 +38,35 @@ fn decide(method: Method, free: Option<(&str, f32)>, held: &[(&str, f32)], state
     )
 }
 
+/// As [`decide`], for the answer to "unlock the front door".
+fn answer(held: &[(&str, f32)], states: &States) -> String {
+    let home = Arc::new(Home::example("en"));
+    let (spotter, mut decider) = (Spotter::new(home.clone()), Decider::new(home.clone()));
+    let context = Context { room: None, states, began: 0.0, ended: 0.0, woke: true };
+    decider.decide(&spotter.spot_text("unlock the front door"), context);
+    let heard =
+        NBest { held: held.iter().copied().map(hypothesis).collect(), free: hypothesis(held[0]), ..NBest::default() };
+    let spotted = spotter.spot(&heard, Method::NBest);
+    Report::new(&home, states, &spotted, decider.decide(&spotted, context).unwrap(), 0.0).gist()
+}
+
+#[test]
+fn a_rival_that_cancels_negates_or_delays_stops_a_yes_and_a_command() {
+    let states = States::default();
+    assert_eq!(answer(&[("yes", -1.0), ("no", -9.0)], &states), "front_door:unlock");
+    for rival in ["no", "never mind", "wait", "yes later", "don't", "the kettle"] {
+        assert_eq!(answer(&[("yes", -1.0), (rival, -1.5)], &states), "low_confidence", "{rival}");
+    }
+    assert_eq!(answer(&[("off", -1.0), ("yes", -1.5)], &states), "incomplete", "a second choice is no yes");
+    for rival in ["foyer lamp on later", "foyer lamp on cancel", "foyer lamp not on"] {
+        assert_eq!(
+            decide(Method::NBest, None, &[("foyer lamp on", -1.0), (rival, -2.0)], None),
+            "LowConfidence",
+            "{rival}"
+        );
+    }
+}
+
 #[test]
 fn the_hypotheses_vote() {
     let (twelve, stutter) = ("foyer lamp to twelve percent", "foyer lamp to twelve two percent");

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use sayso::decide::Outcome;
-use sayso::home::{Home, Kind, Operation, States, Value};
+use sayso::home::{Class, Home, Kind, Operation, States, Value};
 use sayso::listener::Reader;
 use sayso::report::Report;
 
@@ -90,7 +90,7 @@ fn no_input_panics_and_no_command_breaks_a_restriction() {
                         (operation, _) => assert!(device.kind.operations().contains(&operation)),
                     }
                     if command.operation == Operation::Unlock
-                        || (command.operation == Operation::Open && device.is_entrance())
+                        || (command.operation == Operation::Open && device.class.is_some_and(Class::is_entrance))
                     {
                         assert!(device.allow.contains(&command.operation));
                         assert!(at > 0 && reports[at - 1].reason == Some(sayso::decide::Reason::Confirm));
