@@ -35,6 +35,12 @@ SENTENCES = {
     "tests/audio/place.ogg": "In the bedroom.",
     "tests/audio/reply.ogg": "Reading lamp on.",
     "tests/audio/kettle.ogg": "Computer, could you put the kettle on?",
+    "tests/audio/passing-on.ogg": "Is the computer on?",
+    "tests/audio/passing-okay.ogg": "Is your computer okay?",
+    "tests/audio/passing-last.ogg": "I will do it on the computer.",
+    "tests/audio/greeted.ogg": "Hello computer, switch on the kettle.",
+    "tests/audio/lamp-off.ogg": "Reading lamp off.",
+    "tests/audio/compressor.ogg": "Turn off the compressor.",
 }
 # Said to Home Assistant by `make test-home-assistant`, and named after their words.
 ORDERS = [
@@ -65,6 +71,11 @@ ORDERS = [
     "Switch on the fountain.",
     "Switch on the broken heater.",
     "Switch on the garden pump.",
+    "Switch off all the players.",
+    "Switch on the thermostat.",
+    "How warm is the thermostat?",
+    "Set the radiator to twenty degrees.",
+    "Set the radiator to automatic.",
 ]
 SENTENCES |= {f"tests/home_assistant/audio/{order[:-1].lower().replace(' ', '-')}.ogg": order for order in ORDERS}
 

@@ -132,6 +132,11 @@ impl Endpointer {
         self.position.saturating_sub(PRE_ROLL as u64).max(self.earliest)
     }
 
+    /// Where the last speech was declared over.
+    pub fn closed_at(&self) -> u64 {
+        self.earliest
+    }
+
     /// The frames of `span`, the latest first, each with the position of its end.
     fn frames(&self, span: Range<u64>) -> impl Iterator<Item = (u64, Judged)> {
         let ends = (0..).map_while(|back: u64| self.position.checked_sub(back * FRAME as u64));
@@ -149,6 +154,11 @@ impl Endpointer {
         }
     }
 
+    /// The level of the loudest voiced frame of `span`, in dB.
+    pub fn voiced_peak(&self, span: Range<u64>) -> f32 {
+        self.frames(span).filter(|(_, frame)| frame.is_voiced).map(|(_, frame)| frame.level).fold(SILENCE, f32::max)
+    }
+
     /// The share of the frames of `span` that are voiced.
     pub fn voiced_share(&self, span: Range<u64>) -> f32 {
         let (all, voiced) =
@@ -159,6 +169,11 @@ impl Endpointer {
     /// The end of the last voiced frame since `start` that is louder than `level`.
     pub fn last_above(&self, start: u64, level: f32) -> Option<u64> {
         self.frames(start..self.position).find(|(_, frame)| frame.is_voiced && frame.level > level).map(|(end, _)| end)
+    }
+
+    /// The start of the first frame of `span` that is louder than `level`.
+    pub fn first_above(&self, span: Range<u64>, level: f32) -> Option<u64> {
+        self.frames(span).filter(|(_, frame)| frame.level > level).last().map(|(end, _)| end - FRAME as u64)
     }
 
     /// Whether a voice has just risen over what came before it: after a pause, or over other talk.

@@ -69,9 +69,13 @@ impl<R: Recogniser> Listener<R> {
         let (context, served) = (self.context(utterance, end, states), self.served.take());
         let was_quick = self.pause_after(recognised.as_ref(), context) == SHORT_PAUSE;
         let mut report = match recognised {
-            Some(Recognised { hypotheses, .. }) if self.is_echo(utterance, &hypotheses) => {
+            Some(recognised) if self.is_echo(utterance, &recognised) => {
                 self.decider.asked_until(context.ended);
                 return Heard::Overheard;
+            }
+            Some(recognised) if context.woke && self.may_be_overheard(utterance) && !recognised.is_request() => {
+                self.decider.decide(&recognised.spotted, context);
+                Report::ignored(Reason::NotACommand, self.home.language.reply(Reply::NotACommand, &[]))
             }
             Some(Recognised { spotted, affect, hypotheses, rests_on_room, .. }) => {
                 let Some(mut decision) = self.decider.decide(&spotted, context) else { return Heard::Overheard };
@@ -118,10 +122,19 @@ impl<R: Recogniser> Listener<R> {
         Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }) }
     }
 
-    fn is_echo(&self, utterance: &Utterance, hypotheses: &[(String, f32)]) -> bool {
-        let (language, phrase) = (&self.home.language, self.phrase_of(utterance));
-        let is_reply =
-            |text: &str| self.echo.as_ref().is_some_and(|echo| echo.is(language, phrase, text, utterance.called_at));
-        hypotheses.iter().take(2).any(|(text, _)| is_reply(text))
+    fn is_echo(&self, utterance: &Utterance, recognised: &Recognised) -> bool {
+        let Some(echo) = &self.echo else { return false };
+        let acts = recognised.preview.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
+        let is_reply = |text: &str| {
+            echo.resembles(&self.home, self.phrase_of(utterance), text, utterance.called_at)
+                && (!acts || echo.covers(&self.home, &self.spotter, text))
+        };
+        recognised.hypotheses.iter().take(2).any(|(text, _)| is_reply(text))
+    }
+
+    /// Whether the words may be somebody else's: the unit was listening, but they did not come with its name,
+    /// or came amid other talk.
+    fn may_be_overheard(&self, utterance: &Utterance) -> bool {
+        !self.options.wake.is_empty() && (utterance.call.is_none() || utterance.backdrop.is_talk())
     }
 }

@@ -1,7 +1,9 @@
 //! Knows the unit's own reply when it comes back from a loudspeaker that the unit does not control.
 
 use crate::audio::RATE;
-use crate::language::Language;
+use crate::decide::concepts;
+use crate::home::Home;
+use crate::spotting::Spotter;
 
 /// Samples for which a reply may still be heard: Home Assistant first has to turn it into speech.
 const LIFE: u64 = 12 * RATE as u64;
@@ -12,22 +14,36 @@ const ALIKE: f64 = 0.8;
 pub struct Echo {
     /// The letters of the whole reply, and of each of its sentences.
     pieces: Vec<String>,
+    /// The meanings of its key concepts.
+    meanings: Vec<String>,
     lapses: u64,
 }
 
+fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
+    let keywords = spotter.spot_text(text).best;
+    let key_concepts = keywords.iter().zip(concepts(home, &keywords)).filter(|(_, concept)| concept.is_some());
+    key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect()
+}
+
 impl Echo {
-    pub fn new(language: &Language, reply: &str, position: u64) -> Self {
+    pub fn new(home: &Home, spotter: &Spotter, reply: &str, position: u64) -> Self {
         let sentences = reply.split_inclusive(['.', '?', '!', '。', '？', '！']);
-        let pieces = [reply].into_iter().chain(sentences).map(|piece| language.fold(piece).concat());
-        Self { pieces: pieces.collect(), lapses: position + LIFE }
+        let pieces = [reply].into_iter().chain(sentences).map(|piece| home.language.fold(piece).concat());
+        Self { pieces: pieces.collect(), meanings: meanings(home, spotter, reply), lapses: position + LIFE }
     }
 
-    /// Whether speech that began at `position` is the reply. `wake` is the phrase that it opened with.
-    pub fn is(&self, language: &Language, wake: Option<&str>, heard: &str, position: u64) -> bool {
+    /// Whether speech that began at `position` is spelt like the reply. `wake` is the phrase that it opened with.
+    pub fn resembles(&self, home: &Home, wake: Option<&str>, heard: &str, position: u64) -> bool {
+        let language = &home.language;
         let (wake, heard) = (language.fold(wake.unwrap_or_default()).concat(), language.fold(heard).concat());
         let said = format!("{wake}{}", heard.strip_prefix(&wake).unwrap_or(&heard));
         let is_alike = |piece: &str| strsim::normalized_levenshtein(piece, &said) >= ALIKE;
         position < self.lapses
             && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
+    }
+
+    /// Whether the reply has every device, operation and value of `heard`. "Lamp off" is no echo of "Lamp on".
+    pub fn covers(&self, home: &Home, spotter: &Spotter, heard: &str) -> bool {
+        meanings(home, spotter, heard).iter().all(|meaning| self.meanings.contains(meaning))
     }
 }

@@ -83,9 +83,9 @@ impl<R: Recogniser> Listener<R> {
         }
     }
 
-    /// Whether noise or echo comes near enough to the speech to hide a faint word from the detector.
-    pub(super) fn is_noisy(&self, utterance: &Utterance) -> bool {
-        let (sound, start) = (&self.endpointer, utterance.start);
+    /// Whether noise or echo comes near enough to the speech since `start` to hide a faint word from the detector.
+    pub(super) fn is_noisy(&self, start: u64) -> bool {
+        let sound = &self.endpointer;
         let floor = sound.level(start.saturating_sub(RATE as u64)..sound.position(), 0.1);
         sound.level(start..sound.position(), 1.0) - floor < CLEAR
     }

@@ -26,7 +26,7 @@ const RESERVE: f32 = 3.0 * RATE as f32;
 /// How much of a board's time may go to searching talk for the wake phrase.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Vigilance {
-    /// Enough to find it in the middle of a sentence.
+    /// Enough to find it while someone else talks.
     #[default]
     Thorough,
     /// For the smallest boards: with Whisper tiny, under 1 G multiply-adds for each second of talk.

@@ -60,7 +60,7 @@ impl Manner {
             let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();
             for keyword in keywords {
                 let own: Vec<Stressed> = judged.by_ref().take(keyword.words.len()).copied().collect();
-                tracing::trace!(text = keyword.text(), start = keyword.words[0].start, ?own);
+                tracing::trace!(start = keyword.words[0].start, ?own);
                 keyword.prominence = own.iter().map(|word| word.prominence).collect();
                 // The halves of "kitchen lamp" can differ; a stressed middle counts for both.
                 let (front, back) = (&own[..own.len().div_ceil(2)], &own[own.len() / 2..]);

@@ -1,11 +1,12 @@
 //! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
 //!
-//! Talk is searched for the wake phrase (`lookout`, `wake`). Speech that is addressed to the unit is followed to its
+//! Talk is searched for the wake phrase (`lookout`, `wake`, `lead`). Speech that is addressed to the unit is followed to its
 //! end (`utterance`, `ending`), recognised (`recognition`, `manner`) and decided on (`conclusion`).
 
 mod conclusion;
 mod echo;
 mod ending;
+mod lead;
 mod lookout;
 mod manner;
 mod recognition;
@@ -16,7 +17,7 @@ mod wake;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use self::conclusion::Served;
 use self::echo::Echo;
@@ -112,7 +113,7 @@ impl<R: Recogniser> Listener<R> {
             manner: Manner::default(),
             decider: Decider::new(Arc::clone(&home)),
             endpointer: Endpointer::default(),
-            audio: Vec::with_capacity(MAX_UTTERANCE + LONG_PAUSE as usize + 2 * RATE),
+            audio: Vec::with_capacity(MAX_UTTERANCE + (LONG_PAUSE + lead::LOOK_BACK) as usize + 2 * RATE),
             audio_start: 0,
             utterance: None,
             listening_until: None,
@@ -172,6 +173,14 @@ impl<R: Recogniser> Listener<R> {
         self.close(self.endpointer.position());
     }
 
+    /// So much time has passed without any sound from the source. Whatever was under way is dropped.
+    pub fn skip(&mut self, time: Duration) {
+        self.interrupt();
+        self.decider.skip(time.as_secs_f64());
+        let samples = (time.as_secs_f64() * RATE as f64) as u64;
+        self.listening_until = self.listening_until.and_then(|until| until.checked_sub(samples));
+    }
+
     /// Forgets our open question and the last target.
     pub fn forget_dialogue(&mut self) {
         self.decider.reset();
@@ -180,7 +189,7 @@ impl<R: Recogniser> Listener<R> {
 
     /// Makes sure that `reply` is not obeyed, should it be spoken in the room.
     pub fn expect_echo(&mut self, reply: &str) {
-        self.echo = Some(Echo::new(&self.home.language, reply, self.endpointer.position()));
+        self.echo = Some(Echo::new(&self.home, &self.spotter, reply, self.endpointer.position()));
     }
 
     /// From now on, every utterance is addressed to the unit.
@@ -238,6 +247,7 @@ impl<R: Recogniser> Listener<R> {
         let may_be_added_to = self.utterance.as_ref().is_some_and(|open| open.may_follow);
         self.served.take_if(|served| !may_be_added_to && !served.is_open_at(self.endpointer.position()));
         let needed = self.listened_to().min(self.served.as_ref().map_or(u64::MAX, |served| served.start));
+        let needed = needed.saturating_sub(lead::LOOK_BACK);
         if needed >= self.audio_start + millis(250) as u64 {
             self.audio.drain(..(needed - self.audio_start) as usize);
             self.audio_start = needed;

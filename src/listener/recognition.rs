@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{Listener, Utterance, wake};
 use crate::affect::Affect;
-use crate::decide::{Context, Decision, Reason};
+use crate::decide::{Context, Decision, Outcome, Reason};
 use crate::home::States;
 use crate::speech::{Lead, NBest, Recogniser, Unconstrained};
-use crate::spotting::{Method, Spotted};
+use crate::spotting::{Keyword, Method, Spotted};
 
 /// With a mean token log-probability above this, a transcript that is no command needs no second opinion.
 const SURE_OF_TALK: f32 = -0.15;
@@ -41,6 +41,16 @@ impl Recognised {
         let is_talk = |reason| matches!(reason, Reason::NotACommand | Reason::UnknownName | Reason::Unsupported);
         self.preview.as_ref().is_some_and(|decision| !decision.reason.is_some_and(is_talk))
     }
+
+    /// Whether it asks something of the home, even if that is refused. Only then may overheard words be shown.
+    pub fn is_request(&self) -> bool {
+        let has_only_known_words = !self.spotted.best.iter().any(Keyword::is_unknown) && self.spotted.strain <= 1.0;
+        self.preview.as_ref().is_some_and(|decision| match (decision.outcome, decision.reason) {
+            (Outcome::Ignore, Some(Reason::NotACommand)) => false,
+            (Outcome::Ignore, _) | (_, Some(Reason::Incomplete)) => has_only_known_words,
+            _ => true,
+        })
+    }
 }
 
 /// Whether the words were made out of noise. `command` is their reading, if that is a command.
@@ -61,7 +71,7 @@ impl<R: Recogniser> Listener<R> {
         let context = self.context(utterance, span.end, states);
         let from = (span.start - self.audio_start) as usize;
         let sound = from..(span.end - self.audio_start) as usize;
-        let (mut verdict, is_noisy) = (None, self.is_noisy(utterance));
+        let (mut verdict, is_noisy) = (None, self.is_noisy(utterance.start));
         for index in 0..self.recognisers.len() {
             let is_last = index + 1 == self.recognisers.len();
             let (mut heard, has_opening) = self.transcribe(index, utterance, sound.clone(), is_noisy && is_last);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::ending::{Backdrop, LONG_PAUSE, PAUSE, SHORT_PAUSE};
 use super::recognition::Recognised;
-use super::wake::Call;
+use super::wake::{Call, Found};
 use super::{Heard, Listener, TAIL};
 use crate::audio::{Activity, MAX_UTTERANCE, RATE, millis, seconds};
 use crate::decide::Context;
@@ -96,7 +96,7 @@ impl<R: Recogniser> Listener<R> {
             return ((is_over && !utterance.overlong).then_some(Heard::Overheard), !is_over);
         }
         if pause == TAIL {
-            utterance.tail = if self.is_noisy(utterance) { NOISY_TAIL } else { TAIL };
+            utterance.tail = if self.is_noisy(utterance.start) { NOISY_TAIL } else { TAIL };
         }
         // Two people's wake phrases sound alike, so a breath after one is no end that units could compare.
         let is_call = utterance.woke_at.is_some_and(|at| utterance.voice_end < at + LEAST_COMMAND);
@@ -154,7 +154,8 @@ impl<R: Recogniser> Listener<R> {
         while let Some(window) = self.lookout.next(&self.endpointer, &self.wake) {
             let (began, Range { start, end }) = (Instant::now(), window.span);
             let sound = &self.audio[(start - self.audio_start) as usize..(end - self.audio_start) as usize];
-            if let Some(call) = self.wake.find(sound, &mut self.recognisers) {
+            let found = self.wake.find(&self.home.language, sound, self.is_noisy(start), &mut self.recognisers);
+            if let Some(Found { call, .. }) = found.filter(|found| self.opens_utterance(found, start..end)) {
                 // Without the wake phrase the command is shorter to hear, and Whisper cannot stop short of it.
                 let is_alone = call.is_alone && window.ends_in_lull;
                 (utterance.call, utterance.woke_at) = (Some(Call { is_alone, ..call }), Some(end));

@@ -1,8 +1,10 @@
 //! The wake phrase, as a score on a short window of sound.
 
+use std::ops::Range;
+
 use crate::audio::{PRE_ROLL, millis};
-use crate::language::Language;
-use crate::speech::{Opening, Recogniser};
+use crate::language::{Language, Phone, distance};
+use crate::speech::{Lead, Opening, Recogniser, Word};
 use crate::spotting::Grammar;
 
 /// Below this log-probability a phrase's spelling is not even looked for.
@@ -11,6 +13,12 @@ pub const FLOOR: f32 = -60.0;
 const FIRST_LOOK: f32 = 3.5;
 /// It needs no second opinion above this log-probability.
 const CERTAIN: f32 = -0.7;
+/// No threshold is above the first of these in noise, which lowers every score, or where the second recogniser
+/// gives the phrase the second.
+const LENIENT: f32 = -4.5;
+const LIKELY: f32 = -2.0;
+/// The log-probability in talk of a phrase that the recogniser spells as readily as any other word.
+const COMMON: f32 = -16.0;
 /// What one phone of a phrase takes, said briskly and said slowly.
 const BRISK_PHONE: usize = millis(45);
 const SLOW_PHONE: usize = millis(110);
@@ -19,6 +27,9 @@ struct Phrase {
     grammar: Grammar,
     /// The least mean log-probability, over the recognisers, that wakes.
     threshold: f32,
+    phones: Vec<Phone>,
+    /// How much less readily than a common word the recogniser spells it, in log-probability.
+    rarity: f32,
 }
 
 /// The phrases that address the unit.
@@ -39,16 +50,45 @@ pub struct Call {
     pub is_alone: bool,
 }
 
+/// A call, and how sure the recognisers are of it.
+pub struct Found {
+    pub call: Call,
+    /// Nothing else could have been said first.
+    pub is_certain: bool,
+}
+
 /// A rare phrase scores lower both when it is said and when it is not.
 /// `in_talk` is its mean log-probability where it is not said.
 fn threshold(in_talk: f32) -> f32 {
-    (-5.1 + 0.25 * (in_talk + 17.0)).clamp(-8.5, -4.5)
+    (-5.1 + 0.25 * (in_talk + 17.0)).clamp(-8.5, -3.5)
+}
+
+fn phones_of(language: &Language, text: &str) -> Vec<Phone> {
+    language.phones(language.fold(text).iter().map(String::as_str))
+}
+
+/// The run of words that sounds most like `phrase`, and how far it is from it, from 0 to 1.
+pub fn locate(language: &Language, words: &[Word], phrase: &[Phone]) -> Option<(Range<usize>, f32)> {
+    let spoken: Vec<Vec<Phone>> = words.iter().map(|word| phones_of(language, &word.text)).collect();
+    let runs = (0..words.len()).flat_map(|first| (first + 1..=words.len()).map(move |end| first..end));
+    runs.map(|run| (run.clone(), distance(phrase, &spoken[run].concat()))).min_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+impl Phrase {
+    /// Whether the recogniser, which gave the phrase this `score`, finds a word like it likelier: "commuter".
+    /// The phrase's own beginning is no rival, since a window may end inside the phrase.
+    fn has_rival(&self, language: &Language, recogniser: &mut impl Recogniser, score: f32) -> bool {
+        let words = recogniser.transcribe(&self.grammar, Lead::None, false).free.words;
+        let Some((run, _)) = locate(language, &words, &self.phones) else { return false };
+        let text: String = words[run.clone()].iter().map(|word| word.text.as_str()).collect();
+        let own: f32 = words[..run.end].iter().map(|word| word.score).sum();
+        run.start == 0 && !self.phones.starts_with(&phones_of(language, &text)) && own > score + self.rarity
+    }
 }
 
 impl WakePhrases {
     pub fn new(phrases: &[String], language: &Language, recogniser: &mut impl Recogniser) -> Self {
-        let phones =
-            || phrases.iter().map(|phrase| language.phones(language.fold(phrase).iter().map(String::as_str)).len());
+        let phones = || phrases.iter().map(|phrase| phones_of(language, phrase).len());
         let shortest = PRE_ROLL + BRISK_PHONE * phones().min().unwrap_or(0);
         let longest = PRE_ROLL + SLOW_PHONE * phones().max().unwrap_or(0).clamp(8, 14);
         let calibrate = |phrase: &String| {
@@ -60,25 +100,49 @@ impl WakePhrases {
             };
             let in_talk = talk.windows(millis(1900)).step_by(millis(500)).take(3).map(score).sum::<f32>() / 3.0;
             tracing::debug!(phrase, in_talk, threshold = threshold(in_talk));
-            Phrase { grammar, threshold: threshold(in_talk) }
+            Phrase {
+                grammar,
+                threshold: threshold(in_talk),
+                phones: phones_of(language, phrase),
+                rarity: (COMMON - in_talk).max(0.0),
+            }
         };
         Self { phrases: phrases.iter().map(calibrate).collect(), shortest, longest }
     }
 
     /// The phrase that `window` begins with, if any.
-    pub fn find(&self, window: &[f32], recognisers: &mut [impl Recogniser]) -> Option<Call> {
+    pub fn find(
+        &self,
+        language: &Language,
+        window: &[f32],
+        is_noisy: bool,
+        recognisers: &mut [impl Recogniser],
+    ) -> Option<Found> {
         let (first, others) = recognisers.split_first_mut()?;
         first.listen(window);
-        self.phrases.iter().enumerate().find_map(|(phrase, Phrase { grammar, threshold })| {
-            let opening = first.opening(grammar, threshold - FIRST_LOOK)?;
+        self.phrases.iter().enumerate().find_map(|(index, phrase)| {
+            let lenient = phrase.threshold.min(LENIENT);
+            let opening = first.opening(&phrase.grammar, lenient - FIRST_LOOK)?;
             let Opening { score, .. } = opening;
-            let second = others.first_mut().filter(|_| score < CERTAIN).map_or(score, |second| {
-                second.listen(window);
-                second.opening(grammar, 2.0 * threshold).map_or(FLOOR, |opening| opening.score)
+            let is_certain = score >= CERTAIN;
+            let mut judge = others.first_mut().filter(|_| !is_certain);
+            let second = judge.as_mut().map_or(score, |judge| {
+                judge.listen(window);
+                judge.opening(&phrase.grammar, 2.0 * lenient).map_or(FLOOR, |opening| opening.score)
             });
+            let threshold = if is_noisy || second >= LIKELY { lenient } else { phrase.threshold };
             tracing::trace!(score, second, threshold);
-            (score.midpoint(second) >= *threshold).then(|| Call { phrase, is_alone: first.ends_after(&opening) })
+            if score.midpoint(second) < threshold
+                || judge.is_some_and(|judge| second < CERTAIN && phrase.has_rival(language, judge, second))
+            {
+                return None;
+            }
+            Some(Found { call: Call { phrase: index, is_alone: first.ends_after(&opening) }, is_certain })
         })
+    }
+
+    pub fn phones(&self, index: usize) -> &[Phone] {
+        &self.phrases[index].phones
     }
 
     pub fn grammar(&self, index: usize) -> &Grammar {

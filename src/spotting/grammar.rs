@@ -160,7 +160,7 @@ impl Grammar {
         for (node, banked) in from {
             for &child in labels.iter().filter_map(|label| self.edges.get(&(node, *label))).flatten() {
                 let Node { phrase, slots, .. } = self.nodes[child as usize];
-                let restart = phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked.and(favour, slots)));
+                let restart = phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked.and(child, favour, slots)));
                 for (node, banked) in restart.into_iter().chain([(child, banked)]) {
                     match position.nodes.binary_search_by_key(&node, |(known, _)| *known) {
                         Ok(at) if banked > position.nodes[at].1 => position.nodes[at].1 = banked,
@@ -297,6 +297,23 @@ mod tests {
         assert_ne!(key(&grammar, " 20.5"), key(&grammar, " 205"));
         assert_eq!(key(&grammar, " turn on the jacuzzi"), None);
         assert_eq!(key(&grammar, " turn on the caf"), None);
+    }
+
+    #[test]
+    fn only_the_same_name_counts_as_a_repeat() {
+        let names: Vec<String> =
+            (b'a'..=b'z').flat_map(|c| ["zub", "zob"].map(|end| format!("{}{end}", c as char))).collect();
+        let grammar = grammar("en", &format!("'{}'", names.join("', '")));
+        let favour =
+            |text: String| grammar.finish(&grammar.advance(&grammar.start(), text.as_bytes()).unwrap()).unwrap().favour;
+        for name in &names {
+            let alone = favour(format!(" {name}"));
+            assert!(favour(format!(" {name} off")) > alone && favour(format!(" {name} on")) > alone, "{name}");
+            assert!(
+                names.iter().all(|other| (favour(format!(" {name} {other}")) < alone) == (other == name)),
+                "{name}"
+            );
+        }
     }
 
     #[test]

@@ -10,6 +10,10 @@ use crate::language::Role::{self, *};
 const TARGET: u64 = 1 << 63;
 const DEED: u64 = 1 << 62;
 const COMMAND: u64 = TARGET | DEED;
+/// The bit of a phrase that is not expected twice: a name, or a word for an action.
+const NAME: u64 = 1 << 61;
+/// How many names back a repeat is looked for.
+const REMEMBERED: usize = 7;
 
 /// For having both a target and a deed.
 const COMPLETE: f32 = 2.0;
@@ -49,15 +53,22 @@ const FRAMES: [Role; 16] = [
 pub struct Banked {
     pub favour: f32,
     slots: u64,
+    /// The ids of the latest names, the newest first. No phrase has the id 0.
+    names: [u32; REMEMBERED],
 }
 
 impl Banked {
-    /// After one more phrase.
-    pub fn and(self, favour: f32, slots: u64) -> Self {
-        let is_repeat = self.slots & slots & !COMMAND != 0;
+    /// After one more phrase, which has this `id`.
+    pub fn and(mut self, id: u32, favour: f32, slots: u64) -> Self {
+        let is_name = slots & NAME != 0;
+        let is_repeat = self.slots & slots & !(COMMAND | NAME) != 0 || is_name && self.names.contains(&id);
+        if is_name {
+            self.names.rotate_right(1);
+            self.names[0] = id;
+        }
         let completes = self.slots & COMMAND != COMMAND && (self.slots | slots) & COMMAND == COMMAND;
         let earned = if is_repeat { REPEAT } else { favour } + if completes { COMPLETE } else { 0.0 };
-        Self { favour: self.favour + earned, slots: self.slots | slots }
+        Self { favour: self.favour + earned, slots: self.slots | slots, ..self }
     }
 }
 
@@ -91,7 +102,7 @@ pub fn favour(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> f3
 }
 
 /// What a phrase supplies to a command, as bits: [`TARGET`], [`DEED`], the attribute that it can only be a value
-/// of, and for a name, one of 30 that stands for it.
+/// of, and [`NAME`].
 pub fn slots(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> u64 {
     let is_value = |sense: &&Sense| matches!(sense, Sense::Value(..));
     let attribute = entry.senses.iter().find(is_value).and_then(Sense::attribute);
@@ -100,12 +111,11 @@ pub fn slots(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> u64
         && entry.senses.iter().all(|sense| sense.attribute() == attribute);
     let is_own_value = attribute.is_some() && entry.origin > Origin::Pack;
     let is_scene = entry.thing.as_ref().is_some_and(|thing| thing.named.iter().any(|id| home[*id].kind == Kind::Scene));
-    let own = 1 << (32 + crc32fast::hash(entry.units.concat().as_bytes()) % 30);
     let bits = [
         (entry.thing.is_some() || is_own_value, TARGET),
         (is_scene || entry.thing.is_none() && entry.senses.iter().any(usable), DEED),
         (is_only, attribute.map_or(0, |id| id.bit().into())),
-        (entry.thing.is_some() || !entry.senses.is_empty() && entry.roles.is_empty(), own),
+        (entry.thing.is_some() || !entry.senses.is_empty() && entry.roles.is_empty(), NAME),
     ];
     bits.iter().filter(|(applies, _)| *applies).fold(0, |all, (_, bit)| all | bit)
 }

@@ -59,7 +59,7 @@ pub fn apply(
             () if !is_garbled => by_sound.max(LEFT_TO_VOTE),
             () => by_sound,
         };
-        tracing::trace!(heard = text_of(heard), forced = text_of(forced), cost, apart, allowed, skipped);
+        tracing::trace!(cost, apart, allowed, skipped);
         strain = strain.max(cost / allowed);
         if skipped || cost > allowed {
             notes.push(format!("\"{}\" was forced where \"{}\" was heard", text_of(forced), text_of(heard)));

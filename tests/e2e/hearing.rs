@@ -42,12 +42,18 @@ fn the_wake_phrase_opens_the_unit_for_six_seconds_and_a_yes_needs_it_too() {
     let mut listener = listener("en", &["computer"]);
     let [wake, command, unlock, yes, talk] = ["wake", "command", "unlock", "yes", "talk"].map(recording);
     let unpadded = |sound: &[f32]| sound[3200..sound.len() - 1600].to_vec();
-    let rows: [(_, _, &[&str]); 8] = [
+    let rows: [(_, _, &[&str]); 10] = [
         ("no wake phrase", vec![command.clone()], &[]),
         ("no pause after it", vec![unpadded(&wake), unpadded(&command)], &["reading_lamp:on"]),
         ("a pause after it", vec![wake.clone(), silence(4.0), command.clone()], &["reading_lamp:on"]),
         ("too long a pause", vec![wake.clone(), silence(7.0), command.clone()], &[]),
-        ("straight after talk", vec![unpadded(&talk), wake.clone(), command.clone()], &["reading_lamp:on"]),
+        ("straight after its speaker's talk", vec![bare("talk"), bare("wake"), command.clone()], &[]),
+        (
+            "after talk and a pause",
+            vec![talk.clone(), silence(0.6), wake.clone(), command.clone()],
+            &["reading_lamp:on"],
+        ),
+        ("after a greeting", vec![recording("greeted")], &["kettle:on"]),
         ("a bare yes", vec![unlock.clone(), silence(2.0), yes.clone()], &[]),
         ("a yes by name", vec![unlock.clone(), silence(2.0), wake.clone(), yes.clone()], &["front_door:unlock"]),
         ("a late yes", vec![unlock, silence(10.0), wake, yes], &[]),
@@ -157,12 +163,16 @@ fn a_command_that_a_room_could_narrow_waits_for_it() {
 }
 
 #[test]
-fn the_units_own_reply_is_not_obeyed() {
+fn the_units_own_reply_is_not_obeyed_but_its_opposite_is() {
     let mut listener = listener("en", &[]);
     let reply = [recording("reply"), silence(2.0)].concat();
     assert_eq!(results_in_time(&mut listener, &reply)[0].0, ["reading_lamp:on"]);
     listener.expect_echo("Reading lamp on.");
     assert!(listener.push(&reply, &States::default()).iter().all(|heard| !matches!(heard, Heard::Addressed { .. })));
+    let heard = listener.push(&[recording("lamp-off"), silence(2.0)].concat(), &States::default());
+    let is_off =
+        |heard: &Heard| matches!(heard, Heard::Addressed { report, .. } if report.gist() == "reading_lamp:off");
+    assert!(heard.iter().any(is_off), "{heard:#?}");
 }
 
 #[test]
@@ -180,4 +190,13 @@ fn after_warm_up_the_recogniser_takes_no_memory_for_a_longer_utterance() {
         let searching = allocation_counter::measure(|| drop(whisper.transcribe(&Unconstrained, Lead::None, true)));
         assert!(searching.bytes_current <= 0 && searching.bytes_max < 8 << 20, "{searching:?}");
     });
+}
+
+#[test]
+fn a_name_does_not_turn_off_into_on() {
+    let home = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&home, "devices.compressor = { kind = 'switch' }").unwrap();
+    let recording = in_project("tests/audio/compressor.ogg");
+    let heard = results(sayso().args(["hear", "--json", "--no-wake", "--home"]).arg(home.path()).arg(recording));
+    assert_eq!(heard[0]["commands"][0]["operation"], "off");
 }
