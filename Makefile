@@ -1,7 +1,7 @@
 # Each target sets up all that it needs on Debian or Raspberry Pi OS, given Rust.
 
 BUILD_PACKAGES := build-essential pkg-config libasound2-dev ca-certificates
-TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3
+TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3 ffmpeg
 SAYSO := $(or $(CARGO_TARGET_DIR),target)/release/sayso
 ARCHITECTURES := arm64 amd64
 
@@ -13,6 +13,7 @@ demo: build
 # In release mode: the recogniser is too slow without optimisation.
 test: model
 	@scripts/install_packages.sh $(TEST_PACKAGES)
+	@command -v npm >/dev/null || scripts/install_packages.sh nodejs npm
 	cargo test --release --locked --all-features
 
 # A real Home Assistant, installed once under target/, in a network of its own that has only loopback.
@@ -39,8 +40,8 @@ deb: build
 	for architecture in $(ARCHITECTURES); do packaging/build_deb.sh $$architecture || exit; done
 
 bench: model
-	@scripts/install_packages.sh mosquitto
-	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk
+	@scripts/install_packages.sh mosquitto mosquitto-clients
+	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench large_home
 
 soak: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients

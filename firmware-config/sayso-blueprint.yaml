@@ -15,14 +15,14 @@ blueprint:
     may_open:
       name: Locks, doors and gates that Sayso may open
       description: >-
-        Without an entry here they can only be locked and closed. Each must be in the list above too,
-        and have an `allow` in the keyword file.
+        Without an entry here they can only be locked and closed, and a group or a scene that holds one is refused.
+        Each must be in the list above too, and have an `allow` in the keyword file.
       default: []
       selector:
         entity:
           multiple: true
           filter:
-            domain: [lock, cover]
+            domain: [lock, cover, scene]
 
 mode: parallel
 max: 500
@@ -35,6 +35,11 @@ triggers:
   - { id: all, trigger: homeassistant, event: start }
   - { id: all, trigger: event, event_type: automation_reloaded }
   - { id: one, trigger: state, entity_id: !input entities }
+
+# Each run changes this automation's own attributes, so if it were listed it would trigger itself for ever.
+conditions: >-
+  {{ trigger.id != 'one' or not trigger.entity_id.startswith('automation.')
+     or trigger.from_state is none or trigger.to_state is none or trigger.from_state.state != trigger.to_state.state }}
 
 variables:
   listed: !input entities
@@ -54,7 +59,7 @@ actions:
                 automation.turn_on: []
                 button.press: []
                 climate.set_hvac_mode: [hvac_mode]
-                climate.set_temperature: [temperature]
+                climate.set_temperature: [temperature, target_temp_low, target_temp_high]
                 climate.turn_off: []
                 climate.turn_on: []
                 cover.close_cover: []
@@ -116,17 +121,27 @@ actions:
           - variables:
               token: "t{{ context.id }}"
               refused: >-
-                {% set opens = call.action == 'cover.open_cover'
+                {% set opens = call.action in ['lock.unlock', 'cover.open_cover', 'scene.turn_on']
                      or call.action == 'cover.set_cover_position' and call.data.get('position') != 0 %}
                 {% set found = namespace(pairs=[]) %}
                 {% for entity in call.entities %}
+                  {# The entity, what it holds as a group or a scene, and what those hold in turn. #}
+                  {% set reach = namespace(all=[entity] if opens and entity in listed and entity not in may_open else []) %}
+                  {% for _ in range(5) %}
+                    {% for member in reach.all %}
+                      {% set held = (state_attr(member, 'entity_id') or []) | list
+                           + (state_attr(member, 'group_entities') or []) | list %}
+                      {% set reach.all = reach.all + held | reject('in', reach.all) | list %}
+                    {% endfor %}
+                  {% endfor %}
+                  {% set covers = reach.all | select('match', 'cover[.]') | map('state_attr', 'device_class') %}
                   {% set why =
-                       'not_allowed' if entity not in listed
+                       'not_allowed' if entity not in listed or entity == this.entity_id
                          or call.action not in known
                          or call.action.split('.')[0] != entity.split('.')[0]
                          or call.data | reject('in', known[call.action]) | list
-                         or entity not in may_open and (call.action == 'lock.unlock'
-                           or opens and state_attr(entity, 'device_class') in ['door', 'garage', 'gate'])
+                         or reach.all | select('match', 'lock[.]') | list
+                         or covers | select('in', ['door', 'garage', 'gate']) | list
                        else 'unavailable' if states[entity] is none or is_state(entity, 'unavailable')
                        else none %}
                   {% if why %}{% set found.pairs = found.pairs + [(entity, why)] %}{% endif %}
@@ -164,15 +179,23 @@ actions:
             event_data: { token: "{{ trigger.payload[:64] }}" }
 
     default:
+      # A unit that sends a list on `sync` gets only those states.
+      - variables:
+          wanted: >-
+            {{ [trigger.entity_id] if trigger.id == 'one'
+               else listed | select('in', trigger.payload_json) | list
+                 if trigger.id == 'sync' and trigger.payload_json is defined and trigger.payload_json is list
+               else listed }}
       - repeat:
-          for_each: "{{ ([trigger.entity_id] if trigger.id == 'one' else listed) | batch(100) | list }}"
+          for_each: "{{ wanted | batch(100) | list }}"
           sequence:
             - action: mqtt.publish
               data:
                 topic: sayso/home-assistant/states
                 payload: >-
                   {% set shown = ['brightness', 'color_temp_kelvin', 'current_position', 'current_temperature',
-                       'hs_color', 'humidity', 'mode', 'percentage', 'percentage_step', 'temperature',
+                       'hs_color', 'humidity', 'hvac_modes', 'mode', 'percentage', 'percentage_step',
+                       'supported_features', 'target_temp_high', 'target_temp_low', 'temperature',
                        'unit_of_measurement', 'volume_level'] %}
                   {% set found = namespace(pairs=[]) %}
                   {% for entity in repeat.item %}

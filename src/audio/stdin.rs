@@ -1,30 +1,52 @@
 //! Raw sound from a pipe.
 
-use std::io::{ErrorKind, Read};
+use std::os::fd::AsFd;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, read};
 
 use super::{AudioError, FRAME, Source};
 
+/// How long an empty pipe is waited on, in nanoseconds.
+const PATIENCE: i64 = 100_000_000;
+
 /// 16 kHz mono signed 16-bit little-endian samples, with no header.
-pub struct RawStream<R> {
-    reader: R,
+///
+/// It returns no samples whenever the pipe is empty, which tells its reader that the next ones are new.
+pub struct RawStream<P> {
+    pipe: P,
+    bytes: [[u8; 2]; FRAME],
+    filled: usize,
     samples: [f32; FRAME],
+    was_empty: bool,
 }
 
-impl<R: Read> RawStream<R> {
-    /// Reads from `reader` until it closes.
-    pub fn new(reader: R) -> Self {
-        Self { reader, samples: [0.0; FRAME] }
+impl<P: AsFd> RawStream<P> {
+    /// Reads from `pipe` until it closes.
+    pub fn new(pipe: P) -> Self {
+        Self { pipe, bytes: [[0; 2]; FRAME], filled: 0, samples: [0.0; FRAME], was_empty: false }
+    }
+
+    /// The count of bytes that were read. `None` if there were none to read.
+    fn fill(&mut self) -> Result<Option<usize>, Errno> {
+        let patience = Timespec { tv_sec: 0, tv_nsec: if self.was_empty { PATIENCE } else { 0 } };
+        self.was_empty = poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], Some(&patience))? == 0;
+        (!self.was_empty).then(|| read(&self.pipe, &mut self.bytes.as_flattened_mut()[self.filled..])).transpose()
     }
 }
 
-impl<R: Read> Source for RawStream<R> {
+impl<P: AsFd> Source for RawStream<P> {
     fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
-        let mut bytes = [[0; 2]; FRAME];
-        match self.reader.read_exact(bytes.as_flattened_mut()) {
-            Ok(()) => self.samples = bytes.map(|sample| f32::from(i16::from_le_bytes(sample)) / 32768.0),
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
-            Err(error) => return Err(AudioError::Pipe(error)),
+        while self.filled < 2 * FRAME {
+            match self.fill() {
+                Ok(None) => return Ok(Some(&[])),
+                Ok(Some(0)) => return Ok(None),
+                Ok(Some(count)) => self.filled += count,
+                Err(Errno::INTR) => {}
+                Err(error) => return Err(AudioError::Pipe(error.into())),
+            }
         }
+        (self.samples, self.filled) = (self.bytes.map(|sample| f32::from(i16::from_le_bytes(sample)) / 32768.0), 0);
         Ok(Some(&self.samples))
     }
 }

@@ -13,9 +13,10 @@ use rumqttc::{
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
+use super::links::zigbee2mqtt::{DEVICES, GROUPS, INFO};
 use crate::settings::Broker;
 
 /// A publish that is not acknowledged in this time has failed.
@@ -23,12 +24,23 @@ pub const ACK_LIMIT: Duration = Duration::from_secs(2);
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const FAREWELL_LIMIT: Duration = Duration::from_millis(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-/// The largest packet either way, in bytes.
+/// Bytes a second. While a large message comes in at this rate, the answer that we wait for may be behind it.
+const SLOWEST_LINK: f64 = 16_000.0;
+/// The most bytes in a packet either way, and in one that comes in and is not a list of Zigbee2MQTT.
+/// JSON can take 70 times its size when it is parsed.
 const MAX_PACKET: usize = 16 << 20;
-/// The fixed header of any packet over 2 MB, in bytes.
-const LONGEST_HEADER: usize = 5;
-/// Publishes that may await their acknowledgement at once.
-const IN_FLIGHT: usize = 100;
+const MAX_MESSAGE: usize = 256 << 10;
+/// Publishes, or topics of a subscription, that may await their acknowledgement at once.
+pub const IN_FLIGHT: usize = 100;
+
+/// The most bytes in an incoming message on this topic.
+fn size_limit(topic: &[u8]) -> usize {
+    match () {
+        () if topic.ends_with(DEVICES.as_bytes()) => MAX_PACKET,
+        () if topic.ends_with(INFO.as_bytes()) || topic.ends_with(GROUPS.as_bytes()) => 2 << 20,
+        () => MAX_MESSAGE,
+    }
+}
 
 /// Why there is no connection.
 #[derive(Debug, thiserror::Error)]
@@ -69,6 +81,8 @@ pub struct Connection {
     /// Messages that came while we waited for an acknowledgement.
     received: std::collections::VecDeque<Publish>,
     next_ping: Instant,
+    /// Pings that the broker has yet to answer.
+    open_pings: usize,
 }
 
 /// A message at least once.
@@ -97,6 +111,7 @@ impl Connection {
                 to_skip: 0,
                 received: [].into(),
                 next_ping: Instant::now() + KEEP_ALIVE,
+                open_pings: 0,
             };
             let mut connect = Connect::new(client_id);
             connect.keep_alive = KEEP_ALIVE.as_secs() as u16;
@@ -115,30 +130,52 @@ impl Connection {
         timeout(CONNECT_LIMIT, open).await.map_err(|_| LinkError::Timeout(CONNECT_LIMIT))?
     }
 
+    /// Subscribes to at most [`IN_FLIGHT`] topics. Their retained messages have come when it returns.
     pub async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
-        let filters: Vec<_> =
-            topics.into_iter().map(|topic| SubscribeFilter::new(topic.into(), QoS::AtMostOnce)).collect();
-        for batch in filters.chunks(IN_FLIGHT) {
-            self.request(Request::Subscribe(Subscribe::new_many(batch.to_vec()))).await?;
-        }
-        Ok(())
+        let filters = topics.into_iter().map(|topic| SubscribeFilter::new(topic.into(), QoS::AtMostOnce));
+        self.request(Request::Subscribe(Subscribe::new_many(filters))).await?;
+        self.probe().await
+    }
+
+    /// Returns once the broker has shown that it is reading. What is written to a frozen one cannot be recalled.
+    pub async fn probe(&mut self) -> Result<(), LinkError> {
+        self.ping().await?;
+        self.wait_until(|connection| connection.open_pings == 0).await
     }
 
     /// Returns once the broker has every message. After an error the connection must be dropped.
     pub async fn publish(&mut self, messages: &[Publish]) -> Result<(), LinkError> {
-        let deliver = async {
-            for batch in messages.chunks(IN_FLIGHT) {
-                for message in batch {
-                    self.request(Request::Publish(message.clone())).await?;
-                }
-                while self.state.inflight() > 0 {
-                    let packet = self.read().await?;
-                    self.handle(packet).await?;
-                }
+        for batch in messages.chunks(IN_FLIGHT) {
+            for message in batch {
+                self.request(Request::Publish(message.clone())).await?;
             }
-            Ok(())
-        };
-        timeout(ACK_LIMIT, deliver).await.map_err(|_| LinkError::Timeout(ACK_LIMIT))?
+            self.wait_until(|connection| connection.state.inflight() == 0).await?;
+        }
+        Ok(())
+    }
+
+    async fn wait_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), LinkError> {
+        let mut deadline = Instant::now() + ACK_LIMIT;
+        while !is_done(self) {
+            if let Some(packet) = self.parse()? {
+                self.handle(packet).await?;
+                continue;
+            }
+            let bytes = timeout_at(deadline, self.fill()).await.map_err(|_| LinkError::Timeout(ACK_LIMIT))??;
+            deadline =
+                (deadline + Duration::from_secs_f64(bytes as f64 / SLOWEST_LINK)).min(Instant::now() + ACK_LIMIT);
+            self.keep_alive().await?;
+        }
+        Ok(())
+    }
+
+    async fn ping(&mut self) -> Result<(), LinkError> {
+        (self.open_pings, self.next_ping) = (self.open_pings + 1, Instant::now() + KEEP_ALIVE);
+        self.write(Packet::PingReq).await
+    }
+
+    async fn keep_alive(&mut self) -> Result<(), LinkError> {
+        if Instant::now() >= self.next_ping { self.ping().await } else { Ok(()) }
     }
 
     /// Waits until [`Self::receive`] has something to do. It may be cancelled at any point.
@@ -155,17 +192,14 @@ impl Connection {
         if let Some(packet) = packet {
             self.handle(packet).await?;
         }
-        if Instant::now() >= self.next_ping {
-            self.next_ping = Instant::now() + KEEP_ALIVE;
-            self.request(Request::PingReq(rumqttc::PingReq)).await?;
-        }
+        self.keep_alive().await?;
         Ok(self.received.pop_front())
     }
 
     /// The next message, or `None` if none comes in this time.
     pub async fn next_message(&mut self, patience: Duration) -> Result<Option<Publish>, LinkError> {
         let deadline = Instant::now() + patience;
-        while let Ok(packet) = tokio::time::timeout_at(deadline, self.ready()).await {
+        while let Ok(packet) = timeout_at(deadline, self.ready()).await {
             if let Some(message) = self.receive(packet?).await? {
                 return Ok(Some(message));
             }
@@ -181,6 +215,9 @@ impl Connection {
     }
 
     async fn handle(&mut self, packet: Packet) -> Result<(), LinkError> {
+        if packet == Packet::PingResp {
+            self.open_pings = self.open_pings.saturating_sub(1);
+        }
         let answer = self.state.handle_incoming_packet(packet)?;
         for event in self.state.events.drain(..) {
             if let Event::Incoming(Packet::Publish(message)) = event {
@@ -209,23 +246,52 @@ impl Connection {
 
     async fn read(&mut self) -> Result<Packet, LinkError> {
         loop {
+            match self.parse()? {
+                Some(packet) => return Ok(packet),
+                None => self.fill().await?,
+            };
+        }
+    }
+
+    /// Reads more bytes, and returns how many.
+    async fn fill(&mut self) -> Result<usize, LinkError> {
+        self.incoming.reserve(if self.incoming.len() == self.incoming.capacity() { 16 << 10 } else { 0 });
+        Some(self.stream.read_buf(&mut self.incoming).await?).filter(|count| *count > 0).ok_or(LinkError::Closed)
+    }
+
+    /// The next packet, if all of it has come. A message over its topic's limit is skipped as it comes.
+    /// Were the connection dropped instead, a retained message would drop it again each time.
+    fn parse(&mut self) -> Result<Option<Packet>, LinkError> {
+        loop {
             let dropped = self.to_skip.min(self.incoming.len());
             self.incoming.advance(dropped);
             self.to_skip -= dropped;
-            match Packet::read(&mut self.incoming, MAX_PACKET) {
-                Err(rumqttc::Error::InsufficientBytes(_)) => {}
-                // Were the connection dropped instead, a retained message would drop it again each time.
+            let size = match Packet::read(&mut self.incoming, MAX_MESSAGE) {
+                Err(rumqttc::Error::InsufficientBytes(_)) => return Ok(None),
                 Err(rumqttc::Error::PayloadSizeLimitExceeded(size))
                     if self.incoming[0] >> 4 == PacketType::Publish as u8 =>
                 {
-                    tracing::warn!("a message is ignored: it is over the limit of {} MB", MAX_PACKET >> 20);
-                    self.to_skip = LONGEST_HEADER + size;
-                    continue;
+                    size
                 }
-                other => return Ok(other?),
-            }
-            if self.stream.read_buf(&mut self.incoming).await? == 0 {
-                return Err(LinkError::Closed);
+                other => return Ok(Some(other?)),
+            };
+            // The fixed header is the type, and the size at 7 bits a byte. The topic follows, after its length.
+            let header = 2 + size.ilog2() as usize / 7;
+            let Some((length, rest)) = self.incoming[header..].split_first_chunk() else { return Ok(None) };
+            let Some(topic) = rest.get(..u16::from_be_bytes(*length).into()) else { return Ok(None) };
+            let limit = size_limit(topic);
+            if size > limit {
+                let topic = String::from_utf8_lossy(topic);
+                tracing::warn!("a message on {topic:?} is ignored: it is over the limit of {} kB", limit >> 10);
+                self.to_skip = header + size;
+            } else if self.incoming.len() < header + size {
+                self.incoming.reserve(header + size - self.incoming.len());
+                return Ok(None);
+            } else {
+                let packet = Packet::read(&mut self.incoming, limit)?;
+                // The large buffer is then freed with the message.
+                self.incoming = BytesMut::from(&self.incoming[..]);
+                return Ok(Some(packet));
             }
         }
     }

@@ -5,6 +5,8 @@ mod color;
 pub(crate) mod connection;
 mod discovery;
 mod dispatch;
+mod health;
+mod heartbeat;
 pub(crate) mod links;
 mod order;
 mod outbox;
@@ -24,7 +26,7 @@ use self::session::Session;
 pub use self::shared::{Household, Part, Shared};
 pub use self::topics::Topics;
 use crate::decide::Status;
-use crate::home::Home;
+use crate::home::{Home, States};
 use crate::report::Report;
 use crate::settings::Broker;
 
@@ -76,13 +78,20 @@ pub struct Bus {
     pub notify: Box<dyn Fn(Notice) + Send>,
 }
 
+fn log_reload(home: &Home) {
+    tracing::info!("the keyword file is reloaded; devices: {}", home.devices().len());
+}
+
 impl Bus {
     /// Runs until `events` closes.
     pub async fn run(self, mut events: Receiver<Event>) {
         let (mut retry, mut last_fault) = (FIRST_RETRY, String::new());
+        let (instance, mut has_connected) = (format!("{:08x}", fastrand::u32(..)), false);
         for attempt in 0_u64.. {
             self.shared.beat();
-            let Some(connected) = self.refusing(&mut events, Session::open(&self, attempt == 0)).await else { return };
+            let opening = Session::open(&self, &instance, !has_connected);
+            let Some(connected) = self.refusing(&mut events, opening).await else { return };
+            has_connected |= connected.is_ok();
             if attempt == 0 {
                 (self.notify)(Notice::Tried);
             }
@@ -92,13 +101,11 @@ impl Bus {
                     tracing::info!("connected to {}", self.broker);
                     last_fault.clear();
                     let Err(fault) = session.serve(&mut events).await else { return };
-                    let hint =
-                        if began.elapsed() < 2 * LAST_RETRY { "; has another unit the same `unit`?" } else { "" };
-                    format!("lost the broker at {}: {fault}{hint}", self.broker)
+                    format!("lost the broker at {}: {fault}", self.broker)
                 }
                 Err(fault) => format!("cannot reach the broker at {}: {fault}", self.broker),
             };
-            self.shared.reset(self.shared.household().home);
+            self.shared.reset(self.shared.household().home, States::default());
             if fault != last_fault {
                 tracing::error!("{fault} (retrying; no command is sent meanwhile)");
                 last_fault = fault;
@@ -119,7 +126,10 @@ impl Bus {
                 done = &mut work => return Some(done),
                 event = events.recv() => match event? {
                     Event::Result(delivery) => self.refuse(delivery, "there is no connection to the broker"),
-                    Event::Reloaded(home) => self.shared.reset(home),
+                    Event::Reloaded(home) => {
+                        log_reload(&home);
+                        self.shared.reset(home, States::default());
+                    }
                     Event::Paused { .. } => {}
                 },
             }
@@ -132,6 +142,7 @@ impl Bus {
             tracing::warn!("{} command(s) not sent: {why}", report.commands.len());
             report.settle(&home, std::iter::repeat(Status::Offline));
         }
+        report.answer_from(&home, &States::default());
         (self.notify)(Notice::Served(report));
     }
 }

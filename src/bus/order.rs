@@ -52,6 +52,18 @@ impl Order {
         })
     }
 
+    /// What a change comes to on a device that is off, for the reply: "brighter" lights a lamp, and "dimmer" does nothing.
+    pub fn effect(&self, command: &Command, states: &States) -> Option<Command> {
+        let is_change = matches!(command.operation, Operation::Increase | Operation::Decrease);
+        let (operation, attribute, value) = match self {
+            _ if !is_change || states.state(command.device) != Some(State::Off) => return None,
+            Self::Do(operation) => (*operation, None, None),
+            Self::Level(attribute, level) => (Operation::Set, Some(*attribute), Some(Value::Number(*level))),
+            Self::Choose(..) | Self::Step(..) => return None,
+        };
+        Some(Command { device: command.device, operation, attribute, value })
+    }
+
     /// The red, green and blue of the colour that it chooses.
     pub fn rgb(&self) -> Option<[u8; 3]> {
         let Self::Choose(AttributeId::COLOR, id) = self else { return None };

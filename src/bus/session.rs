@@ -9,93 +9,129 @@ use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
 use super::arbiter::{Arbiter, Ruling};
-use super::connection::{ACK_LIMIT, Connection, LinkError, message};
+use super::connection::{ACK_LIMIT, Connection, IN_FLIGHT, LinkError, message};
 use super::dispatch::Dispatcher;
-use super::links::Links;
+use super::health::Health;
+use super::heartbeat::{Heartbeat, Step};
+use super::links::{Links, home_assistant};
 use super::topics::{CLAIMS, STATUSES, peer};
-use super::{Bus, Delivery, Event, Notice, discovery, outbox};
-use crate::decide::{Outcome, Status};
-use crate::home::Home;
+use super::{Bus, Delivery, Event, Notice, Part, discovery, outbox};
+use crate::decide::Outcome;
+use crate::home::{DeviceId, Home, Link, States};
 
 /// How often time limits are looked at, with and without anything under way.
 const BUSY_TICK: Duration = Duration::from_millis(8);
 const IDLE_TICK: Duration = Duration::from_millis(200);
-/// How often the microphone's level is published.
-const HEALTH_PERIOD: Duration = Duration::from_secs(10);
-/// A result that has waited this long for a nearer unit is too late to act on.
+/// A result that has waited this long for a nearer unit, or for the broker, is too late to act on.
 const TAKEOVER_LIMIT: Duration = Duration::from_secs(6);
+const QUIET_BLUEPRINT: &str =
+    "Home Assistant does not answer, so its states are unknown; see that it runs, and that its automation Sayso is on";
 
 pub struct Session<'a> {
     bus: &'a Bus,
     connection: Connection,
     home: Arc<Home>,
     links: Links,
+    heartbeat: Heartbeat,
     arbiter: Arbiter,
     /// Results that wait for the arbiter's ruling, oldest first.
     unruled: Vec<Delivery>,
+    /// Results that are ours to serve, and wait for the broker to show that it is reading.
+    ours: Vec<Delivery>,
     dispatcher: Dispatcher,
     outgoing: Vec<Publish>,
-    /// The problem that was last published, and when.
-    health: Option<(Option<String>, Instant)>,
+    health: Health<'a>,
 }
 
 impl<'a> Session<'a> {
-    /// Connects, and takes in what the broker has retained.
-    pub async fn open(bus: &'a Bus, is_first: bool) -> Result<Self, LinkError> {
+    /// Connects, and takes in what the broker has retained. `is_first` holds until a connection has been made.
+    pub async fn open(bus: &'a Bus, instance: &'a str, is_first: bool) -> Result<Self, LinkError> {
         let (topics, home) = (&bus.topics, bus.shared.household().home);
         let will = message(&topics.status, "offline", true);
         let mut session = Self {
             connection: Connection::open(&bus.broker, &format!("sayso-{}", topics.unit), Some(will)).await?,
-            links: Links::new(Arc::clone(&home)),
+            links: Links::new(Arc::clone(&home), Instant::now()),
+            heartbeat: Heartbeat::new(Instant::now()),
             arbiter: Arbiter::new(&topics.unit, &bus.wake),
             unruled: Vec::new(),
+            ours: Vec::new(),
             dispatcher: Dispatcher::default(),
             outgoing: Vec::new(),
-            health: None,
+            health: Health::new(bus, instance),
             home,
             bus,
         };
         // The broker's copy of the mute state serves a unit whose disk cannot be written.
-        let own = [&topics.mute_set, &topics.listen, &topics.ack].into_iter().chain(is_first.then_some(&topics.mute));
-        session.connection.subscribe(own.map(String::as_str).chain([discovery::BIRTH_TOPIC, STATUSES, CLAIMS])).await?;
-        session.meet_devices().await?;
+        let own = [&topics.mute_set, &topics.listen, &topics.ack, if is_first { &topics.mute } else { &topics.health }];
+        session
+            .subscribe(own.map(String::as_str).into_iter().chain([discovery::BIRTH_TOPIC, STATUSES, CLAIMS]))
+            .await?;
+        session.meet(session.home.devices().collect()).await?;
         session.announce();
         Ok(session)
     }
 
-    async fn meet_devices(&mut self) -> Result<(), LinkError> {
-        self.connection.subscribe(self.links.topics()).await?;
-        // Retained messages come before the acknowledgement of this one.
-        self.connection.publish(&[discovery::announcement(&self.bus.topics, self.bus.area.as_deref())]).await?;
+    async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
+        self.connection.subscribe(topics).await?;
         while let Some(incoming) = self.connection.receive(None).await? {
             self.take_in(&incoming);
         }
-        self.outgoing.extend(self.links.enquiries(self.home.devices()));
-        self.ask_home_assistant();
+        self.bus.shared.beat();
         Ok(())
     }
 
-    fn ask_home_assistant(&mut self) {
-        self.outgoing.extend(self.links.uses_home_assistant().then(|| message(&self.bus.topics.sync, "", false)));
+    /// Listens to these devices, and asks for their states.
+    async fn meet(&mut self, devices: Vec<DeviceId>) -> Result<(), LinkError> {
+        for batch in self.links.topics(&devices).chunks(IN_FLIGHT) {
+            self.subscribe(batch.iter().map(String::as_str)).await?;
+        }
+        devices.into_iter().for_each(|device| self.links.ask(device));
+        self.heartbeat = Heartbeat::new(Instant::now());
+        self.keep_states_fresh(Instant::now());
+        Ok(())
+    }
+
+    /// Asks for the states that are due, and forgets those whose source has gone quiet.
+    fn keep_states_fresh(&mut self, now: Instant) {
+        let (shared, expired) = (&self.bus.shared, self.links.expired(now));
+        self.forget(&expired);
+        self.outgoing.extend(self.links.due_enquiries(now));
+        if !self.links.uses_home_assistant() {
+            return shared.report(Part::Blueprint, None);
+        }
+        let Some(step) = self.heartbeat.step(now) else { return };
+        if step == Step::Lost {
+            shared.change_states(|states| self.links.forget_entities(states));
+            shared.report(Part::Blueprint, Some(QUIET_BLUEPRINT.to_owned()));
+        }
+        self.outgoing.push(message(&self.bus.topics.sync, if step == Step::Ping { "[]" } else { "" }, false));
+    }
+
+    fn forget(&self, devices: &[DeviceId]) {
+        if !devices.is_empty() {
+            self.bus.shared.change_states(|states| devices.iter().for_each(|device| states.forget(*device)));
+        }
     }
 
     fn announce(&mut self) {
+        self.outgoing.push(discovery::announcement(&self.bus.topics, self.bus.area.as_deref()));
         self.publish_mute();
         self.outgoing.push(message(&self.bus.topics.status, "online", true));
     }
 
     fn publish_mute(&mut self) {
         self.outgoing.push(message(&self.bus.topics.mute, if self.bus.shared.is_muted() { "ON" } else { "OFF" }, true));
-        self.health = None;
+        self.health.renew();
     }
 
     /// Returns once `events` has closed and the unit has left, or with the fault that ended the connection.
     pub async fn serve(mut self, events: &mut Receiver<Event>) -> Result<(), LinkError> {
         if let Err(fault) = self.work(events).await {
-            let why = "the broker did not acknowledge them";
-            self.unruled.into_iter().for_each(|delivery| self.bus.refuse(delivery, why));
-            for report in self.dispatcher.abandon(&self.home, Status::Offline) {
-                tracing::warn!("{} command(s) may not have been sent: {why}", report.commands.len());
+            for delivery in self.ours.into_iter().chain(self.unruled) {
+                self.bus.refuse(delivery, "the broker does not answer");
+            }
+            for report in self.dispatcher.abandon(&self.home) {
+                tracing::warn!("the broker was lost with {} command(s) under way", report.commands.len());
                 (self.bus.notify)(Notice::Served(report.into()));
             }
             return Err(fault);
@@ -152,39 +188,60 @@ impl<'a> Session<'a> {
                     );
                     self.unruled.push(delivery);
                 }
-                Event::Reloaded(home) => self.bus.shared.reset(home),
+                Event::Reloaded(home) => {
+                    self.move_house(home).await?;
+                    super::log_reload(&self.home);
+                }
             }
         }
-        if !Arc::ptr_eq(&self.home, &self.bus.shared.household().home) {
-            self.move_house().await?;
+        // The keyword file may have been reloaded while the connection was being made.
+        let current = self.bus.shared.household().home;
+        if !Arc::ptr_eq(&self.home, &current) {
+            self.move_house(current).await?;
         }
-        let now = Instant::now();
-        self.arbitrate(now);
-        let (topics, states) = (&self.bus.topics, self.bus.shared.household().states);
-        self.outgoing.extend(self.dispatcher.advance(&self.home, &self.links, &states, topics, now));
-        drop(states);
-        self.publish_health(now);
+        self.arbitrate(Instant::now());
+        if !self.ours.is_empty() {
+            self.connection.probe().await?;
+            self.start_on_ours(Instant::now());
+        }
+        let (topics, now) = (&self.bus.topics, Instant::now());
+        let progress =
+            self.dispatcher.advance(&self.home, &self.links, &self.bus.shared.household().states, topics, now);
+        self.outgoing.extend(progress.messages);
+        self.forget(&progress.silent);
+        if progress.silent.iter().any(|device| matches!(self.home[*device].link, Some(Link::HomeAssistant(_)))) {
+            self.heartbeat.doubt(now);
+        }
+        self.keep_states_fresh(now);
+        self.outgoing.extend(self.health.due(now));
         // A command counts as sent only once the broker has it.
         self.connection.publish(&std::mem::take(&mut self.outgoing)).await?;
-        let finished = self.dispatcher.finished(&self.home);
+        let finished = self.dispatcher.finished(&self.home, &self.bus.shared.household().states);
         let results: Vec<Publish> = finished.iter().map(|report| self.bus.topics.result(report)).collect();
         finished.into_iter().for_each(|report| (self.bus.notify)(Notice::Served(report.into())));
         self.connection.publish(&results).await
     }
 
-    async fn move_house(&mut self) -> Result<(), LinkError> {
-        for report in self.dispatcher.abandon(&self.home, Status::Unconfirmed) {
+    /// Devices that have not changed keep their states, and are not asked again.
+    async fn move_house(&mut self, home: Arc<Home>) -> Result<(), LinkError> {
+        for report in self.dispatcher.abandon(&self.home) {
             self.outgoing.push(self.bus.topics.result(&report));
             (self.bus.notify)(Notice::Served(report.into()));
         }
-        self.home = self.bus.shared.household().home;
-        self.links = Links::new(Arc::clone(&self.home));
-        self.meet_devices().await
+        let before = self.bus.shared.household();
+        let old = std::mem::replace(&mut self.links, Links::new(Arc::clone(&home), Instant::now()));
+        let (states, strangers) = match Arc::ptr_eq(&before.home, &self.home) {
+            true => self.links.inherit(old, &before.states),
+            false => (States::default(), home.devices().collect()),
+        };
+        self.bus.shared.reset(Arc::clone(&home), states);
+        self.home = home;
+        self.meet(strangers).await?;
+        Ok(())
     }
 
-    /// Starts on the results that are ours to serve, in their order of urgency.
+    /// Finds the results that are ours to serve, and keeps up our claims.
     fn arbitrate(&mut self, now: Instant) {
-        let mut ours = Vec::new();
         while let Some(ruling) =
             self.unruled.first().and_then(|first| self.arbiter.rule(&first.span, first.report.is_answer, now))
         {
@@ -195,40 +252,34 @@ impl<'a> Session<'a> {
                     self.arbiter.set_asking(false, now);
                     (self.bus.notify)(Notice::Yielded);
                 }
-                _ if now > delivery.reached + TAKEOVER_LIMIT => self.bus.refuse(delivery, "they would have been late"),
                 _ => {
                     let is_misplaced = ruling == Ruling::ServeFromAfar && delivery.report.rests_on_room;
                     if is_misplaced || !Arc::ptr_eq(&delivery.home, &self.home) {
                         delivery.report.doubt(&delivery.home);
                     }
-                    self.arbiter.set_asking(delivery.report.outcome == Outcome::Ask, now);
-                    ours.push(delivery);
+                    self.ours.push(delivery);
                 }
             }
         }
-        let (log, topics) = (self.bus.shared.sound(), &self.bus.topics);
-        while let Some(Delivery { mut report, span, .. }) = outbox::take_next(&mut ours) {
-            report.timing_ms.latency = log.arrival(span.end).map(|ended| now.duration_since(ended).as_millis() as u64);
-            self.outgoing.extend(topics.commands(&report));
-            self.dispatcher.add(report);
-        }
         let spans: Vec<_> = self.unruled.iter().map(|delivery| delivery.span.clone()).collect();
-        let claims = self.arbiter.advance(&spans, &log, now).into_iter();
-        self.outgoing
-            .extend(claims.map(|claim| Publish::new(&topics.claim, QoS::AtMostOnce, json!(claim).to_string())));
+        let claims = self.arbiter.advance(&spans, &self.bus.shared.sound(), now).into_iter();
+        let topic = &self.bus.topics.claim;
+        self.outgoing.extend(claims.map(|claim| Publish::new(topic, QoS::AtMostOnce, json!(claim).to_string())));
     }
 
-    fn publish_health(&mut self, now: Instant) {
-        let shared = &self.bus.shared;
-        let problem = shared.problem();
-        if self.health.as_ref().is_none_or(|(last, at)| *last != problem || now >= *at + HEALTH_PERIOD) {
-            let level =
-                shared.sound().level(HEALTH_PERIOD, now).filter(|_| !shared.is_muted()).map(|db| db.round() as i32);
-            let payload = json!({ "level_db": level, "problem": problem });
-            self.outgoing.push(message(&self.bus.topics.health, payload.to_string(), true));
-            // A level is due as soon as there is one.
-            let is_starting = level.is_none() && problem.is_none() && !shared.is_muted();
-            self.health = Some((problem, if is_starting { now - HEALTH_PERIOD * 4 / 5 } else { now }));
+    /// Starts on our results, in their order of urgency.
+    fn start_on_ours(&mut self, now: Instant) {
+        for late in self.ours.extract_if(.., |delivery| now > delivery.reached + TAKEOVER_LIMIT) {
+            self.bus.refuse(late, "they would have been late");
+        }
+        if let Some(last) = self.ours.last() {
+            self.arbiter.set_asking(last.report.outcome == Outcome::Ask, now);
+        }
+        while let Some(Delivery { mut report, span, .. }) = outbox::take_next(&mut self.ours) {
+            let ended = self.bus.shared.sound().arrival(span.end);
+            report.timing_ms.latency = ended.map(|ended| now.duration_since(ended).as_millis() as u64);
+            self.outgoing.extend(self.bus.topics.commands(&report));
+            self.dispatcher.add(report);
         }
     }
 
@@ -236,9 +287,11 @@ impl<'a> Session<'a> {
         let Bus { topics, shared, notify, .. } = self.bus;
         let (topic, now) = (incoming.topic.as_str(), Instant::now());
         let says = |word: &str| incoming.payload.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
-        let (spoke, enquiries) = shared.change_states(|states| self.links.read(incoming, states));
-        self.dispatcher.heard_from(&spoke);
-        self.outgoing.extend(enquiries);
+        self.dispatcher.heard_from(&shared.change_states(|states| self.links.read(incoming, states, now)));
+        if !incoming.retain && (topic == topics.ack || topic == home_assistant::STATES) {
+            self.heartbeat.hear(now);
+            shared.report(Part::Blueprint, None);
+        }
 
         if let Some(unit) = peer(topic, STATUSES) {
             self.arbiter.set_online(unit, says("online"));
@@ -246,6 +299,8 @@ impl<'a> Session<'a> {
             // Any other retained message is an old wish. An old "OFF" must not unmute the unit.
             if topic == topics.mute && says("on") {
                 shared.set_muted(true);
+            } else if topic == topics.health {
+                self.health.compare(&incoming.payload);
             }
         } else if let Some((unit, claim)) = peer(topic, CLAIMS).zip(serde_json::from_slice(&incoming.payload).ok()) {
             self.arbiter.receive(unit, claim, &shared.sound(), now);
@@ -258,7 +313,6 @@ impl<'a> Session<'a> {
         } else if topic == topics.listen && !shared.is_muted() {
             notify(Notice::Listen);
         } else if topic == discovery::BIRTH_TOPIC && says("online") {
-            self.outgoing.push(discovery::announcement(topics, self.bus.area.as_deref()));
             self.announce();
         } else if topic == discovery::BIRTH_TOPIC && says("offline") {
             shared.change_states(|states| self.links.forget_entities(states));

@@ -17,6 +17,12 @@ pub enum Part {
     KeywordFile,
     /// The recogniser, when it cannot keep up.
     Recogniser,
+    /// The command that speaks replies, while which the unit does not listen.
+    Voice,
+    /// The blueprint in Home Assistant, when it does not answer.
+    Blueprint,
+    /// The unit's name, when another unit has it too.
+    Name,
     /// The file that keeps the unit muted.
     Storage,
 }
@@ -73,9 +79,9 @@ impl Shared {
         change(Arc::make_mut(&mut lock(&self.household).states))
     }
 
-    /// Starts again with this home, and no state known.
-    pub(super) fn reset(&self, home: Arc<Home>) {
-        *lock(&self.household) = Household { home, states: Arc::default() };
+    /// Starts again with this home, and these states.
+    pub(super) fn reset(&self, home: Arc<Home>, states: States) {
+        *lock(&self.household) = Household { home, states: Arc::new(states) };
     }
 
     /// What the microphone heard lately.
@@ -148,6 +154,9 @@ impl Part {
             Self::Microphone => "the microphone",
             Self::KeywordFile => "the keyword file",
             Self::Recogniser => "the recogniser",
+            Self::Voice => "speaking",
+            Self::Blueprint => "the automation in Home Assistant",
+            Self::Name => "the unit's name",
             Self::Storage => "saving the mute state",
         }
     }

@@ -1,7 +1,7 @@
 //! The sign by which an order is seen to have worked.
 
 use super::color::hue;
-use super::links::Details;
+use super::links::{CLOSED_WITHIN, Details, Motion};
 use super::order::Order;
 use crate::home::{AttributeId, Device, DeviceId, Kind, Operation, Scale, State, States, Value};
 
@@ -24,25 +24,32 @@ impl Sign {
     }
 
     /// Whether the device shows it. An order that leaves no sign needs only an answer.
-    pub fn shows(&self, device: &Device, states: &States, details: Details) -> bool {
+    pub fn shows(&self, device: &Device, states: &States, details: &Details) -> bool {
         let is = |state| states.state(self.id) == Some(state);
         let level = |attribute| states.level(self.id, attribute).and_then(Value::number);
         let nears =
             |attribute, goal| level(attribute).is_some_and(|now| self.nears(device, details, attribute, now, goal));
         let heads_for = |goal: f64| {
             let way = level(AttributeId::POSITION).map_or(goal - 50.0, |now| goal - now);
-            details.motion.is_some_and(|motion| f64::from(motion) * way > 0.0) || nears(AttributeId::POSITION, goal)
+            let is_under_way = match details.motion {
+                Some(Motion::Opening) => way > 0.0,
+                Some(Motion::Closing) => way < 0.0,
+                motion => motion == Some(Motion::Running),
+            };
+            is_under_way || nears(AttributeId::POSITION, goal)
         };
         match &self.order {
             // A cover counts as open from the first crack.
             Order::Do(Operation::Open) => {
-                heads_for(100.0) || is(State::Open) && self.before.is_none_or(|was| was == 0.0)
+                heads_for(100.0) || is(State::Open) && self.before.is_none_or(|was| was <= CLOSED_WITHIN)
             }
             Order::Do(Operation::Close) => heads_for(0.0) || is(State::Closed),
-            Order::Do(Operation::Stop) => details.motion.is_none_or(|motion| motion == 0),
+            Order::Do(Operation::Stop) => details.motion.is_none_or(|motion| motion == Motion::Still),
             Order::Do(operation) => operation.leads_to().is_none_or(is),
             Order::Level(AttributeId::POSITION, goal) => heads_for(*goal),
             Order::Level(AttributeId::SPEED, 0.0) if is(State::Off) => true,
+            // A lamp that is off may still report its last level.
+            Order::Level(AttributeId::BRIGHTNESS, _) | Order::Step(..) if is(State::Off) => false,
             Order::Level(attribute, goal) => nears(*attribute, *goal),
             Order::Choose(AttributeId::COLOR, id)
                 if device.kind == Kind::Light && states.level(self.id, AttributeId::COLOR).is_none() =>
@@ -59,7 +66,7 @@ impl Sign {
     }
 
     /// Whether `now` is as near to `goal` as the device can round, or has set out for it.
-    fn nears(&self, device: &Device, details: Details, attribute: AttributeId, now: f64, goal: f64) -> bool {
+    fn nears(&self, device: &Device, details: &Details, attribute: AttributeId, now: f64, goal: f64) -> bool {
         let scale = device.attribute(attribute).and_then(|known| known.range).map(|range| range.scale);
         let slack = match scale {
             // A lamp goes as far as its whites reach.

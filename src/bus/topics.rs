@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rumqttc::Publish;
 use serde_json::json;
 
-use super::connection::message;
+use super::connection::{ACK_LIMIT, message};
 use crate::report::Report;
 
 /// Every unit's status, and its claims.
@@ -65,6 +65,7 @@ impl Topics {
             let mut payload = json!(command);
             payload["id"] = json!(format!("{}-{:x}-{index}", self.unit, now.as_micros()));
             payload["ts"] = json!(now.as_millis() as f64 / 1000.0);
+            payload["expires"] = json!((now + ACK_LIMIT).as_millis() as f64 / 1000.0);
             (payload["priority"], payload["focus"], payload["affect"]) =
                 (json!(report.priority), json!(report.focus), json!(report.affect));
             message(&self.command, payload.to_string(), false)

@@ -4,11 +4,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use crate::audio::{AudioError, Microphone, RATE, Source};
+use crate::audio::{AudioError, Microphone, RATE, Source, seconds};
 use crate::bus::{Part, Shared};
 
-/// How long live sound may wait for the listener.
-const SHELF_LIFE: Duration = Duration::from_secs(4);
+/// How long sound may wait for the listener.
+pub const SHELF_LIFE: Duration = Duration::from_secs(4);
+/// A stream that gives nothing for this long has a hole in it.
+const STALL: Duration = Duration::from_secs(2);
+/// How far a stream that comes faster than it plays may run ahead of the clock: the length of the queue.
+const MAX_LEAD: Duration = Duration::from_secs(8);
 const RETRY: Duration = Duration::from_secs(1);
 /// No room is this quiet for so many samples: the microphone is muted in the mixer, or has hung.
 const DEAD_SILENCE: usize = 5 * RATE;
@@ -24,7 +28,7 @@ const OVERRUN: &str = "the microphone had an overrun, and some sound was lost";
 pub enum Input {
     /// Live sound, from whatever this opens. The unit outlives its faults, and opens it again.
     Live(Box<dyn Fn() -> Result<Box<dyn Source>, AudioError> + Send>),
-    /// A source whose end is the unit's.
+    /// A source whose end is the unit's. It returns no samples while it has none, so that their age can be told.
     Stream(Box<dyn Source + Send>),
 }
 
@@ -37,16 +41,18 @@ impl Input {
 }
 
 pub enum Sound {
-    /// `position` is that of the first sample in the sound log. Live sound is too old to act on after `best_before`.
+    /// `position` is that of the first sample in the sound log. The sound is too old to act on after `best_before`.
     Samples {
         samples: Vec<f32>,
         position: u64,
-        best_before: Option<Instant>,
+        best_before: Instant,
     },
     /// The unit's own sound, which is left out.
     Own,
     /// Some sound was lost, or the unit is muted.
     Gap,
+    /// The stream has stalled, and this much more time has passed without sound.
+    Stall(Duration),
     End,
     Failed(AudioError),
 }
@@ -77,7 +83,24 @@ impl Capture<'_> {
     }
 
     fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
-        while source.read()?.is_some_and(|samples| self.forward(samples.to_vec(), None)) {}
+        // The next sample is due when those before it have played, or when the source was last found empty.
+        let (mut due, mut last_sound, mut missed) = (Instant::now(), Instant::now(), Duration::ZERO);
+        while let Some(samples) = source.read()? {
+            let now = Instant::now();
+            let is_heard = if samples.is_empty() {
+                // The time to answer a question does not run while the question is spoken.
+                missed += if self.sounding.load(Relaxed) { Duration::ZERO } else { now.saturating_duration_since(due) };
+                due = due.max(now);
+                now < last_sound + STALL || self.sounds.send(Sound::Stall(std::mem::take(&mut missed))).is_ok()
+            } else {
+                due = (due + Duration::from_secs_f64(seconds(samples.len() as u64))).min(now + MAX_LEAD);
+                (last_sound, missed) = (now, Duration::ZERO);
+                self.forward(samples.to_vec(), due + SHELF_LIFE)
+            };
+            if !is_heard {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -97,7 +120,7 @@ impl Capture<'_> {
             // A sentence with a hole in it can mean something else.
             let is_heard = match since_overrun {
                 0 => self.sounds.send(Sound::Gap).is_ok(),
-                _ => self.forward(samples, Some(Instant::now() + SHELF_LIFE)),
+                _ => self.forward(samples, Instant::now() + SHELF_LIFE),
             };
             if !is_heard {
                 break;
@@ -107,7 +130,7 @@ impl Capture<'_> {
     }
 
     /// False once nobody listens any more.
-    fn forward(&self, samples: Vec<f32>, best_before: Option<Instant>) -> bool {
+    fn forward(&self, samples: Vec<f32>, best_before: Instant) -> bool {
         let sound = match () {
             () if self.shared.is_muted() => Sound::Gap,
             () if self.sounding.load(Relaxed) => Sound::Own,

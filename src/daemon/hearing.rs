@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc::Sender;
 
 use super::DaemonError;
-use super::capture::Sound;
+use super::capture::{SHELF_LIFE, Sound};
 use super::reload::Watcher;
 use crate::audio::FRAME;
 use crate::bus::{Delivery, Event, Household, Part, Shared};
@@ -35,6 +35,8 @@ pub struct Hearing<'a, R> {
     pub events: Sender<Event>,
     /// The sound log's position at the listener's position 0, once it has had sound since its last reset.
     pub origin: Option<u64>,
+    /// Of the latest sound.
+    pub best_before: Instant,
     /// When old sound was last dropped.
     pub fell_behind: Option<Instant>,
 }
@@ -60,13 +62,12 @@ impl<R: Recogniser> Hearing<'_, R> {
             }
         }
         match sound {
-            Sound::Samples { best_before: Some(best_before), .. } if Instant::now() > best_before => {
-                let problem = "the recogniser has fallen behind, so old sound is dropped; try a smaller model";
-                self.shared.report(Part::Recogniser, Some(problem.to_owned()));
-                self.fell_behind = Some(Instant::now());
+            Sound::Samples { best_before, .. } if Instant::now() > best_before => {
+                self.fall_behind();
                 self.start_afresh();
             }
-            Sound::Samples { samples, position, .. } if !self.shared.is_muted() => {
+            Sound::Samples { samples, position, best_before } if !self.shared.is_muted() => {
+                self.best_before = best_before;
                 self.origin.get_or_insert(position);
                 // A frame at a time, so that a claim goes out before the recognition that follows it.
                 samples
@@ -75,6 +76,7 @@ impl<R: Recogniser> Hearing<'_, R> {
             }
             Sound::Samples { .. } | Sound::Gap => self.start_afresh(),
             Sound::Own => self.listener.interrupt(),
+            Sound::Stall(missed) => self.listener.skip(missed),
             Sound::End => return self.pass_on(Listener::finish).map(|()| false),
             Sound::Failed(error) => return Err(error.into()),
         }
@@ -86,12 +88,13 @@ impl<R: Recogniser> Hearing<'_, R> {
 
     /// Takes up the keyword file as it is now. If that fails, the old home goes on working.
     pub fn reload(&mut self, watcher: &mut Watcher, wake: &[String]) -> Result<(), DaemonError> {
-        let loaded = watcher.load(self.listener.home(), self.listener.room(), wake);
+        let Some(loaded) = watcher.load(self.listener.home(), self.listener.room(), wake).transpose() else {
+            return Ok(());
+        };
         let moved = loaded.and_then(|(home, room)| Ok(self.listener.move_to(Arc::new(home), room)?));
         let problem =
             moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
         if problem.is_none() {
-            tracing::info!("the keyword file is reloaded; devices: {}", self.listener.home().devices().len());
             self.origin = None;
             self.events
                 .blocking_send(Event::Reloaded(Arc::clone(self.listener.home())))
@@ -99,6 +102,12 @@ impl<R: Recogniser> Hearing<'_, R> {
         }
         self.shared.report_anew(Part::KeywordFile, problem);
         Ok(())
+    }
+
+    fn fall_behind(&mut self) {
+        let problem = "the recogniser has fallen behind, so old sound is dropped; try a smaller model";
+        self.shared.report(Part::Recogniser, Some(problem.to_owned()));
+        self.fell_behind = Some(Instant::now());
     }
 
     /// What came before a gap must not be joined to what comes after.
@@ -120,8 +129,13 @@ impl<R: Recogniser> Hearing<'_, R> {
         for heard in listen(&mut self.listener, &states) {
             let event = match heard {
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
-                Heard::Addressed { span, report } => {
+                Heard::Addressed { span, mut report } => {
                     let home = Arc::clone(self.listener.home());
+                    // Recognition itself may take as long again as the sound may wait.
+                    if report.acts() && Instant::now() > self.best_before + SHELF_LIFE {
+                        report.doubt(&home);
+                        self.fall_behind();
+                    }
                     Event::Result(Delivery::new(report, home, origin + span.start..origin + span.end))
                 }
                 Heard::Overheard => continue,

@@ -17,7 +17,7 @@ pub use self::capture::Input;
 use self::hearing::{Hearing, Request};
 use self::reload::Watcher;
 use crate::audio::AudioError;
-use crate::bus::{Bus, Notice, Shared, Topics};
+use crate::bus::{Bus, Notice, Part, Shared, Topics};
 use crate::feedback::Cue;
 use crate::listener::{Listener, Options};
 use crate::settings::Settings;
@@ -87,8 +87,8 @@ pub fn run(
     })?;
     let sounding = Arc::new(AtomicBool::new(false));
     let speaker = spawn("feedback", {
-        let (sounding, stop) = (Arc::clone(&sounding), Arc::clone(&shared.stop));
-        move || feedback.run(&cues, &sounding, &stop)
+        let (sounding, shared) = (Arc::clone(&sounding), Arc::clone(&shared));
+        move || feedback.run(&cues, &sounding, &shared.stop, |problem| shared.report(Part::Voice, problem))
     })?;
     // A command in the first moments would otherwise find no connection.
     while has_tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) && !shared.is_stopping()
@@ -100,7 +100,8 @@ pub fn run(
         move || Capture { sounds: &send_sound, shared: &shared, sounding: &sounding }.run(input)
     })?;
 
-    let mut hearing = Hearing { listener, shared: &shared, events, origin: None, fell_behind: None };
+    let mut hearing =
+        Hearing { listener, shared: &shared, events, origin: None, best_before: Instant::now(), fell_behind: None };
     let helpers = [("bus", bus), ("feedback", speaker)];
     tell_systemd(NotifyState::Ready);
     let mut petted = Instant::now();

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use crate::document::Faults;
 use crate::home::{Home, RoomId};
 
-const POLL: Duration = Duration::from_millis(400);
+const POLL: Duration = Duration::from_millis(200);
+/// How long a file must stand still before it may loosen a guard. One that is saved half-way can be valid.
+const SETTLING: Duration = Duration::from_secs(10);
 
 /// Why the new keyword file is not used.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +33,8 @@ pub struct Watcher {
     read: Stamp,
     seen: Stamp,
     looked: Instant,
+    /// The version that was last read loosens a guard, and has stood still since then.
+    held_since: Option<Instant>,
 }
 
 fn stamp(path: &PathBuf) -> Stamp {
@@ -40,7 +44,7 @@ fn stamp(path: &PathBuf) -> Stamp {
 impl Watcher {
     /// The file as it is now counts as read.
     pub fn new(path: PathBuf) -> Self {
-        Self { read: stamp(&path), seen: stamp(&path), looked: Instant::now(), path }
+        Self { read: stamp(&path), seen: stamp(&path), looked: Instant::now(), held_since: None, path }
     }
 
     /// Whether there is a new version. One that is still being written has to stand still first.
@@ -50,18 +54,24 @@ impl Watcher {
         }
         self.looked = Instant::now();
         let before = std::mem::replace(&mut self.seen, stamp(&self.path));
-        self.seen == before && self.seen != self.read
+        self.seen == before && (self.seen != self.read || self.has_settled())
     }
 
-    /// The home that takes the place of `old`, and the unit's room in it.
+    fn has_settled(&self) -> bool {
+        self.held_since.is_some_and(|since| since.elapsed() >= SETTLING)
+    }
+
+    /// The home that takes the place of `old`, and the unit's room in it. `None` while the file has yet to settle.
     pub fn load(
         &mut self,
         old: &Home,
         room: Option<RoomId>,
         wake: &[String],
-    ) -> Result<(Home, Option<RoomId>), ReloadError> {
-        self.read = stamp(&self.path);
+    ) -> Result<Option<(Home, Option<RoomId>)>, ReloadError> {
+        let (has_settled, held_since) = (self.has_settled(), self.held_since.take());
+        let before = std::mem::replace(&mut self.read, stamp(&self.path));
         let mut home = Home::load(&self.path)?;
+        let is_unchanged = before == self.read && stamp(&self.path) == self.read;
         if home.language.code != old.language.code {
             return Err(ReloadError::Language);
         }
@@ -69,6 +79,16 @@ impl Watcher {
         let room =
             room.map(|room| home.find_room(&old[room].id).ok_or_else(|| ReloadError::NoRoom(old[room].id.clone())));
         let room = room.transpose()?;
-        Ok((home, room))
+        let loosened = home.loosened_since(old).join(", ");
+        if loosened.is_empty() {
+            return Ok(Some((home, room)));
+        } else if !(has_settled && is_unchanged) {
+            let seconds = SETTLING.as_secs();
+            tracing::info!("the keyword file guards {loosened} less, so it must first stay as it is for {seconds} s");
+            self.held_since = held_since.filter(|_| is_unchanged).or(Some(Instant::now()));
+            return Ok(None);
+        }
+        tracing::warn!("the keyword file has loosened the guard on {loosened}");
+        Ok(Some((home, room)))
     }
 }

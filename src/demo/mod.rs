@@ -6,7 +6,7 @@ mod simulation;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -52,8 +52,10 @@ struct Playlist {
 
 impl Source for Playlist {
     fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
-        let Ok(next) = self.recordings.recv() else { return Ok(None) };
-        self.playing = next;
+        self.playing = match self.recordings.recv_timeout(Duration::from_millis(100)) {
+            Err(RecvTimeoutError::Disconnected) => return Ok(None),
+            next => next.unwrap_or_default(),
+        };
         Ok(Some(&self.playing))
     }
 }

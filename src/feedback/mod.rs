@@ -3,6 +3,7 @@
 mod tones;
 mod voice;
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
@@ -14,6 +15,8 @@ use crate::report::Report;
 
 /// How long the room rings after our sound.
 const RINGING: Duration = Duration::from_millis(150);
+/// Hardly any reply takes this long to speak.
+const LONG_REPLY: Duration = Duration::from_secs(10);
 /// A speaker that is missing is tried no more often, since the sound system complains each time.
 const RETRY: Duration = Duration::from_secs(300);
 
@@ -55,7 +58,8 @@ pub struct Feedback {
 
 impl Feedback {
     /// Gives each cue in turn. `sounding` is set while the microphone hears us speak.
-    pub fn run(&self, cues: &Receiver<Cue>, sounding: &AtomicBool, stop: &AtomicBool) {
+    /// `report` is told what is wrong with the command that speaks, or that nothing is.
+    pub fn run(&self, cues: &Receiver<Cue>, sounding: &AtomicBool, stop: &AtomicBool, report: impl Fn(Option<String>)) {
         let mut missed: Option<Instant> = None;
         for cue in cues.iter().take_while(|_| !stop.load(Relaxed)) {
             let speaker = self.speaker.as_ref().filter(|_| missed.is_none_or(|at| at.elapsed() > RETRY));
@@ -69,10 +73,16 @@ impl Feedback {
             }
             if let Some(words) = words {
                 sounding.store(true, Relaxed);
-                if let Err(fault) = speak(&self.voice, words, || stop.load(Relaxed)) {
-                    // Its arguments may hold a token.
-                    tracing::warn!("cannot speak with `{}`, of `audio.speak`: {fault}", self.voice[0]);
-                }
+                // Its arguments may hold a token.
+                let problem = |what: &dyn Display| Some(format!("`{}`, of `audio.speak`: {what}", self.voice[0]));
+                let began = Instant::now();
+                let spoken = speak(&self.voice, words, || {
+                    if began.elapsed() > LONG_REPLY {
+                        report(problem(&"it is still running, and the unit does not listen meanwhile"));
+                    }
+                    stop.load(Relaxed)
+                });
+                report(spoken.err().and_then(|fault| problem(&fault)));
                 std::thread::sleep(RINGING);
                 sounding.store(false, Relaxed);
                 tracing::debug!("listening again");

@@ -137,7 +137,7 @@ fn tasmota_gets_its_messages_and_its_states_come_back() {
     house.report("stat/ifan/RESULT", r#"{"POWER1":"ON","FanSpeed":0}"#);
     house.check(&[
         ("strip on", "cmnd/strip/POWER <- ON", r#"stat/strip/RESULT -> {"POWER":"ON"}"#),
-        ("strip brighter", "cmnd/strip/Dimmer <- +10", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":45}"#),
+        ("strip brighter", "cmnd/strip/Dimmer <- +", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":45}"#),
         ("strip dimmer by 20%", "cmnd/strip/Dimmer <- 25", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":25}"#),
         ("strip warm white", "cmnd/strip/CT <- 370", r#"stat/strip/RESULT -> {"POWER":"ON","Dimmer":25,"CT":370}"#),
         ("strip blue", "cmnd/strip/Color2 <- 0,0,255", r#"stat/strip/RESULT -> {"POWER":"ON","Color":"000040"}"#),
@@ -246,4 +246,70 @@ fn malformed_and_huge_messages_change_nothing() {
     assert_eq!(house.reply_to("is the window open"), "Window is closed.");
     assert_eq!(house.reply_to("is the hob on"), "I don't know the state of hob.");
     assert_eq!(house.subscriber.count(" sayso/test/status "), 1, "the connection held");
+}
+
+#[test]
+fn tasmota_is_read_and_commanded_by_its_own_settings() {
+    let home = r#"[devices]
+        shutter = { kind = "cover", class = "blind", tasmota = { topic = "roller", index = 2 } }
+        glow = { kind = "light", tasmota = { topic = "bulb", index = 1 } }
+        desk_lamp = { kind = "light", tasmota = { topic = "bulb", index = 2 } }
+        pump = { kind = "switch", tasmota = "plug" }
+        window = { kind = "sensor", class = "window", tasmota = "contact" }"#;
+    let mut house = House::start(home, &[]);
+    assert_eq!(
+        (house.subscriber.count("cmnd/roller/Status 13"), house.subscriber.count("cmnd/plug/StateText")),
+        (1, 2)
+    );
+
+    // ShutterInvert.
+    house.report("stat/roller/STATUS13", r#"{"StatusSHT":{"SHT0":{"Opt":"0000"},"SHT1":{"Opt":"0001"}}}"#);
+    house.report("stat/roller/STATUS10", r#"{"StatusSNS":{"Shutter2":{"Position":100,"Direction":0,"Target":100}}}"#);
+    assert_eq!(house.reply_to("is the shutter open"), "Shutter is closed.");
+    let opening = r#"stat/roller/SHUTTER -> {"Shutter2":{"Position":100,"Direction":1,"Target":70}}"#;
+    house.check(&[("shutter to 30%", "cmnd/roller/ShutterPosition2 <- 70", opening)]);
+
+    // SetOption37, with the answers on the topics of SetOption4.
+    let halves = |colors, whites| format!(r#"{{"POWER1":"ON","Dimmer1":{colors},"POWER2":"ON","Dimmer2":{whites}}}"#);
+    house.report("stat/bulb/STATE", &halves(10, 60));
+    house.check(&[
+        ("desk lamp brighter", "cmnd/bulb/Dimmer2 <- 70", &format!("stat/bulb/DIMMER -> {}", halves(10, 70))),
+        ("glow brighter", "cmnd/bulb/Dimmer1 <- 20", &format!("stat/bulb/DIMMER -> {}", halves(20, 70))),
+    ]);
+    assert_eq!(house.reply_to("make the desk lamp red"), "That doesn't work with desk lamp.");
+
+    // StateText and SetOption114.
+    house.report("stat/plug/RESULT", r#"{"StateText2":"AN"}"#);
+    house.check(&[("pump on", "cmnd/plug/POWER <- ON", r#"stat/plug/RESULT -> {"POWER":"AN"}"#)]);
+    house.report("stat/contact/RESULT", r#"{"Switch1":{"Action":"ON"}}"#);
+    assert_eq!(house.reply_to("is the window open"), "Window is open.");
+}
+
+#[test]
+fn a_change_on_a_lamp_that_is_off_is_told_as_what_it_came_to() {
+    let mut house = House::start("devices.lamp = { kind = 'light', zigbee2mqtt = 'lamp' }", &[]);
+    let (off, dim) = (r#"{"state":"OFF","brightness":25}"#, r#"{"state":"ON","brightness":25}"#);
+    let unconfirmed = "I sent that, but got no confirmation from lamp.";
+    for (sentence, answer, reply) in
+        [("lamp brighter", dim, "Lamp at 10%."), ("lamp dimmer", off, "Lamp off."), ("lamp brighter", off, unconfirmed)]
+    {
+        house.report("zigbee2mqtt/lamp", off);
+        house.say(sentence);
+        house.subscriber.expect("zigbee2mqtt/lamp/set");
+        house.broker.publish("zigbee2mqtt/lamp", answer, false);
+        assert_eq!(house.result()["reply"], reply);
+    }
+}
+
+#[test]
+fn one_light_that_fails_in_a_shared_call_is_the_only_one_told_as_failed() {
+    let home =
+        "[devices]\nlamp = { kind = 'light', entity = 'light.a' }\npendant = { kind = 'light', entity = 'light.b' }";
+    let mut house = House::start(home, &[]);
+    house.say("all lights off");
+    let id = house.subscriber.message("sayso/test/call")["id"].clone();
+    house.report("sayso/test/ack", &json!({ "id": id, "status": "ready", "token": "t1", "refused": {} }).to_string());
+    house.report("sayso/home-assistant/states", r#"{"light.a":{"state":"off"},"light.b":{"state":"on"}}"#);
+    house.broker.publish("sayso/test/ack", json!({ "id": id, "status": "failed" }).to_string(), false);
+    assert_eq!(house.result()["reply"], "Lamp off. Home Assistant reported an error with pendant.");
 }

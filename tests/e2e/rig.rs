@@ -144,6 +144,11 @@ impl Process {
         self.seen.extend(self.lines.try_iter());
     }
 
+    /// Takes in every line of a process that has ended.
+    pub fn read_to_end(&mut self) {
+        self.seen.extend(self.lines.iter());
+    }
+
     pub fn count(&self, text: &str) -> usize {
         self.seen.iter().filter(|line| line.contains(text)).count()
     }
@@ -158,7 +163,7 @@ impl Drop for Process {
 
 pub struct Mosquitto {
     pub port: u16,
-    _process: Process,
+    pub process: Process,
     _config: tempfile::NamedTempFile,
 }
 
@@ -176,7 +181,7 @@ impl Mosquitto {
         let mut process = Process::start(Command::new("mosquitto").env("PATH", path).arg("-c").arg(config.path()));
         process.expect("running");
         TcpStream::connect(("127.0.0.1", port)).unwrap();
-        Self { port, _process: process, _config: config }
+        Self { port, process, _config: config }
     }
 
     fn client(&self, program: &str) -> Command {

@@ -72,6 +72,67 @@ fn the_keyword_file_reloads_when_saved_or_on_sighup_and_a_broken_one_leaves_the_
 }
 
 #[test]
+fn a_half_saved_keyword_file_keeps_its_guard_and_a_settled_one_says_that_it_loosens_it() {
+    let broker = Mosquitto::start(free_port(), "");
+    let (cut, mut subscriber) = ("[devices.kettle]\nkind = 'switch'\n", broker.subscribe());
+    let whole = format!("{cut}guarded = true\n");
+    let mut unit = Unit::at_home(&whole, &broker, &mut subscriber);
+    let path = unit.folder.path().join("home.toml");
+
+    std::fs::write(&path, cut).unwrap();
+    unit.process.expect("guards kettle less");
+    unit.process.signal(Signal::HUP);
+    unit.process.expect("guards kettle less");
+    unit.hear_each(&["kettle"]);
+    assert_eq!(subscriber.message("sayso/test/result")["reason"], "not_allowed");
+    std::fs::write(&path, whole).unwrap();
+    unit.process.expect("is reloaded");
+    assert_eq!(unit.process.count("has loosened"), 0);
+
+    std::fs::write(&path, cut).unwrap();
+    unit.process.expect("has loosened the guard on kettle");
+    unit.process.expect("is reloaded");
+    unit.hear_each(&["kettle"]);
+    assert_eq!(unit.commands(&mut subscriber), ["kettle:on"]);
+}
+
+#[test]
+fn a_reload_keeps_the_states_of_unchanged_devices_and_asks_only_the_others() {
+    let broker = Mosquitto::start(free_port(), "");
+    let (home, mut subscriber) = ("devices.kettle = { kind = 'switch', zigbee2mqtt = 'kettle' }\n", broker.subscribe());
+    let mut unit = Unit::at_home(home, &broker, &mut subscriber);
+    broker.publish("zigbee2mqtt/kettle", r#"{"state":"OFF"}"#, false);
+    let more = format!("{home}devices.fan = {{ kind = 'switch', zigbee2mqtt = 'fan' }}");
+    std::fs::write(unit.folder.path().join("home.toml"), more).unwrap();
+    subscriber.expect("zigbee2mqtt/fan/get");
+    unit.hear_each(&["kettle"]);
+    assert_eq!(subscriber.message(COMMAND)["state"], "off");
+    assert_eq!(subscriber.count("zigbee2mqtt/kettle/get"), 1);
+}
+
+#[test]
+fn a_hung_command_that_speaks_is_a_problem() {
+    let broker = Mosquitto::start(free_port(), "");
+    let (mut subscriber, top) = (broker.subscribe(), format!("unit = 'test'\nhome = {:?}", example_home()));
+    let audio = "input = 'stdin'\noutput = 'none'\nspeak = ['sleep', '600']";
+    let mut unit = Unit::with(TempDir::new().unwrap(), &top, audio, &format!("url = '{}'", broker.url()));
+    unit.hear_each(&["kettle"]);
+    assert!(subscriber.expect("does not listen meanwhile").contains("sayso/test/health"));
+    assert!(subscriber.expect("it ran for over 20 s").contains("sayso/test/health"));
+}
+
+#[test]
+fn a_twin_with_the_units_name_is_a_problem_and_a_restart_is_not() {
+    let (broker, mut subscriber, mut unit) = online();
+    subscriber.await_line(" sayso/test/health ");
+    unit.restart();
+    subscriber.expect("sayso/test/status online");
+    assert!(subscriber.expect("sayso/test/health").contains(r#""problem":null"#));
+    let _twin = Unit::start(broker.port);
+    assert!(subscriber.expect("another unit is called `test` too").contains("sayso/test/health"));
+}
+
+#[test]
 fn a_disk_that_cannot_be_written_is_a_problem_and_mute_still_holds() {
     let (broker, mut subscriber, mut unit) = online();
     // Permissions would not stop root, but a file in the place of a folder does.

@@ -20,7 +20,7 @@ fn launch(folder: &Path) -> Process {
     let mut command = sayso();
     command.arg("run").arg("--config").arg(folder.join("sayso.toml"));
     command.env("HOME", folder).env_remove("XDG_STATE_HOME").env("NOTIFY_SOCKET", folder.join("systemd"));
-    command.env("SAYSO_CACHE", tiny.cache().parent().unwrap()).env("SAYSO_LOG", "sayso=debug");
+    command.env("SAYSO_CACHE", tiny.cache().parent().unwrap()).env("SAYSO_LOG", "trace");
     Process::start(command.stdin(Stdio::piped()))
 }
 
@@ -39,6 +39,36 @@ impl Unit {
 
     pub fn start(port: u16) -> Self {
         Self::start_in(TempDir::new().unwrap(), "stdin", &format!("url = 'mqtt://127.0.0.1:{port}'"))
+    }
+
+    /// The unit `test`, with this text as its `home.toml`. It has announced itself when this returns.
+    pub fn at_home(keyword_file: &str, broker: &Mosquitto, subscriber: &mut Process) -> Self {
+        let folder = TempDir::new().unwrap();
+        std::fs::write(folder.path().join("home.toml"), keyword_file).unwrap();
+        let unit = Self::with(
+            folder,
+            "unit = 'test'",
+            "input = 'stdin'\noutput = 'none'",
+            &format!("url = '{}'", broker.url()),
+        );
+        subscriber.expect("sayso/test/status online");
+        unit
+    }
+
+    /// Hears these recordings, each followed by a pause.
+    pub fn hear_each(&mut self, recordings: &[&str]) {
+        recordings.iter().for_each(|name| self.hear(&[recording(name), silence(1.6)].concat()));
+    }
+
+    /// Ends its input, and returns the commands of its whole run as `device:operation`.
+    pub fn commands(&mut self, subscriber: &mut Process) -> Vec<String> {
+        drop(self.process.child.stdin.take());
+        subscriber.expect("sayso/test/status offline");
+        self.process.child.wait().unwrap();
+        self.process.read_to_end();
+        let payloads = subscriber.seen.iter().filter_map(|line| line.strip_prefix(&format!("0 {COMMAND} ")));
+        let commands = payloads.map(|payload| serde_json::from_str::<serde_json::Value>(payload).unwrap());
+        commands.map(|one| format!("{}:{}", one["device"], one["operation"]).replace('"', "")).collect()
     }
 
     /// Kills it, and starts it again.

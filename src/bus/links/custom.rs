@@ -2,12 +2,14 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{News, Route, number};
+use super::Route;
+use super::news::News;
+use super::units::number;
 use crate::bus::order::Order;
 use crate::home::{Channel, Custom, Device, Operation, Reading, State, Value};
 
 pub fn topics(link: &Custom) -> Vec<String> {
-    link.readings().map(|reading| &reading.topic).chain(&link.availability).cloned().collect()
+    link.availability.iter().chain(link.readings().map(|reading| &reading.topic)).cloned().collect()
 }
 
 fn payload_of(link: &Custom, operation: Operation) -> String {

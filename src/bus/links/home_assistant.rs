@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{News, degrees, number};
+use super::news::{Details, Motion, News};
+use super::units::{degrees, number};
 use crate::bus::order::Order;
 use crate::home::{AttributeId, Class, DeviceId, Entities, Entity, Home, Link, Operation, State, Value};
 
@@ -26,13 +27,51 @@ pub struct Report {
     attributes: serde_json::Map<String, Json>,
 }
 
+/// What a device's main entity says that it can do. It is unknown until its first report.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Abilities {
+    /// Its `supported_features`.
+    features: Option<u64>,
+    /// A thermostat's `hvac_modes`.
+    modes: Vec<String>,
+}
+
+impl Abilities {
+    fn has_mode(&self, mode: &str) -> bool {
+        self.modes.iter().any(|known| known == mode)
+    }
+
+    /// False if Home Assistant is sure to refuse the call.
+    pub fn can_take(&self, link: &Entities, call: &Call) -> bool {
+        // The bits are those of Home Assistant's `EntityFeature` flags. Any one of them will do.
+        let needed = match call.action.as_str() {
+            "cover.open_cover" | "valve.open_valve" | "fan.set_percentage" | "media_player.media_pause" => 1,
+            "cover.close_cover" | "valve.close_valve" => 2,
+            "climate.set_temperature" => 1 | 2,
+            "cover.set_cover_position" | "valve.set_valve_position" | "media_player.volume_set" => 4,
+            "cover.stop_cover" | "valve.stop_valve" | "media_player.volume_mute" => 8,
+            "media_player.media_previous_track" | "fan.turn_off" => 16,
+            "media_player.media_next_track" | "fan.turn_on" => 32,
+            "media_player.turn_on" | "climate.turn_off" => 128,
+            "media_player.turn_off" | "climate.turn_on" => 256,
+            "media_player.volume_up" | "media_player.volume_down" => 4 | 1024,
+            "media_player.media_play" => 16384,
+            _ => 0,
+        };
+        let has_mode = call.data["hvac_mode"].as_str().is_none_or(|mode| self.modes.is_empty() || self.has_mode(mode));
+        link.main.as_ref() != Some(&call.entity)
+            || has_mode && (needed == 0 || self.features.is_none_or(|features| features & needed != 0))
+    }
+}
+
 /// The blueprint lists the same actions and data keys, and refuses any other.
-pub fn call(link: &Entities, order: &Order, is_urgent: bool) -> Option<Call> {
+pub fn call(link: &Entities, details: &Details, order: &Order, is_urgent: bool) -> Option<Call> {
     let own = link.by_attribute.iter().find(|(attribute, _)| {
         matches!(order, Order::Level(id, _) | Order::Choose(id, _) | Order::Step(id, _) if id == attribute)
     });
     let entity = own.map(|(_, entity)| entity).or(link.main.as_ref())?;
     let (action, mut data) = match order {
+        _ if entity.domain() == "climate" => thermostat(details, order)?,
         Order::Do(operation) => operate(entity, *operation)?,
         _ => adjust(entity.domain(), order)?,
     };
@@ -40,6 +79,25 @@ pub fn call(link: &Entities, order: &Order, is_urgent: bool) -> Option<Call> {
         data["transition"] = json!(0);
     }
     Some(Call { entity: entity.clone(), action: format!("{}.{action}", entity.domain()), data })
+}
+
+fn thermostat(Details { thermostat, entity, .. }: &Details, order: &Order) -> Option<(&'static str, Json)> {
+    let set_mode = |mode: &str| ("set_hvac_mode", json!({ "hvac_mode": mode }));
+    Some(match order {
+        // Unless its integration knows better, Home Assistant turns a thermostat on to heat.
+        Order::Do(Operation::On) => thermostat.last_mode().map_or(("turn_on", json!({})), set_mode),
+        Order::Do(Operation::Off) if entity.has_mode("off") => set_mode("off"),
+        Order::Do(Operation::Off) => ("turn_off", json!({})),
+        Order::Choose(AttributeId::MODE, mode) if mode == "auto" && entity.has_mode("heat_cool") => {
+            set_mode("heat_cool")
+        }
+        Order::Choose(AttributeId::MODE, mode) => set_mode(mode),
+        Order::Level(AttributeId::TEMPERATURE, level) => match thermostat.around(*level) {
+            Some((low, high)) => ("set_temperature", json!({ "target_temp_low": low, "target_temp_high": high })),
+            None => ("set_temperature", json!({ "temperature": level })),
+        },
+        _ => return None,
+    })
 }
 
 fn operate(entity: &Entity, operation: Operation) -> Option<(&'static str, Json)> {
@@ -84,8 +142,7 @@ fn adjust(domain: &str, order: &Order) -> Option<(&'static str, Json)> {
         ("fan", Level(A::SPEED, level)) => ("set_percentage", "percentage", json!(level.floor() as u8)),
         ("cover", Level(A::POSITION, level)) => ("set_cover_position", "position", json!(level.round() as u8)),
         ("valve", Level(A::POSITION, level)) => ("set_valve_position", "position", json!(level.round() as u8)),
-        ("climate" | "water_heater", Level(A::TEMPERATURE, level)) => ("set_temperature", "temperature", json!(level)),
-        ("climate", Choose(A::MODE, mode)) => ("set_hvac_mode", "hvac_mode", json!(mode)),
+        ("water_heater", Level(A::TEMPERATURE, level)) => ("set_temperature", "temperature", json!(level)),
         ("humidifier", Level(A::HUMIDITY, level)) => ("set_humidity", "humidity", json!(level.round() as u8)),
         ("humidifier", Choose(A::MODE, mode)) => ("set_mode", "mode", json!(mode)),
         ("media_player", Level(A::VOLUME, level)) => ("volume_set", "volume_level", json!(level / 100.0)),
@@ -100,7 +157,7 @@ fn adjust(domain: &str, order: &Order) -> Option<(&'static str, Json)> {
     Some((action, json!({ key: value })))
 }
 
-pub fn news(home: &Home, id: DeviceId, entity_id: &str, report: &Report) -> News {
+pub fn news(home: &Home, id: DeviceId, details: &mut Details, entity_id: &str, report: &Report) -> News {
     let (device, mut news) = (&home[id], News::default());
     let Some(Link::HomeAssistant(link)) = &device.link else { return news };
     let is_known = !matches!(report.state.as_str(), "unknown" | "unavailable");
@@ -115,9 +172,25 @@ pub fn news(home: &Home, id: DeviceId, entity_id: &str, report: &Report) -> News
 
     news.state = Some(state(main.domain(), device.class, &report.state));
     let attribute = |key: &str| report.attributes.get(key).and_then(number);
-    news.details.motion = Some(i8::from(report.state == "opening") - i8::from(report.state == "closing"));
-    news.details.hue = report.attributes.get("hs_color").and_then(|color| number(&color[0]));
-    news.details.gear = attribute("percentage_step").filter(|gear| (0.0..=100.0).contains(gear));
+    details.motion = Some(match report.state.as_str() {
+        "opening" => Motion::Opening,
+        "closing" => Motion::Closing,
+        _ => Motion::Still,
+    });
+    details.hue = report.attributes.get("hs_color").and_then(|color| number(&color[0])).or(details.hue);
+    details.gear = attribute("percentage_step").filter(|gear| (0.0..=100.0).contains(gear)).or(details.gear);
+    details.entity.features = report.attributes.get("supported_features").and_then(Json::as_u64);
+    if main.domain() == "climate" {
+        let modes = report.attributes.get("hvac_modes").and_then(|modes| Vec::deserialize(modes).ok());
+        details.entity.modes = modes.unwrap_or_default();
+        details.thermostat.note_mode(&report.state);
+        // A thermostat that has both a range and a single target uses the target while it reports one.
+        let of_range = |key| attribute(key).filter(|_| attribute("temperature").is_none());
+        details.thermostat.heating = of_range("target_temp_low");
+        details.thermostat.cooling = of_range("target_temp_high");
+        news.levels.push((AttributeId::CURRENT_TEMPERATURE, None));
+        news.level(AttributeId::CURRENT_TEMPERATURE, attribute("current_temperature"));
+    }
     let of_main = device.attributes.iter().map(|known| known.id).chain(device.measures());
     for id in of_main.filter(|id| link.by_attribute.iter().all(|(own, _)| own != id)) {
         // What the entity no longer reports has become unknown.
@@ -134,9 +207,12 @@ pub fn news(home: &Home, id: DeviceId, entity_id: &str, report: &Report) -> News
             AttributeId::COLOR_TEMPERATURE => news.level(id, attribute("color_temp_kelvin")),
             AttributeId::SPEED => news.level(id, attribute("percentage")),
             AttributeId::POSITION => news.level(id, attribute("current_position")),
-            AttributeId::TEMPERATURE => news.level(id, attribute("temperature")),
+            AttributeId::TEMPERATURE => news.level(id, attribute("temperature").or(details.thermostat.middle())),
             AttributeId::HUMIDITY => news.level(id, attribute("humidity")),
             AttributeId::VOLUME => news.level(id, attribute("volume_level").map(|level| (level * 100.0).round())),
+            AttributeId::MODE if report.state == "heat_cool" => {
+                news.levels.push((id, Some(Value::Named("auto".into()))))
+            }
             AttributeId::MODE if main.domain() == "climate" => news.levels.push(own_value(id)),
             AttributeId::MODE => {
                 let mode = report.attributes.get("mode").and_then(Json::as_str);
@@ -156,8 +232,8 @@ fn state(domain: &str, class: Option<Class>, state: &str) -> Option<State> {
         (_, "on") if is_contact => State::Open,
         (_, "off") if is_contact => State::Closed,
         ("lock", "open" | "opening") => State::Unlocked,
-        (_, "opening") => State::Open,
-        (_, "closing") => State::Closed,
+        ("lock", "jammed") => State::NotFullyLocked,
+        (_, "opening" | "closing") => State::Open,
         ("vacuum" | "lawn_mower", "cleaning" | "mowing") => State::On,
         ("vacuum" | "lawn_mower", _) | (_, "off" | "standby") => State::Off,
         ("climate" | "water_heater" | "media_player", _) => State::On,

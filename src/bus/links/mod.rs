@@ -1,44 +1,36 @@
 //! The ways to reach a device, a file for each: orders to messages, and messages to states.
 
+mod contact;
 mod custom;
 pub mod home_assistant;
+mod news;
 mod tasmota;
+mod thermostat;
+mod units;
 pub mod zigbee2mqtt;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use indexmap::IndexSet;
 use rumqttc::Publish;
-use serde_json::Value as Json;
 
+use self::contact::Contact;
 use self::home_assistant::Call;
-use self::zigbee2mqtt::Bridges;
+use self::news::News;
+pub use self::news::{CLOSED_WITHIN, Details, Motion};
+use self::zigbee2mqtt::Listing;
 use super::connection::message;
 use super::order::Order;
 use crate::decide::Status;
-use crate::home::{AttributeId, DeviceId, Home, Link, State, States, Value};
+use crate::home::{Device, DeviceId, Guard, Home, Link, State, States};
 
-/// What one message says of one device.
-#[derive(Debug, Default, PartialEq)]
-pub struct News {
-    /// `Some(None)` if it has become unknown.
-    state: Option<Option<State>>,
-    levels: Vec<(AttributeId, Option<Value>)>,
-    /// Whether it can be reached, from a message that says no more than that.
-    online: Option<bool>,
-    details: Details,
-}
-
-/// What a device has told that nobody asks about, but that shows whether it obeyed.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Details {
-    /// For a fan with gears, the percentage of one.
-    pub gear: Option<f64>,
-    /// For a cover: 1 while it opens, -1 while it closes, 0 at rest.
-    pub motion: Option<i8>,
-    /// For a lamp, in degrees.
-    pub hue: Option<f64>,
-}
+/// So many devices are asked for their states in each period, lest a Zigbee network be flooded.
+const ASKED_AT_ONCE: usize = 40;
+const ASKING_PERIOD: Duration = Duration::from_secs(1);
+/// How often old states are looked for.
+const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 
 /// How an order travels.
 #[derive(Debug, PartialEq)]
@@ -49,203 +41,265 @@ pub enum Route {
     Direct(Vec<(String, String)>, bool),
 }
 
+/// Why an order cannot travel, and the cause in words if more is known.
+#[derive(Debug, PartialEq)]
+pub struct Refusal(pub Status, pub Option<String>);
+
+/// All that is known of one linked device, but for its state.
+#[derive(Debug, Clone, Default)]
+struct Known {
+    contact: Contact,
+    details: Details,
+    listing: Listing,
+}
+
 /// The links of one home.
 pub struct Links {
     home: Arc<Home>,
-    /// The devices that each topic tells of.
-    by_topic: BTreeMap<String, Vec<DeviceId>>,
-    by_entity: BTreeMap<String, Vec<DeviceId>>,
-    bridges: Bridges,
-    details: BTreeMap<DeviceId, Details>,
-    /// The topics whose last word was "offline", with the devices that this cuts off.
-    offline: BTreeSet<(DeviceId, String)>,
+    /// The devices that each topic filter tells of.
+    by_topic: HashMap<String, Vec<DeviceId>>,
+    by_entity: HashMap<String, Vec<DeviceId>>,
+    known: HashMap<DeviceId, Known>,
+    /// The devices that are to be asked for their states. The guarded ones, with `false`, come first.
+    to_ask: BTreeSet<(bool, DeviceId)>,
+    next_asking: Instant,
+    next_sweep: Instant,
 }
 
-impl News {
-    fn online(payload: &[u8]) -> Self {
-        let word =
-            serde_json::from_slice::<Json>(payload).ok().and_then(|json| Some(json["state"].as_str()?.to_owned()));
-        let word = word.as_ref().map_or(payload.trim_ascii(), |word| word.as_bytes());
-        let online = [("online", true), ("offline", false)]
-            .into_iter()
-            .find(|(known, _)| word.eq_ignore_ascii_case(known.as_bytes()));
-        Self { online: online.map(|(_, online)| online), ..Self::default() }
+fn topics_of(device: &Device) -> Vec<String> {
+    match &device.link {
+        Some(Link::Zigbee2Mqtt(link)) => zigbee2mqtt::topics(link, device),
+        Some(Link::Tasmota(link)) => tasmota::topics(link),
+        Some(Link::Custom(link)) => custom::topics(link),
+        Some(Link::HomeAssistant(_)) => vec![home_assistant::STATES.to_owned()],
+        None => Vec::new(),
     }
-
-    /// Adds a level, to a tenth, if there is one.
-    fn level(&mut self, attribute: AttributeId, number: Option<f64>) {
-        let number = number.filter(|number| number.abs() < 1e9).map(|number| (number * 10.0).round() / 10.0);
-        self.levels.extend(number.map(|number| (attribute, Some(Value::Number(number)))));
-    }
-
-    fn tells_state(&self) -> bool {
-        self.state.is_some() || !self.levels.is_empty()
-    }
-}
-
-/// A JSON number, or one in a string.
-fn number(json: &Json) -> Option<f64> {
-    json.as_f64().or_else(|| json.as_str()?.trim().parse().ok())
-}
-
-/// Degrees on one scale as degrees on another.
-fn degrees(value: f64, is_fahrenheit: bool, to_fahrenheit: bool) -> f64 {
-    match (is_fahrenheit, to_fahrenheit) {
-        (false, true) => value * 1.8 + 32.0,
-        (true, false) => (value - 32.0) / 1.8,
-        _ => value,
-    }
-}
-
-/// The nearest of a fan's gears, from 1. Only 0% gives 0.
-fn gear(percent: f64, gears: usize) -> usize {
-    if percent > 0.0 { ((percent / 100.0 * gears as f64).round() as usize).max(1).min(gears) } else { 0 }
-}
-
-/// Kelvin as mireds, and back.
-fn reciprocal(value: f64) -> f64 {
-    (1e6 / value).round()
 }
 
 impl Links {
-    pub fn new(home: Arc<Home>) -> Self {
-        let (mut by_topic, mut by_entity) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    pub fn new(home: Arc<Home>, now: Instant) -> Self {
+        let (mut by_topic, mut by_entity) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for device in home.devices() {
             let (index, keys) = match &home[device].link {
                 Some(Link::HomeAssistant(link)) => (&mut by_entity, link.ids().map(str::to_owned).collect()),
-                Some(Link::Zigbee2Mqtt(link)) => (&mut by_topic, zigbee2mqtt::topics(link)),
-                Some(Link::Tasmota(link)) => (&mut by_topic, tasmota::topics(link)),
-                Some(Link::Custom(link)) => (&mut by_topic, custom::topics(link)),
-                None => continue,
+                _ => (&mut by_topic, topics_of(&home[device])),
             };
             for key in BTreeSet::from_iter(keys) {
                 index.entry(key).or_default().push(device);
             }
         }
-        Self {
-            bridges: Bridges::default(),
-            details: BTreeMap::new(),
-            offline: BTreeSet::new(),
-            home,
-            by_topic,
-            by_entity,
+        let known = home.devices().map(|device| (device, Known::default())).collect();
+        Self { known, to_ask: BTreeSet::new(), next_asking: now, next_sweep: now, home, by_topic, by_entity }
+    }
+
+    /// Takes over what `old` and its `states` know of the devices that have not changed.
+    /// Returns their states, and the other devices.
+    pub fn inherit(&mut self, mut old: Self, states: &States) -> (States, Vec<DeviceId>) {
+        let (mut kept, mut others) = (States::default(), Vec::new());
+        for id in Arc::clone(&self.home).devices() {
+            let new = &self.home[id];
+            let is_same = |was: &DeviceId| {
+                let was = &old.home[*was];
+                (&was.link, was.kind, was.class, &was.attributes) == (&new.link, new.kind, new.class, &new.attributes)
+                    && old.home.fahrenheit == self.home.fahrenheit
+            };
+            let Some(was) = old.home.find_device(&new.id).filter(is_same) else {
+                others.push(id);
+                continue;
+            };
+            kept.copy(id, states, was);
+            self.known.extend(old.known.remove(&was).map(|known| (id, known)));
+            if old.to_ask.contains(&old.place_in_queue(was)) {
+                self.ask(id);
+            }
         }
+        (kept, others)
     }
 
     pub fn uses_home_assistant(&self) -> bool {
         !self.by_entity.is_empty()
     }
 
-    /// The topics on which the devices report.
-    pub fn topics(&self) -> impl Iterator<Item = &str> {
-        self.by_topic.keys().map(String::as_str).chain(self.uses_home_assistant().then_some(home_assistant::STATES))
+    /// The topics on which these devices report. Each device lists its bridge's first.
+    pub fn topics(&self, devices: &[DeviceId]) -> Vec<String> {
+        Vec::from_iter(devices.iter().flat_map(|device| topics_of(&self.home[*device])).collect::<IndexSet<_>>())
     }
 
-    /// Asks these devices for their states, which they do not retain.
-    pub fn enquiries(&self, devices: impl Iterator<Item = DeviceId>) -> Vec<Publish> {
-        let enquiry = |id: DeviceId| match self.home[id].link.as_ref()? {
-            Link::Zigbee2Mqtt(link) => zigbee2mqtt::enquiry(link, &self.bridges.profile(link, &self.home[id])),
-            Link::Tasmota(link) => Some(tasmota::enquiry(link, &self.home[id])),
-            Link::HomeAssistant(_) | Link::Custom(_) => None,
+    fn place_in_queue(&self, device: DeviceId) -> (bool, DeviceId) {
+        (self.home[device].guard == Guard::None, device)
+    }
+
+    /// Has the device asked for its state when its turn comes, unless it speaks before that.
+    pub fn ask(&mut self, device: DeviceId) {
+        if matches!(self.home[device].link, Some(Link::Zigbee2Mqtt(_) | Link::Tasmota(_))) {
+            self.to_ask.insert(self.place_in_queue(device));
+        }
+    }
+
+    /// The messages that ask these devices for their states, which they do not retain.
+    pub fn enquiries(&self, devices: impl IntoIterator<Item = DeviceId>) -> Vec<Publish> {
+        let enquiry = |id: DeviceId| match &self.home[id].link {
+            Some(Link::Zigbee2Mqtt(link)) => {
+                Vec::from_iter(zigbee2mqtt::enquiry(link, &self.known[&id].listing.profile(link, &self.home[id])))
+            }
+            Some(Link::Tasmota(link)) => tasmota::enquiries(link, &self.home[id]),
+            _ => Vec::new(),
         };
-        let distinct: BTreeSet<(String, String)> = devices.filter_map(enquiry).collect();
+        let distinct: IndexSet<(String, String)> = devices.into_iter().flat_map(enquiry).collect();
         distinct.into_iter().map(|(topic, payload)| message(topic, payload, false)).collect()
     }
 
-    /// How `order` gets to the device. An urgent one skips a lamp's fade.
-    pub fn route(&self, id: DeviceId, order: &Order, is_urgent: bool) -> Result<Route, Status> {
-        let (device, fahrenheit) = (&self.home[id], self.home.fahrenheit);
-        let route = match &device.link {
-            None => Some(Route::Direct(Vec::new(), false)),
-            Some(Link::HomeAssistant(link)) => home_assistant::call(link, order, is_urgent).map(Route::Blueprint),
-            Some(Link::Zigbee2Mqtt(link)) => {
-                zigbee2mqtt::route(link, &self.bridges.profile(link, device), order, is_urgent, fahrenheit)
-            }
-            Some(Link::Tasmota(link)) => tasmota::route(link, device, order, self.details(id).gear.is_some()),
-            Some(Link::Custom(link)) => custom::route(link, order),
-        };
-        route.ok_or(if matches!(order, Order::Step(..)) { Status::LevelUnknown } else { Status::Unsupported })
+    /// The enquiries whose turn has come.
+    pub fn due_enquiries(&mut self, now: Instant) -> Vec<Publish> {
+        if now < self.next_asking || self.to_ask.is_empty() {
+            return Vec::new();
+        }
+        let due: Vec<_> = std::iter::from_fn(|| self.to_ask.pop_first()).take(ASKED_AT_ONCE).collect();
+        self.next_asking = now + ASKING_PERIOD.mul_f64(due.len() as f64 / ASKED_AT_ONCE as f64);
+        self.enquiries(due.into_iter().map(|(_, device)| device))
     }
 
-    /// Records what a message says. Returns the devices that have spoken in it, and the enquiries that it calls for.
-    pub fn read(&mut self, incoming: &Publish, states: &mut States) -> (Vec<DeviceId>, Vec<Publish>) {
-        let (mut spoke, mut to_ask) = (Vec::new(), Vec::new());
-        for (device, news) in self.news(incoming) {
-            let source = (device, incoming.topic.clone());
-            let was_cut_off = self.is_cut_off(device);
-            match news.online {
-                Some(false) => drop(self.offline.insert(source)),
-                Some(true) => drop(self.offline.remove(&source)),
-                // It speaks, so it is back.
-                None if news.tells_state() && !incoming.retain => self.offline.retain(|(cut, _)| *cut != device),
-                None => {}
+    /// The devices whose last word has just become too old. They are asked again.
+    pub fn expired(&mut self, now: Instant) -> Vec<DeviceId> {
+        if now < self.next_sweep {
+            return Vec::new();
+        }
+        self.next_sweep = now + SWEEP_PERIOD;
+        let expired = self.known.iter_mut().filter_map(|(id, known)| known.contact.expire(now).then_some(*id));
+        let expired: Vec<DeviceId> = expired.collect();
+        expired.iter().for_each(|device| self.ask(*device));
+        expired
+    }
+
+    /// Whether a lock or a door could have died unnoticed, so that it must be asked before its state is told.
+    pub fn is_doubtful(&self, device: DeviceId, now: Instant) -> bool {
+        self.home[device].guard != Guard::None && self.known[&device].contact.is_doubtful(now)
+    }
+
+    /// How `order` gets to the device. An urgent one skips a lamp's fade.
+    pub fn route(&self, id: DeviceId, order: &Order, is_urgent: bool) -> Result<Route, Refusal> {
+        let (device, Known { details, listing, .. }) = (&self.home[id], &self.known[&id]);
+        let route = match &device.link {
+            None => Some(Route::Direct(Vec::new(), false)),
+            Some(Link::HomeAssistant(link)) => match home_assistant::call(link, details, order, is_urgent) {
+                Some(call) if !details.entity.can_take(link, &call) => {
+                    let cause = format!("{} does not support this {}", call.entity.id(), call.action);
+                    return Err(Refusal(Status::Unsupported, Some(cause)));
+                }
+                call => call.map(Route::Blueprint),
+            },
+            Some(Link::Zigbee2Mqtt(link)) => {
+                let profile = listing.profile(link, device);
+                zigbee2mqtt::route(link, &profile, details, order, is_urgent, self.home.fahrenheit)
             }
-            if self.is_cut_off(device) {
+            Some(Link::Tasmota(link)) => tasmota::route(link, device, details, order),
+            Some(Link::Custom(link)) => custom::route(link, order),
+        };
+        let status = if matches!(order, Order::Step(..)) { Status::LevelUnknown } else { Status::Unsupported };
+        route.ok_or(Refusal(status, None))
+    }
+
+    pub fn details(&self, device: DeviceId) -> &Details {
+        &self.known[&device].details
+    }
+
+    /// Records what a message says. Returns the devices that have spoken in it.
+    pub fn read(&mut self, incoming: &Publish, states: &mut States, now: Instant) -> Vec<DeviceId> {
+        let (topic, mut spoke) = (incoming.topic.as_str(), Vec::new());
+        for (device, news) in self.news(incoming) {
+            let is_entity = matches!(self.home[device].link, Some(Link::HomeAssistant(_)));
+            let contact = &mut self.known.entry(device).or_default().contact;
+            let was_cut_off = contact.is_cut_off();
+            if let Some(is_online) = news.online {
+                contact.set_online(topic, is_online, topic.ends_with(zigbee2mqtt::BRIDGE_STATE), incoming.retain);
+            }
+            if contact.is_cut_off() || was_cut_off {
                 states.forget(device);
+            }
+            if contact.is_cut_off() {
                 states.set_state(device, Some(State::Unavailable));
                 continue;
-            } else if was_cut_off {
-                states.forget(device);
             }
-            if news.online == Some(true) && (was_cut_off || !incoming.retain) {
-                to_ask.push(device);
+            // The blueprint's own signs of life stand for those of its entities.
+            if news.tells_state() && !is_entity && contact.hear(incoming.retain, now) {
+                if matches!(self.home[device].link, Some(Link::Zigbee2Mqtt(_))) {
+                    self.to_ask.remove(&self.place_in_queue(device));
+                }
+            } else if news.online == Some(true) && (was_cut_off || !incoming.retain) {
+                self.ask(device);
             }
-            if news.tells_state() && !incoming.retain {
-                spoke.push(device);
-            }
-            let (known, Details { gear, motion, hue }) = (self.details.entry(device).or_default(), news.details);
-            *known = Details { gear: gear.or(known.gear), motion: motion.or(known.motion), hue: hue.or(known.hue) };
+            spoke.extend((news.tells_state() && !incoming.retain).then_some(device));
             news.state.into_iter().for_each(|state| states.set_state(device, state));
             news.levels.into_iter().for_each(|(attribute, level)| states.set_level(device, attribute, level));
         }
-        (spoke, self.enquiries(to_ask.into_iter()))
-    }
-
-    pub fn details(&self, device: DeviceId) -> Details {
-        self.details.get(&device).copied().unwrap_or_default()
-    }
-
-    fn is_cut_off(&self, device: DeviceId) -> bool {
-        self.offline.range((device, String::new())..).next().is_some_and(|(cut, _)| *cut == device)
+        spoke
     }
 
     fn news(&mut self, incoming: &Publish) -> Vec<(DeviceId, News)> {
-        let (topic, payload, home) = (incoming.topic.as_str(), &incoming.payload[..], &*self.home);
+        let (topic, payload, home) = (incoming.topic.as_str(), &incoming.payload[..], Arc::clone(&self.home));
+        let mut all = Vec::new();
         if topic == home_assistant::STATES && !incoming.retain {
-            let told = |(entity, report): (&String, &home_assistant::Report)| -> Vec<_> {
-                let news = |id: &DeviceId| (*id, home_assistant::news(home, *id, entity, report));
-                self.by_entity.get(entity).into_iter().flatten().map(news).collect()
-            };
-            return serde_json::from_slice::<BTreeMap<_, _>>(payload)
-                .unwrap_or_default()
-                .iter()
-                .flat_map(told)
-                .collect();
+            let reports: HashMap<String, home_assistant::Report> = serde_json::from_slice(payload).unwrap_or_default();
+            for (entity, report) in &reports {
+                for id in self.by_entity.get(entity).into_iter().flatten() {
+                    let details = &mut self.known.entry(*id).or_default().details;
+                    all.push((*id, home_assistant::news(&home, *id, details, entity, report)));
+                }
+            }
+            return all;
         }
-        let Some(devices) = self.by_topic.get(topic) else { return Vec::new() };
-        if self.bridges.learn(topic, payload) {
-            // What can be asked of a device is known only now.
-            return devices.iter().map(|id| (*id, News { online: Some(true), ..News::default() })).collect();
+        let any_leaf = topic.rsplit_once('/').and_then(|(parent, _)| self.by_topic.get(&format!("{parent}/+")));
+        let devices: Vec<DeviceId> = self.by_topic.get(topic).into_iter().chain(any_leaf).flatten().copied().collect();
+        if let Some(changes) = zigbee2mqtt::changes(&home, &devices, topic, payload) {
+            for (id, change) in changes {
+                if self.known.entry(id).or_default().listing.apply(change) {
+                    self.ask(id);
+                }
+            }
+            return all;
         }
-        let news = |id: &DeviceId| {
-            let device = &home[*id];
-            let news = match device.link.as_ref()? {
+        for id in devices {
+            let (device, Known { details, listing, .. }) = (&home[id], self.known.entry(id).or_default());
+            all.extend(device.link.as_ref().and_then(|link| match link {
                 Link::Zigbee2Mqtt(link) => {
-                    zigbee2mqtt::news(link, &self.bridges.profile(link, device), topic, payload, home.fahrenheit)
+                    Some((id, zigbee2mqtt::news(link, device, listing, details, topic, payload, home.fahrenheit)))
                 }
                 Link::Tasmota(link) => {
-                    tasmota::news(link, device, topic, payload, self.details(*id).gear.is_some(), home.fahrenheit)
+                    Some((id, tasmota::news(link, device, details, topic, payload, home.fahrenheit)))
                 }
-                Link::Custom(link) => custom::news(link, device, topic, payload),
-                Link::HomeAssistant(_) => return None,
-            };
-            Some((*id, news))
-        };
-        devices.iter().filter_map(news).collect()
+                Link::Custom(link) => Some((id, custom::news(link, device, topic, payload))),
+                Link::HomeAssistant(_) => None,
+            }));
+        }
+        all
     }
 
-    /// Home Assistant has gone, so what it said no longer holds.
+    /// The blueprint has gone quiet, so what it said no longer holds.
     pub fn forget_entities(&self, states: &mut States) {
         self.by_entity.values().flatten().for_each(|device| states.forget(*device));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_expires_after_25_hours_unless_an_availability_topic_watches_the_device() {
+        let text = "[devices]
+            watched = { kind = 'switch', zigbee2mqtt = 'a' }
+            unwatched = { kind = 'switch', zigbee2mqtt = 'b' }";
+        let (home, start) = (Arc::new(Home::parse("home.toml".as_ref(), text).unwrap()), Instant::now());
+        let (mut links, hour) = (Links::new(home.clone(), start), Duration::from_secs(3600));
+        let mut say = |topic: &str, payload: &str, at| {
+            links.read(&message(format!("zigbee2mqtt/{topic}"), payload, false), &mut States::default(), at);
+        };
+        say("a/availability", "online", start);
+        ["a", "b"].into_iter().for_each(|name| say(name, r#"{"state":"ON"}"#, start));
+        // A restarted bridge repeats its cache, which makes no state younger.
+        say("bridge/state", "online", start + 20 * hour);
+        say("b", r#"{"state":"ON"}"#, start + 20 * hour);
+        assert_eq!(links.expired(start + 24 * hour), []);
+        assert_eq!(links.expired(start + 26 * hour), [home.find_device("unwatched").unwrap()]);
     }
 }

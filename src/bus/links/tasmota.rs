@@ -2,19 +2,69 @@
 
 use serde_json::Value as Json;
 
-use super::{News, Route, degrees, gear, number, reciprocal};
+use super::Route;
+use super::news::{Details, Motion, News, cover_state};
+use super::units::{degrees, gear, number, reciprocal};
 use crate::bus::order::Order;
-use crate::home::{AttributeId, Device, Kind, Operation, State, Tasmota};
+use crate::home::{AttributeId, Class, Device, Kind, Operation, State, Tasmota};
 
 /// The speeds of a fan controller.
 const GEARS: usize = 3;
 
-fn topic(link: &Tasmota, prefix: &str, leaf: &str) -> String {
-    format!("{}{prefix}{}/{leaf}", link.around_prefix.0, link.around_prefix.1)
+/// The settings of a device that change its messages, as far as it has shown them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Setup {
+    /// `StateText1` and `StateText2`: its words for off and on.
+    state_texts: [Option<String>; 2],
+    part: LightPart,
 }
 
-fn power(link: &Tasmota) -> String {
-    format!("POWER{}", link.index.map(|index| index.to_string()).unwrap_or_default())
+/// Which part of a light a relay's number stands for.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum LightPart {
+    #[default]
+    Whole,
+    /// The two halves under `SetOption37`.
+    Colors,
+    Whites,
+    /// One channel under `SetOption68`.
+    Channel(u8),
+}
+
+impl LightPart {
+    /// The command that dims it, which is its key in a report too.
+    fn dimmer(self) -> String {
+        match self {
+            Self::Whole => "Dimmer".to_owned(),
+            Self::Colors => "Dimmer1".to_owned(),
+            Self::Whites => "Dimmer2".to_owned(),
+            Self::Channel(index) => format!("Channel{index}"),
+        }
+    }
+
+    /// A split light takes the device's last two relay numbers.
+    fn shown_by(report: &Json, index: u8) -> Option<Self> {
+        let has = |key: String| report.get(key).is_some();
+        match () {
+            () if has("Dimmer2".into()) && has(format!("POWER{}", index + 1)) => Some(Self::Colors),
+            () if has("Dimmer2".into()) && has("Dimmer1".into()) => Some(Self::Whites),
+            () if has(format!("Channel{index}")) && has(format!("POWER{index}")) => Some(Self::Channel(index)),
+            () => has("Dimmer".into()).then_some(Self::Whole),
+        }
+    }
+}
+
+impl Setup {
+    fn switched(&self, word: &str) -> Option<State> {
+        let word = word.trim();
+        let own = self.state_texts.iter().position(|text| text.as_deref() == Some(word));
+        let usual = ["off", "on", "0", "1"].iter().position(|text| word.eq_ignore_ascii_case(text));
+        own.or(usual).map(|at| [State::Off, State::On][at % 2])
+    }
+}
+
+fn topic(link: &Tasmota, prefix: &str, leaf: &str) -> String {
+    format!("{}{prefix}{}/{leaf}", link.around_prefix.0, link.around_prefix.1)
 }
 
 /// Whether it is a fan controller, as against a fan on a relay.
@@ -22,133 +72,144 @@ fn has_gears(device: &Device) -> bool {
     device.kind == Kind::Fan && device.attribute(AttributeId::SPEED).is_some()
 }
 
+/// Under `SetOption4`, each answer comes on a topic that is named after its command.
 pub fn topics(link: &Tasmota) -> Vec<String> {
-    let leaves = [
-        ("stat", "RESULT"),
-        ("stat", &power(link)),
-        ("stat", "STATUS10"),
-        ("tele", "STATE"),
-        ("tele", "SENSOR"),
-        ("tele", "LWT"),
-    ];
+    let leaves = [("tele", "LWT"), ("stat", "+"), ("tele", "STATE"), ("tele", "SENSOR")];
     leaves.map(|(prefix, leaf)| topic(link, prefix, leaf)).into()
 }
 
-pub fn enquiry(link: &Tasmota, device: &Device) -> (String, String) {
-    match device.kind {
-        Kind::Cover | Kind::Sensor => (topic(link, "cmnd", "Status"), "10".to_owned()),
-        _ => (topic(link, "cmnd", "State"), String::new()),
-    }
+/// The settings are asked for first, since the state is read by them.
+pub fn enquiries(link: &Tasmota, device: &Device) -> Vec<(String, String)> {
+    let questions: &[_] = match device.kind {
+        Kind::Cover => &[("Status", "13"), ("Status", "10")],
+        Kind::Sensor if device.measures().is_some() => &[("Status", "10")],
+        Kind::Sensor => &[("StateText1", ""), ("StateText2", ""), ("Status", "10")],
+        _ => &[("StateText1", ""), ("StateText2", ""), ("State", "")],
+    };
+    questions.iter().map(|(command, payload)| (topic(link, "cmnd", command), payload.to_string())).collect()
 }
 
-/// `is_controller` says that the device has reported a fan speed.
-pub fn route(link: &Tasmota, device: &Device, order: &Order, is_controller: bool) -> Option<Route> {
+pub fn route(link: &Tasmota, device: &Device, details: &Details, order: &Order) -> Option<Route> {
     use AttributeId as A;
     let shutter = |command: &str| format!("Shutter{command}{}", link.index.unwrap_or(1));
     // On a fan controller, the first relay is the lamp.
-    let is_geared = has_gears(device) && is_controller;
+    let (is_geared, part) = (has_gears(device) && details.gear.is_some(), details.tasmota.part);
     let (command, payload) = match order {
         Order::Do(Operation::On) if is_geared => ("FanSpeed".to_owned(), "1".to_owned()),
         Order::Do(Operation::Off) if is_geared => ("FanSpeed".to_owned(), "0".to_owned()),
-        Order::Do(operation @ (Operation::On | Operation::Off)) => (power(link), operation.id().to_uppercase()),
+        Order::Do(operation @ (Operation::On | Operation::Off)) => {
+            let index = link.index.map(|index| index.to_string()).unwrap_or_default();
+            (format!("POWER{index}"), operation.id().to_uppercase())
+        }
         Order::Do(Operation::Open) => (shutter("Open"), String::new()),
         Order::Do(Operation::Close) => (shutter("Close"), String::new()),
         Order::Do(Operation::Stop) => (shutter("Stop"), String::new()),
-        Order::Level(A::POSITION, level) => (shutter("Position"), level.round().to_string()),
-        Order::Level(A::BRIGHTNESS, level) => ("Dimmer".to_owned(), level.round().to_string()),
-        Order::Step(A::BRIGHTNESS, change) => ("Dimmer".to_owned(), format!("{:+}", change.round())),
-        Order::Level(A::COLOR_TEMPERATURE, kelvin) => {
+        Order::Level(A::POSITION, level) => (shutter("Position"), details.position(*level).round().to_string()),
+        Order::Level(A::BRIGHTNESS, level) => (part.dimmer(), level.round().to_string()),
+        // Only a bare sign is a step: "+10" would set 10%.
+        Order::Step(A::BRIGHTNESS, change) => (part.dimmer(), if *change > 0.0 { "+" } else { "-" }.to_owned()),
+        Order::Level(A::COLOR_TEMPERATURE, kelvin) if matches!(part, LightPart::Whole | LightPart::Whites) => {
             ("CT".to_owned(), reciprocal(*kelvin).clamp(153.0, 500.0).to_string())
         }
         // Plain `Color` would set the brightness too.
-        Order::Choose(A::COLOR, _) => ("Color2".to_owned(), order.rgb()?.map(|part| part.to_string()).join(",")),
+        Order::Choose(A::COLOR, _) if matches!(part, LightPart::Whole | LightPart::Colors) => {
+            ("Color2".to_owned(), order.rgb()?.map(|part| part.to_string()).join(","))
+        }
         Order::Level(A::SPEED, level) => ("FanSpeed".to_owned(), gear(*level, GEARS).to_string()),
         _ => return None,
     };
     Some(Route::Direct(vec![(topic(link, "cmnd", &command), payload)], true))
 }
 
-fn switched(word: &str) -> Option<State> {
-    match word.trim().to_lowercase().as_str() {
-        "on" | "1" => Some(State::On),
-        "off" | "0" => Some(State::Off),
-        _ => None,
-    }
-}
-
 pub fn news(
     link: &Tasmota,
     device: &Device,
+    details: &mut Details,
     from: &str,
     payload: &[u8],
-    is_controller: bool,
     fahrenheit: bool,
 ) -> News {
-    use AttributeId as A;
     if from == topic(link, "tele", "LWT") {
         return News::online(payload);
     }
-    let (whole, mut news) = (serde_json::from_slice::<Json>(payload).unwrap_or_default(), News::default());
-    let (reported, index) = (whole.get("StatusSNS").unwrap_or(&whole), link.index.unwrap_or(1));
+    let (whole, index) = (serde_json::from_slice::<Json>(payload).unwrap_or_default(), link.index.unwrap_or(1));
+    for (at, text) in details.tasmota.state_texts.iter_mut().enumerate() {
+        *text = whole[format!("StateText{}", at + 1)].as_str().map(str::to_owned).or(text.take());
+    }
+    let (report, mut news) = (whole.get("StatusSNS").unwrap_or(&whole), News::default());
     match device.kind {
-        Kind::Cover => {
-            let shutter = &reported[format!("Shutter{index}")];
-            let position = number(&shutter["Position"]);
-            let is_moving = number(&shutter["Direction"]).is_some_and(|direction| direction != 0.0);
-            news.details.motion = number(&shutter["Direction"]).map(|direction| direction as i8);
-            let heading = if is_moving { number(&shutter["Target"]).or(position) } else { position };
-            news.state = heading.map(|level| Some(if level > 0.0 { State::Open } else { State::Closed }));
-            news.level(A::POSITION, position);
-        }
-        Kind::Sensor => {
-            let measured = |key: &str| match &link.sensor {
-                Some(sensor) => number(&reported[sensor][key]),
-                // The chip's own temperature is not the room's.
-                None => reported
-                    .as_object()?
-                    .iter()
-                    .filter(|(name, _)| *name != "ESP32")
-                    .find_map(|(_, one)| number(&one[key])),
-            };
-            let is_fahrenheit = reported["TempUnit"] == "F";
-            match device.measures() {
-                Some(A::TEMPERATURE) => {
-                    news.level(
-                        A::TEMPERATURE,
-                        measured("Temperature").map(|value| degrees(value, is_fahrenheit, fahrenheit)),
-                    );
-                }
-                Some(attribute) => news.level(attribute, measured("Humidity")),
-                None => {
-                    let key = link.sensor.clone().unwrap_or_else(|| format!("Switch{index}"));
-                    let is_contact = device.class != Some(crate::home::Class::Motion) && device.class.is_some();
-                    news.state = reported[key].as_str().map(|word| match switched(word) {
-                        Some(State::On) if is_contact => Some(State::Open),
-                        Some(_) if is_contact => Some(State::Closed),
-                        other => other,
-                    });
-                }
-            }
-        }
-        _ if has_gears(device) && (is_controller || reported.get("FanSpeed").is_some()) => {
-            let gear = number(&reported["FanSpeed"]);
-            news.details.gear = Some(100.0 / GEARS as f64);
+        Kind::Cover => read_shutter(report, index, details, &mut news),
+        Kind::Sensor => read_sensor(report, link, device, &details.tasmota, fahrenheit, &mut news),
+        _ if has_gears(device) && (details.gear.is_some() || report.get("FanSpeed").is_some()) => {
+            let gear = number(&report["FanSpeed"]);
+            details.gear = Some(100.0 / GEARS as f64);
             news.state = gear.map(|gear| Some(if gear > 0.0 { State::On } else { State::Off }));
-            news.level(A::SPEED, gear.map(|gear| (100.0 * gear / GEARS as f64).floor()));
+            news.level(AttributeId::SPEED, gear.map(|gear| (100.0 * gear / GEARS as f64).floor()));
         }
         _ => {
             // A device with one relay leaves its number out.
-            let relay =
-                reported[format!("POWER{index}")].as_str().or(reported["POWER"].as_str().filter(|_| index == 1));
-            let plain = str::from_utf8(payload).ok().filter(|_| from == topic(link, "stat", &power(link)));
-            news.state = relay.or(plain).map(switched);
+            let keys = [Some(format!("POWER{index}")), (index == 1).then(|| "POWER".to_owned())];
+            let plain = |key: &str| str::from_utf8(payload).ok().filter(|_| from == topic(link, "stat", key));
+            let word = keys.iter().flatten().find_map(|key| report[key].as_str().or(plain(key)));
+            news.state = word.map(|word| details.tasmota.switched(word));
             if device.kind == Kind::Light {
-                news.details.hue =
-                    reported["HSBColor"].as_str().and_then(|parts| parts.split(',').next()?.parse().ok());
-                news.level(A::BRIGHTNESS, number(&reported["Dimmer"]));
-                news.level(A::COLOR_TEMPERATURE, number(&reported["CT"]).map(reciprocal));
+                read_light(report, index, details, &mut news);
             }
         }
     }
     news
+}
+
+fn read_light(report: &Json, index: u8, details: &mut Details, news: &mut News) {
+    details.tasmota.part = LightPart::shown_by(report, index).unwrap_or(details.tasmota.part);
+    details.hue = report["HSBColor"].as_str().and_then(|parts| parts.split(',').next()?.parse().ok()).or(details.hue);
+    news.level(AttributeId::BRIGHTNESS, number(&report[details.tasmota.part.dimmer()]));
+    news.level(AttributeId::COLOR_TEMPERATURE, number(&report["CT"]).map(reciprocal));
+}
+
+fn read_shutter(report: &Json, index: u8, details: &mut Details, news: &mut News) {
+    // `Status 13` counts shutters from 0, and `ShutterInvert` is the last bit of its options.
+    let options = report["StatusSHT"][format!("SHT{}", index - 1)]["Opt"].as_str().map(|bits| bits.ends_with('1'));
+    let setting = options.or(number(&report[format!("ShutterInvert{index}")]).map(|setting| setting == 1.0));
+    if setting.is_some_and(|is_inverted| is_inverted != (details.is_inverted == Some(true))) {
+        (details.is_inverted, news.state) = (setting, Some(None));
+        news.levels.push((AttributeId::POSITION, None));
+    }
+    let shutter = &report[format!("Shutter{index}")];
+    let Some(position) = number(&shutter["Position"]).map(|own| details.position(own)) else { return };
+    // The direction is never inverted.
+    let motion = match number(&shutter["Direction"]) {
+        Some(1.0) => Motion::Opening,
+        Some(-1.0) => Motion::Closing,
+        _ => Motion::Still,
+    };
+    let target = number(&shutter["Target"]).filter(|_| motion != Motion::Still).map(|own| details.position(own));
+    details.motion = Some(motion);
+    news.state = Some(Some(cover_state(target.unwrap_or(position).max(position))));
+    news.level(AttributeId::POSITION, Some(position));
+}
+
+fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fahrenheit: bool, news: &mut News) {
+    let measured = |key: &str| match &link.sensor {
+        Some(sensor) => number(&report[sensor][key]),
+        // The chip's own temperature is not the room's.
+        None => report.as_object()?.iter().filter(|(name, _)| *name != "ESP32").find_map(|(_, one)| number(&one[key])),
+    };
+    match device.measures() {
+        Some(AttributeId::TEMPERATURE) => {
+            let in_home_scale = |value| degrees(value, report["TempUnit"] == "F", fahrenheit);
+            news.level(AttributeId::TEMPERATURE, measured("Temperature").map(in_home_scale));
+        }
+        Some(attribute) => news.level(attribute, measured("Humidity")),
+        None => {
+            let switch = &report[link.sensor.clone().unwrap_or_else(|| format!("Switch{}", link.index.unwrap_or(1)))];
+            let is_contact = device.class.is_some_and(|class| class != Class::Motion);
+            // Under `SetOption114`, a change comes as an action.
+            news.state = switch.as_str().or(switch["Action"].as_str()).map(|word| match setup.switched(word) {
+                Some(State::On) if is_contact => Some(State::Open),
+                Some(_) if is_contact => Some(State::Closed),
+                other => other,
+            });
+        }
+    }
 }

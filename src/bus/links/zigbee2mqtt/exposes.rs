@@ -1,16 +1,45 @@
 //! Zigbee2MQTT's list of devices, and what it says about each one's properties.
 
-use std::collections::HashMap;
-
-use serde::Deserialize;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use crate::home::{Class, Device, Kind, Zigbee};
+use super::report::motion;
+use crate::bus::links::news::Motion;
+use crate::bus::links::thermostat::{Setpoint, Thermostat};
+use crate::home::{Class, Device, Kind, Operation, Zigbee};
 
 /// The topic of the list, under the base topic.
 pub const DEVICES: &str = "/bridge/devices";
-/// The bit of `access` for a property that can be asked for.
+/// The bits of `access` for a property that can be set, and that can be asked for.
+const SETTABLE: u8 = 2;
 const GETTABLE: u8 = 4;
+/// The most bytes in one element of the list: twice those of the largest real definition.
+const MAX_ELEMENT: usize = 128 << 10;
+/// The most values that are kept of one feature.
+const MAX_VALUES: usize = 12;
+
+/// A thermostat's setpoints go by these names.
+pub const HEATING: [&str; 2] = ["occupied_heating_setpoint", "current_heating_setpoint"];
+pub const COOLING: &str = "occupied_cooling_setpoint";
+pub const SETPOINTS: [&str; 3] = [HEATING[0], HEATING[1], COOLING];
+/// The names under which covers tell what their motor does, those with a direction first.
+pub const MOTIONS: [&str; 6] = ["motor_state", "moving", "work_state", "status", "curtain_status", "running"];
+/// The other features that are used.
+const USED: [&str; 11] = [
+    "state",
+    "brightness",
+    "color_temp",
+    "color_xy",
+    "color_hs",
+    "position",
+    "speed",
+    "mode",
+    "system_mode",
+    "local_temperature",
+    "lock_state",
+];
 
 /// One element of `bridge/devices`.
 #[derive(Debug, Deserialize)]
@@ -31,7 +60,7 @@ pub struct Definition {
 }
 
 /// A capability, or one of its features.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Expose {
     #[serde(rename = "type")]
@@ -50,7 +79,7 @@ pub struct Expose {
 }
 
 /// The features that make up one of our devices.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Profile {
     pub kind: Kind,
     pub class: Option<Class>,
@@ -63,8 +92,44 @@ impl Expose {
         self.access & GETTABLE != 0
     }
 
-    /// The device that it amounts to, if it is one.
-    fn profile(&self) -> Option<Profile> {
+    pub fn is_settable(&self) -> bool {
+        self.access & SETTABLE != 0
+    }
+
+    /// A copy with no more than is used, since one is kept for each device of the home.
+    fn trimmed(&self) -> Self {
+        let is_plain = |value: &&Json| !value.is_array() && !value.is_object();
+        let plain = |value: &Json| Some(value).filter(is_plain).cloned().unwrap_or_default();
+        Self {
+            name: self.name.clone(),
+            property: self.property.clone(),
+            access: self.access,
+            value_on: plain(&self.value_on),
+            value_off: plain(&self.value_off),
+            value_min: self.value_min,
+            value_max: self.value_max,
+            values: self.values.iter().filter(is_plain).take(MAX_VALUES).cloned().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The feature beside a cover that tells of its motor. One with no word for rest would never end its motion.
+    fn motion_beside<'a>(&self, all: &'a [Self]) -> Option<&'a Self> {
+        let can_rest = |one: &Self| one.values.iter().chain([&one.value_off]).any(|v| motion(v) == Some(Motion::Still));
+        let named = |name| all.iter().find(|one| one.name == name && one.endpoint == self.endpoint && can_rest(one));
+        MOTIONS.into_iter().find_map(named)
+    }
+
+    /// The power switch beside a thermostat that has no mode for off.
+    fn power_beside<'a>(&self, all: &'a [Self]) -> Option<&'a Self> {
+        let has_off = self.features.iter().any(|one| one.is_settable() && one.values.contains(&json!("off")));
+        let switches = all.iter().filter(|one| one.sort == "switch").flat_map(|one| &one.features);
+        let is_power = |one: &&Self| one.property == "state" && one.is_settable() && !one.value_off.is_null();
+        all.iter().chain(switches).find(is_power).filter(|_| !has_off)
+    }
+
+    /// The device that it amounts to among `all` that are exposed with it, if it is one.
+    fn profile(&self, all: &[Self]) -> Option<Profile> {
         // A child lock is exposed as a lock, and some settings as switches, under other properties.
         let has_state = self.features.iter().any(|feature| feature.property.starts_with("state"));
         let (kind, class) = match (self.sort.as_str(), self.name.as_str()) {
@@ -81,7 +146,14 @@ impl Expose {
             ("binary", "occupancy" | "presence") => (Kind::Sensor, Some(Class::Motion)),
             _ => return None,
         };
-        let features = if kind == Kind::Sensor { vec![self.clone()] } else { self.features.clone() };
+        let beside = match kind {
+            Kind::Sensor => Some(self),
+            Kind::Cover => self.motion_beside(all),
+            Kind::Climate => self.power_beside(all),
+            _ => None,
+        };
+        let used = USED.iter().chain(&SETPOINTS).filter_map(|name| self.features.iter().find(|one| one.name == *name));
+        let features = used.chain(beside).map(Self::trimmed).collect();
         Some(Profile { kind, class, endpoint: self.endpoint.clone(), features })
     }
 }
@@ -89,7 +161,21 @@ impl Expose {
 impl Listed {
     /// The devices that it amounts to.
     pub fn profiles(&self) -> Vec<Profile> {
-        self.definition.iter().flat_map(|definition| &definition.exposes).filter_map(Expose::profile).collect()
+        let all = self.definition.as_ref().map_or(&[][..], |definition| &definition.exposes);
+        all.iter().filter_map(|expose| expose.profile(all)).collect()
+    }
+
+    /// The part that `device` stands for. A plug may stand for a lamp or a fan.
+    pub(super) fn profile_for(&self, link: &Zigbee, device: &Device) -> Option<Profile> {
+        let mut parts = self.profiles();
+        parts.retain(|profile| profile.endpoint == link.endpoint);
+        let class = device.class.map(|class| if class == Class::Window { Class::Door } else { class });
+        let is_same = |profile: &Profile| {
+            profile.kind == device.kind && (profile.kind != Kind::Sensor || class.is_none() || profile.class == class)
+        };
+        let switches = device.kind.operations().contains(&Operation::On);
+        let at = parts.iter().position(is_same).or(parts.iter().position(|one| switches && one.kind == Kind::Switch));
+        Some(parts.swap_remove(at?))
     }
 }
 
@@ -99,13 +185,22 @@ impl Profile {
         names.iter().find_map(|name| self.features.iter().find(|feature| feature.name == *name))
     }
 
+    /// The setpoint that a thermostat uses now. One with a single setpoint uses it in every mode.
+    pub(super) fn setpoint(&self, thermostat: &Thermostat) -> Setpoint {
+        match (self.feature(&HEATING), self.feature(&[COOLING])) {
+            (_, None) => Setpoint::Heating,
+            (None, _) => Setpoint::Cooling,
+            _ => thermostat.setpoint(),
+        }
+    }
+
     /// The usual properties, for a group or where the bridge's list cannot be read.
-    fn usual(link: &Zigbee, device: &Device) -> Self {
+    pub(super) fn usual(link: &Zigbee, device: &Device) -> Self {
         let names: &[&str] = match (device.kind, device.class) {
             (Kind::Light, _) => &["state", "brightness", "color_temp", "color_xy"],
             (Kind::Cover, _) => &["state", "position"],
             (Kind::Lock, _) => &["state", "lock_state"],
-            (Kind::Climate, _) => &["system_mode", "occupied_heating_setpoint"],
+            (Kind::Climate, _) => &["system_mode", HEATING[0], "local_temperature"],
             (Kind::Sensor, Some(Class::Temperature)) => &["temperature"],
             (Kind::Sensor, Some(Class::Humidity)) => &["humidity"],
             (Kind::Sensor, Some(Class::Motion)) => &["occupancy"],
@@ -134,38 +229,25 @@ impl Profile {
     }
 }
 
-/// What each bridge has said of its devices, by base topic and friendly name.
-#[derive(Default)]
-pub struct Bridges(HashMap<String, HashMap<String, Vec<Profile>>>);
+/// Hands `take` each readable element of a `bridge/devices` payload, one at a time. False if it is no list.
+pub fn read_list(payload: &[u8], take: impl FnMut(Listed)) -> bool {
+    struct Elements<F>(F);
 
-/// The readable elements of a `bridge/devices` payload. `None` if it is no list.
-pub fn read_list(payload: &[u8]) -> Option<Vec<Listed>> {
-    let elements: Vec<&serde_json::value::RawValue> = serde_json::from_slice(payload).ok()?;
-    Some(elements.iter().filter_map(|element| serde_json::from_str(element.get()).ok()).collect())
-}
+    impl<'de, F: FnMut(Listed)> Visitor<'de> for Elements<F> {
+        type Value = ();
 
-impl Bridges {
-    /// Takes in a message if it is a bridge's list.
-    pub fn learn(&mut self, topic: &str, payload: &[u8]) -> bool {
-        let Some(base) = topic.strip_suffix(DEVICES) else { return false };
-        if let Some(list) = read_list(payload) {
-            self.0
-                .insert(base.to_owned(), list.iter().map(|one| (one.friendly_name.clone(), one.profiles())).collect());
+        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+            formatter.write_str("a list")
         }
-        true
+
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
+            while let Some(element) = list.next_element::<&RawValue>()? {
+                let text = Some(element.get()).filter(|text| text.starts_with('{') && text.len() <= MAX_ELEMENT);
+                text.and_then(|text| serde_json::from_str(text).ok()).into_iter().for_each(&mut self.0);
+            }
+            Ok(())
+        }
     }
 
-    /// The part of the Zigbee device that `device` stands for. A plug may stand for a lamp or a fan.
-    pub fn profile(&self, link: &Zigbee, device: &Device) -> Profile {
-        let listed = self.0.get(&link.base).and_then(|devices| devices.get(&link.name));
-        let at_endpoint = || listed.into_iter().flatten().filter(|profile| profile.endpoint == link.endpoint);
-        let class = device.class.map(|class| if class == Class::Window { Class::Door } else { class });
-        let is_same = |profile: &&Profile| {
-            profile.kind == device.kind && (profile.kind != Kind::Sensor || class.is_none() || profile.class == class)
-        };
-        let switches = device.kind.operations().contains(&crate::home::Operation::On);
-        let found =
-            at_endpoint().find(is_same).or_else(|| at_endpoint().find(|one| switches && one.kind == Kind::Switch));
-        found.cloned().unwrap_or_else(|| Profile::usual(link, device))
-    }
+    serde_json::Deserializer::from_slice(payload).deserialize_seq(Elements(take)).is_ok()
 }
