@@ -111,7 +111,12 @@ impl Job<'_> {
         out: &mut impl Write,
     ) -> Result<(), Failure> {
         let mut client = Client::connect(url, token, ca_file).map_err(ImportError::from)?;
-        let (summary, home) = self.save(home_assistant::survey(&mut client).map_err(ImportError::from)?, out)?;
+        let survey = home_assistant::survey(&mut client).map_err(ImportError::from)?;
+        let withdrawn = KeywordFile::open(self.path)?.withdrawn(&survey);
+        if !withdrawn.is_empty() {
+            home_assistant::withdraw(&mut client, &withdrawn).map_err(ImportError::from)?;
+        }
+        let (summary, home) = self.save(survey, out)?;
         if !blueprint {
             return Ok(writeln!(
                 out,
@@ -119,7 +124,8 @@ impl Job<'_> {
             )?);
         }
         let all = home.entities();
-        let listed = home_assistant::install(&mut client, &all, &summary.added).map_err(ImportError::from)?;
+        let listed = home_assistant::install(&mut client, &all, &summary.unlisted).map_err(ImportError::from)?;
+        KeywordFile::open(self.path)?.mark_listed()?;
         for entity in all.iter().filter(|entity| !listed.iter().any(|known| known == *entity)) {
             eprintln!("{entity} is not on the automation's list; to use it, add it there in Home Assistant");
         }

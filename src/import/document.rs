@@ -1,20 +1,36 @@
 //! The keyword file as a document that keeps its layout and comments while tables are added and changed.
 //!
-//! Its `[imported]` table holds a checksum of each table as it was written, and the source's serial for it.
+//! Its `[imported]` table holds a checksum of each table as it was written, and the source's serial and name for it.
 
-use toml_edit::{DocumentMut, Item, Table, TableLike, value};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use crate::document::normal_id;
 
 const IMPORTED: &str = "imported";
+const UNLISTED: &str = "unlisted";
 const ABOUT_IMPORTED: &str =
     "\n# What has been imported. A device that you delete above stays away until you delete its line here.\n";
 
 #[derive(Default)]
 pub struct Editable(pub DocumentMut);
 
+/// What is remembered of one imported table.
+#[derive(Clone)]
+pub struct Record {
+    pub checksum: String,
+    pub serial: Option<String>,
+    /// A device's name at the source. Version 1 of the file has none.
+    pub name: Option<String>,
+}
+
+/// A string, or those of an array.
+fn texts(item: &Item) -> Vec<String> {
+    let listed = item.as_array().into_iter().flatten().filter_map(|one| one.as_str());
+    item.as_str().into_iter().chain(listed).map(str::to_owned).collect()
+}
+
 /// Of the keys and values alone, so that a comment or another layout is no edit.
-fn checksum(table: &dyn TableLike) -> String {
+pub fn checksum(table: &dyn TableLike) -> String {
     fn plain(item: &Item) -> String {
         match (item.as_table_like(), item.as_array(), item.as_value()) {
             (Some(table), ..) => checksum(table),
@@ -84,23 +100,60 @@ impl Editable {
         true
     }
 
-    /// Each origin that has been imported, in order, with its checksum and serial.
-    pub fn records(&self) -> Vec<(String, String, String)> {
+    /// Each origin that has been imported, in order, with its record.
+    pub fn records(&self) -> Vec<(String, Record)> {
         let all = self.0.get(IMPORTED).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
         let record = |(origin, item): (&str, &Item)| {
-            let (sum, serial) = item.as_str()?.split_once(' ').unwrap_or((item.as_str()?, ""));
-            Some((origin.to_owned(), sum.to_owned(), serial.to_owned()))
+            let mut texts = texts(item).into_iter();
+            let first = texts.next().filter(|_| origin != UNLISTED)?;
+            let (checksum, serial) = first.split_once(' ').map_or((&*first, None), |(sum, rest)| (sum, Some(rest)));
+            let record = Record { checksum: checksum.into(), serial: serial.map(Into::into), name: texts.next() };
+            Some((origin.to_owned(), record))
         };
         all.filter_map(record).collect()
+    }
+
+    /// The imported entities that no import has put on the automation's list yet.
+    pub fn unlisted(&self) -> Vec<String> {
+        self.0.get(IMPORTED).and_then(|table| table.get(UNLISTED)).map(texts).unwrap_or_default()
+    }
+
+    pub fn set_unlisted(&mut self, entities: &[String]) {
+        match entities {
+            [] => self.forget(UNLISTED),
+            _ => drop(self.section(IMPORTED).insert(UNLISTED, value(Array::from_iter(entities)))),
+        }
+    }
+
+    /// Gives a device other names, and keeps the old ones in a comment that says `why`.
+    pub fn replace_names(&mut self, id: &str, names: &[String], why: &str) {
+        let Some(table) = self.table("devices", id) else { return };
+        let key = spelling(table, "names").unwrap_or("names".to_owned());
+        let old = Array::from_iter(table.get(&key).map(texts).unwrap_or_default());
+        Self::set(table, &key, value(Array::from_iter(names)));
+        let comment = format!("# {why}: names = {old}").replace(char::is_control, " ");
+        let tables = self.section("devices");
+        // A table on one line has no place for a comment.
+        let table = spelling(tables, id).and_then(|id| tables.get_mut(&id)?.as_table_mut());
+        if let Some(mut key) = table.and_then(|table| table.key_mut(&key)) {
+            let before = key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+            key.leaf_decor_mut().set_prefix(format!("{before}{comment}\n"));
+        }
+    }
+
+    pub fn remove(&mut self, section: &str, id: &str) {
+        let tables = self.section(section);
+        spelling(tables, id).and_then(|key| tables.remove(&key));
     }
 
     pub fn checksum(&mut self, section: &str, id: &str) -> Option<String> {
         self.table(section, id).map(|table| checksum(table))
     }
 
-    pub fn record(&mut self, origin: &str, checksum: &str, serial: Option<&str>) {
-        let text = serial.map_or(checksum.to_owned(), |serial| format!("{checksum} {serial}"));
-        self.section(IMPORTED).insert(origin, value(text));
+    pub fn record(&mut self, origin: &str, Record { checksum, serial, name }: &Record) {
+        let text = serial.as_ref().map_or(checksum.clone(), |serial| format!("{checksum} {serial}"));
+        let item = name.as_ref().map_or(value(&text), |name| value(Array::from_iter([&text, name])));
+        self.section(IMPORTED).insert(origin, item);
         // A new table takes the position of the one before it, so this one must be the last by key as well.
         if let Some((key, mut records)) = self.0.remove_entry(IMPORTED) {
             records.as_table_mut().into_iter().for_each(|table| table.set_position(Some(isize::MAX)));

@@ -2,49 +2,38 @@
 //! deleted is left so.
 
 use std::collections::{HashMap, HashSet};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
 
 use toml_edit::{Array, Table, Value, value};
 
-use super::document::Editable;
+use super::document::{Editable, Record, checksum};
 use super::naming::Namer;
-use super::{Found, ImportError, Place, Survey};
-use crate::document::{Document, normal_id, replace_file};
-use crate::home::{AttributeId, Device, Home, Kind, Link};
+use super::{Found, Place, Survey};
+use crate::document::normal_id;
+use crate::home::{AttributeId, Device, Entity, Home, Link};
 use crate::language::Language;
-
-const HEADER: &str = "# Sayso's keyword file. Edit it freely: another import keeps your changes.\n";
 
 /// What an import did.
 #[derive(Debug, Default)]
 pub struct Summary {
     /// The origins that are new in the file, those of renamed devices included.
     pub added: Vec<String>,
+    /// The imported entities that no import has put on the automation's list yet.
+    pub unlisted: Vec<String>,
     /// How many devices followed a change in the source.
     pub updated: usize,
     /// What the user should know.
     pub notes: Vec<String>,
 }
 
-/// A keyword file that is being added to.
-pub struct KeywordFile {
-    path: PathBuf,
-    text: String,
-    /// `None` for a file that is new, or has no devices yet.
-    home: Option<Home>,
-    document: Editable,
-}
-
 /// One import under way.
-struct Merge<'a> {
+pub struct Merge<'a> {
     document: &'a mut Editable,
     home: Option<&'a Home>,
     language: &'a Language,
     /// The devices of the file, by their origins.
     in_file: HashMap<String, &'a Device>,
-    /// The place in `[imported]` and the checksum of each origin.
-    written: HashMap<String, (usize, String)>,
+    /// The place in `[imported]` and the record of each origin.
+    written: HashMap<String, (usize, Record)>,
     summary: Summary,
 }
 
@@ -57,64 +46,20 @@ fn origin(device: &Device) -> Option<String> {
     }
 }
 
-impl KeywordFile {
-    /// Reads the file, if there is one. It must be free of faults.
-    pub fn open(path: &Path) -> Result<Self, ImportError> {
-        let path = path.to_owned();
-        let text = match std::fs::metadata(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            _ => Document::text(&path).map_err(ImportError::Faulty)?,
-        };
-        let document = text.parse().ok().map(Editable);
-        let has_devices = document.as_ref().is_none_or(|document| document.has("devices"));
-        let home = has_devices.then(|| Home::parse(&path, &text)).transpose().map_err(ImportError::Faulty)?;
-        Ok(Self { document: document.unwrap_or_default(), path, text, home })
-    }
-
-    /// Adds the survey, checks the whole, and saves it. `language` is for a file that names none.
-    pub fn import(mut self, mut survey: Survey, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
-        let top = &mut self.document.0;
-        let tag = top.get("language").and_then(|named| named.as_str()).or(language).unwrap_or(survey.language);
-        let language = self.home.as_ref().map(|home| home.language.clone()).or_else(|| Language::of_tag(tag));
-        let language = language.unwrap_or_else(|| Home::example("en").language);
-        if self.home.is_none() {
-            top.entry("language").or_insert(value(&language.code));
-            if survey.fahrenheit {
-                top.entry("temperature_unit").or_insert(value("fahrenheit"));
-            }
-        }
-        let mut namer = Namer::new(&language).ok_or(ImportError::Empty(survey.source))?;
-        namer.tidy(&mut survey);
-        if survey.devices.is_empty() {
-            survey.notes.iter().for_each(|note| tracing::warn!("{note}"));
-            return Err(ImportError::Empty(survey.source));
-        }
-        let summary = Merge::new(&mut self.document, self.home.as_ref(), &language).run(survey, &mut namer);
-        let mut text = format!("{}{}", if self.text.is_empty() { HEADER } else { "" }, self.document.0);
-        if self.text.contains("\r\n") {
-            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        let home = Home::parse(&self.path, &text).map_err(ImportError::Unfit)?;
-        if text != self.text.trim_start_matches('\u{FEFF}') {
-            replace_file(&self.path, &text).map_err(|error| ImportError::Io(self.path.clone(), error))?;
-        }
-        Ok((summary, home))
-    }
-}
-
 impl<'a> Merge<'a> {
-    fn new(document: &'a mut Editable, home: Option<&'a Home>, language: &'a Language) -> Self {
+    pub fn new(document: &'a mut Editable, home: Option<&'a Home>, language: &'a Language) -> Self {
         let devices = home.into_iter().flat_map(|home| home.devices().map(move |id| &home[id]));
         let in_file = devices.filter_map(|device| Some((origin(device)?, device))).collect();
         let records = document.records().into_iter().enumerate();
-        let written = records.map(|(at, (origin, checksum, _))| (origin, (at, checksum))).collect();
+        let written = records.map(|(at, (origin, record))| (origin, (at, record))).collect();
         Self { document, home, language, in_file, written, summary: Summary::default() }
     }
 
-    fn run(mut self, survey: Survey, namer: &mut Namer) -> Summary {
+    pub fn run(mut self, survey: Survey, withdrawn: &[String], namer: &mut Namer) -> Summary {
         let Survey { floors, rooms, mut devices, notes, fahrenheit, source, .. } = survey;
         self.summary.notes = notes;
         self.follow_renames(&devices);
+        withdrawn.iter().for_each(|entity| self.withdraw(entity));
         let room_ids: HashMap<&String, String> =
             rooms.iter().map(|room| (&room.id, self.room_id(room, &devices))).collect();
         for room in &rooms {
@@ -126,7 +71,11 @@ impl<'a> Merge<'a> {
             }
         }
         self.name_the_lost(&devices, source);
-        devices.retain(|device| self.is_wanted(device));
+        devices.retain(|device| {
+            let is_wanted = self.is_wanted(device);
+            (!is_wanted).then(|| self.follow_new_purpose(device, namer));
+            is_wanted
+        });
         // Of two with one name, the one that came first keeps it.
         devices.sort_by_key(|device| self.written.get(&device.origin).map_or(usize::MAX, |(at, _)| *at));
         let follows: HashSet<&str> =
@@ -138,11 +87,52 @@ impl<'a> Merge<'a> {
             let has_twin = namer.tell_apart(&mut device);
             self.write_device(&device, has_twin);
         }
-        self.summary
+        let mut unlisted = self.document.unlisted();
+        unlisted.retain(|entity| self.in_file.contains_key(entity) && !withdrawn.contains(entity));
+        unlisted.extend(self.summary.added.iter().filter(|origin| Entity::new(origin).is_some()).cloned());
+        self.document.set_unlisted(&unlisted);
+        Summary { unlisted, ..self.summary }
+    }
+
+    /// An entity that is no longer exposed leaves the file, unless the user has edited it. Then it is the user's own.
+    fn withdraw(&mut self, entity: &str) {
+        if !self.written.contains_key(entity) {
+            return;
+        }
+        if let Some(id) = self.in_file.remove(entity).map(|known| &known.id) {
+            let is_unedited = self.is_unedited("devices", id, entity);
+            is_unedited.then(|| self.document.remove("devices", id));
+            let fate = if is_unedited { "is removed" } else { "stays in the file, but is off the automation's lists" };
+            self.summary.notes.push(format!("{id} is no longer exposed, so it {fate}"));
+            self.document.forget(entity);
+        }
+    }
+
+    /// When "Kettle Plug" becomes "Office Heater" at the source, the names that the user gave it would work the wrong
+    /// appliance. So they follow the source too.
+    fn follow_new_purpose(&mut self, device: &Found, namer: &Namer) {
+        let Some((known, (_, record))) = self.in_file.get(&device.origin).zip(self.written.get(&device.origin)) else {
+            return;
+        };
+        let has_changed = match &record.name {
+            Some(name) => *name != device.names[0],
+            None => record.checksum != checksum(&describe(device)),
+        };
+        let before = [&known.names[..], &[record.name.clone().unwrap_or(known.id.clone())]].concat();
+        let is_known = before.iter().any(|name| self.language.fold(name) == self.language.fold(&device.names[0]));
+        if has_changed && !is_known && !namer.share_a_word(&before, &device.names[..1]) {
+            let (id, old, new) = (&known.id, known.names.join("`, `"), &device.names[0]);
+            self.document.replace_names(id, &device.names, "Before it was renamed at the source");
+            self.summary.notes.push(format!("{id} is now `{new}` at the source, and no longer answers to `{old}`"));
+            self.summary.updated += 1;
+        }
+        self.document.record(&device.origin, &Record { name: Some(device.names[0].clone()), ..record.clone() });
     }
 
     fn is_unedited(&mut self, section: &str, id: &str, origin: &str) -> bool {
-        self.written.get(origin).is_some_and(|(_, sum)| self.document.checksum(section, id).as_ref() == Some(sum))
+        self.written
+            .get(origin)
+            .is_some_and(|(_, record)| self.document.checksum(section, id).as_ref() == Some(&record.checksum))
     }
 
     /// Whether it is new, or is in the file as it was imported.
@@ -156,7 +146,8 @@ impl<'a> Merge<'a> {
     /// A device that has been renamed at the source keeps its table, with the user's edits, and gets the new link.
     fn follow_renames(&mut self, devices: &[Found]) {
         let records = self.document.records();
-        let by_serial: HashMap<&str, &str> = records.iter().map(|(origin, _, serial)| (&**serial, &**origin)).collect();
+        let by_serial: HashMap<&str, &str> =
+            records.iter().filter_map(|(origin, record)| Some((record.serial.as_deref()?, &**origin))).collect();
         let renamed = devices.iter().filter_map(|one| Some((*by_serial.get(one.serial.as_deref()?)?, one)));
         let mut moves = Vec::new();
         for (old, device) in renamed.filter(|(old, device)| *old != device.origin) {
@@ -165,17 +156,18 @@ impl<'a> Merge<'a> {
             moves.extend(self.written.remove(old).map(|record| (device, known, was_unedited, record)));
             self.document.forget(old);
         }
-        for (device, known, was_unedited, (at, mut checksum)) in moves {
+        for (device, known, was_unedited, (at, mut record)) in moves {
             if let Some(known) = known {
                 let table = self.document.table("devices", &known.id);
                 table.into_iter().for_each(|table| Editable::set(table, device.link.0, value(device.link.1.clone())));
-                checksum = self.document.checksum("devices", &known.id).filter(|_| was_unedited).unwrap_or(checksum);
+                record.checksum =
+                    self.document.checksum("devices", &known.id).filter(|_| was_unedited).unwrap_or(record.checksum);
                 self.in_file.insert(device.origin.clone(), known);
                 self.summary.notes.push(format!("{} follows its new name, {}", known.id, device.link.1));
                 self.summary.added.push(device.origin.clone());
             }
-            self.document.record(&device.origin, &checksum, device.serial.as_deref());
-            self.written.insert(device.origin.clone(), (at, checksum));
+            self.document.record(&device.origin, &record);
+            self.written.insert(device.origin.clone(), (at, record));
         }
     }
 
@@ -216,9 +208,10 @@ impl<'a> Merge<'a> {
         true
     }
 
-    fn record(&mut self, section: &str, id: &str, origin: &str, serial: Option<&str>) {
+    fn record(&mut self, section: &str, id: &str, origin: &str, device: Option<&Found>) {
         let checksum = self.document.checksum(section, id).unwrap_or_default();
-        self.document.record(origin, &checksum, serial);
+        let (serial, name) = (device.and_then(|one| one.serial.clone()), device.map(|one| one.names[0].clone()));
+        self.document.record(origin, &Record { checksum, serial, name });
     }
 
     fn write_device(&mut self, device: &Found, has_twin: bool) {
@@ -234,11 +227,7 @@ impl<'a> Merge<'a> {
                     .chain((2..).map(|n| format!("{id}_{n}")));
                 let id = candidates.find(|id| self.document.table("devices", id).is_none()).unwrap_or_default();
                 self.document.insert("devices", &id, describe(device));
-                let cure = if device.kind == Kind::Cover {
-                    "if it is no door, give it a `class` in place of `guarded`"
-                } else {
-                    "to use it, give it an `allow`"
-                };
+                let cure = "to use it, give it an `allow`, or `guarded = false` if it is harmless";
                 self.summary
                     .notes
                     .extend(has_twin.then(|| format!("{id} shares its name, so it is called `{}`", device.names[0])));
@@ -247,7 +236,7 @@ impl<'a> Merge<'a> {
                 id
             }
         };
-        self.record("devices", &id, &device.origin, device.serial.as_deref());
+        self.record("devices", &id, &device.origin, Some(device));
     }
 
     fn name_the_lost(&mut self, devices: &[Found], source: &str) {

@@ -1,10 +1,11 @@
 //! Writes the keyword file from what Home Assistant or Zigbee2MQTT already knows.
 //!
-//! A source gives a [`Survey`]. `naming` makes its names fit to be said and decides what is guarded, and `merge`
+//! A source gives a [`Survey`]. `naming` makes its names fit to be said and marks what is guarded, and `merge`
 //! adds it to the file without touching what the user has written.
 
 mod document;
 pub mod home_assistant;
+mod keyword_file;
 mod merge;
 mod naming;
 pub mod zigbee2mqtt;
@@ -12,7 +13,8 @@ pub mod zigbee2mqtt;
 use std::io;
 use std::path::PathBuf;
 
-pub use self::merge::{KeywordFile, Summary};
+pub use self::keyword_file::KeywordFile;
+pub use self::merge::Summary;
 use crate::bus::connection::LinkError;
 use crate::document::Faults;
 use crate::home::{AttributeId, Class, Kind};
@@ -62,6 +64,10 @@ pub struct Found {
     room: Option<String>,
     attributes: Vec<AttributeId>,
     range: Option<(f64, f64)>,
+    /// It is a plain relay, which its name may show to be a light.
+    is_relay: bool,
+    /// The names of its members, if it is a group or a scene.
+    members: Vec<String>,
     /// Nothing tells what it does, or it is known to open something.
     guarded: bool,
     link: (&'static str, toml_edit::Value),
@@ -79,4 +85,10 @@ pub struct Survey {
     devices: Vec<Found>,
     /// What was left out or changed, and why.
     notes: Vec<String>,
+}
+
+impl Survey {
+    fn is_of_entities(&self) -> bool {
+        self.devices.first().is_some_and(|device| device.link.0 == "entity")
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Found, Survey};
-use crate::home::{Class, Home, Kind, NameChecker};
+use crate::home::{Class, Description, Entrances, Guard, Home, Kind, NameChecker, Named, Operation};
 use crate::language::Language;
 
 /// Devices with all of these alike could never be told apart.
@@ -12,12 +12,18 @@ type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<Class>);
 pub struct Namer<'a> {
     language: &'a Language,
     checker: NameChecker<'a>,
+    entrances: Entrances<'a>,
     taken: HashSet<Identity>,
 }
 
 impl<'a> Namer<'a> {
     pub fn new(language: &'a Language) -> Option<Self> {
-        Some(Self { language, checker: NameChecker::new(language)?, taken: HashSet::new() })
+        Some(Self {
+            language,
+            checker: NameChecker::new(language)?,
+            entrances: Entrances::new(language),
+            taken: HashSet::new(),
+        })
     }
 
     fn identity(&self, names: &[String], room: Option<&str>, kind: Kind, class: Option<Class>) -> Identity {
@@ -43,7 +49,14 @@ impl<'a> Namer<'a> {
         let room_names: HashSet<_> =
             rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
         devices.retain_mut(|device| {
-            device.guarded |= self.may_let_in(device);
+            let entrance = device.members.iter().find(|name| self.is_entrance(name));
+            // `guarded = true` leaves "off" free, which would reach each member.
+            if let Some(member) = entrance.filter(|_| device.kind.operations().contains(&Operation::Off)) {
+                notes.push(format!("{} is skipped: the group holds {member}, which may let someone in", device.origin));
+                return false;
+            }
+            device.guarded |= entrance.is_some() && device.kind != Kind::Lock;
+            self.classify(device);
             let is_window = |name: &String| self.is_called(name, Class::Window.id());
             if (device.kind, device.class) == (Kind::Sensor, Some(Class::Door)) && device.names.iter().any(is_window) {
                 device.class = Some(Class::Window);
@@ -92,29 +105,39 @@ impl<'a> Namer<'a> {
         !names.is_empty()
     }
 
-    /// Whether it is called after a door, gate or lock, and is not plainly the light or the blind beside one.
-    fn may_let_in(&self, device: &Found) -> bool {
-        let kinds = &self.language.kinds;
-        let words_for = |keys: &[&str]| -> Vec<_> {
-            let tables =
-                keys.iter().flat_map(|key| kinds.get(*key).into_iter().chain(self.language.loose_kinds.get(*key)));
-            tables.flat_map(|words| words.iter()).map(|word| self.language.fold(word)).collect()
+    /// A switch that is called a light is one, and what the keyword file's rule guards is marked so in the file.
+    fn classify(&self, device: &mut Found) {
+        let description = Description {
+            kind: device.kind,
+            class: device.class,
+            id: &device.id,
+            kind_id: device.kind.id(),
+            names: &device.names,
+            room: device.room.as_deref(),
+            has_level: !device.attributes.is_empty(),
+            guarded: None,
         };
-        let harmless = match device.kind {
-            Kind::Cover => words_for(&["blind", "curtain", "shade", "window"]),
-            _ => words_for(&["light", "fan"]),
+        let is_plain = device.kind == Kind::Lock || device.class.is_some_and(Class::is_entrance);
+        device.guarded |= !is_plain && description.guard(&self.entrances) != Guard::None;
+        if device.kind == Kind::Switch && device.is_relay && description.named(&self.entrances) == Named::Light {
+            device.kind = Kind::Light;
+        }
+    }
+
+    /// Whether a device with just this name would be guarded as a door's relay.
+    fn is_entrance(&self, name: &str) -> bool {
+        matches!(self.entrances.read(name), Named::Entrance | Named::Passage { is_driven: true })
+    }
+
+    /// Whether two lists of names have a word in common that tells what a thing is, as "plug" does not.
+    pub fn share_a_word(&self, some: &[String], others: &[String]) -> bool {
+        let words =
+            |names: &[String]| -> HashSet<String> { names.iter().flat_map(|name| self.language.fold(name)).collect() };
+        let is_plug = |word: &String| {
+            let common = &self.language.common;
+            common.outlets.iter().chain(common.drives.iter()).any(|one| self.language.fold(one).contains(word))
         };
-        let entrances: Vec<_> = self.language.common.entrances.iter().map(|word| self.language.fold(word)).collect();
-        let suggests = |name: &String| {
-            let units = self.language.fold(name);
-            // "Unlocker" and "doorstrike" count, and "outdoor" does not.
-            (0..units.len()).any(|at| entrances.iter().any(|word| units[at..].concat().starts_with(&word.concat())))
-                && !harmless.iter().any(|word| units.ends_with(word))
-        };
-        let is_guarded_anyway = device.class.is_some_and(Class::is_entrance);
-        matches!(device.kind, Kind::Switch | Kind::Scene | Kind::Cover)
-            && !is_guarded_anyway
-            && device.names.iter().chain([&device.id]).any(suggests)
+        words(some).intersection(&words(others)).any(|word| !is_plug(word) && word.contains(char::is_alphabetic))
     }
 
     /// Numbers a device that has a twin. True if it had one.

@@ -1,17 +1,38 @@
 //! The devices that Zigbee2MQTT lists on the broker.
 
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
 
+use serde::Deserialize;
 use toml_edit::InlineTable;
 
 use super::{Found, ImportError, Place, Survey};
 use crate::bus::connection::{Connection, LinkError};
-use crate::bus::links::zigbee2mqtt::{DEVICES, Listed, Profile, SETPOINTS, gears, read_list};
+use crate::bus::links::zigbee2mqtt::{DEVICES, GROUPS, Listed, Profile, SETPOINTS, gears, read_list};
 use crate::home::{AttributeId, Class, Kind, Zigbee, topic_fault};
+use crate::language::Language;
 use crate::settings::Broker;
 
-/// The list is retained, so it comes at once or not at all.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// One element of `bridge/groups`.
+#[derive(Deserialize)]
+struct Group {
+    id: u32,
+    friendly_name: String,
+    members: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    ieee_address: String,
+}
+
+/// A survey that is being made.
+struct Surveyor<'a> {
+    survey: Survey,
+    base: &'a str,
+    /// The rooms that homes often have, in any built-in language, by their letters.
+    places: HashMap<String, String>,
+    origins: HashSet<String>,
+}
 
 /// One Zigbee device can be several of ours. An origin has a space in it, which no entity id has.
 pub(super) fn origin(link: &Zigbee, kind: Kind, class: Option<Class>) -> String {
@@ -30,89 +51,148 @@ pub(super) fn origin(link: &Zigbee, kind: Kind, class: Option<Class>) -> String 
     )
 }
 
-/// Reads the list under the base topic `base`.
+/// Reads the lists of devices and groups under the base topic `base`.
 pub fn survey(broker: &Broker, base: &str) -> Result<Survey, ImportError> {
-    let topic = format!("{base}{DEVICES}");
+    let [devices_topic, groups_topic] = [DEVICES, GROUPS].map(|leaf| format!("{base}{leaf}"));
     let fetch = async {
         let mut connection = Connection::open(broker, &format!("sayso-import-{}", fastrand::u32(..)), None).await?;
-        connection.subscribe([topic.as_str()]).await?;
-        connection.next_message(PATIENCE).await
+        connection.subscribe([devices_topic.as_str(), &groups_topic]).await?;
+        let mut retained = HashMap::new();
+        while let Some(message) = connection.receive(None).await? {
+            retained.insert(message.topic, message.payload);
+        }
+        Ok(retained)
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(LinkError::from);
-    let message = runtime.and_then(|runtime| runtime.block_on(fetch));
-    let message = message.map_err(|fault| ImportError::Broker(broker.to_string(), fault))?;
-    let list = message.and_then(|message| read_list(&message.payload)).ok_or(ImportError::NoList(topic))?;
+    let retained = runtime.and_then(|runtime| runtime.block_on(fetch));
+    let retained = retained.map_err(|fault| ImportError::Broker(broker.to_string(), fault))?;
+    let mut list = Vec::new();
+    if !retained.get(&devices_topic).is_some_and(|payload| read_list(payload, |listed| list.push(listed))) {
+        return Err(ImportError::NoList(devices_topic));
+    }
+    let groups = retained.get(&groups_topic).and_then(|payload| serde_json::from_slice::<Vec<Group>>(payload).ok());
 
     let in_han = list.iter().filter(|one| one.friendly_name.chars().any(|c| pinyin::ToPinyin::to_pinyin(&c).is_some()));
-    let is_mandarin = 3 * in_han.count() > list.len();
-    let mut survey =
-        Survey { source: "Zigbee2MQTT", language: if is_mandarin { "zh" } else { "en" }, ..Survey::default() };
-    list.iter().filter(|one| one.role != "Coordinator").for_each(|one| add(&mut survey, base, one));
-    Ok(survey)
+    let language = if 3 * in_han.count() > list.len() { "zh" } else { "en" };
+    let mut surveyor = Surveyor::new(Survey { source: "Zigbee2MQTT", language, ..Survey::default() }, base);
+    list.iter().filter(|one| one.role != "Coordinator").for_each(|one| surveyor.add_device(one));
+    let by_address = list.iter().filter_map(|one| Some((one.ieee_address.as_deref()?, one))).collect();
+    groups.iter().flatten().for_each(|group| surveyor.add_group(group, &by_address));
+    Ok(surveyor.survey)
 }
 
-fn add(survey: &mut Survey, base: &str, listed: &Listed) {
-    let (name, profiles) = (&listed.friendly_name, listed.profiles());
-    let why_not = match () {
-        () if listed.disabled => Some("it is disabled"),
-        () if listed.definition.is_none() => Some("Zigbee2MQTT does not support it"),
-        () if profiles.is_empty() => Some("it has nothing that Sayso can control or ask about"),
-        () if name.starts_with("0x") && name.len() == 18 => Some("it has no name; give it one in Zigbee2MQTT"),
-        () => topic_fault(name),
-    };
-    if let Some(why) = why_not {
-        return survey.notes.push(format!("{} is skipped: {why}", name.escape_debug()));
-    }
-    let (room, short) = room_and_name(name);
-    let (room, short) = (room.as_deref(), short.as_str());
-    if let Some(room) = room.filter(|room| survey.rooms.iter().all(|known| known.id != *room)) {
-        survey.rooms.push(Place { id: room.to_owned(), names: vec![room.to_owned()], floor: None });
-    }
-    for (index, profile) in profiles.iter().enumerate() {
-        let link = Zigbee { base: base.to_owned(), name: name.clone(), endpoint: profile.endpoint.clone() };
-        let is_part = profiles.iter().enumerate().any(|(at, other)| {
-            at != index
-                && other.endpoint == profile.endpoint
-                && (profile.kind == Kind::Sensor || other.kind != Kind::Sensor)
-        });
-        let endpoint =
-            profile.endpoint.as_ref().filter(|_| profiles.iter().any(|one| one.endpoint != profile.endpoint));
-        let spoken = endpoint.map_or(short.to_owned(), |end| {
-            format!("{short} {}", end.trim_start_matches('l').parse().map_or(end.clone(), |n: u8| n.to_string()))
-        });
-        let (attributes, range) = attributes(profile);
-        let origin = origin(&link, profile.kind, profile.class);
-        if survey.devices.iter().any(|known| known.origin == origin) {
-            continue;
+fn letters(name: &str) -> String {
+    name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+impl<'a> Surveyor<'a> {
+    fn new(survey: Survey, base: &'a str) -> Self {
+        let mut places = HashMap::new();
+        for language in Language::codes().filter_map(Language::built_in) {
+            places.extend(language.common.places.iter().map(|place| (letters(place), place.to_owned())));
         }
-        survey.devices.push(Found {
-            serial: listed.ieee_address.as_ref().map(|address| origin.replacen(&format!("{base}/{name}"), address, 1)),
-            origin,
-            id: [room, Some(&spoken), profile.class.filter(|_| is_part).map(Class::id)]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" "),
-            names: vec![spoken],
-            is_part,
-            kind: profile.kind,
-            class: profile.class,
-            room: room.map(str::to_owned),
-            attributes,
-            range,
-            guarded: profile.kind == Kind::Cover,
-            link: ("zigbee2mqtt", written(link)),
-        });
+        Self { survey, base, places, origins: HashSet::new() }
     }
-}
 
-/// "kitchen/floor lamp" is the usual way to give a device a room. "A/C" has none, and "hall/light/1" is "light 1".
-fn room_and_name(friendly_name: &str) -> (Option<String>, String) {
-    let levels: Vec<&str> = friendly_name.split('/').collect();
-    let is_word = |level: &&str| level.len() > 1 && level.contains(char::is_alphabetic);
-    match levels.iter().rposition(is_word).filter(|at| *at > 0 && is_word(&levels[0])) {
-        Some(at) => (Some(levels[..at].join(" ")), levels[at..].join(" ")),
-        None => (None, levels.join(" ")),
+    fn skip(&mut self, name: &str, why: &str) {
+        self.survey.notes.push(format!("{} is skipped: {why}", name.escape_debug()));
+    }
+
+    fn add_device(&mut self, listed: &Listed) {
+        let (name, profiles) = (&listed.friendly_name, listed.profiles());
+        let why_not = match () {
+            () if listed.disabled => Some("it is disabled"),
+            () if listed.definition.is_none() => Some("Zigbee2MQTT does not support it"),
+            () if profiles.is_empty() => Some("it has nothing that Sayso can control or ask about"),
+            () if name.starts_with("0x") && name.len() == 18 => Some("it has no name; give it one in Zigbee2MQTT"),
+            () => topic_fault(name),
+        };
+        match why_not {
+            Some(why) => self.skip(name, why),
+            None => self.add_parts(name, listed.ieee_address.as_deref(), &profiles, &[]),
+        }
+    }
+
+    /// A group is a device of the kind that all its members have, with the features that any of them has.
+    fn add_group(&mut self, group: &Group, by_address: &HashMap<&str, &Listed>) {
+        let members: Vec<_> = group.members.iter().filter_map(|one| by_address.get(&*one.ieee_address)).collect();
+        let parts: Vec<Vec<Profile>> = members.iter().map(|member| member.profiles()).collect();
+        let all_are = |kinds: &[Kind]| parts.iter().all(|own| own.iter().any(|part| kinds.contains(&part.kind)));
+        let sorts = [&[Kind::Switch][..], &[Kind::Light, Kind::Switch], &[Kind::Cover]];
+        match (sorts.into_iter().find(|kinds| all_are(kinds)), topic_fault(&group.friendly_name)) {
+            _ if members.is_empty() || group.friendly_name == "default_bind_group" => {}
+            (_, Some(fault)) => self.skip(&group.friendly_name, fault),
+            (None, _) => self.skip(&group.friendly_name, "only groups of lights, switches or covers are imported"),
+            (Some(kinds), _) => {
+                let alike = parts.into_iter().flatten().filter(|part| part.kind == kinds[0]);
+                let features = alike.flat_map(|part| part.features).collect();
+                let profile = Profile { kind: kinds[0], class: None, endpoint: None, features };
+                let names: Vec<String> = members.iter().map(|member| member.friendly_name.clone()).collect();
+                self.add_parts(&group.friendly_name, Some(&format!("group:{}", group.id)), &[profile], &names);
+            }
+        }
+    }
+
+    fn add_parts(&mut self, name: &str, address: Option<&str>, profiles: &[Profile], members: &[String]) {
+        let (room, short) = self.room_and_name(name);
+        let (room, base) = (room.as_deref(), self.base);
+        if let Some(room) = room.filter(|room| self.origins.insert(format!("rooms:{room}"))) {
+            // "livingroom" is said as two words.
+            let names = self.places.get(&letters(room)).filter(|known| known.len() > room.len()).cloned();
+            let names = names.into_iter().chain([room.to_owned()]).collect();
+            self.survey.rooms.push(Place { id: room.to_owned(), names, floor: None });
+        }
+        for (index, profile) in profiles.iter().enumerate() {
+            let link = Zigbee { base: base.to_owned(), name: name.to_owned(), endpoint: profile.endpoint.clone() };
+            let is_part = profiles.iter().enumerate().any(|(at, other)| {
+                at != index
+                    && other.endpoint == profile.endpoint
+                    && (profile.kind == Kind::Sensor || other.kind != Kind::Sensor)
+            });
+            let endpoint =
+                profile.endpoint.as_ref().filter(|_| profiles.iter().any(|one| one.endpoint != profile.endpoint));
+            let names = match endpoint.map(|end| (end, end.trim_start_matches('l').parse::<u8>())) {
+                None => vec![short.clone()],
+                Some((_, Ok(number))) => vec![format!("{short} {number}")],
+                Some((side, Err(_))) => vec![format!("{short} {side}"), format!("{side} {short}")],
+            };
+            let ((attributes, range), origin) = (attributes(profile), origin(&link, profile.kind, profile.class));
+            if !self.origins.insert(origin.clone()) {
+                continue;
+            }
+            let id = [room, Some(&names[0]), profile.class.filter(|_| is_part).map(Class::id)];
+            self.survey.devices.push(Found {
+                serial: address.map(|address| origin.replacen(&format!("{base}/{name}"), address, 1)),
+                origin,
+                id: id.into_iter().flatten().collect::<Vec<_>>().join(" "),
+                names,
+                is_part,
+                is_relay: !is_part,
+                members: members.to_vec(),
+                kind: profile.kind,
+                class: profile.class,
+                room: room.map(str::to_owned),
+                attributes,
+                range,
+                guarded: false,
+                link: ("zigbee2mqtt", written(link)),
+            });
+        }
+    }
+
+    /// "kitchen/floor lamp" is the usual way to give a device a room. The room ends with the last level that is a
+    /// known place, or else is the first: "lounge/heat/right" is "heat right". "A/C" has none.
+    fn room_and_name(&self, friendly_name: &str) -> (Option<String>, String) {
+        let levels: Vec<&str> = friendly_name.split('/').collect();
+        let is_word = |level: &&str| level.len() > 1 && level.contains(char::is_alphabetic);
+        match levels.iter().rposition(is_word).filter(|last| *last > 0 && is_word(&levels[0])) {
+            Some(last) => {
+                let at =
+                    1 + levels[..last].iter().rposition(|level| self.places.contains_key(&letters(level))).unwrap_or(0);
+                (Some(levels[..at].join(" ")), levels[at..].join(" "))
+            }
+            None => (None, levels.join(" ")),
+        }
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use sayso::home::Home;
+use sayso::home::{Guard, Home};
 use tempfile::TempDir;
 
 use crate::rig::*;
 
-const LIST: &str = include_str!("zigbee_devices.json");
+pub const LIST: &str = include_str!("zigbee_devices.json");
 
 /// Returns the file, and the messages.
-fn import(broker: &Mosquitto, list: &str, path: &Path) -> (String, String) {
+pub fn import(broker: &Mosquitto, list: &str, path: &Path) -> (String, String) {
     broker.publish("zigbee2mqtt/bridge/devices", list, true);
     let output = sayso().args(["import", "zigbee2mqtt", "--url", &broker.url(), "--home"]).arg(path).output().unwrap();
     assert!(output.status.success(), "{}", stderr(&output));
@@ -26,12 +26,17 @@ fn the_file_passes_check_guards_what_could_open_and_names_what_is_skipped() {
     let summary = |id: sayso::home::DeviceId| {
         let device = &home[id];
         let room = device.room.map_or(String::new(), |room| format!("{}/", home[room].id));
-        format!("{room}{} {}{}", device.names[0], device.kind_id, if device.guarded { " guarded" } else { "" })
+        format!(
+            "{room}{} {}{}",
+            device.names[0],
+            device.kind_id,
+            if device.guard != Guard::None { " guarded" } else { "" }
+        )
     };
     let mut devices: Vec<String> = home.devices().map(summary).collect();
     devices.sort();
-    let want = "A C switch; Unlocker switch guarded; back door lock; blind cover guarded; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
-        double socket 2 switch; garage lights switch; gate relay switch guarded; hall/Spot Left 2 light; hall/plug 1 switch; hall/spot left light; \
+    let want = "A C switch; Unlocker switch guarded; back door lock guarded; blind cover; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
+        double socket 2 switch; garage lights light; gate relay switch guarded; hall/Spot Left 2 light; hall/plug 1 switch; hall/spot left light; \
         lounge/Ann's \"floor\" lamp light; outdoor socket switch; radiator climate; weather hygrometer sensor; weather thermometer sensor; window sensor";
     assert_eq!(devices.join("; "), want);
     assert!(!text.contains("allow") && text.contains("range = [7, 30]"), "{text}");
@@ -47,7 +52,7 @@ fn edits_comments_and_deletions_are_kept_while_the_rest_follows_the_source() {
     let path = folder.path().join("home.toml");
     let edits = [
         ("[devices.back_door]\n", "# Ann's idea\n[devices.side_door]\nallow = [\"unlock\"] # careful\n"),
-        ("names = [\"blind\"]\nguarded = true\n", "names = [\"big blind\"]\nclass = 'blind'\n"),
+        ("names = [\"blind\"]\n", "names = [\"big blind\"]\nclass = 'blind'\n"),
         ("range = [7, 30]", "range = [ 7, 30 ] # as it came"),
         (
             "[devices.gate_relay]\nkind = \"switch\"\nnames = [\"gate relay\"]\nguarded = true\nzigbee2mqtt = \"gate_relay\"\n",
@@ -85,11 +90,14 @@ fn a_renamed_device_or_room_keeps_its_edits_and_a_newcomer_takes_nobodys_name() 
     import(&broker, &changed, &path);
     let home = Home::load(&path).unwrap();
     let device = |id: &str| &home[home.find_device(id).unwrap()];
-    assert!(device("outdoor_socket").guarded && format!("{:?}", device("outdoor_socket").link).contains("yard relay"));
+    assert!(
+        device("outdoor_socket").guard == Guard::Starting
+            && format!("{:?}", device("outdoor_socket").link).contains("yard relay")
+    );
     assert_eq!((home.find_device("yard_relay"), home.find_room("hall")), (None, None));
     assert_eq!(device("hall_heater").room, home.find_room("den"));
     assert_eq!(
-        [&device("garage_lights").names[0], &device("garage_lights_switch").names[0]],
+        [&device("garage_lights").names[0], &device("garage_lights_light").names[0]],
         ["garage lights", "garage lights 2"]
     );
 }
@@ -121,4 +129,21 @@ fn a_full_disk_or_a_kill_in_mid_write_leaves_the_keyword_file_as_it_was() {
     assert!(message.contains("File too large") && message.contains("home.toml"), "{message}");
     assert_eq!(import(Overflow::Kills).status.code(), None);
     assert_eq!(std::fs::read_to_string(&path).unwrap(), before);
+}
+
+#[test]
+fn an_edited_device_that_is_given_another_purpose_no_longer_answers_to_its_old_names() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let named = |name: &str| LIST.replace("outdoor socket", name);
+    let text = import(&broker, &named("Kettle Plug"), &path).0;
+    std::fs::write(&path, text.replace("names = [\"Kettle Plug\"]", "names = ['kettle']")).unwrap();
+    let outcome =
+        |sentence| results(sayso().args(["parse", "--json", sentence, "--home"]).arg(&path))[0]["outcome"].clone();
+
+    import(&broker, &named("Tea Kettle"), &path);
+    assert_eq!(outcome("turn on the kettle"), "act");
+    let (text, messages) = import(&broker, &named("Office Heater Plug"), &path);
+    assert_eq!([outcome("turn on the kettle"), outcome("turn on the office heater plug")], ["ignore", "act"]);
+    assert!(messages.contains("no longer answers to `kettle`") && text.contains("names = [\"kettle\"]\n"), "{text}");
 }

@@ -19,6 +19,23 @@ scene:
     name: Movie night
     entities:
       input_boolean.cinema: "on"
+  - id: leave
+    name: Leave
+    entities:
+      lock.kitchen_door: unlocked
+cover:
+  - platform: group
+    name: Inner covers
+    unique_id: inner
+    entities: [cover.garage_door, cover.hall_window]
+  - platform: group
+    name: Outer covers
+    unique_id: outer
+    entities: [cover.inner_covers]
+  - platform: group
+    name: Window shades
+    unique_id: shades
+    entities: [cover.hall_window]
 template:
   - switch:
       - name: Garden pump

@@ -24,7 +24,8 @@ def test_the_import_has_areas_floors_aliases_and_capabilities_and_grants_nothing
     assert devices["light.office_rgbw_lights"]["attributes"] == ["brightness", "color"]
     assert devices["climate.hvac"]["range"] == [7, 35]
     guarded = {entity for entity, device in devices.items() if device.get("guarded")}
-    assert guarded == {"script.goodbye", "cover.kitchen_window", "switch.gate_buzzer"}
+    holders = {"scene.leave", "cover.inner_covers", "cover.outer_covers", "cover.window_shades"}
+    assert guarded == {"script.goodbye", "cover.kitchen_window", "switch.gate_buzzer"} | holders
     assert not any("allow" in device for device in devices.values())
     assert not {"climate.ecobee", "light.nameless", "lock.kitchen_door"} & set(devices)
     assert "light.nameless is skipped: it has no name" in home.first_import.stderr
@@ -151,6 +152,9 @@ def test_home_assistant_has_the_last_word_on_what_may_open(home):
         ("light.toggle", "light.kitchen_lights", {}),
         ("switch.turn_on", "light.kitchen_lights", {}),
         ("light.turn_on", "all", {}),
+        ("cover.open_cover", "cover.inner_covers", {}),
+        ("cover.set_cover_position", "cover.outer_covers", {"position": 50}),
+        ("scene.turn_on", "scene.leave", {}),
         ("light.turn_on", "{{ 'light.kitchen_lights' }}", {}),
     ],
 )

@@ -5,10 +5,11 @@ mod client;
 
 use std::collections::{BTreeMap, HashMap};
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-pub use self::blueprint::install;
+pub use self::blueprint::{install, withdraw};
 pub use self::client::{Client, ClientError};
 use super::{Found, Place, Survey};
 use crate::home::{AttributeId, Class, Entity, Kind};
@@ -77,8 +78,8 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
     };
     for id in ids {
         let entry = entries.remove(id).flatten().unwrap_or_default();
-        // A disabled entity has no state, and a unit's own mute switch is not for it to work.
-        let is_ours = entry.unique_id.as_str().is_some_and(|unique| unique.starts_with("sayso_"));
+        // A disabled entity has no state, and neither a unit's mute switch nor its automation is for it to work.
+        let is_ours = entry.unique_id.as_str().is_some_and(|unique| unique == "sayso" || unique.starts_with("sayso_"));
         let Some((entity, attributes)) = Entity::new(id).zip(states.get(id)).filter(|_| !is_ours) else { continue };
         let Some(found) = describe(&entity, attributes, &states) else {
             survey.notes.push(format!("{id} is skipped: Sayso has no kind for it"));
@@ -132,6 +133,17 @@ fn sort(domain: &str, device_class: &str) -> Option<(Kind, Option<Class>)> {
     })
 }
 
+/// The entities in a scene or a group, and in the groups that it holds.
+fn members<'a>(attributes: &'a Json, states: &'a HashMap<String, Json>) -> Vec<&'a str> {
+    let (mut found, mut waiting) = (IndexSet::new(), vec![attributes]);
+    while let Some(attributes) = waiting.pop() {
+        let listed = ["entity_id", "group_entities"].into_iter().filter_map(|key| attributes[key].as_array());
+        let new = listed.flatten().filter_map(Json::as_str).filter(|member| found.insert(*member));
+        waiting.extend(new.filter_map(|member| states.get(member)));
+    }
+    Vec::from_iter(found)
+}
+
 /// All but its names and its room.
 fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) -> Option<Found> {
     use AttributeId as A;
@@ -144,7 +156,8 @@ fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) 
         A::BRIGHTNESS => modes.iter().any(|mode| !matches!(*mode, "onoff" | "unknown")),
         A::COLOR => modes.iter().any(|mode| matches!(*mode, "hs" | "xy" | "rgb" | "rgbw" | "rgbww")),
         A::COLOR_TEMPERATURE => modes.iter().any(|mode| matches!(*mode, "color_temp" | "rgbww")),
-        A::SPEED | A::TEMPERATURE => features & 1 != 0,
+        A::SPEED => features & 1 != 0,
+        A::TEMPERATURE => features & (1 | 2) != 0,
         A::POSITION => features & 4 != 0,
         A::VOLUME => features & (4 | 1024) != 0,
         _ => true,
@@ -152,6 +165,10 @@ fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) 
     let own: Vec<A> = kind.attribute_ids().into_iter().filter(has).collect();
     let range = attributes["min_temp"].as_f64().zip(attributes["max_temp"].as_f64());
     // A scene or a group can hold a lock or a door.
+    let members = members(attributes, states);
+    let name_of = |member: &&str| {
+        states.get(*member).and_then(|member| member["friendly_name"].as_str()).unwrap_or(member).to_owned()
+    };
     let lets_in = |member: &&str| {
         let class = states.get(*member).and_then(|member| Class::from_id(member["device_class"].as_str()?));
         member.starts_with("lock.") || member.starts_with("cover.") && class.is_none_or(Class::is_entrance)
@@ -162,12 +179,13 @@ fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) 
         serial: None,
         names: Vec::new(),
         is_part: false,
+        is_relay: entity.domain() == "switch",
+        members: members.iter().map(name_of).collect(),
         room: None,
         range: range.filter(|(low, high)| low < high && own.contains(&A::TEMPERATURE)),
         attributes: own,
         guarded: matches!(entity.domain(), "script" | "button" | "input_button")
-            || (kind, class) == (Kind::Cover, None)
-            || kind != Kind::Lock && listed("entity_id").iter().any(lets_in),
+            || kind != Kind::Lock && members.iter().any(lets_in),
         link: ("entity", entity.id().into()),
         kind,
         class,

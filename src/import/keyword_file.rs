@@ -1,0 +1,89 @@
+//! Opens the keyword file for an import, and saves it whole or not at all.
+
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use toml_edit::value;
+
+use super::document::Editable;
+use super::merge::{Merge, Summary};
+use super::naming::Namer;
+use super::{ImportError, Survey};
+use crate::document::{Document, replace_file};
+use crate::home::{Entity, Home};
+use crate::language::Language;
+
+const HEADER: &str = "# Sayso's keyword file. Edit it freely: another import keeps your changes.\n";
+
+/// A keyword file that is being added to.
+pub struct KeywordFile {
+    path: PathBuf,
+    text: String,
+    /// `None` for a file that is new, or has no devices yet.
+    home: Option<Home>,
+    document: Editable,
+}
+
+impl KeywordFile {
+    /// Reads the file, if there is one. It must be free of faults.
+    pub fn open(path: &Path) -> Result<Self, ImportError> {
+        let path = path.to_owned();
+        let text = match std::fs::metadata(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            _ => Document::text(&path).map_err(ImportError::Faulty)?,
+        };
+        let document = text.parse().ok().map(Editable);
+        let has_devices = document.as_ref().is_none_or(|document| document.has("devices"));
+        let home = has_devices.then(|| Home::parse(&path, &text)).transpose().map_err(ImportError::Faulty)?;
+        Ok(Self { document: document.unwrap_or_default(), path, text, home })
+    }
+
+    /// The entities that were imported and that Home Assistant's `survey` no longer has.
+    pub fn withdrawn(&self, survey: &Survey) -> Vec<String> {
+        let offered: HashSet<&String> = survey.devices.iter().map(|device| &device.origin).collect();
+        let origins = self.document.records().into_iter().map(|(origin, _)| origin);
+        origins.filter(|origin| Entity::new(origin).is_some() && !offered.contains(origin)).collect()
+    }
+
+    /// Notes that the imported entities have been put on the automation's list.
+    pub fn mark_listed(mut self) -> Result<(), ImportError> {
+        self.document.set_unlisted(&[]);
+        self.save().map(drop)
+    }
+
+    /// Adds the survey, checks the whole, and saves it. `language` is for a file that names none.
+    pub fn import(mut self, mut survey: Survey, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
+        let top = &mut self.document.0;
+        let tag = top.get("language").and_then(|named| named.as_str()).or(language).unwrap_or(survey.language);
+        let language = self.home.as_ref().map(|home| home.language.clone()).or_else(|| Language::of_tag(tag));
+        let language = language.unwrap_or_else(|| Home::example("en").language);
+        if self.home.is_none() {
+            top.entry("language").or_insert(value(&language.code));
+            if survey.fahrenheit {
+                top.entry("temperature_unit").or_insert(value("fahrenheit"));
+            }
+        }
+        let withdrawn = if survey.is_of_entities() { self.withdrawn(&survey) } else { Vec::new() };
+        let mut namer = Namer::new(&language).ok_or(ImportError::Empty(survey.source))?;
+        namer.tidy(&mut survey);
+        if survey.devices.is_empty() {
+            survey.notes.iter().for_each(|note| tracing::warn!("{note}"));
+            return Err(ImportError::Empty(survey.source));
+        }
+        let summary = Merge::new(&mut self.document, self.home.as_ref(), &language).run(survey, &withdrawn, &mut namer);
+        Ok((summary, self.save()?))
+    }
+
+    fn save(self) -> Result<Home, ImportError> {
+        let mut text = format!("{}{}", if self.text.is_empty() { HEADER } else { "" }, self.document.0);
+        if self.text.contains("\r\n") {
+            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        let home = Home::parse(&self.path, &text).map_err(ImportError::Unfit)?;
+        if text != self.text.trim_start_matches('\u{FEFF}') {
+            replace_file(&self.path, &text).map_err(|error| ImportError::Io(self.path.clone(), error))?;
+        }
+        Ok(home)
+    }
+}
