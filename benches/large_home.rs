@@ -1,12 +1,13 @@
 //! A home of 10,000 Zigbee devices: the time to come online and to reload, and the memory that the worst messages
 //! add. `make bench`. It needs `mosquitto`.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rumqttc::{Connect, Packet, Publish, QoS};
 use serde_json::{Value, json};
 
 const DEVICES: usize = 10_000;
@@ -24,8 +25,9 @@ impl Drop for Running {
     }
 }
 
+/// Nearly every name is unique, which is the costly case.
 fn name(number: usize) -> String {
-    format!("{} {} lamp", WORDS[number % 20], WORDS[number / 20 % 20])
+    format!("{} {} {} lamp", WORDS[number % 20], WORDS[number / 20 % 20], WORDS[number / 400 % 20])
 }
 
 fn room(number: usize) -> String {
@@ -65,6 +67,19 @@ fn publish(port: u16, topic: &str, payload: &str, retain: bool) {
     publisher.wait().expect("it ends");
 }
 
+/// Each device's retained availability, which a process for each would take minutes to publish.
+fn publish_availability(port: u16) {
+    let availability =
+        |n| Publish::new(format!("zigbee2mqtt/{}/{}/availability", room(n), name(n)), QoS::AtMostOnce, "online");
+    let messages = (0..DEVICES).map(|n| Packet::Publish(Publish { retain: true, ..availability(n) }));
+    let mut bytes = bytes::BytesMut::new();
+    for packet in [Packet::Connect(Connect::new("bridge"))].into_iter().chain(messages).chain([Packet::Disconnect]) {
+        packet.write(&mut bytes, usize::MAX).expect("a valid packet");
+    }
+    let mut socket = TcpStream::connect(("127.0.0.1", port)).expect("the broker runs");
+    socket.write_all(&bytes).and_then(|()| socket.read_to_end(&mut Vec::new())).expect("the broker reads");
+}
+
 /// A figure of `/proc/<pid>/status`, in MB.
 fn memory(unit: &Child, key: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", unit.id())).expect("the unit runs");
@@ -99,6 +114,7 @@ fn main() {
     let save = |devices| std::fs::write(folder.path().join("home.toml"), keyword_file(devices)).expect("writable");
     save(DEVICES - 1);
     publish(port, "zigbee2mqtt/bridge/devices", &list, true);
+    publish_availability(port);
     let watching = client("mosquitto_sub", port).args(["-v", "-t", "sayso/large/+"]).stdout(Stdio::piped()).spawn();
     let mut watcher = Running(watching.expect("mosquitto_sub"));
     let mut messages = BufReader::new(watcher.0.stdout.take().expect("piped")).lines();

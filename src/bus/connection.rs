@@ -30,8 +30,10 @@ const SLOWEST_LINK: f64 = 16_000.0;
 /// JSON can take 70 times its size when it is parsed.
 const MAX_PACKET: usize = 16 << 20;
 const MAX_MESSAGE: usize = 256 << 10;
-/// Publishes, or topics of a subscription, that may await their acknowledgement at once.
-pub const IN_FLIGHT: usize = 100;
+/// Publishes that may await their acknowledgement at once.
+const IN_FLIGHT: usize = 100;
+/// The most topics in one subscription. Mosquitto drops what is over 1,000 messages in a client's queue.
+pub const MAX_TOPICS: usize = 900;
 
 /// The most bytes in an incoming message on this topic.
 fn size_limit(topic: &[u8]) -> usize {
@@ -130,7 +132,7 @@ impl Connection {
         timeout(CONNECT_LIMIT, open).await.map_err(|_| LinkError::Timeout(CONNECT_LIMIT))?
     }
 
-    /// Subscribes to at most [`IN_FLIGHT`] topics. Their retained messages have come when it returns.
+    /// Subscribes to at most [`MAX_TOPICS`] topics. Their retained messages have come when it returns.
     pub async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
         let filters = topics.into_iter().map(|topic| SubscribeFilter::new(topic.into(), QoS::AtMostOnce));
         self.request(Request::Subscribe(Subscribe::new_many(filters))).await?;

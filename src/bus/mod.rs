@@ -1,4 +1,4 @@
-//! MQTT: keeps the unit connected and announced, and delivers its commands at once or not at all.
+//! MQTT: keeps the unit connected and announced, and sends its commands at once or not at all.
 
 mod arbiter;
 mod color;

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
 use super::arbiter::{Arbiter, Ruling};
-use super::connection::{ACK_LIMIT, Connection, IN_FLIGHT, LinkError, message};
+use super::connection::{ACK_LIMIT, Connection, LinkError, MAX_TOPICS, message};
 use super::dispatch::Dispatcher;
 use super::health::Health;
 use super::heartbeat::{Heartbeat, Step};
@@ -82,7 +82,7 @@ impl<'a> Session<'a> {
 
     /// Listens to these devices, and asks for their states.
     async fn meet(&mut self, devices: Vec<DeviceId>) -> Result<(), LinkError> {
-        for batch in self.links.topics(&devices).chunks(IN_FLIGHT) {
+        for batch in self.links.topics(&devices).chunks(MAX_TOPICS) {
             self.subscribe(batch.iter().map(String::as_str)).await?;
         }
         devices.into_iter().for_each(|device| self.links.ask(device));

@@ -1,8 +1,9 @@
 //! Every phrase that can be said to a home, in a tree of units.
 
-use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Lack, Pick, Place, Sense, Thing};
 use crate::language::{Phone, Roles};
@@ -121,10 +122,10 @@ impl Lexicon {
 
     /// Every word of every phrase, once.
     pub fn words(&self) -> Vec<String> {
-        let mut words: Vec<&String> = self.entries.iter().flat_map(|entry| &entry.units).collect();
+        let distinct: HashSet<&String> = self.nodes.iter().flat_map(|node| node.children.keys()).collect();
+        let mut words: Vec<String> = distinct.into_iter().cloned().collect();
         words.sort_unstable();
-        words.dedup();
-        words.into_iter().cloned().collect()
+        words
     }
 
     /// Every entry.

@@ -11,5 +11,5 @@ mod text;
 pub use self::numbers::Numbers;
 pub use self::pack::{Language, Phrases, Reply};
 pub use self::role::{Role, Roles};
-pub use self::sound::{Phone, Sounds, distance, shared_phones};
+pub use self::sound::{Phone, Pronouncer, Sounds, distance, shared_phones};
 pub use self::text::{Break, Character, Unit};

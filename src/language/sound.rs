@@ -1,7 +1,6 @@
 //! Sub-syllabic units: phones for words in letters; initial, final and tone for Han characters.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use pinyin::ToPinyin;
 use serde::Deserialize;
 
@@ -150,6 +149,37 @@ impl Language {
                     None => self.sounds.push_word(word, &mut phones),
                 }
             }
+        }
+        phones
+    }
+}
+
+/// [`Language::phones`] for many phrases that share their words, as a home's names do.
+pub struct Pronouncer<'a> {
+    language: &'a Language,
+    known: HashMap<String, Vec<Phone>>,
+}
+
+impl<'a> Pronouncer<'a> {
+    /// One that knows no word yet.
+    pub fn new(language: &'a Language) -> Self {
+        Self { language, known: HashMap::default() }
+    }
+
+    /// How one folded unit sounds.
+    pub fn unit(&mut self, unit: &str) -> &[Phone] {
+        if !self.known.contains_key(unit) {
+            self.known.insert(unit.to_owned(), self.language.phones([unit]));
+        }
+        &self.known[unit]
+    }
+
+    /// How a run of them sounds. A sound that ends one word and begins the next is said once.
+    pub fn phrase(&mut self, units: &[String]) -> Vec<Phone> {
+        let mut phones = Vec::new();
+        for unit in units {
+            let own = self.unit(unit);
+            phones.extend(&own[usize::from(!own.is_empty() && own.first() == phones.last())..]);
         }
         phones
     }

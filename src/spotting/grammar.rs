@@ -1,11 +1,11 @@
 //! The constraint that holds the recogniser to a set of phrases, in any order and any spelling.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::prior::{Banked, favour, slots};
 use super::segment::{matches_by_sound, toneless};
 use crate::home::{Entry, Home, Origin, Sense};
-use crate::language::{Character, Language, Role};
+use crate::language::{Character, Language, Pronouncer, Role};
 use crate::speech::{Constraint, Ending, extend_hash};
 
 type NodeId = u32;
@@ -78,8 +78,10 @@ impl Grammar {
                 || entry.senses.iter().chain(&entry.helps).any(usable)
                 || !entry.roles.without(&[Role::Talk, Role::Remark]).is_empty()
         };
+        let mut pronouncer = Pronouncer::new(&home.language);
         for (_, entry) in home.lexicon.entries().filter(|(_, entry)| matters(entry)) {
-            grammar.add(&entry.units, matches_by_sound(entry), favour(home, entry, usable), slots(home, entry, usable));
+            let favour = favour(home, &mut pronouncer, entry, usable);
+            grammar.add(&entry.units, matches_by_sound(entry), favour, slots(home, entry, usable));
             // A name written with digits may be said in words, which are phrases of their own.
             if entry.origin == Origin::Home && entry.units.iter().any(|unit| is_numeral(unit)) {
                 entry
@@ -103,7 +105,7 @@ impl Grammar {
     }
 
     fn new(language: &Language, repeats: bool) -> Self {
-        Self { language: language.clone(), edges: HashMap::new(), nodes: vec![Node::default()], repeats }
+        Self { language: language.clone(), edges: HashMap::default(), nodes: vec![Node::default()], repeats }
     }
 
     fn add(&mut self, units: &[String], by_sound: bool, favour: f32, slots: u64) {
@@ -136,9 +138,10 @@ impl Grammar {
     }
 
     fn grow(&mut self, node: NodeId, c: char, by_sound: bool) -> NodeId {
-        let mut labels: Vec<u64> = self.language.sounds.syllables(c).filter(|_| by_sound).map(syllable_label).collect();
+        let sounds = self.language.sounds.syllables(c).filter(|_| by_sound).map(syllable_label);
+        let mut labels: heapless::Vec<u64, 8> = sounds.take(8).collect();
         if labels.is_empty() {
-            labels.push(c.into());
+            labels.extend([u64::from(c)]);
         }
         // Homophones share a node, which keeps the set of places small.
         let children = |label: &u64| self.edges.get(&(node, *label)).map_or(&[][..], Vec::as_slice);

@@ -4,6 +4,7 @@
 //! the commoner words of command, and idle words least.
 
 use crate::home::{Entry, Home, Kind, Origin, Sense};
+use crate::language::Pronouncer;
 use crate::language::Role::{self, *};
 
 /// The bits of a phrase that names a device, of one that says what to do, and of both.
@@ -73,7 +74,7 @@ impl Banked {
 }
 
 /// What a phrase earns on its own.
-pub fn favour(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> f32 {
+pub fn favour(home: &Home, pronouncer: &mut Pronouncer, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> f32 {
     // Whisper charges for every syllable of a name, so the favour grows with its length. Were it the same for
     // all phrases, two short ones would always beat the long one that they sound like.
     let weight = |unit: &String| {
@@ -82,7 +83,7 @@ pub fn favour(home: &Home, entry: &Entry, usable: impl Fn(&Sense) -> bool) -> f3
             && home.lexicon.find(std::slice::from_ref(unit)).is_some_and(|word| {
                 word.origin == Origin::Pack && !word.roles.is_empty() && !word.is_action() && word.thing.is_none()
             });
-        home.language.phones([unit.as_str()]).len() as f32 * if is_little { LITTLE_WORD } else { 1.0 }
+        pronouncer.unit(unit).len() as f32 * if is_little { LITTLE_WORD } else { 1.0 }
     };
     let phones = entry.units.iter().map(weight).sum::<f32>();
     let (as_name, as_word) = (phones.min(LONGEST_NAME), phones.min(LONGEST_WORD));

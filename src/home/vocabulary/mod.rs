@@ -5,11 +5,13 @@ mod names;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::{
     Device, DeviceId, Direction, Entry, Lack, Lexicon, Operation, Origin, Pick, Place, Room, RoomId, Sense, State,
     Thing,
 };
-use crate::language::{Language, Role, Roles};
+use crate::language::{Language, Pronouncer, Role, Roles};
 
 type Phrase = Vec<String>;
 
@@ -125,7 +127,7 @@ impl<'a> Builder<'a> {
             .enumerate()
             .flat_map(|(id, room)| room.names.iter().map(move |name| (self.language.fold(name), RoomId(id))))
             .collect();
-        let mut derived = BTreeMap::new();
+        let mut derived = IndexMap::default();
         for (id, device) in devices.iter().enumerate() {
             for name in &device.names {
                 self.add_name(&self.language.fold(name), DeviceId(id), &kind_words[id], &room_names, &mut derived);
@@ -134,8 +136,9 @@ impl<'a> Builder<'a> {
         for (phrase, derived) in derived {
             self.add_derived(&phrase, derived);
         }
+        let mut pronouncer = Pronouncer::new(self.language);
         for entry in self.lexicon.entries_mut().iter_mut().filter(|entry| entry.origin > Origin::Pack) {
-            entry.phones = self.language.phones(entry.units.iter().map(String::as_str));
+            entry.phones = pronouncer.phrase(&entry.units);
         }
         self.lexicon
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::{Builder, Phrase, insert, thing};
 use crate::home::{DeviceId, Naming, Origin, RoomId};
 use crate::language::Roles;
@@ -23,7 +25,7 @@ impl Builder<'_> {
         device: DeviceId,
         kind_words: &[Arc<Phrase>],
         room_names: &BTreeMap<Phrase, RoomId>,
-        derived: &mut BTreeMap<Phrase, Derived>,
+        derived: &mut IndexMap<Phrase, Derived, foldhash::fast::RandomState>,
     ) {
         let room = (1..name.len()).rev().find_map(|length| Some((length, *room_names.get(&name[..length])?)));
         for units in self.spellings(name) {
