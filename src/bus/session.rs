@@ -313,6 +313,7 @@ impl<'a> Session<'a> {
         } else if topic == topics.listen && !shared.is_muted() {
             notify(Notice::Listen);
         } else if topic == discovery::BIRTH_TOPIC && says("online") {
+            self.links.expect_cache();
             self.announce();
         } else if topic == discovery::BIRTH_TOPIC && says("offline") {
             shared.change_states(|states| self.links.forget_entities(states));

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
+use super::stream_clock::StreamClock;
 use crate::audio::{AudioError, Microphone, RATE, Source, seconds};
 use crate::bus::{Part, Shared};
 
@@ -11,8 +12,8 @@ use crate::bus::{Part, Shared};
 pub const SHELF_LIFE: Duration = Duration::from_secs(4);
 /// A stream that gives nothing for this long has a hole in it.
 const STALL: Duration = Duration::from_secs(2);
-/// How far a stream that comes faster than it plays may run ahead of the clock: the length of the queue.
-const MAX_LEAD: Duration = Duration::from_secs(8);
+/// After this long it is a problem.
+const DEAF: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_secs(1);
 /// No room is this quiet for so many samples: the microphone is muted in the mixer, or has hung.
 const DEAD_SILENCE: usize = 5 * RATE;
@@ -22,6 +23,7 @@ const REOPEN_AFTER: usize = 30 * RATE;
 /// After an overrun, the microphone counts as faulty for so many.
 const AFTER_OVERRUN: usize = 5 * RATE;
 const ZEROS: &str = "the microphone delivers only zeros; see whether it is muted, in alsamixer or by a switch";
+const NO_INPUT: &str = "no sound comes on standard input";
 const OVERRUN: &str = "the microphone had an overrun, and some sound was lost";
 
 /// Where the unit's sound comes from.
@@ -83,18 +85,19 @@ impl Capture<'_> {
     }
 
     fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
-        // The next sample is due when those before it have played, or when the source was last found empty.
-        let (mut due, mut last_sound, mut missed) = (Instant::now(), Instant::now(), Duration::ZERO);
+        let mut clock = StreamClock::new(Instant::now());
+        let (mut last_sound, mut missed) = (Instant::now(), Duration::ZERO);
         while let Some(samples) = source.read()? {
             let now = Instant::now();
+            self.shared.report(Part::Microphone, (now > last_sound + DEAF).then(|| NO_INPUT.to_owned()));
             let is_heard = if samples.is_empty() {
                 // The time to answer a question does not run while the question is spoken.
-                missed += if self.sounding.load(Relaxed) { Duration::ZERO } else { now.saturating_duration_since(due) };
-                due = due.max(now);
-                now < last_sound + STALL || self.sounds.send(Sound::Stall(std::mem::take(&mut missed))).is_ok()
+                missed += Some(clock.empty(now)).filter(|_| !self.sounding.load(Relaxed)).unwrap_or_default();
+                let is_stalled = now >= last_sound + STALL || missed >= STALL;
+                !is_stalled || self.sounds.send(Sound::Stall(std::mem::take(&mut missed))).is_ok()
             } else {
-                due = (due + Duration::from_secs_f64(seconds(samples.len() as u64))).min(now + MAX_LEAD);
                 (last_sound, missed) = (now, Duration::ZERO);
+                let due = clock.sound(Duration::from_secs_f64(seconds(samples.len() as u64)), now);
                 self.forward(samples.to_vec(), due + SHELF_LIFE)
             };
             if !is_heard {

@@ -3,6 +3,7 @@
 mod capture;
 mod hearing;
 mod reload;
+mod stream_clock;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -88,7 +88,7 @@ impl Watcher {
             self.held_since = held_since.filter(|_| is_unchanged).or(Some(Instant::now()));
             return Ok(None);
         }
-        tracing::warn!("the keyword file has loosened the guard on {loosened}");
+        tracing::warn!("the keyword file has loosened or removed the guard on {loosened}");
         Ok(Some((home, room)))
     }
 }

@@ -27,7 +27,7 @@ pub enum Named {
         /// Whether a drive is named.
         is_driven: bool,
     },
-    /// Something that opens nothing, and its class if it covers a window.
+    /// Something that opens nothing, and its class if that is one of a cover.
     Harmless(Option<Class>),
     /// A light.
     Light,
@@ -39,6 +39,8 @@ pub enum Named {
 enum Meaning {
     /// It only holds the letters of an entrance: "outdoor".
     Lookalike,
+    /// It only tells one thing from its like: "left", "two".
+    Qualifier,
     Drive,
     Passage,
     Thing(Named),
@@ -67,14 +69,16 @@ impl<'a> Entrances<'a> {
                 true => (word, Meaning::Passage),
                 false => (word, Meaning::Thing(Named::Entrance)),
             }));
+            words.extend(pack.numbers.words().map(|word| (word.clone(), Meaning::Qualifier)));
             let kind = |id: &str| [pack.kinds.get(id), pack.loose_kinds.get(id)];
-            let coverings = [Class::Blind, Class::Curtain, Class::Shade, Class::Valve]
+            let coverings = [Class::Blind, Class::Curtain, Class::Shade, Class::Window, Class::Valve]
                 .map(|class| (kind(class.id()), Meaning::Thing(Named::Harmless(Some(class)))));
             let lists = [
                 (kind("light"), Meaning::Thing(Named::Light)),
                 ([Some(&common.beside_entrances), pack.kinds.get("fan")], Meaning::Thing(Named::Harmless(None))),
                 ([Some(&common.like_entrances), None], Meaning::Lookalike),
                 ([Some(&common.drives), None], Meaning::Drive),
+                ([Some(&common.qualifiers), None], Meaning::Qualifier),
                 ([Some(&common.prepositions), None], Meaning::Preposition),
                 ([pack.roles.get(&Role::And), None], Meaning::And),
             ];
@@ -127,6 +131,9 @@ impl<'a> Entrances<'a> {
 fn judge(words: &[Vec<Meaning>]) -> Named {
     let mut named = None;
     for (at, meanings) in words.iter().enumerate() {
+        if meanings.first() == Some(&Meaning::Qualifier) {
+            continue;
+        }
         let is_drive = meanings.contains(&Meaning::Drive);
         named = Some(match (named, meanings.first()) {
             (Some(thing @ (Named::Harmless(_) | Named::Light | Named::Entrance)), Some(Meaning::Preposition))
@@ -136,7 +143,7 @@ fn judge(words: &[Vec<Meaning>]) -> Named {
             }
             (Some(Named::Entrance), _) if is_drive => Named::Entrance,
             (Some(Named::Passage { .. }), _) if is_drive => Named::Passage { is_driven: true },
-            (_, Some(Meaning::Thing(thing))) => *thing,
+            (_, Some(Meaning::Thing(thing))) if !is_drive => *thing,
             (Some(thing @ (Named::Harmless(_) | Named::Light | Named::Entrance)), _) => thing,
             (_, Some(Meaning::Passage)) => Named::Passage { is_driven: false },
             (None | Some(Named::Drive), _) if is_drive => Named::Drive,

@@ -45,8 +45,9 @@ impl Description<'_> {
             _ if self.kind == Kind::Own && words.read(self.kind_id) == Named::Entrance => Named::Entrance,
             (Named::Entrance, _) => by_name,
             _ if readings.contains(&Named::Passage { is_driven: true }) => Named::Passage { is_driven: true },
-            (Named::Light | Named::Harmless(_), _) => by_name,
-            (_, Named::Entrance) => Named::Entrance,
+            (_, Named::Entrance) if !readings.iter().all(|one| matches!(one, Named::Light | Named::Harmless(_))) => {
+                Named::Entrance
+            }
             // The "relay" in the garage is the garage relay.
             (Named::Drive, by_id) => {
                 let in_room = self.room.map(|room| words.read(&format!("{room} {}", self.names[0])));
@@ -107,20 +108,15 @@ impl Device {
     }
 
     fn is_looser_than(&self, old: &Self) -> bool {
-        let allows_more = self.allow.iter().any(|operation| !old.allow.contains(operation));
-        old.guard != Guard::None && (self.guard < old.guard || allows_more)
+        self.guard < old.guard || self.allow.iter().any(|operation| !old.allow.contains(operation))
     }
 }
 
 impl Home {
-    /// The ids of the devices that are guarded less here than in `old`. A device is known by its id or by its link.
-    pub fn loosened_since(&self, old: &Self) -> Vec<&str> {
-        let is_gone = |device: &&Device| device.guard != Guard::None && self.find_device(&device.id).is_none();
-        let renamed: Vec<&Device> = old.devices().map(|id| &old[id]).filter(is_gone).collect();
-        let is_loosened = |new: &&Device| {
-            let same_link = || renamed.iter().copied().find(|old| old.link.is_some() && old.link == new.link);
-            old.find_device(&new.id).map(|id| &old[id]).or_else(same_link).is_some_and(|old| new.is_looser_than(old))
-        };
-        self.devices().map(|id| &self[id]).filter(is_loosened).map(|device| device.id.as_str()).collect()
+    /// The ids of the guarded devices of `old` that are guarded less here, or are gone and could come back unguarded.
+    pub fn loosened_since<'a>(&self, old: &'a Self) -> Vec<&'a str> {
+        let is_loosened = |old: &&Device| self.find_device(&old.id).is_none_or(|new| self[new].is_looser_than(old));
+        let guarded = old.devices().map(|id| &old[id]).filter(|device| device.guard != Guard::None);
+        guarded.filter(is_loosened).map(|device| device.id.as_str()).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::value;
 
 use super::document::Editable;
-use super::merge::{Merge, Summary};
+use super::merge::{Merge, Summary, origin};
 use super::naming::Namer;
 use super::{ImportError, Survey};
 use crate::document::{Document, replace_file};
@@ -66,7 +66,8 @@ impl KeywordFile {
         }
         let withdrawn = if survey.is_of_entities() { self.withdrawn(&survey) } else { Vec::new() };
         let mut namer = Namer::new(&language).ok_or(ImportError::Empty(survey.source))?;
-        namer.tidy(&mut survey);
+        let in_file = self.home.iter().flat_map(|home| home.devices().map(move |id| &home[id]));
+        namer.tidy(&mut survey, &in_file.filter_map(|device| Some((origin(device)?, device.guard))).collect());
         if survey.devices.is_empty() {
             survey.notes.iter().for_each(|note| tracing::warn!("{note}"));
             return Err(ImportError::Empty(survey.source));

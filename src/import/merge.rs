@@ -9,7 +9,7 @@ use super::document::{Editable, Record, checksum};
 use super::naming::Namer;
 use super::{Found, Place, Survey};
 use crate::document::normal_id;
-use crate::home::{AttributeId, Device, Entity, Home, Link};
+use crate::home::{AttributeId, Device, Entity, Guard, Home, Link};
 use crate::language::Language;
 
 /// What an import did.
@@ -38,7 +38,7 @@ pub struct Merge<'a> {
 }
 
 /// As [`Found::origin`], for a device in the file.
-fn origin(device: &Device) -> Option<String> {
+pub fn origin(device: &Device) -> Option<String> {
     match device.link.as_ref()? {
         Link::HomeAssistant(link) => Some(link.main.as_ref()?.id().to_owned()),
         Link::Zigbee2Mqtt(link) => Some(super::zigbee2mqtt::origin(link, device.kind, device.class)),
@@ -119,8 +119,9 @@ impl<'a> Merge<'a> {
             None => record.checksum != checksum(&describe(device)),
         };
         let before = [&known.names[..], &[record.name.clone().unwrap_or(known.id.clone())]].concat();
-        let is_known = before.iter().any(|name| self.language.fold(name) == self.language.fold(&device.names[0]));
-        if has_changed && !is_known && !namer.share_a_word(&before, &device.names[..1]) {
+        let is_new_door = device.guarded && known.guard == Guard::None && record.name.is_some();
+        let is_other = |home| is_new_door || namer.is_other_purpose(&before, &device.names[0], home);
+        if has_changed && self.home.is_some_and(is_other) {
             let (id, old, new) = (&known.id, known.names.join("`, `"), &device.names[0]);
             self.document.replace_names(id, &device.names, "Before it was renamed at the source");
             self.summary.notes.push(format!("{id} is now `{new}` at the source, and no longer answers to `{old}`"));

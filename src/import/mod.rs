@@ -66,8 +66,8 @@ pub struct Found {
     range: Option<(f64, f64)>,
     /// It is a plain relay, which its name may show to be a light.
     is_relay: bool,
-    /// The names of its members, if it is a group or a scene.
-    members: Vec<String>,
+    /// Its members, if it is a group or a scene.
+    members: Vec<Found>,
     /// Nothing tells what it does, or it is known to open something.
     guarded: bool,
     link: (&'static str, toml_edit::Value),

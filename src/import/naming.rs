@@ -1,10 +1,10 @@
 //! Makes a source's names fit to be said, and guards what could let someone in.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Found, Survey};
-use crate::home::{Class, Description, Entrances, Guard, Home, Kind, NameChecker, Named, Operation};
-use crate::language::Language;
+use crate::home::{Class, Description, Entrances, Guard, Home, Kind, NameChecker, Named};
+use crate::language::{Language, Phrases};
 
 /// Devices with all of these alike could never be told apart.
 type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<Class>);
@@ -41,7 +41,8 @@ impl<'a> Namer<'a> {
     }
 
     /// Drops the names that will not do, and whatever is left without one.
-    pub fn tidy(&self, survey: &mut Survey) {
+    /// `owned` has the guard of each origin that is in the keyword file already.
+    pub fn tidy(&self, survey: &mut Survey, owned: &HashMap<String, Guard>) {
         let Survey { floors, rooms, devices, notes, .. } = survey;
         for places in [floors, &mut *rooms] {
             places.retain_mut(|place| self.keep_usable(&mut place.names, &place.id, notes));
@@ -49,14 +50,7 @@ impl<'a> Namer<'a> {
         let room_names: HashSet<_> =
             rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
         devices.retain_mut(|device| {
-            let entrance = device.members.iter().find(|name| self.is_entrance(name));
-            // `guarded = true` leaves "off" free, which would reach each member.
-            if let Some(member) = entrance.filter(|_| device.kind.operations().contains(&Operation::Off)) {
-                notes.push(format!("{} is skipped: the group holds {member}, which may let someone in", device.origin));
-                return false;
-            }
-            device.guarded |= entrance.is_some() && device.kind != Kind::Lock;
-            self.classify(device);
+            self.classify(device, owned);
             let is_window = |name: &String| self.is_called(name, Class::Window.id());
             if (device.kind, device.class) == (Kind::Sensor, Some(Class::Door)) && device.names.iter().any(is_window) {
                 device.class = Some(Class::Window);
@@ -105,8 +99,8 @@ impl<'a> Namer<'a> {
         !names.is_empty()
     }
 
-    /// A switch that is called a light is one, and what the keyword file's rule guards is marked so in the file.
-    fn classify(&self, device: &mut Found) {
+    /// The guard that the keyword file's rule gives a device as it is found, and what its names say.
+    fn judge(&self, device: &Found) -> (Guard, Named) {
         let description = Description {
             kind: device.kind,
             class: device.class,
@@ -117,27 +111,43 @@ impl<'a> Namer<'a> {
             has_level: !device.attributes.is_empty(),
             guarded: None,
         };
-        let is_plain = device.kind == Kind::Lock || device.class.is_some_and(Class::is_entrance);
-        device.guarded |= !is_plain && description.guard(&self.entrances) != Guard::None;
-        if device.kind == Kind::Switch && device.is_relay && description.named(&self.entrances) == Named::Light {
+        (description.guard(&self.entrances), description.named(&self.entrances))
+    }
+
+    /// Marks what is guarded, a group as its members are, and makes a light of a relay that is called one.
+    fn classify(&self, device: &mut Found, owned: &HashMap<String, Guard>) {
+        let (guard, named) = self.judge(device);
+        let of_member = |member: &Found| owned.get(&member.origin).copied().unwrap_or_else(|| self.judge(member).0);
+        let inherited = device.members.iter().map(of_member).max().unwrap_or(Guard::None);
+        if inherited == Guard::BothWays && matches!(device.kind, Kind::Light | Kind::Switch | Kind::Fan) {
+            // `guarded = true` would leave "off" free, which reaches each member.
+            (device.kind, device.class, device.attributes) = (Kind::Switch, Some(Class::Door), Vec::new());
+            device.guarded = true;
+        } else if device.kind == Kind::Switch && device.is_relay && named == Named::Light {
             device.kind = Kind::Light;
         }
+        let is_plain = device.kind == Kind::Lock || device.class.is_some_and(Class::is_entrance);
+        device.guarded |= !is_plain && guard.max(inherited) != Guard::None;
     }
 
-    /// Whether a device with just this name would be guarded as a door's relay.
-    fn is_entrance(&self, name: &str) -> bool {
-        matches!(self.entrances.read(name), Named::Entrance | Named::Passage { is_driven: true })
-    }
-
-    /// Whether two lists of names have a word in common that tells what a thing is, as "plug" does not.
-    pub fn share_a_word(&self, some: &[String], others: &[String]) -> bool {
-        let words =
-            |names: &[String]| -> HashSet<String> { names.iter().flat_map(|name| self.language.fold(name)).collect() };
-        let is_plug = |word: &String| {
-            let common = &self.language.common;
-            common.outlets.iter().chain(common.drives.iter()).any(|one| self.language.fold(one).contains(word))
-        };
-        words(some).intersection(&words(others)).any(|word| !is_plug(word) && word.contains(char::is_alphabetic))
+    /// Whether `new` calls a device something that none of its `old` names does. Rooms and words such as "plug"
+    /// do not say what it is, and of the rest the last word does.
+    pub fn is_other_purpose(&self, old: &[String], new: &str, home: &Home) -> bool {
+        let (language, common) = (self.language, &self.language.common);
+        let rooms = home.rooms().flat_map(|room| home[room].names.iter().map(String::as_str));
+        let lists = [&common.outlets, &common.drives, &common.qualifiers, &common.places];
+        let idle: Vec<_> =
+            lists.into_iter().flat_map(Phrases::iter).chain(rooms).map(|one| language.fold(one)).collect();
+        let mut units = language.fold(new);
+        while let Some(last) = units.last() {
+            let numeral = last.starts_with(char::is_numeric).then_some(1);
+            let ending = idle.iter().filter(|one| !one.is_empty() && units.ends_with(one)).map(Vec::len).max();
+            let Some(length) = numeral.or(ending) else { break };
+            units.truncate(units.len() - length);
+        }
+        // A Mandarin word is as a rule two characters.
+        let head = &units[units.len().saturating_sub(if language.space.is_empty() { 2 } else { 1 })..];
+        !head.is_empty() && !old.iter().any(|name| language.fold(name).windows(head.len()).any(|run| run == head))
     }
 
     /// Numbers a device that has a twin. True if it had one.

@@ -109,7 +109,7 @@ impl<'a> Surveyor<'a> {
         };
         match why_not {
             Some(why) => self.skip(name, why),
-            None => self.add_parts(name, listed.ieee_address.as_deref(), &profiles, &[]),
+            None => self.add(name, self.parts(name, listed.ieee_address.as_deref(), &profiles)),
         }
     }
 
@@ -127,21 +127,28 @@ impl<'a> Surveyor<'a> {
                 let alike = parts.into_iter().flatten().filter(|part| part.kind == kinds[0]);
                 let features = alike.flat_map(|part| part.features).collect();
                 let profile = Profile { kind: kinds[0], class: None, endpoint: None, features };
-                let names: Vec<String> = members.iter().map(|member| member.friendly_name.clone()).collect();
-                self.add_parts(&group.friendly_name, Some(&format!("group:{}", group.id)), &[profile], &names);
+                let mut found = self.parts(&group.friendly_name, Some(&format!("group:{}", group.id)), &[profile]);
+                let members = members.iter().flat_map(|one| self.parts(&one.friendly_name, None, &one.profiles()));
+                found[0].members = members.collect();
+                self.add(&group.friendly_name, found);
             }
         }
     }
 
-    fn add_parts(&mut self, name: &str, address: Option<&str>, profiles: &[Profile], members: &[String]) {
-        let (room, short) = self.room_and_name(name);
-        let (room, base) = (room.as_deref(), self.base);
-        if let Some(room) = room.filter(|room| self.origins.insert(format!("rooms:{room}"))) {
+    fn add(&mut self, name: &str, parts: Vec<Found>) {
+        if let Some(room) = self.room_and_name(name).0.filter(|room| self.origins.insert(format!("rooms:{room}"))) {
             // "livingroom" is said as two words.
-            let names = self.places.get(&letters(room)).filter(|known| known.len() > room.len()).cloned();
-            let names = names.into_iter().chain([room.to_owned()]).collect();
-            self.survey.rooms.push(Place { id: room.to_owned(), names, floor: None });
+            let names = self.places.get(&letters(&room)).filter(|known| known.len() > room.len()).cloned();
+            let names = names.into_iter().chain([room.clone()]).collect();
+            self.survey.rooms.push(Place { id: room, names, floor: None });
         }
+        self.survey.devices.extend(parts.into_iter().filter(|part| self.origins.insert(part.origin.clone())));
+    }
+
+    /// One device for each profile.
+    fn parts(&self, name: &str, address: Option<&str>, profiles: &[Profile]) -> Vec<Found> {
+        let (room, short) = self.room_and_name(name);
+        let (room, base, mut parts) = (room.as_deref(), self.base, Vec::new());
         for (index, profile) in profiles.iter().enumerate() {
             let link = Zigbee { base: base.to_owned(), name: name.to_owned(), endpoint: profile.endpoint.clone() };
             let is_part = profiles.iter().enumerate().any(|(at, other)| {
@@ -157,18 +164,15 @@ impl<'a> Surveyor<'a> {
                 Some((side, Err(_))) => vec![format!("{short} {side}"), format!("{side} {short}")],
             };
             let ((attributes, range), origin) = (attributes(profile), origin(&link, profile.kind, profile.class));
-            if !self.origins.insert(origin.clone()) {
-                continue;
-            }
             let id = [room, Some(&names[0]), profile.class.filter(|_| is_part).map(Class::id)];
-            self.survey.devices.push(Found {
+            parts.push(Found {
                 serial: address.map(|address| origin.replacen(&format!("{base}/{name}"), address, 1)),
                 origin,
                 id: id.into_iter().flatten().collect::<Vec<_>>().join(" "),
                 names,
                 is_part,
                 is_relay: !is_part,
-                members: members.to_vec(),
+                members: Vec::new(),
                 kind: profile.kind,
                 class: profile.class,
                 room: room.map(str::to_owned),
@@ -178,6 +182,7 @@ impl<'a> Surveyor<'a> {
                 link: ("zigbee2mqtt", written(link)),
             });
         }
+        parts
     }
 
     /// "kitchen/floor lamp" is the usual way to give a device a room. The room ends with the last level that is a

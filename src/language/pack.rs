@@ -94,6 +94,9 @@ pub struct Common {
     /// Words for what switches or moves a thing, which do not say what the thing is: "relay".
     #[serde(default)]
     pub drives: Phrases,
+    /// Words that only tell a thing from its like: "left".
+    #[serde(default)]
+    pub qualifiers: Phrases,
     /// Words for what powers an appliance, which do not say what the appliance is: "plug".
     #[serde(default)]
     pub outlets: Phrases,

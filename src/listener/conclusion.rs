@@ -73,7 +73,7 @@ impl<R: Recogniser> Listener<R> {
                 self.decider.asked_until(context.ended);
                 return Heard::Overheard;
             }
-            Some(recognised) if context.woke && self.may_be_overheard(utterance) && !recognised.is_request() => {
+            Some(recognised) if context.woke && self.is_private(utterance, &recognised) => {
                 self.decider.decide(&recognised.spotted, context);
                 Report::ignored(Reason::NotACommand, self.home.language.reply(Reply::NotACommand, &[]))
             }
@@ -132,9 +132,13 @@ impl<R: Recogniser> Listener<R> {
         recognised.hypotheses.iter().take(2).any(|(text, _)| is_reply(text))
     }
 
-    /// Whether the words may be somebody else's: the unit was listening, but they did not come with its name,
-    /// or came amid other talk.
-    fn may_be_overheard(&self, utterance: &Utterance) -> bool {
-        !self.options.wake.is_empty() && (utterance.call.is_none() || utterance.backdrop.is_talk())
+    /// Whether the words must not be shown: they ask nothing of the home, and may be somebody else's.
+    fn is_private(&self, utterance: &Utterance, recognised: &Recognised) -> bool {
+        let may_be_callers = match utterance.call.filter(|_| !utterance.backdrop.is_talk()) {
+            // After a breath, another person may have spoken.
+            Some(call) => !call.is_alone || recognised.is_worded_as_order(&self.home),
+            None => self.options.wake.is_empty(),
+        };
+        !may_be_callers && !recognised.is_request()
     }
 }

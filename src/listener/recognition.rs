@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::{Listener, Utterance, wake};
 use crate::affect::Affect;
 use crate::decide::{Context, Decision, Outcome, Reason};
-use crate::home::States;
+use crate::home::{Entry, Home, States};
+use crate::language::Role;
 use crate::speech::{Lead, NBest, Recogniser, Unconstrained};
 use crate::spotting::{Keyword, Method, Spotted};
 
@@ -40,6 +41,14 @@ impl Recognised {
     pub fn is_understood(&self) -> bool {
         let is_talk = |reason| matches!(reason, Reason::NotACommand | Reason::UnknownName | Reason::Unsupported);
         self.preview.as_ref().is_some_and(|decision| !decision.reason.is_some_and(is_talk))
+    }
+
+    /// Whether it opens as a command or a question does, and is refused for a name: "turn on the jacuzzi".
+    pub fn is_worded_as_order(&self, home: &Home) -> bool {
+        use Role::*;
+        let first = self.spotted.best.first().and_then(|word| word.entry).map(|id| &home.lexicon[id]);
+        let opens = |first: &Entry| first.is_action() || first.roles.any(&[Verb, Request, Modal, Question, Copula]);
+        first.is_some_and(opens) && self.preview.as_ref().is_some_and(|one| one.reason == Some(Reason::UnknownName))
     }
 
     /// Whether it asks something of the home, even if that is refused. Only then may overheard words be shown.

@@ -54,6 +54,12 @@ fn one_rule_guards_whatever_is_called_an_entrance_and_check_lists_it() {
         ("x = { kind = 'cover', names = ['box'] }", opening),
         ("x = { kind = 'cover', names = ['patio door'], class = 'shade' }", opening),
         ("x = { kind = 'cover', names = ['garage shutter'], class = 'blind' }", opening),
+        ("x = { kind = 'cover', names = ['roller shutter'] }", opening),
+        ("x = { kind = 'cover', names = ['garage door with camera'] }", opening),
+        ("x = { kind = 'switch', names = ['garage two'] }", both),
+        ("side_gate = { kind = 'switch', names = ['driveway', 'side light'] }", both),
+        ("x = { kind = 'light', names = ['garage left'] }", ""),
+        ("x = { kind = 'cover', names = ['kitchen window'] }", ""),
         ("kiln = { kind = 'switch', guarded = true }", starting),
         ("x = { kind = 'switch', names = ['garage door light switch'] }", ""),
         ("x = { kind = 'light', names = ['lamp by the front door'] }", ""),
@@ -74,6 +80,8 @@ fn one_rule_guards_whatever_is_called_an_entrance_and_check_lists_it() {
         ("side_gate = { kind = 'switch', names = ['小盒子'] }", both),
         ("x = { kind = 'cover', names = ['车库卷帘'], class = 'shade' }", opening),
         ("x = { kind = 'switch', names = ['大门灯', '门口的插座', '门铃', '西门子冰箱', '车库排风扇'] }", ""),
+        ("x = { kind = 'cover', names = ['店铺卷帘'] }", opening),
+        ("x = { kind = 'switch', names = ['出门按钮'] }", both),
         ("x = { kind = 'cover', names = ['门帘'] }", ""),
     ];
     for (language, (device, want)) in rows.map(|row| ("en", row)).into_iter().chain(in_mandarin.map(|row| ("zh", row)))

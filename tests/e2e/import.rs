@@ -141,8 +141,10 @@ fn an_edited_device_that_is_given_another_purpose_no_longer_answers_to_its_old_n
     let outcome =
         |sentence| results(sayso().args(["parse", "--json", sentence, "--home"]).arg(&path))[0]["outcome"].clone();
 
-    import(&broker, &named("Tea Kettle"), &path);
-    assert_eq!(outcome("turn on the kettle"), "act");
+    for name in ["Kitchen Kettle", "Plug 4", "Office Kettle"] {
+        import(&broker, &named(name), &path);
+        assert_eq!(outcome("turn on the kettle"), "act", "{name}");
+    }
     let (text, messages) = import(&broker, &named("Office Heater Plug"), &path);
     assert_eq!([outcome("turn on the kettle"), outcome("turn on the office heater plug")], ["ignore", "act"]);
     assert!(messages.contains("no longer answers to `kettle`") && text.contains("names = [\"kettle\"]\n"), "{text}");

@@ -84,10 +84,15 @@ fn a_dead_lock_is_not_told_as_locked_whatever_its_bridge_repeats() {
     house.report(lock, locked);
     assert_eq!(house.reply_to(question), "Back door is locked.");
 
-    // Nothing watches the lock, so after its bridge's restart it must answer for itself.
-    house.report("zigbee2mqtt/bridge/state", "online");
-    house.report(lock, locked);
-    assert_eq!(house.reply_to(question), "I don't know the state of back door.");
+    // Nothing watches the lock, so after either start, which brings out the bridge's cache, it must answer for itself.
+    for (started, seen) in
+        [("zigbee2mqtt/bridge/state", "zigbee2mqtt/bridge/state"), ("homeassistant/status", "sayso/test/status")]
+    {
+        house.broker.publish(started, "online", false);
+        house.subscriber.expect(&format!("{seen} online"));
+        house.report(lock, locked);
+        assert_eq!(house.reply_to(question), "I don't know the state of back door.", "{started}");
+    }
     house.say(question);
     house.subscriber.expect("zigbee2mqtt/back door/get");
     house.broker.publish(lock, locked, false);

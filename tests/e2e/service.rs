@@ -79,8 +79,10 @@ fn a_half_saved_keyword_file_keeps_its_guard_and_a_settled_one_says_that_it_loos
     let mut unit = Unit::at_home(&whole, &broker, &mut subscriber);
     let path = unit.folder.path().join("home.toml");
 
-    std::fs::write(&path, cut).unwrap();
-    unit.process.expect("guards kettle less");
+    for piece in ["[devices.fan]\nkind = 'fan'\n", cut] {
+        std::fs::write(&path, piece).unwrap();
+        unit.process.expect("guards kettle less");
+    }
     unit.process.signal(Signal::HUP);
     unit.process.expect("guards kettle less");
     unit.hear_each(&["kettle"]);
@@ -90,7 +92,7 @@ fn a_half_saved_keyword_file_keeps_its_guard_and_a_settled_one_says_that_it_loos
     assert_eq!(unit.process.count("has loosened"), 0);
 
     std::fs::write(&path, cut).unwrap();
-    unit.process.expect("has loosened the guard on kettle");
+    unit.process.expect("has loosened or removed the guard on kettle");
     unit.process.expect("is reloaded");
     unit.hear_each(&["kettle"]);
     assert_eq!(unit.commands(&mut subscriber), ["kettle:on"]);

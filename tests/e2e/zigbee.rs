@@ -184,22 +184,29 @@ fn gangs_levels_and_groups_get_names_that_people_say() {
         device("BTH-RA", "livingroom/heat/right"),
         device("WSD005", "lounge/left blind"),
         device("SCM-S1", "lounge/right blind"),
-        device("SIN-4-1-21", "drive/gate"),
+        device("SIN-4-1-21", "garage"),
+        device("SCM-5ZBS", "carport/motor"),
     ];
     let group = |id, name, members: &[usize]| {
         let members = Vec::from_iter(members.iter().map(|at| json!({ "ieee_address": devices[*at]["ieee_address"] })));
         json!({ "id": id, "friendly_name": name, "members": members })
     };
-    let groups = json!([group(1, "lounge/bay blinds", &[2, 3]), group(2, "outside lights", &[0, 4])]);
+    let groups = json!([
+        group(1, "lounge/bay blinds", &[2, 3]),
+        group(2, "outside lights", &[0, 4]),
+        group(3, "lot of blinds", &[2, 5])
+    ]);
     let (text, notes) = imported(&json!(devices).to_string(), &groups);
-    assert!(notes.contains("outside lights power is skipped: the group holds drive/gate"), "{notes}");
+    assert!(notes.contains("outside_lights is guarded"), "{notes}");
     let mut reader = sayso::listener::Reader::new(Home::parse("home.toml".as_ref(), &text).unwrap().into());
     for (sentence, want) in [
         ("turn off the kitchen lights", "kitchen_lights_left:off kitchen_lights_right:off"),
         ("turn off the right light", "kitchen_lights_right:off"),
         ("set the living room thermostat to twenty degrees", "livingroom_heat_right:temperature=20"),
         ("open the bay blinds", "lounge_bay_blinds:open"),
-        ("turn off the gate", "not_allowed"),
+        ("turn off the garage", "not_allowed"),
+        ("turn off the outside lights", "not_allowed"),
+        ("open the lot of blinds", "not_allowed"),
     ] {
         assert_eq!(reader.read(sentence, None, &Default::default()).gist(), want, "{sentence}");
     }

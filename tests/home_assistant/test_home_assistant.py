@@ -24,8 +24,8 @@ def test_the_import_has_areas_floors_aliases_and_capabilities_and_grants_nothing
     assert devices["light.office_rgbw_lights"]["attributes"] == ["brightness", "color"]
     assert devices["climate.hvac"]["range"] == [7, 35]
     guarded = {entity for entity, device in devices.items() if device.get("guarded")}
-    holders = {"scene.leave", "cover.inner_covers", "cover.outer_covers", "cover.window_shades"}
-    assert guarded == {"script.goodbye", "cover.kitchen_window", "switch.gate_buzzer"} | holders
+    holders = {"scene.leave", "cover.inner_covers", "cover.outer_covers"}
+    assert guarded == {"script.goodbye", "switch.gate_buzzer"} | holders
     assert not any("allow" in device for device in devices.values())
     assert not {"climate.ecobee", "light.nameless", "lock.kitchen_door"} & set(devices)
     assert "light.nameless is skipped: it has no name" in home.first_import.stderr

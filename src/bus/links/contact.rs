@@ -14,7 +14,7 @@ pub struct Contact {
     offline: Vec<String>,
     /// An availability topic of its own will say when it dies.
     is_watched: bool,
-    /// Its bridge has started, and its next state may come from the bridge's cache.
+    /// Its next state may come from its bridge's cache.
     awaits_cache: bool,
     heard: Option<Instant>,
     proven: Option<Instant>,
@@ -31,8 +31,12 @@ impl Contact {
         self.offline.extend((!is_online).then(|| topic.to_owned()));
         self.is_watched |= !is_of_bridge;
         if is_of_bridge && !is_retained {
-            (self.awaits_cache, self.proven) = (true, None);
+            self.expect_cache();
         }
+    }
+
+    pub fn expect_cache(&mut self) {
+        (self.awaits_cache, self.proven) = (true, None);
     }
 
     /// Takes in a state. True if the device itself has just sent it.

@@ -274,6 +274,12 @@ impl Links {
         all
     }
 
+    /// Home Assistant has started, upon which Zigbee2MQTT repeats its cache.
+    pub fn expect_cache(&mut self) {
+        let is_zigbee = |id: &DeviceId| matches!(self.home[*id].link, Some(Link::Zigbee2Mqtt(_)));
+        self.known.iter_mut().filter(|(id, _)| is_zigbee(id)).for_each(|(_, known)| known.contact.expect_cache());
+    }
+
     /// The blueprint has gone quiet, so what it said no longer holds.
     pub fn forget_entities(&self, states: &mut States) {
         self.by_entity.values().flatten().for_each(|device| states.forget(*device));

@@ -81,18 +81,19 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
         // A disabled entity has no state, and neither a unit's mute switch nor its automation is for it to work.
         let is_ours = entry.unique_id.as_str().is_some_and(|unique| unique == "sayso" || unique.starts_with("sayso_"));
         let Some((entity, attributes)) = Entity::new(id).zip(states.get(id)).filter(|_| !is_ours) else { continue };
-        let Some(found) = describe(&entity, attributes, &states) else {
+        let Some(found) = describe(&entity, attributes) else {
             survey.notes.push(format!("{id} is skipped: Sayso has no kind for it"));
             continue;
         };
         let device = entry.device_id.as_ref().and_then(|id| devices.get(id));
         let parent = device.and_then(|device| devices.get(device.parent_device_id.as_ref()?));
         let room = entry.area_id.or(device.into_iter().chain(parent).find_map(|device| device.area_id.clone()));
-        let name = attributes["friendly_name"].as_str().map(str::to_owned);
+        let member = |id: &str| describe(&Entity::new(id)?, states.get(id)?);
         survey.devices.push(Found {
             room,
             serial: entry.id,
-            names: [name].into_iter().chain(entry.aliases).flatten().collect(),
+            names: found.names.iter().cloned().chain(entry.aliases.into_iter().flatten()).collect(),
+            members: members(attributes, &states).into_iter().filter_map(member).collect(),
             ..found
         });
     }
@@ -144,8 +145,8 @@ fn members<'a>(attributes: &'a Json, states: &'a HashMap<String, Json>) -> Vec<&
     Vec::from_iter(found)
 }
 
-/// All but its names and its room.
-fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) -> Option<Found> {
+/// All but its aliases, its room and its members.
+fn describe(entity: &Entity, attributes: &Json) -> Option<Found> {
     use AttributeId as A;
     let (kind, class) = sort(entity.domain(), attributes["device_class"].as_str().unwrap_or_default())?;
     let listed =
@@ -164,28 +165,18 @@ fn describe(entity: &Entity, attributes: &Json, states: &HashMap<String, Json>) 
     };
     let own: Vec<A> = kind.attribute_ids().into_iter().filter(has).collect();
     let range = attributes["min_temp"].as_f64().zip(attributes["max_temp"].as_f64());
-    // A scene or a group can hold a lock or a door.
-    let members = members(attributes, states);
-    let name_of = |member: &&str| {
-        states.get(*member).and_then(|member| member["friendly_name"].as_str()).unwrap_or(member).to_owned()
-    };
-    let lets_in = |member: &&str| {
-        let class = states.get(*member).and_then(|member| Class::from_id(member["device_class"].as_str()?));
-        member.starts_with("lock.") || member.starts_with("cover.") && class.is_none_or(Class::is_entrance)
-    };
     Some(Found {
         origin: entity.id().to_owned(),
         id: entity.id()[entity.domain().len() + 1..].to_owned(),
         serial: None,
-        names: Vec::new(),
+        names: Vec::from_iter(attributes["friendly_name"].as_str().map(str::to_owned)),
         is_part: false,
         is_relay: entity.domain() == "switch",
-        members: members.iter().map(name_of).collect(),
+        members: Vec::new(),
         room: None,
         range: range.filter(|(low, high)| low < high && own.contains(&A::TEMPERATURE)),
         attributes: own,
-        guarded: matches!(entity.domain(), "script" | "button" | "input_button")
-            || kind != Kind::Lock && members.iter().any(lets_in),
+        guarded: matches!(entity.domain(), "script" | "button" | "input_button"),
         link: ("entity", entity.id().into()),
         kind,
         class,
