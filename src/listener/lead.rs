@@ -31,7 +31,7 @@ const FAINT: f32 = 18.0;
 const MISHEARD: f32 = 0.3;
 
 /// `lead` less the greetings at its end.
-fn without_greetings<'a>(language: &Language, mut lead: &'a [Word]) -> &'a [Word] {
+pub fn without_greetings<'a>(language: &Language, mut lead: &'a [Word]) -> &'a [Word] {
     let greetings: Vec<Vec<String>> = language.common.greetings.iter().map(|one| language.fold(one)).collect();
     let is_greeting = |words: &[Word]| {
         let units: Vec<String> = words.iter().flat_map(|word| language.fold(&word.text)).collect();

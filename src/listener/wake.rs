@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::lead::without_greetings;
 use crate::audio::{PRE_ROLL, millis};
 use crate::language::{Language, Phone, distance};
 use crate::speech::{Lead, Opening, Recogniser, Word};
@@ -82,7 +83,9 @@ impl Phrase {
         let Some((run, _)) = locate(language, &words, &self.phones) else { return false };
         let text: String = words[run.clone()].iter().map(|word| word.text.as_str()).collect();
         let own: f32 = words[..run.end].iter().map(|word| word.score).sum();
-        run.start == 0 && !self.phones.starts_with(&phones_of(language, &text)) && own > score + self.rarity
+        without_greetings(language, &words[..run.start]).is_empty()
+            && !self.phones.starts_with(&phones_of(language, &text))
+            && own > score + self.rarity
     }
 }
 
@@ -101,7 +104,7 @@ impl WakePhrases {
             let in_talk = talk.windows(millis(1900)).step_by(millis(500)).take(3).map(score).sum::<f32>() / 3.0;
             tracing::debug!(phrase, in_talk, threshold = threshold(in_talk));
             Phrase {
-                grammar,
+                grammar: Grammar::of_call(language, phrase),
                 threshold: threshold(in_talk),
                 phones: phones_of(language, phrase),
                 rarity: (COMMON - in_talk).max(0.0),

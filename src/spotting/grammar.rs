@@ -98,10 +98,22 @@ impl Grammar {
     /// Just this phrase.
     pub fn of_phrase(language: &Language, phrase: &str) -> Self {
         let mut grammar = Self::new(language, false);
-        let units = language.fold(phrase);
-        grammar.add(&units, true, 0.0, 0);
-        grammar.add(&[units.concat()], true, 0.0, 0);
+        grammar.add_phrase("", phrase);
         grammar
+    }
+
+    /// This phrase, alone or after a greeting: "hey computer".
+    pub fn of_call(language: &Language, phrase: &str) -> Self {
+        let mut grammar = Self::of_phrase(language, phrase);
+        language.common.greetings.iter().for_each(|greeting| grammar.add_phrase(greeting, phrase));
+        grammar
+    }
+
+    /// The phrase may be spelt as one word.
+    fn add_phrase(&mut self, lead: &str, phrase: &str) {
+        let (lead, units) = (self.language.fold(lead), self.language.fold(phrase));
+        self.add(&[&lead[..], &units].concat(), true, 0.0, 0);
+        self.add(&[lead, vec![units.concat()]].concat(), true, 0.0, 0);
     }
 
     fn new(language: &Language, repeats: bool) -> Self {
