@@ -39,6 +39,7 @@ SENTENCES = {
     "tests/audio/passing-okay.ogg": "Is your computer okay?",
     "tests/audio/passing-last.ogg": "I will do it on the computer.",
     "tests/audio/greeted.ogg": "Hello computer, switch on the kettle.",
+    "tests/audio/good-morning.ogg": "Good morning computer, put the kettle on.",
     "tests/audio/lamp-off.ogg": "Reading lamp off.",
     "tests/audio/compressor.ogg": "Turn off the compressor.",
 }

@@ -54,7 +54,7 @@ impl<R: Recogniser> Listener<R> {
         }
         let recogniser = &mut self.recognisers[0];
         recogniser.listen(&self.audio[(from - self.audio_start) as usize..(window.end - self.audio_start) as usize]);
-        let words = recogniser.transcribe(self.wake.grammar(found.call.phrase), Lead::None, false).free.words;
+        let words = recogniser.transcribe(self.wake.grammar(found.call), Lead::None, false).free.words;
         let (language, position) = (&self.home.language, |seconds: f32| from + (seconds * RATE as f32) as u64);
         let located = locate(language, &words, self.wake.phones(found.call.phrase));
         let (onset, has_words) = match located.filter(|(_, apart)| *apart <= MISHEARD) {

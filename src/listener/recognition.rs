@@ -128,7 +128,7 @@ impl<R: Recogniser> Listener<R> {
         let recogniser = &mut self.recognisers[index];
         let is_long = sound.len() > self.wake.longest + crate::audio::millis(300);
         recogniser.listen(&self.audio[sound]);
-        let phrase = utterance.call.filter(|call| !call.is_alone).map(|call| self.wake.grammar(call.phrase));
+        let phrase = utterance.call.filter(|call| !call.is_alone).map(|call| self.wake.grammar(call));
         let opening = phrase.and_then(|phrase| recogniser.opening(phrase, wake::FLOOR));
         let mut read = |lead| match self.options.method {
             Method::Held => recogniser.transcribe(&self.grammar, lead, is_thorough),

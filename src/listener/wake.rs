@@ -5,13 +5,15 @@ use std::ops::Range;
 use super::lead::without_greetings;
 use crate::audio::{PRE_ROLL, millis};
 use crate::language::{Language, Phone, distance};
-use crate::speech::{Lead, Opening, Recogniser, Word};
+use crate::speech::{Lead, Recogniser, Word};
 use crate::spotting::Grammar;
 
 /// Below this log-probability a phrase's spelling is not even looked for.
 pub const FLOOR: f32 = -60.0;
 /// The first recogniser passes a window on if it is within this of the threshold.
 const FIRST_LOOK: f32 = 3.5;
+/// A greeting is taken to be there if it makes the phrase this much likelier.
+const GREETED: f32 = 1.0;
 /// It needs no second opinion above this log-probability.
 const CERTAIN: f32 = -0.7;
 /// No threshold is above the first of these in noise, which lowers every score, or where the second recogniser
@@ -25,7 +27,8 @@ const BRISK_PHONE: usize = millis(45);
 const SLOW_PHONE: usize = millis(110);
 
 struct Phrase {
-    grammar: Grammar,
+    bare: Grammar,
+    greeted: Grammar,
     /// The least mean log-probability, over the recognisers, that wakes.
     threshold: f32,
     phones: Vec<Phone>,
@@ -47,6 +50,8 @@ pub struct WakePhrases {
 pub struct Call {
     /// Its index.
     pub phrase: usize,
+    /// A greeting comes before it.
+    pub is_greeted: bool,
     /// The window holds no other word.
     pub is_alone: bool,
 }
@@ -76,10 +81,14 @@ pub fn locate(language: &Language, words: &[Word], phrase: &[Phone]) -> Option<(
 }
 
 impl Phrase {
+    fn grammar(&self, is_greeted: bool) -> &Grammar {
+        if is_greeted { &self.greeted } else { &self.bare }
+    }
+
     /// Whether the recogniser, which gave the phrase this `score`, finds a word like it likelier: "commuter".
     /// The phrase's own beginning is no rival, since a window may end inside the phrase.
     fn has_rival(&self, language: &Language, recogniser: &mut impl Recogniser, score: f32) -> bool {
-        let words = recogniser.transcribe(&self.grammar, Lead::None, false).free.words;
+        let words = recogniser.transcribe(&self.bare, Lead::None, false).free.words;
         let Some((run, _)) = locate(language, &words, &self.phones) else { return false };
         let text: String = words[run.clone()].iter().map(|word| word.text.as_str()).collect();
         let own: f32 = words[..run.end].iter().map(|word| word.score).sum();
@@ -104,7 +113,8 @@ impl WakePhrases {
             let in_talk = talk.windows(millis(1900)).step_by(millis(500)).take(3).map(score).sum::<f32>() / 3.0;
             tracing::debug!(phrase, in_talk, threshold = threshold(in_talk));
             Phrase {
-                grammar: Grammar::of_call(language, phrase),
+                bare: grammar,
+                greeted: Grammar::of_greeted(language, phrase),
                 threshold: threshold(in_talk),
                 phones: phones_of(language, phrase),
                 rarity: (COMMON - in_talk).max(0.0),
@@ -125,22 +135,25 @@ impl WakePhrases {
         first.listen(window);
         self.phrases.iter().enumerate().find_map(|(index, phrase)| {
             let lenient = phrase.threshold.min(LENIENT);
-            let opening = first.opening(&phrase.grammar, lenient - FIRST_LOOK)?;
-            let Opening { score, .. } = opening;
+            let bare = first.opening(&phrase.bare, lenient - FIRST_LOOK)?;
+            // A search of its own, since the greetings would crowd the phrase out of the beam.
+            let greeted = first.opening(&phrase.greeted, bare.score + GREETED);
+            let (is_greeted, opening) = (greeted.is_some(), greeted.unwrap_or(bare));
+            let (grammar, score) = (phrase.grammar(is_greeted), opening.score);
             let is_certain = score >= CERTAIN;
             let mut judge = others.first_mut().filter(|_| !is_certain);
             let second = judge.as_mut().map_or(score, |judge| {
                 judge.listen(window);
-                judge.opening(&phrase.grammar, 2.0 * lenient).map_or(FLOOR, |opening| opening.score)
+                judge.opening(grammar, 2.0 * lenient).map_or(FLOOR, |opening| opening.score)
             });
             let threshold = if is_noisy || second >= LIKELY { lenient } else { phrase.threshold };
-            tracing::trace!(score, second, threshold);
+            tracing::trace!(score, second, threshold, is_greeted);
             if score.midpoint(second) < threshold
                 || judge.is_some_and(|judge| second < CERTAIN && phrase.has_rival(language, judge, second))
             {
                 return None;
             }
-            Some(Found { call: Call { phrase: index, is_alone: first.ends_after(&opening) }, is_certain })
+            Some(Found { call: Call { phrase: index, is_greeted, is_alone: first.ends_after(&opening) }, is_certain })
         })
     }
 
@@ -148,7 +161,7 @@ impl WakePhrases {
         &self.phrases[index].phones
     }
 
-    pub fn grammar(&self, index: usize) -> &Grammar {
-        &self.phrases[index].grammar
+    pub fn grammar(&self, call: Call) -> &Grammar {
+        self.phrases[call.phrase].grammar(call.is_greeted)
     }
 }

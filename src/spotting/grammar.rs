@@ -102,9 +102,9 @@ impl Grammar {
         grammar
     }
 
-    /// This phrase, alone or after a greeting: "hey computer".
-    pub fn of_call(language: &Language, phrase: &str) -> Self {
-        let mut grammar = Self::of_phrase(language, phrase);
+    /// This phrase, after a greeting: "hey computer".
+    pub fn of_greeted(language: &Language, phrase: &str) -> Self {
+        let mut grammar = Self::new(language, false);
         language.common.greetings.iter().for_each(|greeting| grammar.add_phrase(greeting, phrase));
         grammar
     }

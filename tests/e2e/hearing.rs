@@ -42,7 +42,7 @@ fn the_wake_phrase_opens_the_unit_for_six_seconds_and_a_yes_needs_it_too() {
     let mut listener = listener("en", &["computer"]);
     let [wake, command, unlock, yes, talk] = ["wake", "command", "unlock", "yes", "talk"].map(recording);
     let unpadded = |sound: &[f32]| sound[3200..sound.len() - 1600].to_vec();
-    let rows: [(_, _, &[&str]); 10] = [
+    let rows: [(_, _, &[&str]); 11] = [
         ("no wake phrase", vec![command.clone()], &[]),
         ("no pause after it", vec![unpadded(&wake), unpadded(&command)], &["reading_lamp:on"]),
         ("a pause after it", vec![wake.clone(), silence(4.0), command.clone()], &["reading_lamp:on"]),
@@ -54,6 +54,7 @@ fn the_wake_phrase_opens_the_unit_for_six_seconds_and_a_yes_needs_it_too() {
             &["reading_lamp:on"],
         ),
         ("after a greeting", vec![recording("greeted")], &["kettle:on"]),
+        ("run together with a greeting", vec![recording("good-morning")], &["kettle:on"]),
         ("a bare yes", vec![unlock.clone(), silence(2.0), yes.clone()], &[]),
         ("a yes by name", vec![unlock.clone(), silence(2.0), wake.clone(), yes.clone()], &["front_door:unlock"]),
         ("a late yes", vec![unlock, silence(10.0), wake, yes], &[]),

@@ -84,7 +84,9 @@ def test_an_import_with_the_blueprint_lists_what_one_without_it_added(home):
 
 def test_a_thermostat_with_a_range_takes_a_temperature_and_its_auto_is_heat_cool(home):
     assert home.unit.say("set the radiator to twenty degrees")["outcome"] == "act"
-    assert {"target_temp_low": 18.5, "target_temp_high": 21.5}.items() <= home.assistant.entity("climate.ecobee").items()
+    assert {"target_temp_low": 18.5, "target_temp_high": 21.5}.items() <= home.assistant.entity(
+        "climate.ecobee"
+    ).items()
     home.assistant.rest("/api/services/climate/set_hvac_mode", {"entity_id": "climate.ecobee", "hvac_mode": "cool"})
     assert home.unit.say("set the radiator to automatic")["outcome"] == "act"
     assert home.assistant.entity("climate.ecobee")["state"] == "heat_cool"
@@ -102,7 +104,10 @@ def test_what_is_no_longer_exposed_is_no_longer_controlled(home):
 
 
 def test_a_group_of_shades_needs_no_place_on_the_second_list(home):
-    mark, call = len(home.broker.seen), dict(id="x", action="cover.open_cover", entities=["cover.window_shades"], data={})
+    mark, call = (
+        len(home.broker.seen),
+        dict(id="x", action="cover.open_cover", entities=["cover.window_shades"], data={}),
+    )
     home.broker.publish("sayso/other/call", json.dumps(call))
     assert json.loads(eventually(lambda: home.broker.since(mark, "sayso/other/ack"))[0])["refused"] == {}
 
