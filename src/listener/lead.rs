@@ -44,14 +44,25 @@ pub fn without_greetings<'a>(language: &Language, mut lead: &'a [Word]) -> &'a [
 }
 
 impl<R: Recogniser> Listener<R> {
+    /// Where the sound that may hold a lead begins, for a window at `start`.
+    fn earliest(&self, start: u64) -> u64 {
+        self.endpointer.closed_at().clamp(self.audio_start, start)
+    }
+
+    /// Whether no voice is heard just before `window`.
+    pub(super) fn follows_quiet(&self, window: Range<u64>) -> bool {
+        let from = window.start.saturating_sub(LOOK_BACK).max(self.earliest(window.start));
+        let lead = self.endpointer.voiced_peak(from..window.start + PRE_ROLL as u64 / 2);
+        lead < self.endpointer.level(window, 1.0) - FAINT
+    }
+
     /// Whether the phrase that was found in `window` calls the unit.
     pub(super) fn opens_utterance(&mut self, found: &Found, window: Range<u64>) -> bool {
-        let earliest = self.endpointer.closed_at().clamp(self.audio_start, window.start);
-        let from = window.start.saturating_sub(LOOK_BACK).max(earliest);
-        let peak = self.endpointer.level(window.clone(), 1.0);
-        if found.is_certain && self.endpointer.voiced_peak(from..window.start + PRE_ROLL as u64 / 2) < peak - FAINT {
+        if found.is_certain && self.follows_quiet(window.clone()) {
             return true;
         }
+        let earliest = self.earliest(window.start);
+        let from = window.start.saturating_sub(LOOK_BACK).max(earliest);
         let recogniser = &mut self.recognisers[0];
         recogniser.listen(&self.audio[(from - self.audio_start) as usize..(window.end - self.audio_start) as usize]);
         let words = recogniser.transcribe(self.wake.grammar(found.call), Lead::None, false).free.words;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::ending::{Backdrop, LONG_PAUSE, PAUSE, SHORT_PAUSE};
 use super::recognition::Recognised;
-use super::wake::{Call, Found};
+use super::wake::{Call, Found, Surroundings};
 use super::{Heard, Listener, TAIL};
 use crate::audio::{Activity, MAX_UTTERANCE, RATE, millis, seconds};
 use crate::decide::Context;
@@ -154,7 +154,8 @@ impl<R: Recogniser> Listener<R> {
         while let Some(window) = self.lookout.next(&self.endpointer, &self.wake) {
             let (began, Range { start, end }) = (Instant::now(), window.span);
             let sound = &self.audio[(start - self.audio_start) as usize..(end - self.audio_start) as usize];
-            let found = self.wake.find(&self.home.language, sound, self.is_noisy(start), &mut self.recognisers);
+            let around = Surroundings { is_noisy: self.is_noisy(start), follows_quiet: self.follows_quiet(start..end) };
+            let found = self.wake.find(&self.home.language, sound, around, &mut self.recognisers);
             if let Some(Found { call, .. }) = found.filter(|found| self.opens_utterance(found, start..end)) {
                 // Without the wake phrase the command is shorter to hear, and Whisper cannot stop short of it.
                 let is_alone = call.is_alone && window.ends_in_lull;

@@ -56,6 +56,14 @@ pub struct Call {
     pub is_alone: bool,
 }
 
+/// What the sound around a window is like.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    pub is_noisy: bool,
+    /// No voice is heard just before it.
+    pub follows_quiet: bool,
+}
+
 /// A call, and how sure the recognisers are of it.
 pub struct Found {
     pub call: Call,
@@ -128,17 +136,19 @@ impl WakePhrases {
         &self,
         language: &Language,
         window: &[f32],
-        is_noisy: bool,
+        Surroundings { is_noisy, follows_quiet }: Surroundings,
         recognisers: &mut [impl Recogniser],
     ) -> Option<Found> {
         let (first, others) = recognisers.split_first_mut()?;
         first.listen(window);
         self.phrases.iter().enumerate().find_map(|(index, phrase)| {
             let lenient = phrase.threshold.min(LENIENT);
-            let bare = first.opening(&phrase.bare, lenient - FIRST_LOOK)?;
+            let bare = first.opening(&phrase.bare, lenient - FIRST_LOOK);
             // A search of its own, since the greetings would crowd the phrase out of the beam.
-            let greeted = first.opening(&phrase.greeted, bare.score + GREETED);
-            let (is_greeted, opening) = (greeted.is_some(), greeted.unwrap_or(bare));
+            // In the midst of talk it is spared, unless the window already sounds like the phrase.
+            let floor = bare.as_ref().map(|bare| bare.score + GREETED).or(follows_quiet.then_some(lenient));
+            let greeted = floor.and_then(|floor| first.opening(&phrase.greeted, floor));
+            let (is_greeted, opening) = (greeted.is_some(), greeted.or(bare)?);
             let (grammar, score) = (phrase.grammar(is_greeted), opening.score);
             let is_certain = score >= CERTAIN;
             let mut judge = others.first_mut().filter(|_| !is_certain);
