@@ -264,7 +264,7 @@ impl Reader<'_> {
         }
         let is_called = |word: &str| {
             let word = self.language.fold(word);
-            device.names.iter().any(|name| self.language.fold(name).windows(word.len().max(1)).any(|run| run == word))
+            device.names.iter().any(|name| self.language.mentions(name, &word))
         };
         let has_word =
             |class: &Class| self.language.kinds.get(class.id()).is_some_and(|words| words.iter().any(is_called));

@@ -1,6 +1,7 @@
 //! What is known of the devices' states.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 
 use super::device::ids;
 use super::{AttributeId, DeviceId, Home, Kind};
@@ -67,6 +68,11 @@ pub enum StateError {
     Attribute(String, String),
 }
 
+/// The keys of all the levels of one device.
+fn levels_of(device: DeviceId) -> RangeInclusive<(DeviceId, AttributeId)> {
+    (device, AttributeId(0))..=(device, AttributeId(usize::MAX))
+}
+
 impl States {
     /// The device's state, if known.
     pub fn state(&self, device: DeviceId) -> Option<State> {
@@ -97,16 +103,14 @@ impl States {
     /// Gives `device` the state and levels that `source` has in `other`.
     pub fn copy(&mut self, device: DeviceId, other: &Self, source: DeviceId) {
         self.set_state(device, other.state(source));
-        let levels = other.levels.range((source, AttributeId(0))..=(source, AttributeId(usize::MAX)));
+        let levels = other.levels.range(levels_of(source));
         self.levels.extend(levels.map(|((_, attribute), level)| ((device, *attribute), level.clone())));
     }
 
     /// Makes the device's state and all its levels unknown.
     pub fn forget(&mut self, device: DeviceId) {
         self.states.remove(&device);
-        self.levels
-            .extract_if((device, AttributeId(0))..=(device, AttributeId(usize::MAX)), |_, _| true)
-            .for_each(drop);
+        self.levels.extract_if(levels_of(device), |_, _| true).for_each(drop);
     }
 
     /// Records `lamp` = `on`, `lamp.brightness` = `40` or `thermometer` = `21.5`. Any other state is unknown.

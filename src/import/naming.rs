@@ -147,7 +147,7 @@ impl<'a> Namer<'a> {
         }
         // A Mandarin word is as a rule two characters.
         let head = &units[units.len().saturating_sub(if language.space.is_empty() { 2 } else { 1 })..];
-        !head.is_empty() && !old.iter().any(|name| language.fold(name).windows(head.len()).any(|run| run == head))
+        !head.is_empty() && !old.iter().any(|name| language.mentions(name, head))
     }
 
     /// Numbers a device that has a twin. True if it had one.

@@ -182,6 +182,11 @@ impl Language {
         Some(Self::parse(text).expect("the built-in packs are tested"))
     }
 
+    /// Whether `text` has these folded units in a row.
+    pub fn mentions(&self, text: &str, units: &[String]) -> bool {
+        !units.is_empty() && self.fold(text).windows(units.len()).any(|run| run == units)
+    }
+
     /// The built-in pack for a code, with or without a region: `en`, `zh-Hans`.
     pub fn of_tag(tag: &str) -> Option<Self> {
         tag.to_lowercase().split(['-', '_']).next().and_then(Self::built_in)

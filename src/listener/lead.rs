@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Listener;
-use super::wake::{Found, locate};
+use super::wake::{Call, locate};
 use crate::audio::{PRE_ROLL, RATE, millis};
 use crate::language::Language;
 use crate::speech::{Lead, Recogniser, Word};
@@ -56,18 +56,15 @@ impl<R: Recogniser> Listener<R> {
         lead < self.endpointer.level(window, 1.0) - FAINT
     }
 
-    /// Whether the phrase that was found in `window` calls the unit.
-    pub(super) fn opens_utterance(&mut self, found: &Found, window: Range<u64>) -> bool {
-        if found.is_certain && self.follows_quiet(window.clone()) {
-            return true;
-        }
+    /// Whether the phrase that was found in `window` calls the unit, by what is said before it.
+    pub(super) fn opens_utterance(&mut self, call: Call, window: Range<u64>) -> bool {
         let earliest = self.earliest(window.start);
         let from = window.start.saturating_sub(LOOK_BACK).max(earliest);
         let recogniser = &mut self.recognisers[0];
         recogniser.listen(&self.audio[(from - self.audio_start) as usize..(window.end - self.audio_start) as usize]);
-        let words = recogniser.transcribe(self.wake.grammar(found.call), Lead::None, false).free.words;
+        let words = recogniser.transcribe(self.wake.grammar(call), Lead::None, false).free.words;
         let (language, position) = (&self.home.language, |seconds: f32| from + (seconds * RATE as f32) as u64);
-        let located = locate(language, &words, self.wake.phones(found.call.phrase));
+        let located = locate(language, &words, self.wake.phones(call.phrase));
         let (onset, has_words) = match located.filter(|(_, apart)| *apart <= MISHEARD) {
             Some((run, _)) => match without_greetings(language, &words[..run.start]).len() {
                 0 => return true,

@@ -156,7 +156,9 @@ impl<R: Recogniser> Listener<R> {
             let sound = &self.audio[(start - self.audio_start) as usize..(end - self.audio_start) as usize];
             let around = Surroundings { is_noisy: self.is_noisy(start), follows_quiet: self.follows_quiet(start..end) };
             let found = self.wake.find(&self.home.language, sound, around, &mut self.recognisers);
-            if let Some(Found { call, .. }) = found.filter(|found| self.opens_utterance(found, start..end)) {
+            if let Some(Found { call, is_certain }) = found
+                && (is_certain && around.follows_quiet || self.opens_utterance(call, start..end))
+            {
                 // Without the wake phrase the command is shorter to hear, and Whisper cannot stop short of it.
                 let is_alone = call.is_alone && window.ends_in_lull;
                 (utterance.call, utterance.woke_at) = (Some(Call { is_alone, ..call }), Some(end));
