@@ -1,0 +1,1 @@
+"""Training of the streaming CTC acoustic models. README.md has the commands."""
