@@ -1,0 +1,1 @@
+"""Trains the class trigram language models; models/language.md describes them."""

@@ -1,0 +1,31 @@
+"""Reads the lists of a language pack."""
+
+import tomllib
+from pathlib import Path
+
+SPOKEN_TABLES = ("roles", "actions", "helpers", "kinds", "loose_kinds", "implied_kinds", "picks", "feelings")
+
+
+class Pack:
+    """A pack's lists of phrases, by names such as `roles.modal`."""
+
+    def __init__(self, path: Path) -> None:
+        tables = tomllib.loads(path.read_text(encoding="utf-8"))
+        self.lists: dict[str, list[str]] = {
+            f"{table}.{key}": [phrase.strip() for phrase in phrases.split(",") if phrase.strip()]
+            for table in (*SPOKEN_TABLES, "common")
+            for key, phrases in tables[table].items()
+        }
+
+    def starting(self, *prefixes: str) -> list[str]:
+        """The phrases of every list whose name has one of these beginnings, once each."""
+        found = (phrase for name, phrases in self.lists.items() if name.startswith(prefixes) for phrase in phrases)
+        return list(dict.fromkeys(found))
+
+    def spoken(self) -> list[str]:
+        """The phrases that mean something in any home."""
+        return self.starting(*SPOKEN_TABLES, "common.greetings")
+
+    def colors(self) -> list[str]:
+        """The members of `<color>`."""
+        return self.starting("actions.color=")
