@@ -41,7 +41,7 @@ deb: build
 
 bench: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients
-	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench large_home
+	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home
 
 soak: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients

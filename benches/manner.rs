@@ -23,7 +23,7 @@ fn main() {
     let word = |at: u8| Word {
         start: f32::from(at) / 3.0,
         end: f32::from(at + 1) / 3.0,
-        syllables: 2,
+        syllables: [0.5, 0.0, 0.0, 0.0, 0.0, 0.0],
         phones: 5,
         hash: 1,
         ..Word::default()

@@ -4,11 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sayso::audio::{AudioFile, read_all, seconds};
-use sayso::eval::Stopwatch;
-use sayso::home::{Home, States};
-use sayso::listener::{Listener, Options, Vigilance};
-use sayso::speech::store::Model;
-use sayso::speech::whisper::Whisper;
+use sayso::home::Home;
+use sayso::listener::{Listener, Options, Player, Vigilance};
+use sayso::recognition::SecondOpinion;
 
 fn main() {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("the first pool");
@@ -19,20 +17,16 @@ fn main() {
         talk = sayso::recordings::talk().repeat(20);
     }
     let (home, length) = (Arc::new(Home::example("en")), seconds(talk.len() as u64));
-    for (name, sizes, vigilance) in
-        [("default", &["tiny", "base"][..], Vigilance::Thorough), ("small board", &["tiny"], Vigilance::Light)]
-    {
-        let load = |size: &&str| Whisper::load(Model::named(size, "".as_ref())?.open()?, "en", &home.lexicon.words());
-        let stopwatch = Stopwatch::default();
-        let recognisers = stopwatch.wrap(sizes.iter().map(load).collect::<Result<_, _>>().expect("the models"));
+    for (name, vigilance) in [("default", Vigilance::Thorough), ("small board", Vigilance::Light)] {
         let options = Options { wake: vec![home.language.wake.clone()], vigilance, ..Options::default() };
-        let mut listener = Listener::new(home.clone(), recognisers, options);
-        let (_, began) = (stopwatch.take(), Instant::now());
-        let wakes = listener.hear_samples(&talk, None, &States::default()).iter().filter(|report| report.woke).count();
+        let listener = Listener::new(options.recogniser(home.clone()), options);
+        let mut player = Player::new(listener, SecondOpinion::new(Vec::new(), Some(1)).expect("a thread"));
+        let began = Instant::now();
+        let wakes = player.hear_samples(&talk, None, &Arc::default()).iter().filter(|report| report.woke).count();
         println!(
-            "{name}: {:.1}% of a core and {:.2} G multiply-adds a second, over {length:.0} s of talk with {wakes} wakes",
+            "{name}: {:.2}% of a core and {:.2} G multiply-adds a second, over {length:.0} s of talk with {wakes} wakes",
             100.0 * began.elapsed().as_secs_f64() / length,
-            stopwatch.take().multiply_adds as f64 / 1e9 / length
+            player.multiply_adds() as f64 / 1e9 / length
         );
     }
 }

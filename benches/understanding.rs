@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use sayso::decide::Outcome;
 use sayso::home::{Home, States};
-use sayso::listener::{Listener, Options, Reader};
+use sayso::listener::{Listener, Options, Player, Reader};
+use sayso::recognition::SecondOpinion;
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
 
@@ -81,15 +82,16 @@ fn measure(home: &Arc<Home>, sentences: &[(&str, Outcome)]) -> (f64, f64) {
 /// The mean milliseconds for those built-in recordings that suit the generated home.
 fn measure_spoken(home: &Arc<Home>) -> f64 {
     const ROUNDS: usize = 5;
-    let load = |size: &String| Whisper::load(Model::named(size, "".as_ref())?.open()?, "en", &home.lexicon.words());
-    let recognisers = home.language.models.iter().map(load).collect::<Result<_, _>>().expect("the models");
+    let load = |size: &String| Whisper::load(Model::named(size, "".as_ref())?.open()?, "en", &[]);
+    let whispers = home.language.models.iter().map(load).collect::<Result<_, _>>().expect("the models");
     let options = Options { wake: vec![home.language.wake.clone()], ..Options::default() };
-    let mut listener = Listener::new(Arc::clone(home), recognisers, options);
+    let listener = Listener::new(options.recogniser(Arc::clone(home)), options);
+    let mut player = Player::new(listener, SecondOpinion::new(whispers, Some(1)).expect("a thread"));
     let sounds: Vec<_> = sayso::recordings::commands().take(2).collect();
     let began = Instant::now();
     for sound in sounds.iter().cycle().take(ROUNDS * sounds.len()) {
         assert_eq!(
-            listener.hear_samples(sound, home.find_room("suite_1"), &States::default())[0].outcome,
+            player.hear_samples(sound, home.find_room("suite_1"), &Arc::default())[0].outcome,
             Outcome::Act
         );
     }
@@ -99,7 +101,7 @@ fn measure_spoken(home: &Arc<Home>) -> f64 {
 fn main() {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().expect("the first pool");
     let [small, large] = [50, 2000].map(|devices| measure_spoken(&home("en", devices)));
-    println!("spoken: 50 devices {small:.0} ms, 2,000 devices {large:.0} ms, ratio {:.2}", large / small);
+    println!("spoken: 50 devices {small:.1} ms, 2,000 devices {large:.1} ms, ratio {:.2}", large / small);
     for (language, sentences) in [("en", ENGLISH), ("zh", MANDARIN)] {
         let [small, large] = [50, 2000].map(|devices| measure(&home(language, devices), &sentences));
         println!(

@@ -149,7 +149,7 @@ impl Picture<'_> {
             .hypotheses
             .iter()
             .enumerate()
-            .map(|(at, (text, score))| (["free path", "N-best", ""][at.min(2)], format!("{text}  ({score:.1})")));
+            .map(|(at, (text, score))| (if at == 0 { "N-best" } else { "" }, format!("{text}  ({score:.1})")));
         let affect = report.affect.map(|affect| ("affect", affect.to_string()));
         let manner = format!(
             "{}; focus: {}",

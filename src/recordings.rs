@@ -26,7 +26,7 @@ pub fn commands() -> impl ExactSizeIterator<Item = Vec<f32>> {
     ALL.into_iter().map(decode)
 }
 
-/// Talk that holds nobody's wake phrase.
+/// Talk that holds nobody's wake phrase, for benchmarks.
 pub fn talk() -> Vec<f32> {
     decode(include_bytes!("../assets/talk.ogg"))
 }

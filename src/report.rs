@@ -75,10 +75,13 @@ pub struct Report {
     pub speak: bool,
     pub timing_ms: Timing,
     pub notes: Vec<String>,
+    /// What each stage of recognition found, for fitting the confidence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<serde_json::Value>,
     /// What each key concept meant, however it was spelt, for comparing with a transcript.
     #[serde(skip)]
     pub keywords: Vec<String>,
-    /// The free transcript and then the held ones, each with its score.
+    /// The N-best list: each text with its score.
     #[serde(skip)]
     pub hypotheses: Vec<(String, f32)>,
     /// In another room the same words would mean other commands.
@@ -103,7 +106,7 @@ pub(crate) fn id(value: impl Serialize) -> Option<String> {
 }
 
 impl CommandReport {
-    fn new(home: &Home, states: &States, command: Command, priority: Priority) -> Self {
+    pub(crate) fn new(home: &Home, states: &States, command: Command, priority: Priority) -> Self {
         let device = &home[command.device];
         let level = command.attribute.and_then(|attribute| states.level(command.device, attribute)).cloned();
         let range = command.attribute.and_then(|attribute| device.attribute(attribute)?.range);
@@ -164,6 +167,7 @@ impl Report {
             timing_ms: Timing::default(),
             hypotheses: Vec::new(),
             notes: Vec::new(),
+            evidence: Vec::new(),
             keywords: Vec::new(),
             rests_on_room: false,
             is_answer: false,
@@ -218,14 +222,7 @@ impl Report {
 
     /// The result of a decision. The keywords' times count from `offset` seconds.
     pub fn new(home: &Home, states: &States, spotted: &Spotted, decision: Decision, offset: f64) -> Self {
-        let is_talk = decision.outcome == Outcome::Ignore
-            && !spotted.free.is_empty()
-            && (spotted.strain > 1.0 || matches!(decision.reason, Some(Reason::NotACommand | Reason::UnknownName)));
-        let (keywords, concepts) = match decision.rival {
-            _ if is_talk => (&spotted.free, concepts(home, &spotted.free)),
-            Some(rival) => (&spotted.rivals[rival].keywords, concepts(home, &spotted.rivals[rival].keywords)),
-            None => (&spotted.best, concepts(home, &spotted.best)),
-        };
+        let (keywords, concepts) = (&spotted.keywords, concepts(home, &spotted.keywords));
         let key_concepts = keywords.iter().zip(&concepts).filter(|(_, concept)| concept.is_some());
         let meanings = key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect();
         let words = keywords.iter().zip(concepts).flat_map(|(keyword, concept)| {
@@ -242,7 +239,7 @@ impl Report {
             text: text.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned(),
             outcome: decision.outcome,
             reason: decision.reason,
-            confidence: rounded(spotted.confidence),
+            confidence: 1.0,
             commands: decision
                 .commands
                 .into_iter()

@@ -13,9 +13,24 @@ impl<'a> Weights<'a> {
     }
 
     pub fn get<T: Pod>(&self, name: &str) -> Vec<T> {
-        let tensor = self.0.tensor(name).expect("a built-in model has all its tensors");
-        tensor.data().chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+        self.raw(name).chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
     }
+
+    /// A tensor's bytes, in place.
+    pub fn raw(&self, name: &str) -> &'a [u8] {
+        self.0.tensor(name).expect("a built-in model has all its tensors").data()
+    }
+}
+
+/// Gives the pages of a built-in tensor back to the system, once it has been copied.
+#[allow(unsafe_code, reason = "the acoustic models would otherwise be in memory twice, which is 29 MB")]
+pub fn release(tensor: &'static [u8]) {
+    let page = rustix::param::page_size();
+    let whole_pages = tensor.get(tensor.as_ptr().align_offset(page)..).unwrap_or_default();
+    let (start, length) = (whole_pages.as_ptr().cast_mut().cast(), whole_pages.len() / page * page);
+    // SAFETY: the range is borrowed for ever, and this advice changes no byte of it. A page that is read again comes
+    // back from the program's file.
+    unsafe { rustix::mm::madvise(start, length, rustix::mm::Advice::LinuxPageOut) }.ok();
 }
 
 /// Collects tensors for a file.

@@ -1,4 +1,4 @@
-//! Voice activity and loudness: when speech starts, when it pauses, and when someone speaks up over the rest.
+//! Voice activity and loudness: when speech starts and when it pauses.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,6 +14,8 @@ pub const PRE_ROLL: usize = millis(320);
 /// Detector scores at which speech starts, and at which it goes on.
 const ONSET: f32 = 0.6;
 const SUSTAIN: f32 = 0.5;
+/// The score for both, in noise that has passed for speech.
+const WARY: f32 = 0.75;
 /// Sound within this many dB of the voice goes on at a lower score: the detector misses weak syllables in noise.
 const NEAR_VOICE: f32 = 14.0;
 const SUSTAIN_NEAR_VOICE: f32 = 0.3;
@@ -32,9 +34,6 @@ const PEAK_DECAY: f32 = 0.995;
 
 /// Frames whose loudness is kept: the longest utterance, and the room before it.
 const HISTORY: usize = (MAX_UTTERANCE + 6 * RATE) / FRAME;
-/// A voice rises where it is this many dB over all of the last `BEFORE_RISE` frames but the nearest few.
-const RISE: f32 = 4.0;
-const BEFORE_RISE: Range<usize> = 4..28;
 /// The level of digital silence, in dB below full scale.
 const SILENCE: f32 = -100.0;
 
@@ -56,6 +55,8 @@ struct Judged {
 
 /// Follows a stream frame by frame. How long a pause ends an utterance is for its owner to say.
 pub struct Endpointer {
+    /// Set it while what passes for speech proves to hold none.
+    pub is_wary: bool,
     detector: Box<Detector>,
     peak: f32,
     power: f32,
@@ -63,8 +64,6 @@ pub struct Endpointer {
     voice_level: f32,
     history: VecDeque<Judged>,
     position: u64,
-    /// No pre-roll reaches back before this.
-    earliest: u64,
     voiced_run: usize,
     activity: Option<Activity>,
 }
@@ -73,12 +72,12 @@ impl Default for Endpointer {
     fn default() -> Self {
         Self {
             detector: Detector::default_boxed(),
+            is_wary: false,
             peak: 0.0,
             power: 0.0,
             voice_level: SILENCE,
             history: VecDeque::with_capacity(HISTORY),
             position: 0,
-            earliest: 0,
             voiced_run: 0,
             activity: None,
         }
@@ -97,6 +96,7 @@ impl Endpointer {
         self.power = 0.5 * self.power + 0.5 * frame.iter().map(|sample| sample * sample).sum::<f32>() / FRAME as f32;
         let level = (10.0 * self.power.log10()).max(SILENCE);
         let is_voiced = match self.activity {
+            _ if self.is_wary => score >= crate::knob("WARY", WARY),
             Some(_) if level > self.voice_level - NEAR_VOICE => score >= SUSTAIN_NEAR_VOICE,
             Some(_) => score >= SUSTAIN,
             None => score >= ONSET,
@@ -110,31 +110,21 @@ impl Endpointer {
         match &mut self.activity {
             Some(activity) if self.voiced_run >= RESUME_FRAMES => activity.voice_end = self.position,
             None if self.voiced_run >= ONSET_FRAMES => {
-                self.activity = Some(Activity { start: self.oldest_needed(), voice_end: self.position })
+                self.activity = Some(Activity { start: self.position.saturating_sub(PRE_ROLL as u64), voice_end: self.position })
             }
             _ => {}
         }
         self.activity
     }
 
-    /// Declares the speech over at `end`.
-    pub fn close(&mut self, end: u64) {
-        (self.activity, self.earliest) = (None, end);
+    /// Declares the speech over.
+    pub fn close(&mut self) {
+        self.activity = None;
     }
 
     /// Samples taken so far.
     pub fn position(&self) -> u64 {
         self.position
-    }
-
-    /// The earliest sample that speech starting now would include.
-    pub fn oldest_needed(&self) -> u64 {
-        self.position.saturating_sub(PRE_ROLL as u64).max(self.earliest)
-    }
-
-    /// Where the last speech was declared over.
-    pub fn closed_at(&self) -> u64 {
-        self.earliest
     }
 
     /// The frames of `span`, the latest first, each with the position of its end.
@@ -159,27 +149,13 @@ impl Endpointer {
         self.frames(span).filter(|(_, frame)| frame.is_voiced).map(|(_, frame)| frame.level).fold(SILENCE, f32::max)
     }
 
-    /// The share of the frames of `span` that are voiced.
-    pub fn voiced_share(&self, span: Range<u64>) -> f32 {
-        let (all, voiced) =
-            self.frames(span).fold((0, 0), |(all, voiced), (_, frame)| (all + 1, voiced + u32::from(frame.is_voiced)));
-        voiced as f32 / all.max(1) as f32
+    /// The level of the loudest frame of `span`, in dB.
+    pub fn peak(&self, span: Range<u64>) -> f32 {
+        self.frames(span).map(|(_, frame)| frame.level).fold(SILENCE, f32::max)
     }
 
-    /// The end of the last voiced frame since `start` that is louder than `level`.
-    pub fn last_above(&self, start: u64, level: f32) -> Option<u64> {
-        self.frames(start..self.position).find(|(_, frame)| frame.is_voiced && frame.level > level).map(|(end, _)| end)
-    }
-
-    /// The start of the first frame of `span` that is louder than `level`.
-    pub fn first_above(&self, span: Range<u64>, level: f32) -> Option<u64> {
-        self.frames(span).filter(|(_, frame)| frame.level > level).last().map(|(end, _)| end - FRAME as u64)
-    }
-
-    /// Whether a voice has just risen over what came before it: after a pause, or over other talk.
-    pub fn is_rising(&self) -> bool {
-        let before = self.history.iter().rev().take(BEFORE_RISE.end).skip(BEFORE_RISE.start);
-        let loudest = before.map(|frame| frame.level).fold(SILENCE, f32::max);
-        self.history.back().is_some_and(|now| now.is_voiced && now.level > loudest + RISE)
+    /// The end of the last frame of `span` that is louder than `level`.
+    pub fn last_above(&self, span: Range<u64>, level: f32) -> Option<u64> {
+        self.frames(span).find(|(_, frame)| frame.level > level).map(|(end, _)| end)
     }
 }

@@ -17,6 +17,8 @@ pub enum Part {
     KeywordFile,
     /// The recogniser, when it cannot keep up.
     Recogniser,
+    /// Whisper, while it cannot be fetched.
+    Whisper,
     /// The command that speaks replies, while which the unit does not listen.
     Voice,
     /// The blueprint in Home Assistant, when it does not answer.
@@ -152,6 +154,7 @@ impl Part {
     fn name(self) -> &'static str {
         match self {
             Self::Microphone => "the microphone",
+            Self::Whisper => "Whisper",
             Self::KeywordFile => "the keyword file",
             Self::Recogniser => "the recogniser",
             Self::Voice => "speaking",

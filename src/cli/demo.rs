@@ -15,5 +15,6 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
-    Ok(crate::demo::run(|home| arguments.speech.load(home), arguments.mic, watch_signals()?, out)?)
+    let (signals, opinion) = (watch_signals()?, arguments.speech.load(&crate::home::Home::example("en"))?);
+    Ok(crate::demo::run(opinion, arguments.mic, signals, out)?)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Failure;
-use super::setup::load_recognisers;
+use super::setup::load_whispers;
 use crate::audio::{Microphone, list_microphones, stand_in_for_default};
 use crate::doctor::{Finding, broker, model, sound};
 use crate::home::Home;
@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
 
     show(vec![microphone(&settings.input, Duration::from_secs(arguments.seconds.into()))])?;
     show(sound::feedback(&settings.feedback, &settings.home.language.reply(Reply::NotHeard, &[])))?;
-    show(model::examine(|home| load_recognisers(&settings.models, &settings.folder, settings.threads, home)))?;
+    show(model::examine(|home| load_whispers(&settings.models, &settings.folder, home), settings.threads, settings.vigilance))?;
     show(if is_set_up { broker::examine(&settings) } else { Vec::new() })?;
     if faults == 0 { Ok(()) } else { Err(Failure::Unwell(faults)) }
 }

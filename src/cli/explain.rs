@@ -28,12 +28,12 @@ pub fn run(Arguments { hearing, file, out: path }: Arguments, out: &mut impl Wri
     if path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path)) {
         return Err(Failure::Usage("the picture would overwrite the recording".to_owned()));
     }
-    let Ready { mut listener, home, room, states } = hearing.prepare()?;
-    let mut reports = listener.hear_file(&file, room, &states)?;
+    let Ready { mut player, home, room, states } = hearing.prepare()?;
+    let mut reports = player.hear_file(&file, room, &states)?;
     if reports.iter().all(|report| report.words.is_empty()) {
         // A recording need not start with the wake phrase to be explained.
-        listener.drop_wake_phrases();
-        reports = listener.hear_file(&file, room, &states)?;
+        player.listener.drop_wake_phrases();
+        reports = player.hear_file(&file, room, &states)?;
     }
     let report =
         reports.iter().find(|report| !report.words.is_empty()).ok_or_else(|| Failure::NothingSaid(file.clone()))?;

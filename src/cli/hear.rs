@@ -8,9 +8,9 @@ use super::Failure;
 use super::print::print;
 use super::setup::{Situation, Speech};
 use crate::home::{Home, RoomId, States};
-use crate::listener::{Listener, Options, Vigilance};
+use crate::listener::{Listener, Options, Player, Vigilance};
+use crate::recognition::Method;
 use crate::settings::wake_phrase_fault;
-use crate::speech::whisper::Whisper;
 
 /// How recordings are heard.
 #[derive(clap::Args)]
@@ -26,6 +26,9 @@ pub struct Hearing {
     /// How hard talk is searched for the wake phrase
     #[arg(long, value_enum, default_value_t)]
     vigilance: Vigilance,
+    /// How keywords are got from speech
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
+    method: Method,
     #[command(flatten)]
     speech: Speech,
 }
@@ -43,10 +46,10 @@ pub struct Arguments {
 }
 
 pub struct Ready {
-    pub listener: Listener<Whisper>,
+    pub player: Player,
     pub home: Arc<Home>,
     pub room: Option<RoomId>,
-    pub states: States,
+    pub states: Arc<States>,
 }
 
 impl Hearing {
@@ -61,20 +64,18 @@ impl Hearing {
             wake.clear();
         }
         let home = Arc::new(home);
-        let listener = Listener::new(
-            Arc::clone(&home),
-            self.speech.load(&home)?,
-            Options { room, wake, vigilance: self.vigilance, ..Options::default() },
-        );
-        Ok(Ready { listener, home, room, states })
+        let options = Options { room, wake, vigilance: self.vigilance, method: self.method, ..Options::default() };
+        let opinion = self.speech.load(&home)?;
+        let player = Player::new(Listener::new(options.recogniser(Arc::clone(&home)), options), opinion);
+        Ok(Ready { player, home, room, states: Arc::new(states) })
     }
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let Ready { mut listener, home, room, states } = arguments.hearing.prepare()?;
+    let Ready { mut player, home, room, states } = arguments.hearing.prepare()?;
     let mut unheard = 0;
     for file in &arguments.files {
-        match listener.hear_file(file, room, &states) {
+        match player.hear_file(file, room, &states) {
             Ok(reports) => reports.iter().try_for_each(|report| print(report, &home, arguments.json, out))?,
             Err(error) if arguments.files.len() == 1 => return Err(error.into()),
             Err(error) => {

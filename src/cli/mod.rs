@@ -76,7 +76,7 @@ enum Failure {
     #[error(transparent)]
     File(#[from] crate::document::Faults),
     #[error(transparent)]
-    Model(#[from] crate::speech::store::ModelError),
+    Model(#[from] crate::speech::ModelError),
     #[error(transparent)]
     Audio(#[from] crate::audio::AudioError),
     #[error(transparent)]
@@ -138,6 +138,7 @@ pub fn main() -> ExitCode {
     let command = parse_arguments();
     start_log(if matches!(command, Command::Run(_)) { "sayso=info" } else { "sayso=warn,sayso::speech=info" });
 
+    setup::use_one_thread();
     let out = &mut io::stdout();
     let outcome = match command {
         #[cfg(feature = "demo")]

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use super::Failure;
 use crate::home::Home;
 use crate::settings::Settings;
-use crate::speech::store::{Model, ModelError, Shape};
-use crate::speech::whisper::kernel_name;
+use crate::speech::store::Model;
+use crate::speech::whisper::Shape;
+use crate::speech::{ModelError, kernel_name};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Whisper sizes (tiny, base, small), folders, or hf:owner/name [default: those of the settings, else tiny and base]
+    /// Whisper sizes (tiny, base, small), folders, or hf:owner/name [default: those of the settings, else tiny]
     #[arg(conflicts_with = "config", value_name = "MODEL")]
     models: Vec<String>,
     /// The settings file whose models to prepare

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use super::Failure;
-use super::setup::{load_recognisers, watch_signals};
+use super::setup::{load_whispers, watch_signals};
 use crate::audio::RawStream;
-use crate::daemon::{self, Input};
+use crate::daemon::{self, Fetch, Input};
+use crate::recognition::SecondOpinion;
 use crate::settings::Settings;
+use crate::speech::store::Model;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,10 +20,15 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let signals = watch_signals()?;
     let settings = Settings::load(&arguments.config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, None)?;
-    let recognisers = load_recognisers(&settings.models, &settings.folder, settings.threads, &settings.home)?;
+    let Settings { models: names, folder, home, .. } = &settings;
+    let mut models: Vec<Model> = names.iter().map(|name| Model::named(name, folder)).collect::<Result<_, _>>()?;
+    let missing = models.split_off(models.iter().take_while(|model| model.is_prepared()).count());
+    let (ready, arrivals) = std::sync::mpsc::channel();
+    let opinion = SecondOpinion::new(load_whispers(&names[..models.len()], folder, home)?, settings.threads)?;
+    let fetch = (!missing.is_empty()).then(|| Fetch { models: missing, language: home.language.code.clone(), ready });
     let input = match settings.input.as_str() {
         "stdin" => Input::Stream(Box::new(RawStream::new(std::io::stdin()))),
         name => Input::microphone(name),
     };
-    Ok(daemon::run(settings, recognisers, input, signals)?)
+    Ok(daemon::run(settings, opinion.awaiting(arrivals), fetch, input, signals)?)
 }

@@ -10,8 +10,10 @@ use super::Failure;
 use crate::daemon::Signals;
 use crate::document::suggest;
 use crate::home::{Home, RoomId, States};
-use crate::settings::{Settings, default_models};
-use crate::speech::store::{Model, ModelError};
+use crate::recognition::SecondOpinion;
+use crate::settings::{Settings, chosen_models};
+use crate::speech::ModelError;
+use crate::speech::store::Model;
 use crate::speech::whisper::Whisper;
 
 /// The time that the unit has to go offline. A recognition or a download that is still under way then is cut off.
@@ -69,41 +71,42 @@ impl Situation {
     }
 }
 
-/// Which recogniser to run, and how.
+/// Which Whisper gives second opinions, and how.
 #[derive(clap::Args)]
 pub struct Speech {
-    /// A Whisper size, a folder, or hf:owner/name. A second one is asked when the first is unsure
-    /// [default: tiny and base; base and small for Mandarin; less on a small board]
+    /// A Whisper size, a folder, hf:owner/name, or none. A second one is asked when the first is unsure
+    /// [default: tiny; base for Mandarin; none on a board with 512 MB]
     #[arg(long = "model", value_name = "MODEL")]
     models: Vec<String>,
-    /// Threads for the recogniser [default: 1]
+    /// Threads for Whisper [default: one for each core]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=64))]
     threads: Option<u8>,
 }
 
 impl Speech {
-    pub fn load(&self, home: &Home) -> Result<Vec<Whisper>, ModelError> {
-        let names = if self.models.is_empty() { default_models(&home.language.models) } else { self.models.clone() };
-        load_recognisers(&names, Path::new(""), self.threads.map(usize::from), home)
+    /// A default model that cannot be had is done without.
+    pub fn load(&self, home: &Home) -> Result<SecondOpinion, Failure> {
+        let loaded = match load_whispers(&chosen_models(&self.models, &home.language), Path::new(""), home) {
+            Err(fault) if self.models.is_empty() && home.language.is_trained() && !matches!(fault, ModelError::Damaged { .. }) => {
+                tracing::warn!("only plain commands are understood without Whisper: {fault}");
+                Vec::new()
+            }
+            loaded => loaded?,
+        };
+        Ok(SecondOpinion::new(loaded, self.threads.map(usize::from))?)
     }
 }
 
-/// The calling thread joins the pool, so that one thread means no hand-over at all. Only the first call counts.
-pub fn use_threads(threads: Option<usize>) {
-    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(1)).use_current_thread().build_global().ok();
+/// Keeps each frame's work on the thread that has it. Only Whisper has a pool of its own.
+pub fn use_one_thread() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().ok();
 }
 
-pub fn load_recognisers(
-    names: &[String],
-    folder: &Path,
-    threads: Option<usize>,
-    home: &Home,
-) -> Result<Vec<Whisper>, ModelError> {
-    use_threads(threads);
-    let words = home.lexicon.words();
+/// Downloads and prepares those that need it.
+pub fn load_whispers(names: &[String], folder: &Path, home: &Home) -> Result<Vec<Whisper>, ModelError> {
     // All are prepared before any is loaded, which keeps the peak of memory down.
     let archives: Vec<_> = names.iter().map(|name| Model::named(name, folder)?.open()).collect::<Result<_, _>>()?;
-    archives.into_iter().map(|archive| Whisper::load(archive, &home.language.code, &words)).collect()
+    archives.into_iter().map(|archive| Whisper::load(archive, &home.language.code, &[])).collect()
 }
 
 /// SIGINT and SIGTERM stop the unit, and SIGHUP reloads its keyword file.

@@ -25,9 +25,6 @@ enum Model {
         corpus: PathBuf,
         /// Text with a word, a tab and its label from 0 to 2 on each line
         text: PathBuf,
-        /// A file that keeps the word times between runs
-        #[arg(long, value_name = "FILE")]
-        alignments: Option<PathBuf>,
         /// Also train the variants that the card compares
         #[arg(long)]
         compare: bool,
@@ -40,11 +37,10 @@ enum Model {
 }
 
 pub fn run(Arguments { model, out: folder, seed }: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    super::setup::use_threads(None);
     std::fs::create_dir_all(&folder)?;
     let (name, (weights, figures)) = match model {
-        Model::Prominence { corpus, text, alignments, compare } => {
-            ("prominence", train::prominence::train(&corpus, &text, alignments.as_deref(), seed, compare)?)
+        Model::Prominence { corpus, text, compare } => {
+            ("prominence", train::prominence::train(&corpus, &text, seed, compare)?)
         }
         Model::Affect { corpus } => ("affect", train::affect::train(&corpus, seed)?),
     };

@@ -10,14 +10,17 @@ use tokio::sync::mpsc::Sender;
 use super::DaemonError;
 use super::capture::{SHELF_LIFE, Sound};
 use super::reload::Watcher;
+use super::revision::{Errand, Revision};
 use crate::audio::FRAME;
 use crate::bus::{Delivery, Event, Household, Part, Shared};
 use crate::home::States;
 use crate::listener::{Heard, Listener};
-use crate::speech::Recogniser;
 
 /// How long a recogniser that fell behind must keep up before it counts as sound again.
 const RECOVERY: Duration = Duration::from_secs(30);
+
+/// How often a second opinion is looked for while no sound comes.
+const POLL: Duration = Duration::from_millis(10);
 
 /// What the bus asks of the listener.
 pub enum Request {
@@ -29,8 +32,9 @@ pub enum Request {
     Replied(String),
 }
 
-pub struct Hearing<'a, R> {
-    pub listener: Listener<R>,
+pub struct Hearing<'a> {
+    pub listener: Listener,
+    pub revision: Revision,
     pub shared: &'a Shared,
     pub events: Sender<Event>,
     /// The sound log's position at the listener's position 0, once it has had sound since its last reset.
@@ -41,15 +45,13 @@ pub struct Hearing<'a, R> {
     pub fell_behind: Option<Instant>,
 }
 
-impl<R: Recogniser> Hearing<'_, R> {
+impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>, requests: &Receiver<Request>) -> Result<bool, DaemonError> {
-        let next = sounds.try_recv().or_else(|_| {
-            let states = self.states();
-            self.listener.anticipate(&states);
-            sounds.recv_timeout(Duration::from_millis(100))
-        });
-        let sound = match next {
+        while let Ok(errand) = self.revision.done.try_recv() {
+            self.take_back(errand)?;
+        }
+        let sound = match sounds.recv_timeout(if self.listener.is_waiting() { POLL } else { 10 * POLL }) {
             Ok(sound) => sound,
             Err(RecvTimeoutError::Timeout) => return Ok(true),
             Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
@@ -69,15 +71,15 @@ impl<R: Recogniser> Hearing<'_, R> {
             Sound::Samples { samples, position, best_before } if !self.shared.is_muted() => {
                 self.best_before = best_before;
                 self.origin.get_or_insert(position);
-                // A frame at a time, so that a claim goes out before the recognition that follows it.
-                samples
-                    .chunks(FRAME)
-                    .try_for_each(|frame| self.pass_on(|listener, states| listener.push(frame, states)))?;
+                for frame in samples.chunks(FRAME) {
+                    let heard = self.listener.push(frame, &self.states());
+                    self.pass_on(heard, best_before)?;
+                }
             }
             Sound::Samples { .. } | Sound::Gap => self.start_afresh(),
             Sound::Own => self.listener.interrupt(),
             Sound::Stall(missed) => self.listener.skip(missed),
-            Sound::End => return self.pass_on(Listener::finish).map(|()| false),
+            Sound::End => return self.finish().map(|()| false),
             Sound::Failed(error) => return Err(error.into()),
         }
         if self.fell_behind.take_if(|at| at.elapsed() > RECOVERY).is_some() {
@@ -91,7 +93,7 @@ impl<R: Recogniser> Hearing<'_, R> {
         let Some(loaded) = watcher.load(self.listener.home(), self.listener.room(), wake).transpose() else {
             return Ok(());
         };
-        let moved = loaded.and_then(|(home, room)| Ok(self.listener.move_to(Arc::new(home), room)?));
+        let moved = loaded.map(|(home, room)| self.listener.move_to(Arc::new(home), room));
         let problem =
             moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
         if problem.is_none() {
@@ -123,16 +125,36 @@ impl<R: Recogniser> Hearing<'_, R> {
         if Arc::ptr_eq(&home, self.listener.home()) { states } else { Arc::default() }
     }
 
-    fn pass_on(&mut self, listen: impl FnOnce(&mut Listener<R>, &States) -> Vec<Heard>) -> Result<(), DaemonError> {
-        let states = self.states();
+    /// Ends the stream, and waits for the second opinions that are still out.
+    fn finish(&mut self) -> Result<(), DaemonError> {
+        let heard = self.listener.finish(&self.states());
+        self.pass_on(heard, self.best_before)?;
+        while self.listener.is_waiting() {
+            let errand = self.revision.done.recv().map_err(|_| DaemonError::Died("revision"))?;
+            self.take_back(errand)?;
+        }
+        Ok(())
+    }
+
+    fn take_back(&mut self, (finished, best_before): Errand) -> Result<(), DaemonError> {
+        let heard = self.listener.resume(*finished).filter(|_| !self.shared.is_muted());
+        self.pass_on(heard, best_before)
+    }
+
+    /// `best_before` is that of the sound which ended what was `heard`.
+    fn pass_on(&mut self, heard: impl IntoIterator<Item = Heard>, best_before: Instant) -> Result<(), DaemonError> {
         let origin = self.origin.unwrap_or_default();
-        for heard in listen(&mut self.listener, &states) {
+        for heard in heard {
             let event = match heard {
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
+                Heard::Doubtful(finished) => {
+                    self.revision.errands.send((finished, best_before)).map_err(|_| DaemonError::Died("revision"))?;
+                    continue;
+                }
                 Heard::Addressed { span, mut report } => {
                     let home = Arc::clone(self.listener.home());
-                    // Recognition itself may take as long again as the sound may wait.
-                    if report.acts() && Instant::now() > self.best_before + SHELF_LIFE {
+                    // A second opinion may take as long again as the sound may wait.
+                    if report.acts() && Instant::now() > best_before + SHELF_LIFE {
                         report.doubt(&home);
                         self.fall_behind();
                     }

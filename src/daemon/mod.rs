@@ -1,8 +1,10 @@
-//! The running unit: threads that capture, listen, talk to the broker and give feedback.
+//! The running unit: threads that capture, listen, get second opinions, talk to the broker and give feedback.
 
 mod capture;
+mod fetch;
 mod hearing;
 mod reload;
+mod revision;
 mod stream_clock;
 
 use std::sync::Arc;
@@ -15,14 +17,16 @@ use sd_notify::NotifyState;
 
 use self::capture::Capture;
 pub use self::capture::Input;
+pub use self::fetch::Fetch;
 use self::hearing::{Hearing, Request};
 use self::reload::Watcher;
+use self::revision::Revision;
 use crate::audio::AudioError;
 use crate::bus::{Bus, Notice, Part, Shared, Topics};
 use crate::feedback::Cue;
 use crate::listener::{Listener, Options};
+use crate::recognition::Reviser;
 use crate::settings::Settings;
-use crate::speech::Recogniser;
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
@@ -58,10 +62,11 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<Jo
     std::thread::Builder::new().name(name.to_owned()).spawn(work)
 }
 
-/// Runs the unit until its input ends or it is told to stop.
+/// Runs the unit until its input ends or it is told to stop. It does not wait for what there is to `fetch`.
 pub fn run(
     settings: Settings,
-    recognisers: Vec<impl Recogniser>,
+    reviser: impl Reviser + Send + 'static,
+    fetch: Option<Fetch>,
     input: Input,
     signals: Signals,
 ) -> Result<(), DaemonError> {
@@ -74,7 +79,12 @@ pub fn run(
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
     let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
-    let listener = Listener::new(Arc::clone(&home), recognisers, options);
+    let listener = Listener::new(options.recogniser(Arc::clone(&home)), options);
+    let revision = Revision::start(reviser)?;
+    if let Some(fetch) = fetch {
+        let shared = Arc::clone(&shared);
+        spawn("fetch", move || fetch.run(&shared))?;
+    }
 
     let (notify, requests, cues, has_tried) = notices(!wake.is_empty());
     let area = room.map(|room| home[room].names[0].clone());
@@ -102,7 +112,7 @@ pub fn run(
     })?;
 
     let mut hearing =
-        Hearing { listener, shared: &shared, events, origin: None, best_before: Instant::now(), fell_behind: None };
+        Hearing { listener, revision, shared: &shared, events, origin: None, best_before: Instant::now(), fell_behind: None };
     let helpers = [("bus", bus), ("feedback", speaker)];
     tell_systemd(NotifyState::Ready);
     let mut petted = Instant::now();
@@ -120,7 +130,8 @@ pub fn run(
             petted = Instant::now();
             tell_systemd(NotifyState::Watchdog);
         }
-        if let Some((name, _)) = helpers.iter().find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
+        let mut threads = helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &hearing.revision.thread)]);
+        if let Some((name, _)) = threads.find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
             return Err(DaemonError::Died(name));
         }
     }

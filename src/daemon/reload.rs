@@ -20,8 +20,6 @@ pub enum ReloadError {
     NoRoom(String),
     #[error("another language needs a restart")]
     Language,
-    #[error(transparent)]
-    Model(#[from] crate::speech::store::ModelError),
 }
 
 /// What changes whenever a file is written or replaced.

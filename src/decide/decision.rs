@@ -91,7 +91,7 @@ pub enum Reason {
     OutOfRange,
     /// The operation is guarded and not in the device's `allow`.
     NotAllowed,
-    /// Two readings were too close to call.
+    /// The words were not heard well enough.
     LowConfidence,
     /// The device, or the broker, cannot be reached.
     Unavailable,
@@ -173,10 +173,12 @@ pub struct Decision {
     pub priority: Priority,
     /// The concept that was stressed.
     pub focus: Option<Concept>,
-    /// Which rival reading it rests on, if not on the best.
-    pub rival: Option<usize>,
-    /// The odds of the likeliest reading that would come to something else.
-    pub doubt: f32,
+    /// Whether the commands would change the devices' states, if those are known.
+    pub changes_state: Option<bool>,
+    /// Whether it is a yes that releases guarded commands.
+    pub releases: bool,
+    /// Whether the sentence gives opposites, or two values for one thing.
+    pub is_contradiction: bool,
     /// Whether it answers a question of ours.
     pub is_answer: bool,
     /// Why other devices and readings lost, for people.
@@ -193,11 +195,27 @@ impl Decision {
             commands: Vec::new(),
             priority,
             focus: None,
-            rival: None,
-            doubt: 0.0,
+            changes_state: None,
+            releases: false,
+            is_contradiction: false,
             is_answer: false,
             notes: Vec::new(),
         }
+    }
+
+    /// Whether the home and the speaker would notice no difference between the two.
+    pub fn comes_to_the_same(&self, other: &Self) -> bool {
+        let has_same_commands = self.commands.len() == other.commands.len()
+            && self.commands.iter().all(|command| other.commands.contains(command));
+        self.outcome == other.outcome && has_same_commands && (self.outcome != Outcome::Ask || self.reply == other.reply)
+    }
+
+    /// Whether `other` does the opposite to one of its devices.
+    pub fn is_reversed_by(&self, other: &Self) -> bool {
+        let reverses = |own: &Command, other: &Command| {
+            own.device == other.device && own.operation.opposite() == Some(other.operation)
+        };
+        self.commands.iter().any(|own| other.commands.iter().any(|other| reverses(own, other)))
     }
 
     /// The decision to do nothing.

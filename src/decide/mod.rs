@@ -29,18 +29,12 @@ use self::plan::Recent;
 pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, recount};
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
-use crate::spotting::{Keyword, Spotted};
+use crate::spotting::Keyword;
 
 /// Seconds for which "it" means the last target.
 const FOLLOW_UP: f64 = 30.0;
 /// Seconds for which a question of ours can be answered.
 const ANSWER: f64 = 8.0;
-/// A rival reading with these odds, and other commands, makes the best one too doubtful to act on.
-const DOUBT: f32 = 0.6;
-/// The same for a rival that cancels, negates, delays or reverses the sentence, and for any rival of a yes.
-const GRAVE_DOUBT: f32 = 0.15;
-/// A rival with these odds is taken if the best reading breaks a restriction. One that objects stops a yes.
-const SECOND_CHOICE: f32 = 0.05;
 
 /// The concept of each keyword.
 pub fn concepts(home: &Home, keywords: &[Keyword]) -> Vec<Option<Concept>> {
@@ -67,6 +61,7 @@ pub struct Context<'a> {
 }
 
 /// Understands one dialogue with one home.
+#[derive(Clone)]
 pub struct Decider {
     home: Arc<Home>,
     /// Each with the time at which it lapses.
@@ -101,10 +96,11 @@ impl Decider {
         self.recent.iter_mut().for_each(|(_, lapses)| *lapses -= seconds);
     }
 
-    /// Decides on an utterance, and moves the dialogue on.
+    /// Decides on an utterance, and moves the dialogue on. Unless its words are `trusted`, it asks for them again.
     /// `None` if it came without the wake phrase and is no answer: then it was not meant for us.
-    pub fn decide(&mut self, spotted: &Spotted, context: Context) -> Option<Decision> {
-        let turn = self.consider(spotted, context)?;
+    pub fn decide(&mut self, keywords: &[Keyword], trusted: bool, context: Context) -> Option<Decision> {
+        let turn = self.take_turn(keywords, context)?;
+        let turn = if trusted { turn } else { turn.unsure(&self.home) };
         if !matches!(turn.halt, Some(Halt::NeedsWake)) {
             self.pending = turn.pending.map(|pending| (pending, context.ended + ANSWER));
         }
@@ -116,45 +112,13 @@ impl Decider {
     }
 
     /// What [`Self::decide`] would say, leaving the dialogue as it is.
-    pub fn preview(&self, spotted: &Spotted, context: Context) -> Option<Decision> {
-        self.consider(spotted, context).map(|turn| turn.decision)
+    pub fn preview(&self, keywords: &[Keyword], context: Context) -> Option<Decision> {
+        self.take_turn(keywords, context).map(|turn| turn.decision)
     }
 
-    /// Weighs the best reading against its rivals.
-    fn consider(&self, spotted: &Spotted, context: Context) -> Option<Turn> {
+    fn take_turn(&self, keywords: &[Keyword], context: Context) -> Option<Turn> {
         let pending = self.pending.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(pending, _)| pending);
         let recent = self.recent.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(recent, _)| recent);
-        let take = |keywords| Turn::take(&self.home, keywords, context, pending, recent);
-        let rivals = spotted.rivals.iter().enumerate().filter(|(_, rival)| rival.odds >= SECOND_CHOICE);
-        let mut rivals: Vec<(f32, Turn)> =
-            rivals.filter_map(|(index, rival)| Some((rival.odds, take(&rival.keywords)?.on_rival(index)))).collect();
-
-        let (mut odds, mut turn) = (1.0, take(&spotted.best)?);
-        if turn.breaks_restriction()
-            && let Some(at) = rivals.iter().position(|(_, rival)| rival.acts() && !rival.releases)
-        {
-            (odds, turn) = rivals.remove(at);
-            turn.decision.notes.push("the likeliest reading made no possible command".to_owned());
-        }
-        for (rival_odds, rival) in rivals {
-            if turn.releases && !rival.releases && (rival.objects || rival_odds >= GRAVE_DOUBT) {
-                return Some(turn.unsure(&self.home));
-            }
-            let is_grave = turn.is_reversed_by(&rival);
-            let differs = is_grave || (rival.acts() && !turn.has_commands_of(&rival));
-            if differs {
-                turn.decision.doubt = turn.decision.doubt.max(rival_odds / odds);
-            }
-            if !turn.acts() || !differs || rival_odds / odds < if is_grave { GRAVE_DOUBT } else { DOUBT } {
-                continue;
-            }
-            // Of "on" and "off" too close to call, a known state permits one.
-            match (turn.changes_state, rival.changes_state) {
-                (Some(true), Some(false)) if is_grave => {}
-                (Some(false), Some(true)) if is_grave && rival_odds / odds >= DOUBT && !rival.releases => turn = rival,
-                _ => return Some(turn.unsure(&self.home)),
-            }
-        }
-        Some(turn)
+        Turn::take(&self.home, keywords, context, pending, recent)
     }
 }

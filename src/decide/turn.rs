@@ -18,12 +18,6 @@ pub struct Turn {
     pub halt: Option<Halt>,
     pub pending: Option<Pending>,
     pub recent: Option<Recent>,
-    /// Whether the commands would change the devices' states, if those are known.
-    pub changes_state: Option<bool>,
-    /// Whether it is a yes that releases guarded commands.
-    pub releases: bool,
-    /// Whether it cancels, negates or delays, and so sends nothing.
-    pub objects: bool,
 }
 
 fn parse(home: &Home, tokens: &[Token]) -> Result<Sentence, Halt> {
@@ -90,9 +84,6 @@ impl Turn {
             }
         });
         let says = |role| tokens.iter().any(|token| token.has(role));
-        let objections = [Role::Cancel, Role::Negation, Role::No, Role::Not, Role::Correction, Role::Later];
-        turn.objects = matches!(turn.halt, Some(Halt::Negated | Halt::Cancelled | Halt::Later))
-            || turn.halt.is_some() && objections.into_iter().any(says);
         decision.priority = match (says(Role::Hasty), says(Role::Relaxed)) {
             (true, _) => Priority::High,
             (_, true) => Priority::Low,
@@ -103,13 +94,10 @@ impl Turn {
 
     fn halted(home: &Home, halt: Halt) -> Self {
         Self {
-            decision: reply::halted(home, &halt),
+            decision: Decision { is_contradiction: matches!(halt, Halt::Contradiction), ..reply::halted(home, &halt) },
             halt: Some(halt),
             pending: None,
             recent: None,
-            changes_state: None,
-            releases: false,
-            objects: false,
         }
     }
 
@@ -154,19 +142,11 @@ impl Turn {
             false => Decision::new(Outcome::Act, None, reply::done(home, &commands)),
         };
         Self {
-            decision: Decision { commands, ..decision },
+            decision: Decision { commands, releases, changes_state: changes.map(|changes| changes.contains(&true)), ..decision },
             halt: None,
             pending: None,
             recent: Some(Recent { devices, attribute, part, was_question: sentence.is_question }),
-            changes_state: changes.map(|changes| changes.contains(&true)),
-            releases,
-            objects: false,
         }
-    }
-
-    pub fn on_rival(mut self, index: usize) -> Self {
-        self.decision.rival = Some(index);
-        self
     }
 
     pub fn unsure(self, home: &Home) -> Self {
@@ -174,30 +154,6 @@ impl Turn {
         let Decision { outcome, reason, reply, .. } = unsure.decision;
         unsure.decision = Decision { outcome, reason, reply, commands: Vec::new(), ..self.decision };
         unsure
-    }
-
-    pub fn acts(&self) -> bool {
-        self.decision.outcome == Outcome::Act
-    }
-
-    /// Whether its concepts make no command together, as against naming or asking something that is refused.
-    pub fn breaks_restriction(&self) -> bool {
-        matches!(
-            self.halt,
-            Some(Halt::Contradiction | Halt::Cannot(_) | Halt::WhatDevice | Halt::WhatToDo(_) | Halt::WhatValue(_))
-        )
-    }
-
-    pub fn has_commands_of(&self, other: &Self) -> bool {
-        let (own, others) = (&self.decision.commands, &other.decision.commands);
-        own.len() == others.len() && own.iter().all(|command| others.contains(command))
-    }
-
-    pub fn is_reversed_by(&self, other: &Self) -> bool {
-        let reverses = |a: &Command| {
-            other.decision.commands.iter().any(|b| a.device == b.device && a.operation.opposite() == Some(b.operation))
-        };
-        other.objects || self.decision.commands.iter().any(reverses)
     }
 }
 

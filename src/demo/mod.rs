@@ -20,8 +20,7 @@ use crate::feedback::Feedback;
 use crate::home::Home;
 use crate::recordings::{self, ROOM};
 use crate::settings::{Broker, Settings};
-use crate::speech::Recogniser;
-use crate::speech::store::ModelError;
+use crate::recognition::SecondOpinion;
 
 const UNIT: &str = "demo";
 /// The longest wait for one recording's result, on the slowest board.
@@ -38,8 +37,6 @@ pub enum DemoError {
     Audio(#[from] AudioError),
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error(transparent)]
-    Model(#[from] ModelError),
     #[error("a built-in recording gave no result")]
     NoResult,
 }
@@ -61,14 +58,14 @@ impl Source for Playlist {
 }
 
 /// Plays the recordings, or with `microphone` listens until it is told to stop.
-pub fn run<R: Recogniser>(
-    load: impl Fn(&Home) -> Result<Vec<R>, ModelError>,
+pub fn run(
+    opinion: SecondOpinion,
     microphone: Option<String>,
     signals: Signals,
     out: &mut (impl Write + Send),
 ) -> Result<(), DemoError> {
     let (home, mut simulation) = (simulation::home(), Simulation::new(Home::example("en")));
-    let (recognisers, stop) = (load(&home)?, Arc::clone(&signals.stop));
+    let stop = Arc::clone(&signals.stop);
     let broker = Broker::local(broker::start()?);
     writeln!(out, "A broker is running at {broker}. The microphone is in the {ROOM} of this home:\n")?;
     simulation.home.devices().try_for_each(|device| writeln!(out, "  {}", simulation.describe(device)))?;
@@ -110,7 +107,7 @@ pub fn run<R: Recogniser>(
             stop.store(true, Relaxed);
             outcome
         });
-        let ran = daemon::run(settings, recognisers, input, signals);
+        let ran = daemon::run(settings, opinion, None, input, signals);
         stop.store(true, Relaxed);
         ran?;
         shown.join().map_err(|_| DaemonError::Died("demo"))?

@@ -3,11 +3,9 @@
 mod case;
 mod noise;
 mod runner;
-mod stopwatch;
 mod tally;
 
 pub use self::case::{Case, CaseError, read_cases};
 pub use self::noise::Noise;
 pub use self::runner::Runner;
-pub use self::stopwatch::{Shares, Stages, Stopwatch, Timed};
 pub use self::tally::{Tally, Verdict};

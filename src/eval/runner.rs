@@ -2,46 +2,40 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use super::tally::{self, Verdict};
-use super::{Case, CaseError, Noise, Shares, Stopwatch, Timed};
+use super::{Case, CaseError, Noise};
 use crate::audio::{AudioFile, read_all};
 use crate::home::{Home, States};
-use crate::listener::{Listener, Options, Reader};
-use crate::speech::Recogniser;
-use crate::speech::store::ModelError;
-use crate::spotting::Method;
+use crate::listener::{Listener, Options, Player, Reader, Times};
+use crate::recognition::{Method, SecondOpinion};
 
-struct Loaded<R> {
+struct Loaded {
     path: Option<PathBuf>,
     home: Arc<Home>,
     reader: Reader,
     /// Made for the first recording.
-    listener: Option<Listener<Timed<R>>>,
+    player: Option<Player>,
 }
 
 /// Runs cases, keeping the last home and its recogniser for the next.
-pub struct Runner<R, Load> {
-    load_recogniser: Load,
+pub struct Runner<Load> {
+    load_opinion: Load,
     options: Options,
     noise: Option<Noise>,
-    loaded: Option<Loaded<R>>,
-    stopwatch: Stopwatch,
-    /// The time spent on recordings, and their number.
-    spent: (Duration, usize),
+    loaded: Option<Loaded>,
+    times: Times,
 }
 
-impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Load> {
-    /// `load_recogniser` is called only if there are recordings.
-    pub fn new(load_recogniser: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
+impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
+    /// `load_opinion` is called only if there are recordings.
+    pub fn new(load_opinion: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
         Self {
-            load_recogniser,
+            load_opinion,
             options: Options { wake: wake.into_iter().collect(), method, ..Options::default() },
             noise,
             loaded: None,
-            stopwatch: Stopwatch::default(),
-            spent: Default::default(),
+            times: Times::default(),
         }
     }
 
@@ -54,18 +48,17 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
     pub fn set_home(&mut self, path: Option<PathBuf>, mut home: Home) {
         self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
         let home = Arc::new(home);
-        self.loaded = Some(Loaded { path, reader: Reader::new(Arc::clone(&home)), home, listener: None });
+        self.loaded = Some(Loaded { path, reader: Reader::new(Arc::clone(&home)), home, player: None });
     }
 
     /// The time for a recording, by stage, since the last call. `None` if there were none.
-    pub fn take_times(&mut self) -> Option<Shares> {
-        let (total, count) = std::mem::take(&mut self.spent);
-        (count > 0).then(|| self.stopwatch.take().shares(total, count))
+    pub fn take_times(&mut self) -> Option<Times> {
+        Some(std::mem::take(&mut self.times)).filter(|times| times.recordings > 0)
     }
 
     /// Runs and judges one case.
     pub fn run(&mut self, case: &Case) -> Result<Verdict, CaseError> {
-        let Loaded { home, reader, listener, .. } = self.loaded.as_mut().ok_or_else(|| case.fault("no home"))?;
+        let Loaded { home, reader, player, .. } = self.loaded.as_mut().ok_or_else(|| case.fault("no home"))?;
         let room = case
             .room
             .as_ref()
@@ -81,20 +74,18 @@ impl<R: Recogniser, Load: Fn(&Home) -> Result<Vec<R>, ModelError>> Runner<R, Loa
         let typed: Vec<_> = case.turns().iter().map(|turn| reader.read(turn, room, &states)).collect();
         let Some(file) = &case.file else { return Ok(tally::judge(case, &typed, None)) };
 
-        let listener = match listener {
-            Some(listener) => listener,
+        let player = match player {
+            Some(player) => player,
             None => {
-                let made = (self.load_recogniser)(home).map(|recognisers| {
-                    Listener::new(Arc::clone(home), self.stopwatch.wrap(recognisers), self.options.clone())
-                });
-                listener.insert(made.map_err(|error| case.fault(error))?)
+                let opinion = (self.load_opinion)(home).map_err(|error| case.fault(error))?;
+                let listener = Listener::new(self.options.recogniser(Arc::clone(home)), self.options.clone());
+                player.insert(Player::new(listener, opinion))
             }
         };
         let mut samples = AudioFile::open(file).and_then(read_all).map_err(|error| case.fault(error))?;
         self.noise.iter_mut().for_each(|noise| noise.mix_into(&mut samples));
-        let began = Instant::now();
-        let heard = listener.hear_samples(&samples, room, &states);
-        self.spent = (self.spent.0 + began.elapsed(), self.spent.1 + 1);
+        let heard = player.hear_samples(&samples, room, &Arc::new(states));
+        self.times += player.take_times();
         Ok(tally::judge(case, &heard, Some(&typed)))
     }
 }

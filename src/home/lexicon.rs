@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{Lack, Pick, Place, Sense, Thing};
-use crate::language::{Phone, Roles};
+use crate::language::{Phone, Role, Roles};
 
 /// Index of an [`Entry`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -63,6 +63,15 @@ impl Entry {
             || self.thing.is_some()
             || self.is_action()
             || self.pick.is_some()
+    }
+
+    /// Whether leaving it out of a sentence changes nothing.
+    pub fn is_idle(&self) -> bool {
+        self.roles.any(&[Role::Filler, Role::Interjection, Role::Article, Role::Wake])
+            && self.place.is_none()
+            && self.thing.is_none()
+            && !self.is_action()
+            && !self.roles.has(Role::Pronoun)
     }
 
     /// Whether it can name an operation, attribute or value.

@@ -6,10 +6,12 @@ mod numbers;
 mod pack;
 mod role;
 mod sound;
+mod spoken;
 mod text;
 
 pub use self::numbers::Numbers;
 pub use self::pack::{Language, Phrases, Reply};
 pub use self::role::{Role, Roles};
 pub use self::sound::{Phone, Pronouncer, Sounds, distance, shared_phones};
+pub use self::spoken::Dictionary;
 pub use self::text::{Break, Character, Unit};

@@ -68,23 +68,42 @@ impl Numbers {
         self.values.keys().chain(self.scales.keys()).chain(&self.point).chain(&self.minus).chain(&self.joiners)
     }
 
-    /// Roughly how a numeral is said; exact below a hundred.
+    /// The value of a word that adds: "seven", "forty".
+    pub fn values(&self) -> impl Iterator<Item = (&String, u32)> {
+        self.values.iter().map(|(word, value)| (word, *value))
+    }
+
+    fn word(&self, value: u32) -> Option<&str> {
+        self.values.iter().chain(&self.scales).find(|(_, known)| **known == value).map(|(word, _)| word.as_str())
+    }
+
+    /// How a numeral is said: "2700" is "two thousand seven hundred".
     pub(super) fn say(&self, numeral: &str) -> Vec<&str> {
-        let word = |value: u32| {
-            self.values.iter().chain(&self.scales).find(|(_, known)| **known == value).map(|(word, _)| word.as_str())
+        let (whole, fraction) = numeral.split_at(numeral.find('.').unwrap_or(numeral.len()));
+        let value = whole.parse().ok().filter(|value| *value < 10_000 && (whole.len() == 1 || !whole.starts_with('0')));
+        [value.map_or_else(|| self.spell(whole), |value| self.say_whole(value)), self.spell(fraction)].concat()
+    }
+
+    /// A numeral, digit by digit.
+    pub(super) fn spell(&self, numeral: &str) -> Vec<&str> {
+        let point = self.point.first().map(String::as_str);
+        numeral.chars().filter_map(|c| c.to_digit(10).map_or(point, |digit| self.word(digit))).collect()
+    }
+
+    fn say_whole(&self, value: u32) -> Vec<&str> {
+        let scale = [1000, 100, 10].into_iter().find(|scale| value >= *scale).unwrap_or(1);
+        let (count, rest) = (value / scale, value % scale);
+        let mut words = match self.word(value - rest).filter(|_| scale < 100) {
+            _ if value < 100 && self.word(value).is_some() => return self.word(value).into_iter().collect(),
+            Some(round) => vec![round],
+            None => [self.word(count), self.word(scale)].into_iter().flatten().collect(),
         };
-        match numeral.parse::<u32>().map(|value| (word(value), value)) {
-            Ok((Some(word), _)) => vec![word],
-            Ok((None, value @ ..100)) => {
-                let tens =
-                    word(value / 10 * 10).map_or_else(|| vec![word(value / 10), word(10)], |tens| vec![Some(tens)]);
-                tens.into_iter().flatten().chain(word(value % 10).filter(|_| value % 10 > 0)).collect()
-            }
-            _ => numeral
-                .chars()
-                .filter_map(|c| c.to_digit(10).map_or(self.point.first().map(String::as_str), word))
-                .collect(),
+        if rest > 0 {
+            // 一百五 would be 150.
+            words.extend(self.joiners.first().filter(|_| self.digit_follows_scale && rest < scale / 10).map(String::as_str));
+            words.extend(self.say_whole(rest));
         }
+        words
     }
 }
 
@@ -97,6 +116,16 @@ fn numeral(unit: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use crate::language::Language;
+
+    #[test]
+    fn every_numeral_reads_back_from_the_way_that_it_is_said() {
+        for numbers in ["en", "zh"].map(|code| Language::built_in(code).unwrap().numbers) {
+            for value in (0..1000).map(f64::from).chain([2700.0, 6500.0, 19.5]) {
+                let words = numbers.say(&value.to_string());
+                assert_eq!(numbers.read(&words).last(), Some(&(words.len(), value)), "{words:?}");
+            }
+        }
+    }
 
     #[test]
     fn the_longest_reading_is_what_people_mean() {

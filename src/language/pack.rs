@@ -30,7 +30,7 @@ pub struct Language {
     pub code: String,
     /// The default wake phrase.
     pub wake: String,
-    /// The default speech models. Each after the first is asked only when the one before is unsure.
+    /// The default Whisper models. Each after the first is asked only when the one before is unsure.
     pub models: Vec<String>,
     /// What stands between two words.
     pub space: String,
@@ -39,8 +39,9 @@ pub struct Language {
     /// Endings that make any word the subject of a remark: the `'s` of "the dog's loose".
     #[serde(default)]
     pub subject_endings: Vec<String>,
-    /// How far behind the free path, in log-probability, a held reading may be where it sounds the same.
-    pub forgiveness: f32,
+    /// Packs of release 0.1 have this key, which has no effect.
+    #[serde(default, rename = "forgiveness")]
+    _forgiveness: serde::de::IgnoredAny,
     #[serde(default)]
     pub(super) same_characters: HashMap<char, char>,
     /// Words that name nothing.

@@ -12,8 +12,6 @@ pub struct Phone {
     name: u32,
     /// One bit for each of the pack's `near` groups that it is in.
     groups: u64,
-    /// Whether it is the nucleus of a syllable.
-    pub is_vowel: bool,
 }
 
 impl Phone {
@@ -92,7 +90,6 @@ impl Sounds {
             self.near.iter().take(64).enumerate().filter(|(_, group)| group.iter().any(|member| member == name));
         Phone {
             name: name.bytes().fold(0, |packed, byte| packed.rotate_left(7) ^ u32::from(byte)),
-            is_vowel: name.starts_with(|c| c != 'y' && self.vowels.contains(c)),
             groups: groups.map(|(bit, _)| 1 << bit).sum(),
         }
     }
@@ -103,8 +100,9 @@ impl Sounds {
         out.extend([initial, rhyme, if tone.is_empty() { "5" } else { tone }].map(|name| self.phone(name)));
     }
 
-    fn push_word(&self, word: &str, out: &mut Vec<Phone>) {
-        let letters: Vec<char> = word.chars().collect();
+    /// The names of a word's phones, by the rules.
+    pub(super) fn spell_out(&self, word: &str) -> Vec<String> {
+        let (letters, mut names): (Vec<char>, Vec<String>) = (word.chars().collect(), Vec::new());
         let mut at = 0;
         while at < letters.len() {
             let fits = |rule: &&Rule| {
@@ -113,14 +111,18 @@ impl Sounds {
                     && self.context_fits(&rule.after, letters[at + rule.letters.len()..].iter())
             };
             let (rule, own) = (self.rules.iter().find(fits), letters[at].to_string());
-            for name in rule.map_or(own.as_str(), |rule| &rule.phones).split_whitespace() {
-                let phone = self.phone(name);
-                // A doubled letter is one sound.
-                if out.last() != Some(&phone) {
-                    out.push(phone);
-                }
-            }
+            names.extend(rule.map_or(own.as_str(), |rule| &rule.phones).split_whitespace().map(str::to_owned));
             at += rule.map_or(1, |rule| rule.letters.len());
+        }
+        names
+    }
+
+    fn push_word(&self, word: &str, out: &mut Vec<Phone>) {
+        for phone in self.spell_out(word).iter().map(|name| self.phone(name)) {
+            // A doubled letter is one sound.
+            if out.last() != Some(&phone) {
+                out.push(phone);
+            }
         }
     }
 

@@ -131,6 +131,12 @@ impl Language {
         self.units(text).into_iter().map(|unit| unit.text).collect()
     }
 
+    /// Folded units, with each numeral as the words that it is said in.
+    pub fn in_words<'a>(&'a self, units: &'a [String]) -> Vec<&'a str> {
+        let is_numeral = |unit: &str| unit.starts_with(|c: char| c.is_ascii_digit());
+        units.iter().flat_map(|unit| if is_numeral(unit) { self.numbers.say(unit) } else { vec![unit.as_str()] }).collect()
+    }
+
     /// A Han character in Simplified script.
     pub fn simplified(&self, c: char) -> String {
         self.same_characters.get(&c).map_or_else(|| SIMPLIFIED.convert(c.encode_utf8(&mut [0; 4])), char::to_string)

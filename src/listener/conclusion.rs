@@ -1,144 +1,217 @@
-//! Turns an utterance that is over into a result, and moves the dialogue on.
+//! One stream's dialogue: turns each utterance that is over into a result.
 
-use std::time::Instant;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::ending::SHORT_PAUSE;
-use super::recognition::Recognised;
-use super::wake::Call;
-use super::{Heard, LISTENING, Listener, TAIL, Utterance};
-use crate::audio::{MAX_UTTERANCE, RATE, millis, seconds};
-use crate::decide::{Command, Outcome, Reason, reply_to_commands};
-use crate::home::States;
-use crate::language::Reply;
+use super::Heard;
+use super::echo::Echo;
+use super::ending::rests_on_room;
+use super::manner::Manner;
+use super::phase::{Address, Utterance};
+use crate::audio::{RATE, millis, seconds};
+use crate::decide::{Command, Decider, Outcome, Reason, reply_to_commands};
+use crate::home::{Entry, Home, Operation};
+use crate::language::{Reply, Role};
+use crate::prominence::Dialect;
+use crate::recognition::{Recogniser, Reviser, Transcript, Verdict};
 use crate::report::{Report, Timing};
-use crate::speech::Recogniser;
+use crate::spotting::Keyword;
+use crate::tuning::TUNING;
 
-/// Speech that starts again within this time of a command's end may add to it.
-const AFTERTHOUGHT: u64 = millis(1100) as u64;
+/// After a gap of this many seconds behind the wake phrase, another person may be speaking.
+const BREATH: f32 = 0.35;
+/// Sound after the last word that belongs to the utterance.
+pub const TAIL: u64 = millis(240) as u64;
+
+/// An utterance that is over, with all that is needed to decide on it.
+pub struct Finished {
+    pub(super) utterance: Utterance,
+    pub(super) wake: Option<String>,
+    /// `None` if nothing was said.
+    pub(super) transcript: Option<Transcript>,
+    /// The position of `sound`, from which the words' times count.
+    pub(super) origin: u64,
+    pub(super) sound: Vec<f32>,
+    /// The part of `sound` in which the caller speaks.
+    pub(super) speech: Range<usize>,
+    /// Somebody else was talking too.
+    pub(super) has_talk: bool,
+    /// It was ended by the shortest pause.
+    pub(super) is_quick: bool,
+    pub(super) compute: Duration,
+    /// How often the listener had been reset.
+    pub(super) epoch: u64,
+}
+
+impl std::fmt::Debug for Finished {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.utterance.fmt(f)
+    }
+}
+
+impl Finished {
+    pub(super) fn is_settled(&self) -> bool {
+        self.transcript.as_ref().is_none_or(Transcript::is_settled)
+    }
+
+    /// Gets a second opinion on it, if it needs one.
+    pub fn revise(&mut self, reviser: &mut impl Reviser) {
+        let began = Instant::now();
+        if let Some(transcript) = self.transcript.as_mut().filter(|transcript| !transcript.is_settled()) {
+            reviser.revise(transcript, &self.sound[self.speech.clone()]);
+        }
+        self.compute += began.elapsed();
+    }
+}
 
 /// A command that was sent after only a short pause: "lamp on ... at fifty percent".
 pub struct Served {
-    pub start: u64,
-    end: u64,
-    call: Option<Call>,
+    pub utterance: Utterance,
     commands: Vec<Command>,
 }
 
 impl Served {
-    pub fn is_open_at(&self, position: u64) -> bool {
-        position < self.end + AFTERTHOUGHT
-    }
-
-    /// Whether `commands` do all that was done, or give its devices a level, and do more.
-    fn is_extended_by(&self, commands: &[Command]) -> bool {
+    /// Whether `transcript` does all that was done, or gives its devices a level, and does more.
+    pub fn is_extended_by(&self, transcript: &Transcript) -> bool {
+        let Some(commands) = transcript.decision.as_ref().map(|decision| &decision.commands) else { return false };
         let still_holds = |done: &Command| {
             let is_refined = |one: &Command| one.device == done.device && one.attribute.is_some();
-            commands.contains(done) || done.operation == crate::home::Operation::On && commands.iter().any(is_refined)
+            commands.contains(done) || done.operation == Operation::On && commands.iter().any(is_refined)
         };
         self.commands.iter().all(still_holds) && commands.iter().any(|one| !self.commands.contains(one))
     }
 }
 
-impl<R: Recogniser> Listener<R> {
-    /// Recognises the last command and this speech as one sentence. If that adds to the command, it is the utterance.
-    pub(super) fn recognise_addition(
-        &mut self,
-        utterance: &mut Utterance,
-        end: u64,
-        states: &States,
-    ) -> Option<Recognised> {
-        let Served { start, call, .. } =
-            *self.served.as_ref().filter(|served| end - served.start <= MAX_UTTERANCE as u64)?;
-        let whole =
-            Utterance { start, call, invited: true, recognised: None, backdrop: Default::default(), ..*utterance };
-        let recognised = self.recognise(&whole, start..end, states)?;
-        let decision = recognised.preview.as_ref().filter(|decision| decision.outcome == Outcome::Act)?;
-        self.served.as_ref().filter(|served| served.is_extended_by(&decision.commands))?;
-        (utterance.start, utterance.call, utterance.invited) = (start, call, true);
-        Some(recognised)
+pub struct Conversation {
+    pub decider: Decider,
+    /// Until when the unit listens without a call, and the level in dB of the call that began that.
+    pub invitation: Option<(u64, Option<f32>)>,
+    pub served: Option<Served>,
+    pub echo: Option<Echo>,
+}
+
+/// What stays the same from one utterance to the next.
+pub struct Setting<'a> {
+    pub recogniser: &'a Recogniser,
+    pub manner: &'a mut Manner,
+    pub dialect: Option<Dialect>,
+    pub needs_call: bool,
+}
+
+impl Conversation {
+    pub fn new(home: &Arc<Home>) -> Self {
+        Self { decider: Decider::new(Arc::clone(home)), invitation: None, served: None, echo: None }
     }
 
-    pub(super) fn conclude(
-        &mut self,
-        utterance: &Utterance,
-        recognised: Option<Recognised>,
-        states: &States,
-        began: Instant,
-    ) -> Heard {
-        let end = utterance.voice_end + TAIL;
-        let (context, served) = (self.context(utterance, end, states), self.served.take());
-        let was_quick = self.pause_after(recognised.as_ref(), context) == SHORT_PAUSE;
-        let mut report = match recognised {
-            Some(recognised) if self.is_echo(utterance, &recognised) => {
-                self.decider.asked_until(context.ended);
-                return Heard::Overheard;
-            }
-            Some(recognised) if context.woke && self.is_private(utterance, &recognised) => {
-                self.decider.decide(&recognised.spotted, context);
-                Report::ignored(Reason::NotACommand, self.home.language.reply(Reply::NotACommand, &[]))
-            }
-            Some(Recognised { spotted, affect, hypotheses, rests_on_room, .. }) => {
-                let Some(mut decision) = self.decider.decide(&spotted, context) else { return Heard::Overheard };
-                let (start, call, commands) = (utterance.start, utterance.call, decision.commands.clone());
-                self.served = was_quick.then_some(Served { start, end: utterance.voice_end, call, commands });
-                if let Some(served) = served.filter(|served| served.start == start && decision.outcome == Outcome::Act)
-                {
-                    decision.commands.retain(|command| !served.commands.contains(command));
-                    decision.reply = reply_to_commands(&self.home, &decision.commands);
-                    if decision.commands.is_empty() {
-                        return Heard::Overheard;
-                    }
-                }
-                decision.priority = decision.priority.with_affect(affect);
-                let report = Report::new(&self.home, states, &spotted, decision, seconds(start));
-                Report { affect: Some(affect), hypotheses, rests_on_room, ..report }
-            }
-            None if utterance.call.is_none() && !self.options.wake.is_empty() => return Heard::Overheard,
-            None => Report::ignored(Reason::NoSpeech, self.home.language.reply(Reply::NotHeard, &[])),
+    /// How speech that begins at `position` without a call is to be taken.
+    pub fn welcome(&self, position: u64) -> Option<Address> {
+        let may_add = self.served.as_ref().is_some_and(|served| position < served.utterance.end + TUNING.afterthought);
+        match self.invitation {
+            Some((until, level)) if position <= until => Some(Address::Invited(level)),
+            _ => (may_add || self.decider.awaits_answer(seconds(position))).then_some(Address::Perhaps),
+        }
+    }
+
+    /// Decides on an utterance at the position `now`. `None` for sound that held no speech.
+    pub fn conclude(&mut self, mut finished: Finished, now: u64, setting: Setting) -> Option<Heard> {
+        let (began, home) = (Instant::now(), &setting.recogniser.home);
+        let mut report = match finished.transcript.take().filter(|transcript| !transcript.is_empty()) {
+            Some(transcript) => match self.decide(&finished, transcript, setting) {
+                Some(report) => report,
+                None => return Some(Heard::Overheard),
+            },
+            None if finished.wake.is_some() => Report::ignored(Reason::NoSpeech, home.language.reply(Reply::NotHeard, &[])),
+            None => return None,
         };
+        let Finished { utterance, wake, compute, .. } = finished;
         // After "say it again", as after a lone wake phrase, the speaker need not call us anew.
-        let goes_on = report.reason == Some(Reason::NoSpeech)
-            || (report.outcome, report.reason) == (Outcome::Ask, Some(Reason::LowConfidence));
-        self.listening_until = goes_on.then_some(end + LISTENING);
-        (report.woke, report.wake) = (context.woke, self.phrase_of(utterance).map(str::to_owned));
+        let goes_on = matches!(report.reason, Some(Reason::NoSpeech | Reason::LowConfidence));
+        self.invitation = goes_on.then_some((now + TUNING.listening, utterance.caller()));
+        let span = utterance.span();
+        (report.woke, report.wake) = (utterance.is_addressed(), wake);
         report.timing_ms = Timing {
-            audio: end.saturating_sub(utterance.called_at.min(utterance.start)) * 1000 / RATE as u64,
-            compute: (utterance.compute + began.elapsed()).as_millis() as u64,
+            audio: (span.end + TAIL - span.start) * 1000 / RATE as u64,
+            compute: (compute + began.elapsed()).as_millis() as u64,
             latency: None,
         };
-        Heard::Addressed { span: utterance.span(), report: Box::new(report) }
+        Some(Heard::Addressed { span, report: Box::new(report) })
     }
 
-    /// Half a sentence can mean something else, so none of it is acted on.
-    pub(super) fn refuse_overlong(&mut self, utterance: &mut Utterance) -> Heard {
-        self.decider.reset();
-        (self.listening_until, self.served) = (None, None);
-        let (span, timing_ms) =
-            (utterance.span(), Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() });
-        // The talk that goes on may still hold the wake phrase.
-        utterance.overlong = self.options.wake.is_empty();
-        (utterance.invited, utterance.may_follow, utterance.call) = (false, false, None);
-        (utterance.start, utterance.called_at) = (self.endpointer.oldest_needed(), self.endpointer.oldest_needed());
-        Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(&self.home) }) }
+    /// `None` if the words were not meant for the unit.
+    fn decide(&mut self, finished: &Finished, mut transcript: Transcript, setting: Setting) -> Option<Report> {
+        let (home, utterance, served) = (&setting.recogniser.home, &finished.utterance, self.served.take());
+        if self.is_echo(setting.recogniser, finished, &transcript) {
+            self.decider.asked_until(transcript.situation.time.1);
+            return None;
+        }
+        let verdict = transcript.verdict();
+        let is_private = !may_be_callers(home, finished, &transcript, setting.needs_call) && !is_request(&transcript);
+        if verdict == Verdict::Refuse || is_private {
+            // Faint talk while the unit listens does not use up the invitation.
+            let is_bystander = finished.wake.is_none() && finished.has_talk && utterance.caller().is_some();
+            if is_bystander || !utterance.is_addressed() {
+                return None;
+            }
+            self.decider.reset();
+            let report = Report::ignored(Reason::NotACommand, home.language.reply(Reply::NotACommand, &[]));
+            return Some(Report { evidence: transcript.evidence.unwrap_or_default(), ..report });
+        }
+
+        let (hypotheses, rests_on_room) = (transcript.n_best(), rests_on_room(&transcript));
+        let Transcript { spotted, situation, confidence, evidence, .. } = &mut transcript;
+        let affect = setting.manner.hear(home, &finished.sound, &mut spotted.keywords, *confidence, setting.dialect);
+        let mut decision = self.decider.decide(&spotted.keywords, verdict == Verdict::Accept, situation.context())?;
+        if decision.outcome == Outcome::Act {
+            let commands = decision.commands.clone();
+            self.served = finished.is_quick.then(|| Served { utterance: utterance.clone(), commands });
+            if let Some(served) = served.filter(|served| served.utterance.start == utterance.start) {
+                decision.commands.retain(|command| !served.commands.contains(command));
+                decision.reply = reply_to_commands(home, &decision.commands);
+                decision.commands.first()?;
+            }
+        }
+        decision.priority = decision.priority.with_affect(affect);
+        Some(Report {
+            affect: Some(affect),
+            confidence: crate::report::rounded(*confidence),
+            evidence: evidence.take().unwrap_or_default(),
+            hypotheses,
+            rests_on_room,
+            ..Report::new(home, &situation.states, spotted, decision, seconds(finished.origin))
+        })
     }
 
-    fn is_echo(&self, utterance: &Utterance, recognised: &Recognised) -> bool {
+    fn is_echo(&self, Recogniser { home, spotter, .. }: &Recogniser, finished: &Finished, heard: &Transcript) -> bool {
         let Some(echo) = &self.echo else { return false };
-        let acts = recognised.preview.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
+        let acts = heard.decision.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
         let is_reply = |text: &str| {
-            echo.resembles(&self.home, self.phrase_of(utterance), text, utterance.called_at)
-                && (!acts || echo.covers(&self.home, &self.spotter, text))
+            echo.resembles(home, finished.wake.as_deref(), text, finished.utterance.span().start)
+                && (!acts || echo.covers(home, spotter, text))
         };
-        recognised.hypotheses.iter().take(2).any(|(text, _)| is_reply(text))
+        heard.n_best().first().is_some_and(|(text, _)| is_reply(text))
     }
+}
 
-    /// Whether the words must not be shown: they ask nothing of the home, and may be somebody else's.
-    fn is_private(&self, utterance: &Utterance, recognised: &Recognised) -> bool {
-        let may_be_callers = match utterance.call.filter(|_| !utterance.backdrop.is_talk()) {
-            // After a breath, another person may have spoken.
-            Some(call) => !call.is_alone || recognised.is_worded_as_order(&self.home),
-            None => self.options.wake.is_empty(),
-        };
-        !may_be_callers && !recognised.is_request()
+/// Whether the words are those of whoever addressed the unit, and so may be shown whatever they are.
+fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, needs_call: bool) -> bool {
+    use Role::*;
+    if finished.wake.is_none() || finished.has_talk {
+        return !needs_call;
     }
+    let Some(first) = transcript.spotted.keywords.first() else { return true };
+    let opens = |first: &Entry| first.is_action() || first.roles.any(&[Verb, Request, Modal, Question, Copula]);
+    // "Turn on the jacuzzi" is worded as an order, and refused for a name.
+    let is_order = first.entry.is_some_and(|id| opens(&home.lexicon[id]))
+        && transcript.decision.as_ref().is_some_and(|decision| decision.reason == Some(Reason::UnknownName));
+    first.words[0].start < BREATH || is_order
+}
+
+/// Whether it asks something of the home, even if that is refused.
+fn is_request(transcript: &Transcript) -> bool {
+    transcript.decision.as_ref().is_some_and(|decision| match (decision.outcome, decision.reason) {
+        (Outcome::Ignore, Some(Reason::NotACommand)) => false,
+        (Outcome::Ignore, _) | (_, Some(Reason::Incomplete)) => !transcript.spotted.keywords.iter().any(Keyword::is_unknown),
+        _ => true,
+    })
 }

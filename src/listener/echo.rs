@@ -20,7 +20,7 @@ pub struct Echo {
 }
 
 fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
-    let keywords = spotter.spot_text(text).best;
+    let keywords = spotter.spot_text(text).keywords;
     let key_concepts = keywords.iter().zip(concepts(home, &keywords)).filter(|(_, concept)| concept.is_some());
     key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect()
 }

@@ -4,7 +4,7 @@ use crate::affect::{Affect, AffectModel, Feeling};
 use crate::home::Home;
 use crate::prominence::{Dialect, Prominence, Stressed, Word};
 use crate::prosody::{FRAME_RATE, Tracker, fit_word};
-use crate::spotting::{Keyword, Spotted, Stress};
+use crate::spotting::{Keyword, Stress};
 
 /// The key of a folded word in the model's table of words.
 pub(crate) fn word_hash(folded: &str) -> u32 {
@@ -19,7 +19,7 @@ pub(crate) fn describe_words(home: &Home, keywords: &[Keyword]) -> Vec<Word> {
         Word {
             start: word.start,
             end: word.end,
-            syllables: phones.iter().filter(|phone| phone.is_vowel).count().max(1),
+            syllables: std::array::from_fn(|at| word.syllables.get(at).map_or(0.0, |start| (start - word.start) / (word.end - word.start))),
             phones: phones.len(),
             tone: pinyin
                 .map_or(0, |pinyin| pinyin.chars().last().and_then(|last| last.to_digit(5)).unwrap_or(5) as usize),
@@ -50,30 +50,28 @@ pub struct Manner {
 }
 
 impl Manner {
-    /// Fits the words' times to the sound, marks their prominence and stress in every reading, and grades the affect.
-    pub fn hear(&mut self, home: &Home, sound: &[f32], spotted: &mut Spotted, dialect: Option<Dialect>) -> Affect {
+    /// Fits the words' times to the sound, marks their prominence and stress, and grades the affect.
+    /// The words were heard with this `confidence`.
+    pub fn hear(&mut self, home: &Home, sound: &[f32], keywords: &mut [Keyword], confidence: f32, dialect: Option<Dialect>) -> Affect {
         // The zeros that end a recording are not the room's noise floor.
         let frames =
             self.tracker.track(&sound[..sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1)]);
-        let rivals = spotted.rivals.iter_mut().map(|rival| &mut rival.keywords);
-        for keywords in [&mut spotted.best, &mut spotted.free].into_iter().chain(rivals) {
-            let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();
-            for keyword in keywords {
-                let own: Vec<Stressed> = judged.by_ref().take(keyword.words.len()).copied().collect();
-                tracing::trace!(start = keyword.words[0].start, ?own);
-                keyword.prominence = own.iter().map(|word| word.prominence).collect();
-                // The halves of "kitchen lamp" can differ; a stressed middle counts for both.
-                let (front, back) = (&own[..own.len().div_ceil(2)], &own[own.len() / 2..]);
-                keyword.stress = Stress {
-                    first: front.iter().any(Stressed::is_contrastive),
-                    last: back.iter().any(Stressed::is_contrastive),
-                };
-                for word in &mut keyword.words {
-                    let span = fit_word(frames, word.start, word.end);
-                    (word.start, word.end) = (span.start as f32 / FRAME_RATE, span.end as f32 / FRAME_RATE);
-                }
+        let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();
+        for keyword in &mut *keywords {
+            let own: Vec<Stressed> = judged.by_ref().take(keyword.words.len()).copied().collect();
+            tracing::trace!(start = keyword.words[0].start, ?own);
+            keyword.prominence = own.iter().map(|word| word.prominence).collect();
+            // The halves of "kitchen lamp" can differ; a stressed middle counts for both.
+            let (front, back) = (&own[..own.len().div_ceil(2)], &own[own.len() / 2..]);
+            keyword.stress = Stress {
+                first: front.iter().any(Stressed::is_contrastive),
+                last: back.iter().any(Stressed::is_contrastive),
+            };
+            for word in &mut keyword.words {
+                let span = fit_word(frames, word.start, word.end);
+                (word.start, word.end) = (span.start as f32 / FRAME_RATE, span.end as f32 / FRAME_RATE);
             }
         }
-        self.affect.grade(frames, &feelings(home, &spotted.best, spotted.confidence))
+        self.affect.grade(frames, &feelings(home, keywords, confidence))
     }
 }

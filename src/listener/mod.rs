@@ -1,59 +1,63 @@
-//! Joins the stages: samples in, results out. `run`, `hear` and `demo` all use it.
+//! Joins the stages for one stream: samples in, results out. `run`, `hear` and `demo` all use it.
 //!
-//! Talk is searched for the wake phrase (`lookout`, `wake`, `lead`). Speech that is addressed to the unit is followed to its
-//! end (`utterance`, `ending`), recognised (`recognition`, `manner`) and decided on (`conclusion`).
+//! The `ear` scores the sound as it comes. The wake phrase is spotted in those scores (`wake`, `lead`), and speech that is
+//! addressed to the unit is searched (`sentence`). `phase` says when an utterance is over (`ending`). It is then decided
+//! on (`manner`, `conclusion`), after a second opinion if it needs one. The listener never waits for that: it hands the
+//! utterance out as [`Heard::Doubtful`], and takes it back in [`Listener::resume`].
 
 mod conclusion;
+mod ear;
 mod echo;
 mod ending;
 mod lead;
-mod lookout;
 mod manner;
-mod recognition;
+mod phase;
 mod recording;
+mod sentence;
 mod typed;
-mod utterance;
 mod wake;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use self::conclusion::Served;
+pub use self::conclusion::Finished;
+use self::conclusion::{Conversation, Setting, TAIL};
+use self::ear::Ear;
+pub use self::ear::Work;
 use self::echo::Echo;
-use self::ending::LONG_PAUSE;
-use self::lookout::Lookout;
-pub use self::lookout::Vigilance;
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
+use self::phase::{Address, Job, Phase, Reading, Senses, Utterance};
+pub use self::recording::{Player, Times};
+use self::sentence::Sentence;
 pub use self::typed::Reader;
-use self::utterance::Utterance;
-use self::wake::WakePhrases;
-use crate::audio::{Endpointer, FRAME, MAX_UTTERANCE, RATE, millis};
-use crate::decide::Decider;
+pub use self::wake::Vigilance;
+use self::wake::WakeDetector;
+use crate::audio::{Activity, FRAME, MAX_UTTERANCE, PRE_ROLL, RATE, seconds};
 use crate::home::{Home, RoomId, States};
 use crate::prominence::Dialect;
-use crate::report::Report;
-use crate::speech::Recogniser;
-use crate::speech::store::ModelError;
-use crate::spotting::{Grammar, Method, Spotter};
+use crate::recognition::{Method, Recogniser, Situation, Transcript};
+use crate::report::{Report, Timing};
+use crate::tuning::TUNING;
 
-/// Sound kept after the last voiced frame, for a final consonant. A pause of this length may be the end.
-const TAIL: u64 = millis(176) as u64;
-/// How long the unit listens after a lone wake phrase.
-const LISTENING: u64 = 6 * RATE as u64;
+/// Sound that is kept while nobody addresses the unit: the longest wake phrase, and what may come before it.
+const WATCHED: u64 = 3 * RATE as u64 + lead::LOOK_BACK;
 
 /// What the listener has to tell.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Heard {
-    /// Speech that is addressed to the unit has paused. Recognition has yet to begin.
+    /// Speech that is addressed to the unit has paused, and may be over.
     Paused {
         /// Its positions in the stream.
         span: Range<u64>,
         /// The phrase that it opened with.
         wake: Option<String>,
     },
+    /// An utterance is over, and is to be [revised](Finished::revise) and [given back](Listener::resume), in this order.
+    Doubtful(Box<Finished>),
     /// An utterance that was addressed to the unit.
     Addressed {
         /// Its positions in the stream.
@@ -80,74 +84,80 @@ pub struct Options {
     pub method: Method,
 }
 
-/// Listens to one stream of sound.
-pub struct Listener<R> {
-    home: Arc<Home>,
-    options: Options,
-    /// The fastest first.
-    recognisers: Vec<R>,
-    wake: WakePhrases,
-    lookout: Lookout,
-    grammar: Grammar,
-    spotter: Spotter,
-    manner: Manner,
-    decider: Decider,
-    endpointer: Endpointer,
-    /// The samples from position `audio_start` on. The last few may not fill a frame yet.
-    audio: Vec<f32>,
-    audio_start: u64,
-    utterance: Option<Utterance>,
-    listening_until: Option<u64>,
-    served: Option<Served>,
-    echo: Option<Echo>,
+impl Options {
+    /// What a listener with these options needs to know of `home`.
+    pub fn recogniser(&self, home: Arc<Home>) -> Arc<Recogniser> {
+        let sure = if self.vigilance == Vigilance::Light { TUNING.sure_on_small_board } else { TUNING.sure };
+        Recogniser::new(home, self.method, crate::knob("SURE", sure))
+    }
 }
 
-impl<R: Recogniser> Listener<R> {
-    /// A listener that has heard nothing yet. It needs at least one recogniser.
-    pub fn new(home: Arc<Home>, mut recognisers: Vec<R>, options: Options) -> Self {
+/// Listens to one stream of sound.
+pub struct Listener {
+    recogniser: Arc<Recogniser>,
+    options: Options,
+    ear: Ear,
+    wake: WakeDetector,
+    sentence: Sentence,
+    manner: Manner,
+    phase: Phase,
+    /// The utterance as it stood at its last pause.
+    draft: Option<Finished>,
+    /// The time that has gone into the utterance.
+    compute: Duration,
+    /// All speech before this position has been dealt with.
+    closed_at: u64,
+    /// The peak level of the last speaker, while fainter talk goes on without a break.
+    last_speaker: Option<f32>,
+    conversation: Conversation,
+    /// The start of each utterance that has been handed out and not given back.
+    handed_out: VecDeque<u64>,
+    /// How often it has been reset.
+    epoch: u64,
+}
+
+impl Listener {
+    /// A listener that has heard nothing yet.
+    pub fn new(recogniser: Arc<Recogniser>, options: Options) -> Self {
+        let language = &recogniser.home.language;
         Self {
-            wake: WakePhrases::new(&options.wake, &home.language, &mut recognisers[0]),
-            lookout: Lookout::new(options.vigilance),
-            grammar: Grammar::of_home(&home),
-            spotter: Spotter::new(Arc::clone(&home)),
+            ear: Ear::new(language.inventory()),
+            wake: WakeDetector::new(&options.wake, language, options.vigilance),
+            sentence: Sentence::new(language.inventory().units()),
             manner: Manner::default(),
-            decider: Decider::new(Arc::clone(&home)),
-            endpointer: Endpointer::default(),
-            audio: Vec::with_capacity(MAX_UTTERANCE + (LONG_PAUSE + lead::LOOK_BACK) as usize + 2 * RATE),
-            audio_start: 0,
-            utterance: None,
-            listening_until: None,
-            served: None,
-            echo: None,
-            home,
+            phase: Phase::Quiet,
+            draft: None,
+            compute: Duration::ZERO,
+            closed_at: 0,
+            last_speaker: None,
+            conversation: Conversation::new(&recogniser.home),
+            handed_out: VecDeque::new(),
+            epoch: 0,
+            recogniser,
             options,
-            recognisers,
         }
     }
 
     /// Forgets all sound and dialogue, and starts the clock again in `room`.
     pub fn reset(&mut self, room: Option<RoomId>) {
         self.options.room = room;
-        self.decider.reset();
-        (self.endpointer, self.lookout) = (Endpointer::default(), Lookout::new(self.options.vigilance));
-        self.audio.clear();
-        (self.audio_start, self.utterance, self.listening_until, self.served, self.echo) = (0, None, None, None, None);
+        self.ear.reset();
+        self.conversation = Conversation::new(&self.recogniser.home);
+        self.handed_out.clear();
+        self.epoch += 1;
+        self.interrupt();
     }
 
     /// As [`Self::reset`], and from then on it listens for another home in the same language.
-    pub fn move_to(&mut self, home: Arc<Home>, room: Option<RoomId>) -> Result<(), ModelError> {
-        let words = home.lexicon.words();
-        self.recognisers.iter_mut().try_for_each(|recogniser| recogniser.learn(&words))?;
-        self.grammar = Grammar::of_home(&home);
-        (self.spotter, self.decider) = (Spotter::new(Arc::clone(&home)), Decider::new(Arc::clone(&home)));
-        self.home = home;
+    pub fn move_to(&mut self, home: Arc<Home>, room: Option<RoomId>) {
+        self.sentence = Sentence::new(home.language.inventory().units());
+        self.recogniser = self.options.recogniser(home);
         self.reset(room);
-        Ok(())
     }
 
     /// The home that it listens for.
     pub fn home(&self) -> &Arc<Home> {
-        &self.home
+        &self.recogniser.home
     }
 
     /// The microphone's room.
@@ -155,107 +165,232 @@ impl<R: Recogniser> Listener<R> {
         self.options.room
     }
 
+    /// The work of its acoustic models so far.
+    pub fn work(&self) -> Work {
+        let work = self.ear.work();
+        Work { multiply_adds: work.multiply_adds + self.wake.multiply_adds(), ..work }
+    }
+
     /// All speech before this position has had its result, or will have none.
     pub fn listened_to(&self) -> u64 {
-        let open = self.utterance.as_ref().filter(|open| !open.overlong);
-        open.map_or(self.endpointer.oldest_needed(), |open| open.called_at)
+        let open = match &self.phase {
+            Phase::Following(utterance) => utterance.span().start,
+            // A wake phrase is found only after its end.
+            Phase::Watching => self.ear.scored_to().saturating_sub(2 * RATE as u64).max(self.closed_at),
+            Phase::Quiet | Phase::Overlong => self.ear.now().saturating_sub(PRE_ROLL as u64).max(self.closed_at),
+        };
+        self.handed_out.front().map_or(open, |start| open.min(*start))
+    }
+
+    /// Whether an utterance has been handed out and not given back.
+    pub fn is_waiting(&self) -> bool {
+        !self.handed_out.is_empty()
     }
 
     /// Listens as after a lone wake phrase.
     pub fn invite(&mut self) {
         self.interrupt();
-        self.listening_until = Some(self.endpointer.position() + LISTENING);
+        self.conversation.invitation = Some((self.ear.now() + TUNING.listening, None));
     }
 
     /// Drops the speech that is under way, since a part of it will be missing. The dialogue stays.
     pub fn interrupt(&mut self) {
-        (self.utterance, self.served) = (None, None);
-        self.close(self.endpointer.position());
+        (self.phase, self.draft, self.conversation.served) = (Phase::Quiet, None, None);
+        self.closed_at = self.ear.now();
+        self.wake.reset(self.closed_at);
     }
 
     /// So much time has passed without any sound from the source. Whatever was under way is dropped.
     pub fn skip(&mut self, time: Duration) {
         self.interrupt();
-        self.decider.skip(time.as_secs_f64());
+        let Conversation { decider, invitation, .. } = &mut self.conversation;
+        decider.skip(time.as_secs_f64());
         let samples = (time.as_secs_f64() * RATE as f64) as u64;
-        self.listening_until = self.listening_until.and_then(|until| until.checked_sub(samples));
+        *invitation = invitation.and_then(|(until, level)| Some((until.checked_sub(samples)?, level)));
     }
 
     /// Forgets our open question and the last target.
     pub fn forget_dialogue(&mut self) {
-        self.decider.reset();
-        self.served = None;
+        self.conversation.decider.reset();
+        self.conversation.served = None;
     }
 
     /// Makes sure that `reply` is not obeyed, should it be spoken in the room.
     pub fn expect_echo(&mut self, reply: &str) {
-        self.echo = Some(Echo::new(&self.home, &self.spotter, reply, self.endpointer.position()));
+        let Recogniser { home, spotter, .. } = &*self.recogniser;
+        self.conversation.echo = Some(Echo::new(home, spotter, reply, self.ear.now()));
     }
 
     /// From now on, every utterance is addressed to the unit.
     pub fn drop_wake_phrases(&mut self) {
         self.options.wake.clear();
+        self.wake = WakeDetector::new(&[], &self.home().language, self.options.vigilance);
     }
 
     /// Takes more sound, and returns whatever it completes.
-    pub fn push(&mut self, mut samples: &[f32], states: &States) -> Vec<Heard> {
+    pub fn push(&mut self, mut samples: &[f32], states: &Arc<States>) -> Vec<Heard> {
         let mut heard = Vec::new();
         while !samples.is_empty() {
-            let judged = (self.endpointer.position() - self.audio_start) as usize;
-            let (now, later) = samples.split_at(samples.len().min(judged + FRAME - self.audio.len()));
-            self.audio.extend_from_slice(now);
-            samples = later;
-            let Ok(frame) = self.audio[judged..].try_into() else { break };
-            self.lookout.tick();
-            if let Some(activity) = self.endpointer.push(frame) {
-                let (began, mut utterance) =
-                    (Instant::now(), self.utterance.take().unwrap_or_else(|| self.open(activity)));
-                let (told, goes_on) = self.follow(&mut utterance, activity, states);
-                utterance.compute += began.elapsed();
-                self.utterance = goes_on.then_some(utterance);
-                heard.extend(told);
+            let began = Instant::now();
+            if self.ear.take(&mut samples, self.phase.utterance().is_some()) {
+                let senses = self.sense();
+                let job = self.phase.advance(&senses);
+                self.compute += began.elapsed();
+                heard.extend(job.and_then(|job| self.carry_out(job, senses.heard_to, states)));
+                self.forget_old_sound();
             }
-            self.forget_old_sound();
         }
         heard
     }
 
-    /// Uses an idle moment to recognise speech that has paused, so that the result is ready if the pause lasts.
-    /// It changes no result, only its time.
-    pub fn anticipate(&mut self, states: &States) {
-        let (began, now) = (Instant::now(), self.endpointer.position());
-        if let Some(mut utterance) = self
-            .utterance
-            .take_if(|open| open.is_told && open.recognised.is_none() && now >= open.voice_end + open.tail)
-        {
-            self.recognise_pause(&mut utterance, states);
-            utterance.compute += began.elapsed();
-            self.utterance = Some(utterance);
+    /// Takes back an utterance that was handed out as [`Heard::Doubtful`], and decides on it.
+    pub fn resume(&mut self, finished: Finished) -> Option<Heard> {
+        if finished.epoch != self.epoch {
+            return None;
         }
+        self.handed_out.pop_front();
+        self.conclude(finished)
     }
 
     /// Ends the stream as a long silence would.
-    pub fn finish(&mut self, states: &States) -> Vec<Heard> {
+    pub fn finish(&mut self, states: &Arc<States>) -> Vec<Heard> {
         let mut heard = Vec::new();
-        while self.utterance.is_some() {
+        while self.phase != Phase::Quiet {
             heard.extend(self.push(&[0.0; FRAME], states));
         }
         heard
     }
 
-    fn forget_old_sound(&mut self) {
-        let may_be_added_to = self.utterance.as_ref().is_some_and(|open| open.may_follow);
-        self.served.take_if(|served| !may_be_added_to && !served.is_open_at(self.endpointer.position()));
-        let needed = self.listened_to().min(self.served.as_ref().map_or(u64::MAX, |served| served.start));
-        let needed = needed.saturating_sub(lead::LOOK_BACK);
-        if needed >= self.audio_start + millis(250) as u64 {
-            self.audio.drain(..(needed - self.audio_start) as usize);
-            self.audio_start = needed;
+    fn sense(&mut self) -> Senses {
+        let (ear, closed_at) = (&self.ear, self.closed_at);
+        let (now, heard_to) = (ear.now(), ear.heard_to());
+        let call = self.wake.watch(ear, closed_at);
+        if self.phase.utterance().is_some() {
+            self.sentence.follow(ear, &self.recogniser);
+        }
+        self.last_speaker.take_if(|_| ear.voice.is_none());
+        let voice = ear.voice.filter(|voice| voice.voice_end > closed_at);
+        Senses {
+            now,
+            heard_to,
+            is_loud_since: ear.endpointer.voiced_peak(heard_to..now) > self.sentence.loud(),
+            is_noisy: ear.is_noisy(),
+            voice: voice.map(|voice| Activity { start: voice.start.max(closed_at), ..voice }),
+            call,
+            extent: self.sentence.extent().clone(),
+            welcome: match self.options.wake.is_empty() {
+                true => Some(Address::Invited(self.last_speaker)),
+                false => self.conversation.welcome(now),
+            },
         }
     }
 
-    fn close(&mut self, end: u64) {
-        self.endpointer.close(end.max(self.audio_start));
-        self.lookout.clear();
+    fn carry_out(&mut self, job: Job, heard_to: u64, states: &Arc<States>) -> Option<Heard> {
+        let Phase::Following(utterance) = &self.phase else {
+            return (job == Job::Dismiss).then_some(Heard::Overheard);
+        };
+        match job {
+            Job::Begin => {
+                self.sentence.begin(utterance.start, utterance.caller());
+                (self.draft, self.compute) = (None, Duration::ZERO);
+                self.conversation.served.take_if(|_| utterance.call().is_some());
+                None
+            }
+            Job::Read => self.read(utterance.clone(), states),
+            Job::Conclude => {
+                (self.phase, self.closed_at) = (Phase::Quiet, heard_to);
+                let finished = Finished { compute: self.compute, ..self.draft.take()? };
+                let goes_on = self.ear.voice.is_some_and(|voice| voice.voice_end > finished.utterance.end + TAIL);
+                self.last_speaker = self.last_speaker.or(goes_on.then(|| self.sentence.peak() + crate::knob("CARRY", 6.0)));
+                if finished.is_settled() && self.handed_out.is_empty() {
+                    return self.conclude(finished);
+                }
+                self.handed_out.push_back(finished.utterance.span().start);
+                Some(Heard::Doubtful(Box::new(finished)))
+            }
+            Job::Refuse => Some(self.refuse(utterance.span().start..heard_to)),
+            Job::Dismiss => None,
+        }
+    }
+
+    /// Reads the utterance up to its present pause, and tells the phase what came of that.
+    fn read(&mut self, utterance: Utterance, states: &Arc<States>) -> Option<Heard> {
+        let began = Instant::now();
+        let mut finished = self.transcribe(utterance.clone(), states);
+        // If this speech adds to the last command, the two are one utterance.
+        if let Some(first) = self.conversation.served.as_ref().map(|served| served.utterance.clone())
+            && first.start != utterance.start
+            && self.ear.now() - first.start <= MAX_UTTERANCE as u64
+        {
+            self.sentence.begin(first.start, first.caller());
+            let whole = self.transcribe(first, states);
+            let served = self.conversation.served.as_ref();
+            match served.zip(whole.transcript.as_ref()).is_some_and(|(served, whole)| served.is_extended_by(whole)) {
+                true => finished = whole,
+                false => self.sentence.begin(utterance.start, utterance.caller()),
+            }
+        }
+        let paused = Heard::Paused { span: finished.utterance.span(), wake: finished.wake.clone() };
+        let is_told = finished.utterance.is_addressed() && (finished.wake.is_some() || finished.transcript.is_some());
+        self.phase = Phase::Following(finished.utterance.clone());
+        self.draft = Some(finished);
+        self.compute += began.elapsed();
+        is_told.then_some(paused)
+    }
+
+    fn transcribe(&mut self, mut utterance: Utterance, states: &Arc<States>) -> Finished {
+        let (ear, origin) = (&self.ear, self.sentence.start());
+        let (n_best, scores) = self.sentence.read(ear, &self.recogniser);
+        let extent = self.sentence.extent();
+        let situation = Situation {
+            decider: self.conversation.decider.clone(),
+            states: Arc::clone(states),
+            room: self.options.room,
+            time: (seconds(utterance.span().start), seconds(extent.end.unwrap_or(origin))),
+            woke: utterance.is_addressed(),
+        };
+        let transcript = Transcript::new(&self.recogniser, scores, &n_best, situation);
+        let words = transcript.as_ref().and_then(Transcript::span).map(|span| origin + span.start..origin + span.end);
+        let transcript = transcript.filter(|_| words.is_some() && self.last_speaker.is_none() || extent.loud.is_some());
+        let pause = transcript.as_ref().map_or(TUNING.pause, |heard| ending::pause_after(&self.recogniser, heard));
+        utterance.take(Reading { end: words.as_ref().map(|words| self.sentence.sound_end(ear, words.end)), pause }, extent);
+
+        let first = [&words, &extent.loud].into_iter().flatten().map(|span| span.start).min().unwrap_or(origin);
+        let sound = ear.sound(origin..utterance.end + TAIL).to_vec();
+        let before = utterance.span().start;
+        let others = ear.steps(before.saturating_sub(lead::LOOK_BACK).max(self.closed_at)..before).filter(|(_, step, _)| step.has_unit);
+        Finished {
+            wake: utterance.call().and_then(|call| self.options.wake.get(call.phrase).cloned()),
+            speech: (first.saturating_sub(origin + TAIL) as usize).min(sound.len())..sound.len(),
+            has_talk: others.count() >= TUNING.fewest_units || extent.loud.is_none() || extent.end > Some(utterance.end + TAIL),
+            is_quick: pause == TUNING.short_pause,
+            compute: Duration::ZERO,
+            epoch: self.epoch,
+            utterance,
+            transcript,
+            origin,
+            sound,
+        }
+    }
+
+    fn conclude(&mut self, finished: Finished) -> Option<Heard> {
+        let Self { recogniser, manner, options, .. } = self;
+        let setting = Setting { recogniser, manner, dialect: options.dialect, needs_call: !options.wake.is_empty() };
+        self.conversation.conclude(finished, self.ear.now(), setting)
+    }
+
+    /// Half a sentence can mean something else, so none of it is acted on.
+    fn refuse(&mut self, span: Range<u64>) -> Heard {
+        self.forget_dialogue();
+        (self.phase, self.draft, self.conversation.invitation) = (Phase::Overlong, None, None);
+        let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() };
+        Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(self.home()) }) }
+    }
+
+    fn forget_old_sound(&mut self) {
+        let (now, open) = (self.ear.now(), self.phase.utterance().map(|utterance| utterance.start));
+        self.conversation.served.take_if(|served| open.is_none() && now >= served.utterance.end + TUNING.afterthought);
+        let needed = self.conversation.served.as_ref().map(|served| served.utterance.start).or(open).unwrap_or(now);
+        self.ear.forget_before(needed.saturating_sub(WATCHED));
     }
 }

@@ -32,7 +32,7 @@ impl Reader {
         let understood =
             text.chars().nth(MAX_SENTENCE).is_none().then(|| self.spotter.spot_text(text)).and_then(|spotted| {
                 let decision =
-                    self.decider.decide(&spotted, Context { room, states, began: 0.0, ended: 0.0, woke: true })?;
+                    self.decider.decide(&spotted.keywords, true, Context { room, states, began: 0.0, ended: 0.0, woke: true })?;
                 Some(Report { text: text.to_owned(), ..Report::new(&self.home, states, &spotted, decision, 0.0) })
             });
         let mut report = understood.unwrap_or_else(|| {

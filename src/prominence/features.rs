@@ -1,12 +1,15 @@
 //! What the networks are told about each syllable.
 
 use crate::prosody::{
-    FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles, split_word,
+    FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles,
 };
 
 /// Features of sound, and of text, for each syllable.
 pub const SOUND: usize = 24;
 pub const TEXT: usize = 18;
+
+/// Frames under which a syllable counts as a part of the next.
+const SHORTEST: usize = 4;
 
 /// Where the whole word's peak pitch, peak energy and duration are among the sound features.
 #[cfg(feature = "train")]
@@ -19,8 +22,8 @@ pub struct Word {
     pub start: f32,
     /// Seconds from the first frame.
     pub end: f32,
-    /// How many syllables it should have.
-    pub syllables: usize,
+    /// Where each syllable after its first starts, as a share of its length. Zeros fill the rest.
+    pub syllables: [f32; 6],
     /// How many phones.
     pub phones: usize,
     /// Its Mandarin tone from 1 to 5, or 0.
@@ -29,6 +32,13 @@ pub struct Word {
     pub hash: u32,
     /// It is a word of grammar, such as "the".
     pub is_grammar: bool,
+}
+
+impl Word {
+    /// How many syllables it has.
+    pub fn syllable_count(&self) -> usize {
+        1 + self.syllables.iter().filter(|share| **share > 0.0).count()
+    }
 }
 
 /// How often each word is prominent in read English, by hash, from -127 (never) to 127. Zero for a rare word.
@@ -161,9 +171,9 @@ impl Features {
                 flag(previous.is_grammar),
                 flag(next.is_grammar),
                 word.phones.min(12) as f32 / 3.0 - 1.0,
-                word.syllables.min(5) as f32 - 1.0,
+                word.syllable_count().min(5) as f32 - 1.0,
                 syllable.place.min(4) as f32 / 2.0,
-                flag(syllable.place + 1 == word.syllables),
+                flag(syllable.place + 1 == word.syllable_count()),
                 1.0 / (index + 1) as f32,
                 1.0 / (words.len() - index) as f32,
                 index as f32 / words.len() as f32,
@@ -181,13 +191,18 @@ impl Features {
         self.syllables.clear();
         self.spans.clear();
         for (index, word) in words.iter().enumerate().filter(|_| !frames.is_empty()) {
-            if self.syllables.len() + word.syllables.max(1) > MAX_SYLLABLES {
+            if self.syllables.len() + word.syllable_count() > MAX_SYLLABLES {
                 break;
             }
             let (span, first) = (fit_word(frames, word.start, word.end), self.syllables.len());
-            split_word(frames, span.clone(), word.syllables, |span| {
-                self.syllables.push(Syllable { span, word: index, place: self.syllables.len() - first })
-            });
+            let cuts = word.syllables.map(|share| ((word.start + share * (word.end - word.start)) * FRAME_RATE) as usize);
+            let mut start = span.start;
+            for end in cuts.into_iter().filter(|cut| cut + SHORTEST <= span.end).chain([span.end]) {
+                if end >= start + SHORTEST || end == span.end {
+                    self.syllables.push(Syllable { span: start..end, word: index, place: self.syllables.len() - first });
+                    start = end;
+                }
+            }
             self.spans.push(span);
         }
     }

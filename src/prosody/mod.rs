@@ -4,7 +4,7 @@ mod pitch;
 mod syllables;
 mod tracker;
 
-pub use self::syllables::{MAX_SYLLABLES, Span, Syllable, count_nuclei, fit_word, split_word};
+pub use self::syllables::{MAX_SYLLABLES, Span, Syllable, count_nuclei, fit_word};
 pub use self::tracker::{CEPSTRA, Frame, MAX_FRAMES, Tracker};
 
 /// Frames in a second.

@@ -60,28 +60,6 @@ pub fn fit_word(frames: &[Frame], start: f32, end: f32) -> Span {
     span.clone().find(is_sound).unwrap_or(span.start)..span.clone().rfind(is_sound).map_or(span.end, |last| last + 1)
 }
 
-/// Cuts a word into `count` syllables, at its deepest dips of sonority. A very short word gets fewer.
-pub fn split_word(frames: &[Frame], word: Span, count: usize, mut take: impl FnMut(Span)) {
-    const SHORTEST: usize = 4;
-    let mut cuts = heapless::Vec::<usize, 12>::from_iter([word.start, word.end]);
-    while cuts.len() <= count && !cuts.is_full() {
-        // A dip is as deep as the lower of the peaks on its two sides.
-        let depth = |(piece, at): &(Span, usize)| {
-            let peak = |side: Span| side.map(|at| frames[at].sonority).fold(f32::MIN, f32::max);
-            peak(piece.start..*at).min(peak(*at..piece.end)) - sonority(frames, *at)
-        };
-        let places = cuts
-            .windows(2)
-            .flat_map(|ends| (ends[0] + SHORTEST..ends[1].saturating_sub(SHORTEST)).map(|at| (ends[0]..ends[1], at)));
-        let Some((_, cut)) = places.map(|place| (depth(&place), place.1)).max_by(|a, b| a.0.total_cmp(&b.0)) else {
-            break;
-        };
-        cuts.push(cut).ok();
-        cuts.sort_unstable();
-    }
-    cuts.windows(2).for_each(|ends| take(ends[0]..ends[1]));
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -107,8 +85,5 @@ mod tests {
         let frames = humps();
         assert_eq!(count_nuclei(&frames), 3);
         assert_eq!(fit_word(&frames, 0.0, 5.0), 20..80);
-        let mut syllables = Vec::new();
-        split_word(&frames, 20..80, 3, |span| syllables.push(span));
-        assert_eq!(syllables, [20..40, 40..60, 60..80]);
     }
 }

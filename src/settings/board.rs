@@ -1,9 +1,13 @@
 //! The defaults that depend on the board's memory.
 
+use crate::language::Language;
 use crate::listener::Vigilance;
 
-/// Megabytes that each size of model takes when it runs.
-const FOOTPRINTS: [(&str, u64); 3] = [("tiny", 60), ("base", 100), ("small", 280)];
+/// Megabytes that each size of Whisper takes when it runs, and that the unit takes without any.
+const FOOTPRINTS: [(&str, u64); 3] = [("tiny", 55), ("base", 100), ("small", 280)];
+const UNIT: u64 = 60;
+/// Whisper may take the unit up to this share of the board's memory: a quarter.
+const SHARE: u64 = 4;
 /// With fewer megabytes than this, the processor is a slow one too.
 const SMALL_BOARD: u64 = 1200;
 
@@ -13,15 +17,25 @@ fn memory() -> u64 {
     ((system.totalram as u128 * u128::from(system.mem_unit)) >> 20) as u64
 }
 
-/// A language's models, less the second opinions that would take the unit over a third of the board's memory.
-pub fn default_models(of_language: &[String]) -> Vec<String> {
-    fitting(of_language, memory())
+/// Whether `name` is the word for doing without Whisper.
+pub(super) fn is_no_model(name: &str) -> bool {
+    name.eq_ignore_ascii_case("none")
 }
 
-fn fitting(models: &[String], memory: u64) -> Vec<String> {
+/// The Whisper models that `named` asks for. With no names, those of the language that the board has the memory for.
+pub fn chosen_models(named: &[String], language: &Language) -> Vec<String> {
+    match named {
+        [] => fitting(language, memory()),
+        _ => named.iter().filter(|name| !is_no_model(name)).cloned().collect(),
+    }
+}
+
+/// A language that only Whisper hears keeps its first model on any board.
+fn fitting(language: &Language, memory: u64) -> Vec<String> {
+    let (models, least) = (&language.models, usize::from(!language.is_trained()));
     let footprint =
         |model: &String| FOOTPRINTS.iter().find(|(size, _)| size == model).map_or(0, |(_, megabytes)| *megabytes);
-    let fits = |count: &usize| *count == 1 || 3 * models[..*count].iter().map(footprint).sum::<u64>() <= memory;
+    let fits = |count: &usize| *count <= least || SHARE * (UNIT + models[..*count].iter().map(footprint).sum::<u64>()) <= memory;
     models[..(1..=models.len()).take_while(fits).last().unwrap_or(0)].to_vec()
 }
 
@@ -34,9 +48,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_second_opinion_needs_the_memory_and_the_first_model_always_stays() {
-        let [english, mandarin] = [["tiny", "base"], ["base", "small"]].map(|sizes| sizes.map(String::from));
-        let counts = |memory| [&english, &mandarin].map(|models| fitting(models, memory).len());
-        assert_eq!([200, 427, 906, 1850].map(counts), [[1, 1], [1, 1], [2, 1], [2, 2]]);
+    fn whisper_needs_the_memory_unless_nothing_else_hears_the_language() {
+        let mut languages = ["en", "zh", "en"].map(|code| Language::built_in(code).unwrap());
+        (languages[2].code, languages[2].models) = ("de".to_owned(), vec!["base".to_owned(), "small".to_owned()]);
+        let counts = |memory| languages.each_ref().map(|language| fitting(language, memory).len());
+        assert_eq!([427, 906, 1850].map(counts), [[0, 0, 1], [1, 1, 1], [1, 1, 2]]);
     }
 }

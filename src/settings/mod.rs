@@ -5,7 +5,7 @@ mod broker;
 
 use std::path::{Path, PathBuf};
 
-pub use self::board::default_models;
+pub use self::board::chosen_models;
 use self::broker::read_broker;
 pub use self::broker::{AddressFault, Broker, Secret};
 use crate::document::{Document, Faults, Field, normal_id, suggest};
@@ -13,7 +13,8 @@ use crate::feedback::Feedback;
 use crate::home::{Home, MAX_NAME, RoomId};
 use crate::listener::Vigilance;
 use crate::prominence::Dialect;
-use crate::speech::store::{Model, ModelError};
+use crate::speech::ModelError;
+use crate::speech::store::Model;
 
 const KEYS: [&str; 10] = ["unit", "room", "home", "wake", "vigilance", "dialect", "model", "threads", "audio", "mqtt"];
 /// Fewer phones than this in a wake phrase would be heard everywhere.
@@ -40,11 +41,11 @@ pub struct Settings {
     pub dialect: Option<Dialect>,
     /// `default`, `stdin` or a device's id.
     pub input: String,
-    /// The speech models' names, the fastest first.
+    /// The Whisper models' names, the fastest first.
     pub models: Vec<String>,
     /// The folder that a model's name may be relative to.
     pub folder: PathBuf,
-    /// Threads for the recogniser.
+    /// Threads for Whisper.
     pub threads: Option<usize>,
     /// The broker.
     pub broker: Broker,
@@ -86,7 +87,7 @@ impl Settings {
             home_file: None,
             dialect: None,
             input: "default".to_owned(),
-            models: default_models(&home.language.models),
+            models: chosen_models(&[], &home.language),
             folder: PathBuf::new(),
             threads: None,
             feedback: Feedback::default(),
@@ -171,7 +172,10 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         None => vec![home.language.wake.clone()],
     };
     wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
-    let models = if models.is_empty() { default_models(&home.language.models) } else { models };
+    let models = chosen_models(&models, &home.language);
+    if let Some(field) = model.filter(|_| models.is_empty() && !home.language.is_trained()) {
+        return field.refuse("this language is heard by Whisper alone, so it needs a model");
+    }
     Some(Settings {
         unit: unit?,
         home,
@@ -221,6 +225,7 @@ fn read_command(field: &Field) -> Option<Vec<String>> {
 fn read_model(field: &Field) -> Option<String> {
     let name = field.exact_text()?;
     match Model::named(name, field.folder()) {
+        _ if board::is_no_model(name) => Some(name.to_owned()),
         Err(error @ ModelError::Unknown(_)) => field.refuse(error.to_string()),
         _ => Some(name.to_owned()),
     }

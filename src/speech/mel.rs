@@ -1,6 +1,6 @@
-//! Whisper's log-mel spectrogram.
+//! The log-mel spectrogram.
 
-use std::f32::consts::TAU;
+use std::f32::consts::{LOG10_E, TAU};
 use std::sync::Arc;
 
 use realfft::num_complex::Complex;
@@ -9,7 +9,7 @@ use realfft::{RealFftPlanner, RealToComplex};
 use crate::audio::RATE;
 
 /// Samples in one analysis window (25 ms).
-const WINDOW: usize = 400;
+pub const WINDOW: usize = 400;
 /// Samples from one mel frame to the next (10 ms).
 pub const HOP: usize = 160;
 const BINS: usize = WINDOW / 2 + 1;
@@ -40,26 +40,37 @@ impl LogMel {
         }
     }
 
-    /// Fills `out`, of shape `[frames, bands]`. Past their end the samples count as zeros.
-    pub fn compute(&mut self, samples: &[f32], out: &mut [f32]) {
+    /// The power in each band of one window of sound.
+    fn power(&mut self, mut window: [f32; WINDOW], bands: &mut [f32]) {
+        window.iter_mut().zip(&self.hann).for_each(|(sample, hann)| *sample *= hann);
+        let mut spectrum = [Complex::default(); BINS];
+        self.fft
+            .process_with_scratch(&mut window, &mut spectrum, &mut self.scratch)
+            .expect("the buffers have the plan's lengths");
+        let power = spectrum.map(|bin| bin.norm_sqr());
+        for (band, filter) in bands.iter_mut().zip(&self.filters) {
+            *band = filter.weights.iter().zip(&power[filter.first_bin..]).map(|(weight, bin)| weight * bin).sum();
+        }
+    }
+
+    /// The streaming model's frames: one for each window of `samples`, with a fixed floor. `out` is `[frames, bands]`.
+    pub fn streaming(&mut self, samples: &[f32], gain: f32, out: &mut [f32]) {
+        for (window, bands) in samples.windows(WINDOW).step_by(HOP).zip(out.chunks_exact_mut(self.filters.len())) {
+            self.power(std::array::from_fn(|i| window[i]), bands);
+            bands.iter_mut().for_each(|band| *band = (*band * gain * gain + 1e-9).ln() * (LOG10_E / 4.0) + 1.0);
+        }
+    }
+
+    /// Whisper's frames of a whole utterance. `out` is `[frames, bands]`. Past their end the samples count as zeros.
+    pub fn whole(&mut self, samples: &[f32], out: &mut [f32]) {
         // Whisper hears quiet speech badly, so it is raised to an ordinary level.
         let gain =
             (ORDINARY_PEAK / samples.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs()))).clamp(1.0, 100.0);
-        let mut windowed = [0.0; WINDOW];
-        let mut spectrum = [Complex::default(); BINS];
         for (frame, bands) in out.chunks_exact_mut(self.filters.len()).enumerate() {
-            for (i, (slot, hann)) in windowed.iter_mut().zip(&self.hann).enumerate() {
-                // Windows are centred, and mirror the samples before the first.
-                let at = (frame * HOP + i).abs_diff(WINDOW / 2);
-                *slot = samples.get(at).map_or(0.0, |sample| sample * gain * hann);
-            }
-            self.fft
-                .process_with_scratch(&mut windowed, &mut spectrum, &mut self.scratch)
-                .expect("the buffers have the plan's lengths");
-            for (band, filter) in bands.iter_mut().zip(&self.filters) {
-                let bins = filter.weights.iter().zip(&spectrum[filter.first_bin..]);
-                *band = bins.map(|(w, bin)| w * bin.norm_sqr()).sum::<f32>().max(1e-10).log10();
-            }
+            // Windows are centred, and mirror the samples before the first.
+            let sample = |i: usize| samples.get((frame * HOP + i).abs_diff(WINDOW / 2)).map_or(0.0, |one| one * gain);
+            self.power(std::array::from_fn(sample), bands);
+            bands.iter_mut().for_each(|band| *band = band.max(1e-10).ln() * LOG10_E);
         }
         // The model was trained on a range of 80 dB, scaled to about -1..1.
         let floor = out.iter().copied().fold(f32::MIN, f32::max) - 8.0;
@@ -95,7 +106,7 @@ mod tests {
     fn middle_frame(hz: f32, amplitude: f32) -> Vec<f32> {
         let tone: Vec<f32> = (0..3200).map(|i| amplitude * (TAU * hz * i as f32 / RATE as f32).sin()).collect();
         let mut out = vec![0.0; 20 * 80];
-        LogMel::new(80).compute(&tone, &mut out);
+        LogMel::new(80).whole(&tone, &mut out);
         out[800..880].to_vec()
     }
 

@@ -61,7 +61,7 @@ mod tests {
     fn the_score_is_the_share_of_a_keywords_company() {
         let text = "[rooms.den]\n[devices]\nkettle = { kind = 'switch', room = 'den' }\nblind = { kind = 'cover' }";
         let home = std::sync::Arc::new(Home::parse("home.toml".as_ref(), text).unwrap());
-        let words = Spotter::new(home.clone()).spot_text("den kettle off open").best;
+        let words = Spotter::new(home.clone()).spot_text("den kettle off open").keywords;
         // The kettle is in two commands, each with two other keywords: den twice, on once, off once.
         assert_eq!(semantic_score(&home, &words[1], &[&words[0], &words[2]]), 0.75);
         assert_eq!(semantic_score(&home, &words[1], &[&words[3]]), 0.0);

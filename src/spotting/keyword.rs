@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::home::{EntryId, Home};
-use crate::language::{Break, Phone, Role};
+use crate::language::{Break, Phone};
 
 /// Which ends of a keyword were stressed. They differ in "the KITCHEN lamp".
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct Keyword {
     pub entry: Option<EntryId>,
     /// The number.
     pub number: Option<f64>,
-    /// Its words as they were written, with their times and scores.
+    /// Its words as they were written, with their times.
     pub words: Vec<crate::speech::Word>,
     /// Its folded units, as heard.
     pub units: Vec<String>,
@@ -60,26 +60,9 @@ impl Keyword {
         }
     }
 
-    pub(super) fn score(&self) -> f32 {
-        self.words.iter().map(|word| word.score).sum()
-    }
-
     /// Whether leaving it out changes nothing.
     pub(super) fn is_empty(&self, home: &Home) -> bool {
-        self.number.is_none()
-            && self.entry.map(|id| &home.lexicon[id]).is_some_and(|entry| {
-                let idle = [Role::Filler, Role::Interjection, Role::Article, Role::Wake];
-                entry.roles.any(&idle)
-                    && entry.place.is_none()
-                    && entry.thing.is_none()
-                    && !entry.is_action()
-                    && !entry.roles.has(Role::Pronoun)
-            })
-    }
-
-    /// Whether it names a room or appliance that other homes have.
-    pub(super) fn is_lacking(&self, home: &Home) -> bool {
-        self.entry.map(|id| &home.lexicon[id]).is_some_and(|entry| entry.lack.is_some() && !entry.has_meaning())
+        self.number.is_none() && self.entry.is_some_and(|id| home.lexicon[id].is_idle())
     }
 
     pub(super) fn means_the_same(&self, other: &Self, home: &Home) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::keyword::{Keyword, Stress};
 use crate::home::{Entry, EntryId, Home, Lexicon, Origin};
 use crate::language::{Break, Role, Unit};
-use crate::speech::{Hypothesis, Word};
+use crate::speech::Word;
 
 // Costs, in hundredths of a keyword.
 const KEYWORD: u32 = 100;
@@ -70,10 +70,10 @@ struct Arrival {
     number: Option<f64>,
 }
 
-pub fn keywords(home: &Home, hypothesis: &Hypothesis, by_sound: Option<&Homophones>) -> Vec<Keyword> {
-    let text: String = hypothesis.words.iter().map(|word| word.text.as_str()).collect();
+pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> Vec<Keyword> {
+    let text: String = words.iter().map(|word| word.text.as_str()).collect();
     let units = home.language.units(&text);
-    let words = unit_words(&text, &units, &hypothesis.words);
+    let words = unit_words(&text, &units, words);
     let arrivals = cheapest_paths(home, &units, by_sound);
     let mut keywords = Vec::new();
     let mut end = units.len();
@@ -163,7 +163,7 @@ fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) ->
     arrivals
 }
 
-/// Each unit as a word of its own, with its share of the time and score of the word that it is in.
+/// Each unit as a word of its own, with its share of the time of the word that it is in.
 fn unit_words(text: &str, units: &[Unit], words: &[Word]) -> Vec<Word> {
     // Each unit's text runs from the space before it to the space before the next.
     let start = |unit: &Unit| text[..unit.source.start].trim_end_matches([' ', '*']).len();
@@ -179,7 +179,7 @@ fn unit_words(text: &str, units: &[Unit], words: &[Word]) -> Vec<Word> {
             text: text[bounds[first + index]..bounds[first + index + 1]].to_owned(),
             start: at(index),
             end: at(index + 1),
-            score: word.score / count as f32,
+            syllables: if count == 1 { word.syllables.clone() } else { Vec::new() },
         }));
     }
     shares

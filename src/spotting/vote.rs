@@ -1,8 +1,8 @@
-//! The hypotheses vote wherever they differ: the paper's equations 1 and 2, merging and dropping.
+//! The hypotheses vote wherever they differ: the paper's equations 1 and 2.
 
 use super::cooccurrence::semantic_score;
 use super::keyword::{Keyword, align, gaps, phones_of, text_of};
-use super::{Reading, Spotted};
+use super::Spotted;
 use crate::home::Home;
 use crate::language::{Phone, shared_phones};
 
@@ -10,8 +10,6 @@ use crate::language::{Phone, shared_phones};
 const CONFIDENT: f32 = 0.75;
 /// How much the semantic score counts beside the acoustic one. It settles near ties only.
 const SEMANTIC_WEIGHT: f32 = 0.1;
-/// A candidate with the lowest of both scores is dropped, unless its odds against the winner are above this.
-const TOO_CLOSE_TO_DROP: f32 = 0.1;
 
 /// What some of the hypotheses have in one span.
 struct Candidate<'a> {
@@ -33,10 +31,11 @@ impl Candidate<'_> {
     }
 }
 
-/// `lattice` holds each hypothesis's keywords and log-probability, and is not empty.
-pub fn vote(home: &Home, mut lattice: Vec<(Vec<Keyword>, f32)>, mut notes: Vec<String>) -> Spotted {
-    lattice.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (pivot, top) = (&lattice[0].0, lattice[0].1);
+/// `lattice` holds each hypothesis's keywords and log-probability, the best first, and is not empty.
+pub fn vote(home: &Home, lattice: &[(&Spotted, f32)]) -> Spotted {
+    let mut notes = lattice[0].0.notes.clone();
+    let lattice: Vec<_> = lattice.iter().map(|(spotted, score)| (&spotted.keywords, *score)).collect();
+    let (pivot, top) = lattice[0];
     let total: f32 = lattice.iter().map(|(_, score)| (score - top).exp()).sum();
 
     // Anchors are the keywords that every hypothesis has. The contests lie between them.
@@ -59,36 +58,9 @@ pub fn vote(home: &Home, mut lattice: Vec<(Vec<Keyword>, f32)>, mut notes: Vec<S
         })
         .collect();
 
-    let reading = |swap: Option<(usize, &Candidate)>| -> Vec<Keyword> {
-        let chosen = contests
-            .iter()
-            .enumerate()
-            .map(|(index, contest)| swap.filter(|swap| swap.0 == index).map_or(&contest[0], |swap| swap.1));
-        chosen
-            .enumerate()
-            .flat_map(|(index, candidate)| candidate.keywords.iter().chain(anchors.get(index).map(|at| &pivot[*at])))
-            .cloned()
-            .collect()
-    };
-    let mut rivals = Vec::new();
-    for (index, contest) in contests.iter().enumerate() {
-        rivals.extend(
-            contest[1..]
-                .iter()
-                .map(|rival| Reading { keywords: reading(Some((index, rival))), odds: rival.share / contest[0].share }),
-        );
-    }
-    rivals.sort_by(|a, b| b.odds.total_cmp(&a.odds));
-    notes.sort();
-    notes.dedup();
-    Spotted {
-        best: reading(None),
-        rivals,
-        confidence: contests.iter().map(|contest| contest[0].acoustic.min(1.0)).product(),
-        strain: 0.0,
-        free: Vec::new(),
-        notes,
-    }
+    let winners = contests.iter().map(|contest| contest[0].keywords).enumerate();
+    let keywords = winners.flat_map(|(index, winner)| winner.iter().chain(anchors.get(index).map(|at| &pivot[*at])));
+    Spotted { keywords: keywords.cloned().collect(), notes }
 }
 
 /// The candidates for one span, the winner first.
@@ -145,8 +117,7 @@ fn contest<'a>(
         (has_unknown && b.rank().0).cmp(&(has_unknown && a.rank().0)).then(b.rank().1.total_cmp(&a.rank().1))
     });
 
-    let lowest = |score: fn(&Candidate) -> f32| candidates.iter().map(score).fold(f32::MAX, f32::min);
-    let (acoustic, semantic, winner) = (lowest(|c| c.acoustic), lowest(|c| c.semantic), &candidates[0]);
+    let winner = &candidates[0];
     for loser in &candidates[1..] {
         notes.push(format!(
             "\"{}\" (acoustic {:.2}, semantic {:.2}) lost to \"{}\" ({:.2}, {:.2})",
@@ -158,8 +129,5 @@ fn contest<'a>(
             winner.semantic
         ));
     }
-    let close = winner.share * TOO_CLOSE_TO_DROP;
-    candidates
-        .retain(|candidate| candidate.share > close || candidate.acoustic > acoustic || candidate.semantic > semantic);
     candidates
 }

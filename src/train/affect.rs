@@ -65,7 +65,7 @@ pub fn train(corpus: &Path, seed: u64) -> Result<(Vec<u8>, String), TrainError> 
         .map(|home| (Spotter::new(Arc::clone(&home)), home));
     let grade = |(clip, (features, levels)): &(&'_ Clip, Example)| {
         let (spotter, home) = &homes[usize::from(clip.language() == "zh")];
-        let said = feelings(home, &spotter.spot_text(clip.transcript().unwrap_or_default()).best, 1.0);
+        let said = feelings(home, &spotter.spot_text(clip.transcript().unwrap_or_default()).keywords, 1.0);
         (*levels, graders.decisions(features), std::array::from_fn(|dimension| vote(&said, dimension)))
     };
     let [tune, test] = [Split::Tune, Split::Test].map(|split| -> Vec<Graded> {

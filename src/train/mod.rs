@@ -26,9 +26,6 @@ pub enum TrainError {
     /// A recording cannot be decoded.
     #[error(transparent)]
     Audio(#[from] crate::audio::AudioError),
-    /// The recogniser cannot be loaded.
-    #[error(transparent)]
-    Model(#[from] crate::speech::store::ModelError),
 }
 
 fn file_error<E: ToString>(path: &std::path::Path) -> impl Fn(E) -> TrainError {

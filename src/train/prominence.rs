@@ -44,12 +44,11 @@ const VARIANTS: [Variant; 4] = [
 pub fn train(
     corpus: &Path,
     text: &Path,
-    cache: Option<&Path>,
     seed: u64,
     compare: bool,
 ) -> Result<(Vec<u8>, String), TrainError> {
     let rates = word_rates(text)?;
-    let all = utterances::load(&corpus::read(corpus)?, cache)?;
+    let all = utterances::load(&corpus::read(corpus)?)?;
     let [train, tune, test] = [Split::Train, Split::Tune, Split::Test]
         .map(|split| all.iter().filter(|one| one.split == split).collect::<Vec<_>>());
     if [&train, &tune, &test].iter().any(|part| !part.iter().any(|one| is_talk(one))) {
@@ -179,7 +178,7 @@ fn fit(variant: &Variant, train: &[&Utterance], rates: &WordRates, rng: &mut Rng
                     features.syllables.iter().zip(trace.heads.chunks_exact(HEADS)).flat_map(|(syllable, logits)| {
                         let (labels, share) = (
                             example.labels[syllable.word],
-                            (example.words[syllable.word].syllables.max(1) as f32).recip(),
+                            (example.words[syllable.word].syllable_count() as f32).recip(),
                         );
                         let error = move |head: usize| {
                             labels[head]

@@ -1,22 +1,18 @@
 //! The corpus as tracks and timed, labelled words, and contrastive stress made from them.
 
-use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::TrainError;
 use super::corpus::{Clip, Split};
-use super::{TrainError, file_error};
 use crate::audio::MAX_UTTERANCE;
 use crate::home::Home;
 use crate::listener::describe_words;
 use crate::prominence::{Dialect, Word};
 use crate::prosody::{FRAME_RATE, Frame, Tracker, quantiles};
-use crate::speech::store::Model;
-use crate::speech::whisper::Whisper;
-use crate::speech::{self, Hypothesis, NBest, Recogniser};
-use crate::spotting::{Grammar, Method, Spotter};
+use crate::recognition::{Method, Recogniser};
+use crate::speech::acoustic::{AcousticModel, Size, Stream};
 
 /// Focus, emphasis and contrast, where known.
 pub type Labels = [Option<bool>; 3];
@@ -31,71 +27,30 @@ pub struct Utterance {
     pub split: Split,
 }
 
-/// The words of each recording, with their start and end.
-type Alignments = BTreeMap<String, Vec<(String, f32, f32)>>;
-
-fn is_wanted(clip: &Clip) -> bool {
-    !clip.prominence.is_empty() || clip.want.is_some()
-}
-
-/// Holds the recogniser to each transcript. A command that has none is transcribed.
-fn align(clips: &[Clip]) -> Result<Alignments, TrainError> {
-    let mut alignments = Alignments::new();
-    for language in ["en", "zh"] {
-        let home = Home::example(language);
-        let clips: Vec<&Clip> = clips.iter().filter(|clip| is_wanted(clip) && clip.language() == language).collect();
-        let words: Vec<String> =
-            clips.iter().flat_map(|clip| home.language.fold(clip.transcript().unwrap_or_default())).collect();
-        let mut whisper =
-            Whisper::load(Model::named(&home.language.models[0], Path::new(""))?.open()?, language, &words)?;
-        for clip in clips {
-            let samples = clip.samples()?;
-            if samples.len() > MAX_UTTERANCE {
-                continue;
-            }
-            whisper.listen(&samples);
-            let heard = whisper.transcribe(
-                &Grammar::of_phrase(&home.language, clip.transcript().unwrap_or_default()),
-                crate::speech::Lead::None,
-                false,
-            );
-            let words = heard
-                .held
-                .into_iter()
-                .next()
-                .or(clip.want.and(Some(heard.free)))
-                .into_iter()
-                .flat_map(|hypothesis| hypothesis.words);
-            alignments.insert(clip.name(), words.map(|word| (word.text, word.start, word.end)).collect());
-        }
+/// The words of a clip, as the listener would time them. `None` for a clip whose words do not matter, or do not fit.
+fn timed_words(clip: &Clip, recogniser: &Recogniser) -> Result<Option<Vec<Word>>, TrainError> {
+    let samples = if clip.prominence.is_empty() && clip.want.is_none() { Vec::new() } else { clip.samples()? };
+    if !(1..=MAX_UTTERANCE).contains(&samples.len()) {
+        return Ok(None);
     }
-    Ok(alignments)
+    let (model, home) = (AcousticModel::shared(Size::Tiny), &recogniser.home);
+    let scores = Stream::new(Arc::clone(&model), home.language.inventory()).hear(&samples, &mut model.workspace());
+    let terms = clip.transcript().map_or_else(|| recogniser.search(&scores).swap_remove(0), |text| vec![text.to_owned()]);
+    Ok(recogniser.align(&terms, &scores).map(|words| describe_words(home, &recogniser.spotter.segment(&words))))
 }
 
-/// `cache` keeps the alignments between runs.
-pub fn load(clips: &[Clip], cache: Option<&Path>) -> Result<Vec<Utterance>, TrainError> {
-    let alignments: Alignments = match cache.filter(|cache| cache.exists()) {
-        Some(cache) => {
-            serde_json::from_slice(&std::fs::read(cache).map_err(file_error(cache))?).map_err(file_error(cache))?
-        }
-        None => align(clips)?,
-    };
-    cache
-        .map(|cache| std::fs::write(cache, serde_json::json!(alignments).to_string()).map_err(file_error(cache)))
-        .transpose()?;
-    let homes = ["en", "zh"]
-        .map(|language| Arc::new(Home::example(language)))
-        .map(|home| (Spotter::new(Arc::clone(&home)), home));
+pub fn load(clips: &[Clip]) -> Result<Vec<Utterance>, TrainError> {
+    let recognisers = ["en", "zh"].map(|language| Recogniser::new(Arc::new(Home::example(language)), Method::OneBest, 0.0));
     let (mut tracker, mut utterances) = (Tracker::default(), Vec::new());
     for clip in clips {
+        let is_mandarin = clip.language() == "zh";
         let (dialect, words, labels): (_, Vec<Word>, Vec<Labels>) =
-            match (&clip.syllables, alignments.get(&clip.name())) {
+            match (&clip.syllables, timed_words(clip, &recognisers[usize::from(is_mandarin)])?) {
                 // There are only ten German sentences, so their text is kept from the model.
                 (Some(syllables), _) => {
                     let word = |(start, end, ..): &(f32, f32, String, f32)| Word {
                         start: *start,
                         end: *end,
-                        syllables: 1,
                         phones: 2,
                         ..Word::default()
                     };
@@ -105,20 +60,7 @@ pub fn load(clips: &[Clip], cache: Option<&Path>) -> Result<Vec<Utterance>, Trai
                         syllables.iter().map(|syllable| [None, Some(syllable.3 >= 1.5), None]).collect(),
                     )
                 }
-                (_, Some(aligned)) => {
-                    let is_mandarin = clip.language() == "zh";
-                    let (spotter, home) = &homes[usize::from(is_mandarin)];
-                    let words = aligned.iter().map(|(text, start, end)| speech::Word {
-                        text: text.clone(),
-                        start: *start,
-                        end: *end,
-                        score: 0.0,
-                    });
-                    let heard = NBest {
-                        free: Hypothesis { words: words.collect(), ..Hypothesis::default() },
-                        ..NBest::default()
-                    };
-                    let words = describe_words(home, &spotter.spot(&heard, Method::OneBest).best);
+                (_, Some(words)) => {
                     let labels = match clip.want {
                         // Model-labelled: in a command, every word that is not grammar is a focus.
                         Some(_) => words.iter().map(|word| [Some(!word.is_grammar), None, Some(false)]).collect(),

@@ -9,10 +9,8 @@ use std::time::{Duration, Instant};
 use sayso::audio::{AudioError, Source};
 use sayso::daemon::{self, DaemonError, Input, Signals};
 use sayso::home::Home;
+use sayso::recognition::{Reviser, SecondOpinion, Transcript};
 use sayso::settings::{Broker, Settings};
-use sayso::speech::store::{Model, ModelError};
-use sayso::speech::whisper::Whisper;
-use sayso::speech::{Constraint, Lead, NBest, Opening, Recogniser};
 
 use crate::rig::*;
 use crate::unit::COMMAND;
@@ -53,33 +51,13 @@ fn gone(cause: &str) -> AudioError {
     AudioError::Microphone { name: "test".into(), cause: cause.into() }
 }
 
-/// It does not listen while the test holds the lock.
-struct Stallable(Whisper, Arc<Mutex<()>>);
+/// It gives no opinion while the test holds the lock.
+struct Stallable(SecondOpinion, Arc<Mutex<()>>);
 
-impl Recogniser for Stallable {
-    fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
-        self.0.learn(words)
-    }
-
-    fn listen(&mut self, samples: &[f32]) {
+impl Reviser for Stallable {
+    fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         drop(self.1.lock());
-        self.0.listen(samples)
-    }
-
-    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Option<Opening> {
-        self.0.opening(phrase, floor)
-    }
-
-    fn ends_after(&mut self, opening: &Opening) -> bool {
-        self.0.ends_after(opening)
-    }
-
-    fn transcribe<C: Constraint>(&mut self, words: &C, lead: Lead, is_thorough: bool) -> NBest {
-        self.0.transcribe(words, lead, is_thorough)
-    }
-
-    fn multiply_adds(&self) -> u64 {
-        self.0.multiply_adds()
+        self.0.revise(transcript, sound)
     }
 }
 
@@ -110,9 +88,8 @@ impl Bench {
         }));
         let daemon = std::thread::spawn(move || {
             let settings = Settings::new("test", Home::example("en"), Broker::local(port));
-            let archive = Model::named("tiny", "".as_ref()).unwrap().open().unwrap();
-            let whisper = Whisper::load(archive, "en", &settings.home.lexicon.words()).unwrap();
-            daemon::run(settings, vec![Stallable(whisper, held)], input, Signals::default())
+            let reviser = Stallable(SecondOpinion::new(Vec::new(), Some(1)).unwrap(), held);
+            daemon::run(settings, reviser, None, input, Signals::default())
         });
         subscriber.expect("sayso/test/status online");
         Self { script, openings, stall, daemon, subscriber, _broker: broker }
@@ -166,14 +143,33 @@ fn a_sentence_with_an_overrun_in_it_is_dropped_and_the_next_is_served() {
     bench.serves_the_kettle_next();
 }
 
+/// Words that are no command, which always get a second opinion.
+fn called_talk() -> Vec<f32> {
+    [recording("wake"), recording("talk"), silence(2.0)].concat()
+}
+
 #[test]
-fn a_recogniser_that_falls_behind_drops_old_sound_and_says_so() {
+fn the_unit_listens_on_during_a_second_opinion_and_its_results_keep_their_order() {
     let mut bench = Bench::start(0);
     let stall = Arc::clone(&bench.stall);
     let stalled = stall.lock().unwrap();
-    bench.hear(&lamp_command());
-    // Longer than live sound may wait.
-    std::thread::sleep(Duration::from_millis(4500));
+    bench.hear(&[called_talk(), lamp_command()].concat());
+    // The microphone's fault is read after the command's sound.
+    bench.hear(&silence(6.0));
+    bench.subscriber.expect("only zeros");
+    drop(stalled);
+    assert_eq!(bench.subscriber.message("sayso/test/result")["reason"], "not_a_command");
+    assert_eq!(bench.subscriber.message(COMMAND)["device"], "reading_lamp");
+}
+
+#[test]
+fn a_command_behind_a_slow_second_opinion_is_not_sent_late_and_the_unit_says_so() {
+    let mut bench = Bench::start(0);
+    let stall = Arc::clone(&bench.stall);
+    let stalled = stall.lock().unwrap();
+    bench.hear(&[called_talk(), lamp_command()].concat());
+    // Longer than a command may wait.
+    std::thread::sleep(Duration::from_millis(8500));
     drop(stalled);
     bench.subscriber.expect("fallen behind");
     bench.serves_the_kettle_next();

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use sayso::home::{Home, States};
 use sayso::listener::Reader;
-use sayso::speech::store::Archive;
-use sayso::speech::whisper::Whisper;
-use sayso::speech::{Lead, Recogniser, Unconstrained};
+use sayso::speech::whisper::{Archive, Whisper};
 use serde_json::Value;
 
 use crate::house::*;
@@ -148,13 +146,15 @@ fn model_cache() {
     let [offset, length] = ["offset", "length"].map(|key| index["shape"][key].as_u64().unwrap() as usize);
     let shape = String::from_utf8(body[offset..][..length].to_vec()).unwrap();
 
+    let grammar = sayso::recognition::Grammar::of_home(&Home::example("en"));
     let loads = |shape: &str, index: &str| {
         let tail = [(index.len() as u32).to_le_bytes(), crc32fast::hash(index.as_bytes()).to_le_bytes()].concat();
         std::fs::write(&path, [body, shape.as_bytes(), index.as_bytes(), &tail, &footer[8..]].concat()).unwrap();
         let whisper = Archive::open(&path).and_then(|archive| Whisper::load(archive, "en", &[]));
         let Ok(mut whisper) = whisper else { return false };
         whisper.listen(&[0.1; 4000]);
-        whisper.transcribe(&Unconstrained, Lead::None, false);
+        whisper.rescore(&[" Lamp on".to_owned()]);
+        whisper.transcribe(&grammar);
         true
     };
     assert!(loads("", &index.to_string()));

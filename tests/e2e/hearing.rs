@@ -5,27 +5,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sayso::decide::{Outcome, Reason};
-use sayso::home::{Home, States};
-use sayso::listener::{Heard, Listener, Options};
+use sayso::home::Home;
+use sayso::listener::{Heard, Listener, Options, Player};
+use sayso::recognition::{Grammar, SecondOpinion};
 use sayso::report::Report;
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
-use sayso::speech::{Lead, Recogniser, Unconstrained};
 
 use crate::rig::*;
 
-pub fn listener(language: &str, wake: &[&str]) -> Listener<Whisper> {
+pub fn listener(language: &str, wake: &[&str]) -> Player {
     let home = Home::example(language);
-    let load = |name: &String| {
-        Whisper::load(Model::named(name, Path::new("")).unwrap().open().unwrap(), language, &home.lexicon.words())
-            .unwrap()
-    };
-    let recognisers = home.language.models.iter().filter(|size| *size != "small").map(load).collect();
-    Listener::new(
-        Arc::new(home),
-        recognisers,
-        Options { wake: wake.iter().map(|phrase| phrase.to_string()).collect(), ..Options::default() },
-    )
+    let load = |name: &String| Whisper::load(Model::named(name, Path::new("")).unwrap().open().unwrap(), language, &[]);
+    let opinion = SecondOpinion::new(home.language.models.iter().map(load).collect::<Result<_, _>>().unwrap(), Some(1));
+    let options = Options { wake: wake.iter().map(|phrase| phrase.to_string()).collect(), ..Options::default() };
+    Player::new(Listener::new(options.recogniser(Arc::new(home)), options), opinion.unwrap())
 }
 
 fn sent(reports: &[Report]) -> Vec<String> {
@@ -60,7 +54,7 @@ fn the_wake_phrase_opens_the_unit_for_six_seconds_and_a_yes_needs_it_too() {
         ("a late yes", vec![unlock, silence(10.0), wake, yes], &[]),
     ];
     for (name, sounds, want) in rows {
-        let reports = listener.hear_samples(&sounds.concat(), None, &States::default());
+        let reports = listener.hear_samples(&sounds.concat(), None, &Arc::default());
         assert_eq!(sent(&reports), want, "{name}: {reports:#?}");
     }
 }
@@ -79,7 +73,7 @@ fn zeros_hum_and_fan_noise_are_no_utterance_in_either_language() {
     for language in ["en", "zh"] {
         let mut listener = listener(language, &[]);
         for (index, sound) in sounds.iter().enumerate() {
-            let reports = listener.hear_samples(sound, None, &States::default());
+            let reports = listener.hear_samples(sound, None, &Arc::default());
             assert!(
                 reports.iter().all(|report| report.reason == Some(Reason::NoSpeech) && report.text.is_empty()),
                 "{language} {index}: {reports:#?}"
@@ -94,7 +88,7 @@ fn words_are_timed_from_the_start_of_the_recording() {
     let reports = listener("en", &[]).hear_samples(
         &[silence(3.0), command.clone(), silence(1.0)].concat(),
         None,
-        &States::default(),
+        &Arc::default(),
     );
     let words = &reports[0].words;
     assert_eq!(
@@ -111,7 +105,7 @@ fn words_are_timed_from_the_start_of_the_recording() {
 fn an_utterance_past_the_limit_is_refused_whole_and_the_next_is_heard() {
     let command = recording("command");
     let sound = [command[3200..command.len() - 1600].repeat(14), silence(2.0), command].concat();
-    let reports = listener("en", &[]).hear_samples(&sound, None, &States::default());
+    let reports = listener("en", &[]).hear_samples(&sound, None, &Arc::default());
     assert_eq!(reports.iter().map(|report| report.reason).collect::<Vec<_>>(), [Some(Reason::Unsupported), None]);
 }
 
@@ -123,11 +117,11 @@ fn bare(name: &str) -> Vec<f32> {
 }
 
 /// Each result's commands, and the second of the stream in which it came.
-fn results_in_time(listener: &mut Listener<Whisper>, sound: &[f32]) -> Vec<(Vec<String>, f32)> {
-    listener.reset(listener.home().find_room("kitchen"));
+fn results_in_time(listener: &mut Player, sound: &[f32]) -> Vec<(Vec<String>, f32)> {
+    listener.listener.reset(listener.listener.home().find_room("kitchen"));
     let mut results = Vec::new();
     for (index, piece) in sound.chunks(160).enumerate() {
-        for heard in listener.push(piece, &States::default()) {
+        for heard in listener.push(piece, &Arc::default()) {
             if let Heard::Addressed { report, .. } = heard {
                 results.push((sent(&[*report]), index as f32 / 100.0));
             }
@@ -168,27 +162,28 @@ fn the_units_own_reply_is_not_obeyed_but_its_opposite_is() {
     let mut listener = listener("en", &[]);
     let reply = [recording("reply"), silence(2.0)].concat();
     assert_eq!(results_in_time(&mut listener, &reply)[0].0, ["reading_lamp:on"]);
-    listener.expect_echo("Reading lamp on.");
-    assert!(listener.push(&reply, &States::default()).iter().all(|heard| !matches!(heard, Heard::Addressed { .. })));
-    let heard = listener.push(&[recording("lamp-off"), silence(2.0)].concat(), &States::default());
+    listener.listener.expect_echo("Reading lamp on.");
+    assert!(listener.push(&reply, &Arc::default()).iter().all(|heard| !matches!(heard, Heard::Addressed { .. })));
+    let heard = listener.push(&[recording("lamp-off"), silence(2.0)].concat(), &Arc::default());
     let is_off =
         |heard: &Heard| matches!(heard, Heard::Addressed { report, .. } if report.gist() == "reading_lamp:off");
     assert!(heard.iter().any(is_off), "{heard:#?}");
 }
 
 #[test]
-fn after_warm_up_the_recogniser_takes_no_memory_for_a_longer_utterance() {
+fn after_warm_up_whisper_takes_no_memory_for_a_longer_utterance() {
     let archive = Model::named("tiny", Path::new("")).unwrap().open().unwrap();
     // Allocations are counted for one thread, so all the work has to be done on it.
     rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
         let mut whisper = Whisper::load(archive, "en", &[]).unwrap();
+        let grammar = Grammar::of_home(&Home::example("en"));
         whisper.listen(&recording("yes"));
-        whisper.transcribe(&Unconstrained, Lead::None, true);
+        whisper.transcribe(&grammar);
         let longest: Vec<f32> = recording("talk").into_iter().cycle().take(sayso::audio::MAX_UTTERANCE).collect();
-        let encoding = allocation_counter::measure(|| whisper.listen(&longest));
+        let encoding = allocation_counter::measure(|| _ = whisper.listen(&longest));
         assert!(encoding.bytes_max < 1 << 18, "{encoding:?}");
         // The search lists its hypotheses, of which there is a fixed most, and frees them.
-        let searching = allocation_counter::measure(|| drop(whisper.transcribe(&Unconstrained, Lead::None, true)));
+        let searching = allocation_counter::measure(|| drop(whisper.transcribe(&grammar)));
         assert!(searching.bytes_current <= 0 && searching.bytes_max < 8 << 20, "{searching:?}");
     });
 }

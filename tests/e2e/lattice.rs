@@ -1,110 +1,112 @@
-//! Made-up N-best lists, through spotting and deciding.
+//! Made-up acoustic scores, through the search, spotting, the confidence and deciding.
 
 use std::sync::Arc;
 
-use sayso::decide::{Context, Decider};
+use sayso::decide::Decider;
 use sayso::home::{Home, States};
+use sayso::language::Dictionary;
+use sayso::recognition::{Method, Recogniser, Situation, Transcript, Verdict};
 use sayso::report::Report;
-use sayso::speech::{Hypothesis, NBest, Word};
-use sayso::spotting::{Method, Spotter};
+use sayso::speech::Scores;
 
 use crate::rig::in_project;
 
-/// The log-probability is spread evenly over the words.
-fn hypothesis((text, score): (&str, f32)) -> Hypothesis {
-    let share = score / text.split(' ').count() as f32;
-    let words =
-        text.split(' ').map(|word| Word { text: format!(" {word}"), score: share, ..Word::default() }).collect();
-    Hypothesis { words, end_score: 0.0, score }
-}
+/// Steps for each word.
+const SLOT: usize = 18;
 
-/// The commands, or the reason for none. The first hypothesis is the free path too, unless one is given.
-fn decide(method: Method, free: Option<(&str, f32)>, held: &[(&str, f32)], state: Option<&str>) -> String {
-    let home = Arc::new(Home::load(&in_project("tests/sentences/house-en.toml")).unwrap());
-    let mut states = States::default();
-    state.inspect(|state| states.set(&home, "foyer_lamp", state).unwrap());
-    let heard = NBest {
-        held: held.iter().copied().map(hypothesis).collect(),
-        free: hypothesis(free.unwrap_or(held[0])),
-        ..NBest::default()
-    };
-    let spotted = Spotter::new(home.clone()).spot(&heard, method);
-    let context = Context { room: home.find_room("hall"), states: &states, began: 0.0, ended: 0.0, woke: true };
-    let report =
-        Report::new(&home, &states, &spotted, Decider::new(home.clone()).decide(&spotted, context).unwrap(), 0.0);
-    report.reason.map_or_else(
-        || report.commands.iter().map(|command| command.shorthand()).collect(),
-        |reason| format!("{reason:?}"),
-    )
-}
-
-/// As [`decide`], for the answer to "unlock the front door".
-fn answer(held: &[(&str, f32)], states: &States) -> String {
-    let home = Arc::new(Home::example("en"));
-    let (spotter, mut decider) = (Spotter::new(home.clone()), Decider::new(home.clone()));
-    let context = Context { room: None, states, began: 0.0, ended: 0.0, woke: true };
-    decider.decide(&spotter.spot_text("unlock the front door"), context);
-    let heard =
-        NBest { held: held.iter().copied().map(hypothesis).collect(), free: hypothesis(held[0]), ..NBest::default() };
-    let spotted = spotter.spot(&heard, Method::NBest);
-    Report::new(&home, states, &spotted, decider.decide(&spotted, context).unwrap(), 0.0).gist()
-}
-
-#[test]
-fn a_rival_that_cancels_negates_or_delays_stops_a_yes_and_a_command() {
-    let states = States::default();
-    assert_eq!(answer(&[("yes", -1.0), ("no", -9.0)], &states), "front_door:unlock");
-    for rival in ["no", "never mind", "wait", "yes later", "don't", "the kettle"] {
-        assert_eq!(answer(&[("yes", -1.0), (rival, -1.5)], &states), "low_confidence", "{rival}");
-    }
-    assert_eq!(answer(&[("off", -1.0), ("yes", -1.5)], &states), "incomplete", "a second choice is no yes");
-    for rival in ["foyer lamp on later", "foyer lamp on cancel", "foyer lamp not on"] {
-        assert_eq!(
-            decide(Method::NBest, None, &[("foyer lamp on", -1.0), (rival, -2.0)], None),
-            "LowConfidence",
-            "{rival}"
-        );
-    }
-}
-
-#[test]
-fn the_hypotheses_vote() {
-    let (twelve, stutter) = ("foyer lamp to twelve percent", "foyer lamp to twelve two percent");
-    let tied = [("foyer lamp on", -1.0), ("foyer lamp off", -1.0)];
-    let rows: [(&[_], _, _); 9] = [
-        (&[(twelve, -1.0), (stutter, -1.1)], None, "foyer_lamp:brightness=12"),
-        (&[(stutter, -1.0), (twelve, -1.1)], None, "foyer_lamp:brightness=12"),
-        (&tied, None, "LowConfidence"),
-        (&tied, Some("on"), "foyer_lamp:off"),
-        (&tied, Some("off"), "foyer_lamp:on"),
-        (&[("foyer lamp on", -1.0), ("foyer lamp off", -5.0)], Some("on"), "foyer_lamp:on"),
-        (&[("fire lamp on", -1.0), ("foyer lamp on", -1.3)], None, "foyer_lamp:on"),
-        (&[("foyer lamp to fifteen", -1.0), ("foyer lamp to fifty", -1.1)], None, "LowConfidence"),
-        (&[("turn the kettle on", -1.0), ("don't turn the kettle on", -2.0)], None, "LowConfidence"),
-    ];
-    for method in [Method::NBest, Method::Rescan, Method::Held] {
-        for (held, state, want) in rows {
-            assert_eq!(decide(method, None, held, state), want, "{method:?} {held:?} {state:?}");
+/// Scores in which each text can be heard, word for word at the same times, for this cost in each of its units.
+fn sound_of(home: &Home, texts: &[(&str, f32)]) -> Scores {
+    let (units, mut dictionary) = (home.language.inventory().units(), Dictionary::new(&home.language));
+    let words = texts.iter().map(|(text, _)| text.split(' ').count()).max().unwrap();
+    let mut steps = vec![vec![-12.0f32; units]; words * SLOT];
+    for (text, cost) in texts {
+        let mut said = vec![0; steps.len()];
+        for (slot, word) in said.chunks_mut(SLOT).zip(text.split(' ')) {
+            let way = dictionary.phrase(&home.language.fold(word)).swap_remove(0);
+            way.iter().enumerate().for_each(|(at, unit)| slot[at * SLOT / way.len()] = usize::from(*unit));
+        }
+        for (step, unit) in steps.iter_mut().zip(said) {
+            step[unit] = step[unit].max(-cost);
         }
     }
+    let mut scores = Scores::new(units);
+    steps.iter().for_each(|step| scores.push(step));
+    scores
+}
+
+/// The commands, or the reason for none, after `earlier` was typed. There is no second opinion.
+fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &str)>) -> String {
+    let recogniser = Recogniser::new(Arc::new(home), Method::Held, 1.0);
+    let (home, mut states) = (&recogniser.home, States::default());
+    state.inspect(|(device, state)| states.set(home, device, state).unwrap());
+    let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
+    let situation = Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
+    decider.decide(&recogniser.spotter.spot_text(earlier).keywords, true, situation.context());
+    let (scores, situation) = (sound_of(home, texts), Situation { decider: decider.clone(), ..situation });
+    let heard = Transcript::new(&recogniser, scores.clone(), &recogniser.search(&scores), situation.clone()).unwrap();
+    let decision = decider.decide(&heard.spotted.keywords, heard.verdict() == Verdict::Accept, situation.context());
+    Report::new(home, &situation.states, &heard.spotted, decision.unwrap(), 0.0).gist()
+}
+
+fn house() -> Home {
+    Home::load(&in_project("tests/sentences/house-en.toml")).unwrap()
 }
 
 #[test]
-fn the_free_path_vetoes_what_was_forced_and_forgives_what_sounds_alike() {
-    let rows = [
-        (("turn on the reeding lamb", -2.0), ("turn on the reading lamp", -7.0), "reading_lamp:on"),
-        (("turn on the jacuzzi", -2.0), ("turn on the kettle", -16.0), "UnknownName"),
-        (("kitchen lights off except the aquarium", -6.0), ("kitchen lights off", -5.0), "UnknownName"),
-        (("basement lights off", -1.0), ("bathroom lights off", -6.0), "UnknownName"),
+fn a_clear_reading_is_acted_on_and_a_tie_is_asked_about_unless_a_state_settles_it() {
+    let (on, off) = ("turn the foyer lamp on", "turn the foyer lamp off");
+    let rows: [(&[_], _, _); 6] = [
+        (&[(on, 0.0)], None, "foyer_lamp:on"),
+        (&[(on, 0.0), (off, 0.0)], None, "low_confidence"),
+        (&[(on, 0.0), (off, 0.0)], Some("on"), "foyer_lamp:off"),
+        (&[(on, 0.0), (off, 0.0)], Some("off"), "foyer_lamp:on"),
+        (&[(on, 0.0), (off, 8.0)], Some("on"), "foyer_lamp:on"),
+        (&[("foyer lamp to forty percent", 0.0), ("foyer lamp to thirty percent", 0.0)], None, "low_confidence"),
     ];
-    for (free, held, want) in rows {
-        assert_eq!(decide(Method::Held, Some(free), &[held], None), want, "{free:?}");
+    for (texts, state, want) in rows {
+        assert_eq!(hear(house(), "", texts, state.map(|state| ("foyer_lamp", state))), want, "{texts:?} {state:?}");
     }
 }
 
 #[test]
-fn only_the_rescan_finds_a_name_across_wrong_word_boundaries() {
-    let heard = [("kit chen blind open", -1.0)];
-    assert_eq!(decide(Method::NBest, None, &heard, None), "UnknownName");
-    assert_eq!(decide(Method::Rescan, None, &heard, None), "kitchen_blind:open");
+fn what_was_said_does_not_depend_on_whether_it_is_possible() {
+    let rows = [
+        ("turn the kettle up", "turn the kettle off", "unsupported"),
+        ("turn on the basement lights", "turn on the bathroom lights", "unknown_name"),
+    ];
+    for (said, possible, want) in rows {
+        assert_eq!(hear(house(), "", &[(said, 0.0), (possible, 5.0)], None), want, "{said}");
+    }
+}
+
+#[test]
+fn a_yes_releases_a_guard_only_if_nothing_else_sounds_as_likely() {
+    let answer = |texts: &[_]| hear(Home::example("en"), "unlock the front door", texts, None);
+    assert_eq!(answer(&[("yes please", 0.0)]), "front_door:unlock");
+    for rival in ["no thanks", "never mind", "yes later"] {
+        assert_ne!(answer(&[("yes please", 0.0), (rival, 0.0)]), "front_door:unlock", "{rival}");
+    }
+}
+
+#[test]
+fn names_that_no_dictionary_has_are_heard_in_both_languages() {
+    let rows = [
+        ("en", "Zorblat uplighter 2", "switch on the zorblat uplighter two"),
+        ("zh", "长虹音乐灯", "打开 长虹 音乐 灯"),
+    ];
+    for (language, name, said) in rows {
+        let text = format!("language = '{language}'\ndevices.own = {{ kind = 'light', names = ['{name}'] }}");
+        assert_eq!(hear(Home::parse("home.toml".as_ref(), &text).unwrap(), "", &[(said, 0.0)], None), "own:on");
+    }
+}
+
+#[test]
+fn hypotheses_that_mean_the_same_outvote_a_likelier_one_and_the_rescan_mends_word_boundaries() {
+    let recogniser = Recogniser::new(Arc::new(house()), Method::Held, 1.0);
+    let (spotter, home) = (&recogniser.spotter, &recogniser.home);
+    let meanings = |text: &str| spotter.spot_text(text).keywords.iter().map(|one| one.meaning(home)).collect::<Vec<_>>();
+    assert_eq!(meanings("kit chen blind open"), meanings("kitchen blind open"));
+    let [on, off, out] = ["kettle on", "kettle off", "kettle um off"].map(|text| spotter.spot_text(text));
+    let won = spotter.vote(&[(&on, 0.0), (&off, -0.2), (&out, -0.3)]);
+    assert_eq!(won.keywords.last().unwrap().units, ["off"]);
 }

@@ -63,7 +63,7 @@ fn nothing_is_allocated_after_start_up_and_gain_changes_nothing() {
     let word = |at: u8| Word {
         start: f32::from(at) / 4.0,
         end: f32::from(at + 1) / 4.0,
-        syllables: 2,
+        syllables: [0.5, 0.0, 0.0, 0.0, 0.0, 0.0],
         phones: 4,
         hash: 7,
         ..Word::default()

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use sayso::speech::Scores;
+use sayso::speech::acoustic::{AcousticModel, Inventory, Size, Stream};
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
 
@@ -33,6 +35,51 @@ fn the_forward_pass_agrees_with_the_reference_implementation() {
         let mean = errors.iter().sum::<f32>() / errors.len() as f32;
         assert!(mean < 0.4, "{size}: log-probabilities are off by {mean} on average");
     }
+}
+
+#[derive(serde::Deserialize)]
+struct AcousticReference {
+    size: String,
+    language: String,
+    /// The likeliest units of each step, with their log-probabilities less that of the best.
+    steps: Vec<Vec<(usize, f32)>>,
+}
+
+/// `scripts/acoustic_figures.py` makes the figures, from the weights in f32. The clip outlasts the attention's reach.
+#[test]
+fn the_streaming_models_agree_with_the_reference_implementation() {
+    let references: Vec<AcousticReference> = serde_json::from_str(include_str!("../audio/acoustic.json")).unwrap();
+    let mut sound = [recording("command"), recording("talk"), recording("unlock")].concat();
+    sound.resize(sound.len() + 3840, 0.0);
+    assert_eq!(references.len(), 4);
+    for AcousticReference { size, language, steps } in references {
+        let model = AcousticModel::shared(if size == "tiny" { Size::Tiny } else { Size::Base });
+        let inventory = if language == "en" { Inventory::English } else { Inventory::Mandarin };
+        let scores = Stream::new(model.clone(), inventory).with_chunk(8).hear(&sound, &mut model.workspace());
+        assert_eq!(scores.steps(), steps.len());
+        // Tones are smoothed on purpose.
+        let pairs = scores.rows().zip(&steps).flat_map(|(row, want)| want.iter().map(move |(unit, score)| (*unit, row[*unit], *score)));
+        let errors: Vec<f32> = pairs.filter(|(unit, ..)| *unit < 60).map(|(_, got, want)| (got - want).abs()).collect();
+        let mean = errors.iter().sum::<f32>() / errors.len() as f32;
+        let agreed = scores.rows().zip(&steps).filter(|(row, want)| row[want[0].0] == 0.0).count();
+        assert!(mean < 0.2 && agreed * 100 >= steps.len() * 95, "{size} {language}: off by {mean}, {agreed} steps agree");
+    }
+}
+
+#[test]
+fn the_streaming_model_keeps_no_memory_for_a_longer_stream() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        use sayso::speech::acoustic::{CHUNK, FRAME, LOOK_AHEAD, LOOK_BACK};
+        let model = AcousticModel::shared(Size::Tiny);
+        let (mut stream, mut workspace) = (Stream::new(model.clone(), Inventory::English), model.workspace());
+        let (chunk, mut scores) = (&recording("talk")[..LOOK_BACK + CHUNK * FRAME + LOOK_AHEAD], Scores::new(40));
+        let mut encode = || {
+            scores.forget(scores.steps());
+            stream.encode(chunk, &mut workspace, &mut scores);
+        };
+        encode();
+        assert_eq!(allocation_counter::measure(|| (0..70).for_each(|_| encode())).count_total, 0);
+    });
 }
 
 /// A checkpoint in f16 with one head, one layer and 300 tokens.

@@ -7,9 +7,9 @@ use std::path::Path;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::checksum::Checksum;
-use super::hub::{Hub, HubFault, Reply};
+use super::hub::{Hub, Reply};
 use super::pinned::Pinned;
-use super::{ModelError, io_error};
+use crate::speech::error::{HubFault, ModelError, io_error};
 
 const MAIN: &str = "main";
 /// The HTTP status for a range that starts past the end.

@@ -10,27 +10,13 @@ use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 use url::Url;
 
-use super::ModelError;
 use super::checksum::Checksum;
+use crate::speech::error::{HubFault, ModelError};
 
 /// Seconds without a byte after which a download has stalled, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives others.
 const STALL: u32 = 45;
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 const MAX_REDIRECTS: usize = 10;
-
-/// Why the hub gave no file.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each is explained by its message")]
-pub enum HubFault {
-    #[error("it answered with HTTP status {0}")]
-    Status(u16),
-    #[error("it redirects in a circle, or to no valid address")]
-    Redirect,
-    #[error("its answer is not valid HTTP")]
-    NotHttp,
-    #[error(transparent)]
-    Network(ureq::Error),
-}
 
 impl From<ureq::Error> for HubFault {
     fn from(error: ureq::Error) -> Self {

@@ -1,22 +1,16 @@
 //! Gets a Whisper checkpoint and keeps it as a compact int8 cache.
 
-mod archive;
-mod checkpoint;
 mod checksum;
 mod download;
 mod hub;
 mod pinned;
-mod prepare;
-mod shape;
 
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::archive::Archive;
-use self::checkpoint::{Checkpoint, WEIGHTS};
-pub use self::hub::HubFault;
-pub use self::shape::Shape;
+use super::error::{ModelError, io_error};
+use super::whisper::checkpoint::{Checkpoint, WEIGHTS};
+use super::whisper::{Archive, archive, prepare};
 
 /// The sizes that OpenAI publishes, each as `openai/whisper-<size>`.
 const SIZES: [&str; 12] = [
@@ -33,83 +27,6 @@ const SIZES: [&str; 12] = [
     "small.en",
     "medium.en",
 ];
-
-/// Why the speech model cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    /// The name is no size, folder or repository.
-    #[error("no model called `{0}`: give a size (tiny, base, small), a folder that exists, or `hf:owner/name`")]
-    Unknown(String),
-    /// `HF_ENDPOINT` is no address. It is not quoted, since it may hold a password.
-    #[error("HF_ENDPOINT must look like https://host or https://user:password@host, with the login percent-encoded")]
-    Endpoint,
-    /// The hub did not deliver a file.
-    #[error("cannot download {what}: {cause}. Set HF_ENDPOINT to use a mirror, or name a folder with --model")]
-    Download {
-        /// The file, and where from.
-        what: String,
-        /// What went wrong.
-        cause: HubFault,
-    },
-    /// A download is not the file that it should be.
-    #[error("{0} has the wrong checksum, so it was discarded. Try again, or set HF_ENDPOINT to another mirror")]
-    Checksum(String),
-    /// A download stopped part of the way.
-    #[error("the download of {what} was cut off after {received} bytes ({cause}); try again")]
-    CutOff {
-        /// The file, and where from.
-        what: String,
-        /// Bytes that arrived.
-        received: u64,
-        /// What went wrong.
-        cause: io::Error,
-    },
-    /// A file of the checkpoint is not what Whisper's should be.
-    #[error("{file} of the Whisper checkpoint is not usable: {cause}")]
-    Checkpoint {
-        /// The file's name.
-        file: &'static str,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// The cache does not hold what was written to it.
-    #[error("the model cache {} is damaged: {cause}. Run `sayso model` to prepare it again", path.display())]
-    Damaged {
-        /// The cache file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// The model was not trained on the home's language.
-    #[error("this Whisper model does not know the language `{0}`")]
-    Language(String),
-    /// There is nowhere to keep the cache.
-    #[error("no folder for the model cache: set SAYSO_CACHE or HOME")]
-    NoCacheFolder,
-    /// A file could not be read or written.
-    #[error("{}: {cause}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What went wrong.
-        cause: io::Error,
-    },
-}
-
-impl ModelError {
-    /// Whether the folder or the repository has no such file.
-    fn is_missing_file(&self) -> bool {
-        match self {
-            Self::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
-            other => matches!(other, Self::Download { cause: HubFault::Status(404), .. }),
-        }
-    }
-}
-
-fn io_error(path: &Path) -> impl FnOnce(io::Error) -> ModelError {
-    let path = path.to_owned();
-    move |cause| ModelError::Io { path, cause }
-}
 
 #[derive(Debug, Clone)]
 enum Source {
@@ -178,7 +95,8 @@ impl Model {
         Archive::open(&self.cache)
     }
 
-    fn is_prepared(&self) -> bool {
+    /// Whether it can be opened with no download and no preparation.
+    pub fn is_prepared(&self) -> bool {
         let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
         match (&self.source, modified(&self.cache)) {
             (Source::Folder(folder), Some(cached)) => {

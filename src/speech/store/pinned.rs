@@ -1,6 +1,6 @@
 //! The revisions and checksums of the sizes that Sayso uses by default.
 
-use super::checkpoint::{CONFIG, GENERATION, TOKENIZER, VOCABULARY, WEIGHTS};
+use crate::speech::whisper::checkpoint::{CONFIG, GENERATION, TOKENIZER, VOCABULARY, WEIGHTS};
 use super::checksum::Checksum;
 
 /// A repository at one commit, with the SHA-256 of its files.

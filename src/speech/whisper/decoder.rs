@@ -3,14 +3,14 @@
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::attention::{HEAD, Memory};
-use super::block::{Attention, FeedForward, Scratch};
-use super::linear::{Embeddings, Kernel, LayerNorm, Multiplier, add};
+use super::embeddings::Embeddings;
 use super::search::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
-use crate::speech::store::{Archive, ModelError, Shape};
+use super::{Archive, Shape, silence};
+use crate::speech::ModelError;
+use crate::speech::layers::{Attention, FeedForward, HEAD, LayerNorm, Memory, Multiplier, Scratch, add};
 
 /// Every step of the longest search at full width.
-const MAX_NODES: usize = MAX_TOKENS * MAX_ROWS;
+pub const MAX_NODES: usize = MAX_TOKENS * MAX_ROWS;
 
 struct Layer {
     own: Attention,
@@ -26,14 +26,10 @@ pub struct Decoder {
     positions: Vec<f32>,
     layers: Vec<Layer>,
     norm: LayerNorm,
-    alignment_heads: Vec<(usize, usize)>,
-    frames: usize,
     /// The parent and depth of each node.
     nodes: Vec<(Option<Node>, usize)>,
     /// `[MAX_NODES, width]`
     states: Vec<f32>,
-    /// Where each node looked, summed over the alignment heads: `[MAX_NODES, frames]`
-    gaze: Vec<f32>,
     logits: Vec<f32>,
     scores: Vec<f32>,
     scratch: Scratch,
@@ -42,7 +38,6 @@ pub struct Decoder {
 impl Decoder {
     pub fn load(
         archive: &Archive,
-        kernel: &Kernel,
         shape: &Shape,
         ids: &[u32],
         max_frames: usize,
@@ -50,34 +45,36 @@ impl Decoder {
         let layer = |index| {
             let name = format!("decoder.layers.{index}");
             Ok(Layer {
-                own: Attention::load(archive, kernel, &format!("{name}.self_attn"), shape.width)?,
-                cross: Attention::load(archive, kernel, &format!("{name}.encoder_attn"), shape.width)?,
-                feed_forward: FeedForward::load(archive, kernel, &name, shape.width)?,
+                own: Attention::load(archive, &format!("{name}.self_attn"), shape.width)?,
+                cross: Attention::load(archive, &format!("{name}.encoder_attn"), shape.width)?,
+                feed_forward: FeedForward::load(archive, &name, shape.width)?,
                 history: vec![0.0; MAX_NODES * 2 * shape.width],
-                audio: Memory::new(max_frames, shape.width),
+                audio: silence::memory(max_frames, shape.width),
             })
         };
         Ok(Self {
             layers: (0..shape.decoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
             positions: archive.read_exactly("decoder.embed_positions.weight", 448 * shape.width)?,
             norm: LayerNorm::load(archive, "decoder.layer_norm", shape.width)?,
-            alignment_heads: shape.alignment_heads.clone(),
-            frames: 0,
             nodes: Vec::with_capacity(MAX_NODES),
             states: vec![0.0; MAX_NODES * shape.width],
-            gaze: vec![0.0; MAX_NODES * max_frames],
             logits: vec![0.0; MAX_ROWS * ids.len()],
-            scores: Memory::new(max_frames, shape.width).scratch(),
+            scores: silence::memory(max_frames, shape.width).scratch(),
             scratch: Scratch::new(MAX_ROWS, shape.width),
-            embeddings: Embeddings::load(archive, kernel, ids, shape.width)?,
+            embeddings: Embeddings::load(archive, ids, shape.width)?,
         })
     }
 
     /// Makes `ids` the tokens that it scores.
-    pub fn choose_among(&mut self, archive: &Archive, kernel: &Kernel, ids: &[u32]) -> Result<(), ModelError> {
-        self.embeddings = Embeddings::load(archive, kernel, ids, self.scratch.width)?;
+    pub fn choose_among(&mut self, archive: &Archive, ids: &[u32]) -> Result<(), ModelError> {
+        self.embeddings = Embeddings::load(archive, ids, self.scratch.width)?;
         self.logits.resize(MAX_ROWS * ids.len(), 0.0);
         Ok(())
+    }
+
+    /// Forgets all but the first so many nodes.
+    pub fn keep(&mut self, nodes: usize) {
+        self.nodes.truncate(nodes);
     }
 
     pub fn multiply_adds(&self) -> u64 {
@@ -96,24 +93,14 @@ impl Decoder {
         for (layer, silence) in self.layers.iter_mut().zip(silence) {
             let keys_and_values = encoded.apply(&layer.cross.key_value, buffer);
             watch(keys_and_values);
-            layer.audio.fill(keys_and_values, silence);
-            self.frames = keys_and_values.len() / (2 * self.scratch.width);
+            silence::fill(&mut layer.audio, self.scratch.width, keys_and_values, silence);
         }
-    }
-
-    /// How much `node` attended to each frame while it predicted the next token.
-    pub fn gaze(&self, node: Node) -> &[f32] {
-        &self.gaze[node * self.frames..][..self.frames]
     }
 }
 
 impl TokenTree for Decoder {
-    fn clear(&mut self) {
-        self.nodes.clear();
-    }
-
     fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node {
-        let (first, width, frames) = (self.nodes.len(), self.scratch.width, self.frames);
+        let (first, width) = (self.nodes.len(), self.scratch.width);
         for (row, &(parent, token)) in tokens.iter().enumerate() {
             self.nodes.push((parent, parent.map_or(0, |parent| self.nodes[parent].1 + 1)));
             let state = &mut self.states[(first + row) * width..][..width];
@@ -122,9 +109,7 @@ impl TokenTree for Decoder {
         }
         let scratch = &mut self.scratch;
         let state = &mut self.states[first * width..self.nodes.len() * width];
-        let gaze = &mut self.gaze[first * frames..self.nodes.len() * frames];
-        gaze.fill(0.0);
-        for (index, layer) in self.layers.iter_mut().enumerate() {
+        for layer in &mut self.layers {
             layer.own.begin(state, scratch);
             scratch.multiplier.apply(&layer.own.key_value, &mut layer.history[first * 2 * width..]);
             for row in 0..tokens.len() {
@@ -139,11 +124,6 @@ impl TokenTree for Decoder {
                 &scratch.queries[..state.len()],
                 &mut self.scores,
                 &mut scratch.narrow,
-                |head, row, weights| {
-                    if self.alignment_heads.contains(&(index, head)) {
-                        add(&mut gaze[row * frames..], weights);
-                    }
-                },
             );
             layer.cross.end(state, scratch);
             layer.feed_forward.apply(state, scratch);

@@ -1,32 +1,37 @@
-//! Whisper in int8, made light enough for a small board.
+//! Whisper in int8, made light enough for a small board. It is the second opinion on an utterance.
 //!
-//! Only the speech is encoded: stored keys and values of silence stand for the rest of the 30 s
-//! window. The search is held to a [`Constraint`] beside a free path. A phrase at the start is a score.
+//! Only the speech is encoded: stored keys and values of silence stand for the rest of the 30 s window. On that one
+//! encoding it scores given texts, and searches for its own, held to a [`Constraint`] beside a free path.
 
-mod attention;
-mod block;
+pub(super) mod archive;
+pub(super) mod checkpoint;
+mod constraint;
 mod decoder;
+mod embeddings;
 mod encoder;
-mod linear;
+pub(super) mod prepare;
+mod rescoring;
 mod search;
-pub(super) mod survey;
-mod timing;
-pub(super) mod vocabulary;
+mod shape;
+mod silence;
+mod survey;
+mod vocabulary;
 
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
+pub use self::archive::Archive;
+pub use self::constraint::{Constraint, Ending};
 use self::decoder::Decoder;
 use self::encoder::Encoder;
-use self::linear::Kernel;
-use self::search::{BEAMS, Goal, MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
+pub use self::rescoring::TextScore;
+use self::rescoring::Speller;
+use self::search::{MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
+pub use self::shape::Shape;
 use self::vocabulary::{Selection, Vocabulary};
+use super::ModelError;
 use super::mel::HOP;
-use super::store::{Archive, ModelError, Shape};
-use super::{Constraint, Lead, NBest, Opening, Recogniser, Unconstrained};
 use crate::audio::MAX_UTTERANCE;
-
-pub(super) use self::attention::HEAD;
 
 /// Encoder frames in the 30 s that Whisper was trained on.
 const FULL_WINDOW: usize = 1500;
@@ -34,19 +39,13 @@ const FULL_WINDOW: usize = 1500;
 const FRAME: usize = 2 * HOP;
 /// Frames of real padding between the speech and the stored silence.
 const PADDING: usize = 8;
-/// The most tokens that an opening phrase may take.
-const MAX_OPENING: usize = 16;
 
-/// The name of the int8 kernel that this processor runs.
-pub fn kernel_name() -> String {
-    Kernel::new().kernel_name().to_owned()
-}
-
-/// The recogniser, with all its working memory.
+/// The model, with all its working memory.
 pub struct Whisper {
     encoder: Encoder,
     decoder: Decoder,
     vocabulary: Vocabulary,
+    speller: Speller,
     /// Stored keys and values of each encoder layer, then of each decoder layer's cross-attention.
     silence: Vec<Vec<f32>>,
     shape: Shape,
@@ -67,18 +66,19 @@ impl Whisper {
         for (layer, silence) in whisper.silence.iter_mut().enumerate() {
             *silence = whisper.archive.read_exactly(
                 &format!("silence.{layer}"),
-                attention::silence_positions().count() * 2 * whisper.shape.width,
+                silence::positions().count() * 2 * whisper.shape.width,
             )?;
         }
         Ok(whisper)
     }
 
     fn without_silence(archive: Archive, selection: Selection, max_frames: usize) -> Result<Self, ModelError> {
-        let (kernel, shape) = (Kernel::new(), archive.shape()?);
+        let shape = archive.shape()?;
         let vocabulary = Vocabulary::load(&archive, &shape, selection)?;
         Ok(Self {
-            encoder: Encoder::load(&archive, &kernel, &shape, max_frames)?,
-            decoder: Decoder::load(&archive, &kernel, &shape, &vocabulary.ids, max_frames)?,
+            encoder: Encoder::load(&archive, &shape, max_frames)?,
+            decoder: Decoder::load(&archive, &shape, &vocabulary.ids, max_frames)?,
+            speller: Speller::new(&vocabulary),
             vocabulary,
             silence: vec![Vec::new(); shape.encoder_layers + shape.decoder_layers],
             shape,
@@ -121,7 +121,7 @@ impl Whisper {
 
     /// Feeds the prompt and `lead` as nodes 0, 1, 2 and so on, and returns the last.
     fn begin(&mut self, lead: &[u32]) -> Node {
-        self.decoder.clear();
+        self.decoder.keep(0);
         let tokens = self.prompt.iter().chain(lead).enumerate();
         let tokens: Vec<_> = tokens.map(|(node, token)| (node.checked_sub(1), *token)).collect();
         for batch in tokens.chunks(MAX_ROWS) {
@@ -130,80 +130,45 @@ impl Whisper {
         tokens.len() - 1
     }
 
-    fn timed(&self, path: &Path, root: Node) -> super::Hypothesis {
-        // The prompt's last but one token looks at what precedes the speech; the lead's nodes follow it.
-        let before = self.prompt.len() - 2..root;
-        let nodes = before.clone().chain(path.steps.iter().map(|step| step.from));
-        let mut starts = timing::align(&nodes.map(|node| self.decoder.gaze(node)).collect::<Vec<_>>());
-        starts.iter_mut().for_each(|start| *start = start.saturating_add_signed(-timing::lag(&self.shape)));
-        timing::into_words(path, &starts[before.len()..], self.frames - PADDING, &self.vocabulary)
-    }
-}
-
-impl Recogniser for Whisper {
-    fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
+    /// Makes `words`, in lower case, the ones that it must spell well however rare they are.
+    pub fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
         let vocabulary = Vocabulary::load(&self.archive, &self.shape, Selection::For(&self.language, words))?;
-        self.decoder.choose_among(&self.archive, &Kernel::new(), &vocabulary.ids)?;
-        self.vocabulary = vocabulary;
+        self.decoder.choose_among(&self.archive, &vocabulary.ids)?;
+        (self.speller, self.vocabulary) = (Speller::new(&vocabulary), vocabulary);
         self.set_language(&self.language.clone())
     }
 
-    fn multiply_adds(&self) -> u64 {
+    /// The work that it has done so far.
+    pub fn multiply_adds(&self) -> u64 {
         self.encoder.scratch.multiply_adds() + self.decoder.multiply_adds()
     }
 
-    fn listen(&mut self, samples: &[f32]) {
+    /// Encodes `samples`, for the methods below. Returns the probability that they hold no speech.
+    pub fn listen(&mut self, samples: &[f32]) -> f32 {
         self.encode(samples, (samples.len().div_ceil(FRAME) + PADDING).min(self.max_frames), |_| {});
+        self.begin(&[]);
+        Softmax::new_mut(self.decoder.logits(&[0])).dispatch()[self.vocabulary.control(self.shape.no_speech) as usize]
     }
 
-    fn opening<C: Constraint>(&mut self, phrase: &C, floor: f32) -> Option<Opening> {
-        let root = self.begin(&[]);
-        let found = search(&mut self.decoder, &self.vocabulary, phrase, root, MAX_OPENING, Goal::Opening { floor });
-        let best = found.held.first().filter(|path| path.score >= floor)?;
-        Some(Opening { score: best.score, tokens: best.steps.iter().map(|step| step.token).collect() })
+    /// How well each text fits the sound, in one teacher-forced pass.
+    pub fn rescore(&mut self, texts: &[String]) -> Vec<TextScore> {
+        let root = self.prompt.len() - 1;
+        self.decoder.keep(root + 1);
+        self.speller.rescore(&mut self.decoder, root, texts)
     }
 
-    fn ends_after(&mut self, opening: &Opening) -> bool {
-        let root = self.begin(&opening.tokens);
-        let found = search(
-            &mut self.decoder,
-            &self.vocabulary,
-            &Unconstrained,
-            root,
-            3,
-            Goal::Sentence { at_least: 0, beams: 0 },
-        );
-        let is_spoken = |token| String::from_utf8_lossy(self.vocabulary.bytes(token)).contains(char::is_alphanumeric);
-        let ends = found.free.steps.last().is_some_and(|step| step.token == self.vocabulary.end());
-        ends && !found.free.steps.iter().any(|step| is_spoken(step.token))
-    }
-
-    fn transcribe<C: Constraint>(&mut self, words: &C, lead: Lead, is_thorough: bool) -> NBest {
-        let (root, at_least) = match lead {
-            Lead::None => (self.begin(&[]), 0),
-            Lead::Perhaps(opening) => (self.begin(&opening.tokens), 0),
-            // A comma, and a word.
-            Lead::Before(opening) => (self.begin(&opening.tokens), 2),
-        };
-        let no_speech = Softmax::new_mut(self.decoder.logits(&[0])).dispatch()
-            [self.vocabulary.control(self.shape.no_speech) as usize];
+    /// The free transcript, and then the best few that obey `words`.
+    pub fn transcribe(&mut self, words: &impl Constraint) -> Vec<String> {
+        let root = self.prompt.len() - 1;
+        self.decoder.keep(root + 1);
         // Nobody says more than a token in 60 ms, even in characters that take three.
         let max_steps = (self.frames / 3 + 4).min(MAX_TOKENS - root - 2);
-        let found = search(
-            &mut self.decoder,
-            &self.vocabulary,
-            words,
-            root,
-            max_steps,
-            Goal::Sentence { at_least, beams: BEAMS[usize::from(is_thorough)] },
-        );
-        NBest {
-            // Whisper repeats itself only where it has lost the sound.
-            held: found.held.iter().filter(|path| !path.has_looped()).map(|path| self.timed(path, root)).collect(),
-            free: self.timed(&found.free, root),
-            free_loops: found.free.loops(),
-            no_speech,
-            mean_token_score: found.free.score / found.free.steps.len() as f32,
-        }
+        let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps);
+        let text = |path: &Path| {
+            let bytes: Vec<u8> = path.steps.iter().flat_map(|step| self.vocabulary.bytes(step.token)).copied().collect();
+            String::from_utf8_lossy(&bytes).into_owned()
+        };
+        // Whisper repeats itself only where it has lost the sound.
+        [&found.free].into_iter().chain(&found.held).filter(|path| !path.has_looped()).map(text).collect()
     }
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use rten_simd::SimdOp;
 use rten_vecmath::MaxNum;
 
+use super::Constraint;
 use super::vocabulary::Vocabulary;
-use crate::speech::Constraint;
 
-/// Held beams in a quick search and in a thorough one. With the free path they fill one and two tiles of the kernel.
-pub const BEAMS: [usize; 2] = [5, 11];
-/// The held beams and the free path.
-pub const MAX_ROWS: usize = BEAMS[1] + 1;
+/// Held beams. With the free path they fill one tile of the kernel.
+const BEAMS: usize = 5;
+/// The most tokens that are fed at once.
+pub const MAX_ROWS: usize = 12;
 /// The most continuations that one beam offers.
 const WAYS_ON: usize = 20;
 /// The longest path, prompt included.
@@ -21,7 +21,7 @@ const BEAM_WIDTH: f32 = 12.0;
 /// A finished reading this far behind the best one would have no say in any vote.
 const N_BEST_WIDTH: f32 = 5.0;
 /// Once the free path has ended, so does a beam this far behind a finished reading: one that has yet to spell as much,
-/// and in a quick search, one that could only add words.
+/// and one that could only add words.
 const LAGGING_WIDTH: f32 = 6.0;
 const ADDING_WIDTH: f32 = 0.5;
 /// A held text shorter than this share of the free one has left out some of the speech.
@@ -40,8 +40,6 @@ pub type Node = usize;
 
 /// A model that predicts the next token of any path through a tree of tokens.
 pub trait TokenTree {
-    /// Forgets every node.
-    fn clear(&mut self);
     /// Adds up to [`MAX_ROWS`] tokens under the given parents. They get consecutive nodes; returns the first.
     fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node;
     /// What follows each node, of shape `[nodes, vocabulary]`.
@@ -100,15 +98,6 @@ fn ends_in_loop(steps: &[Step]) -> bool {
     })
 }
 
-/// When a held path is finished.
-#[derive(Clone, Copy)]
-pub enum Goal {
-    /// As soon as the constraint is met, whatever follows. Paths under `floor` are dropped; there is no free path.
-    Opening { floor: f32 },
-    /// At the end of the text, which has `at_least` so many tokens.
-    Sentence { at_least: usize, beams: usize },
-}
-
 pub struct Found {
     /// Best first.
     pub held: Vec<Path>,
@@ -128,18 +117,15 @@ pub fn search<C: Constraint>(
     constraint: &C,
     root: Node,
     max_steps: usize,
-    goal: Goal,
 ) -> Found {
     let mut beams = vec![Beam { path: Path::default(), state: constraint.start(), node: root }];
     let mut finished: Vec<(u64, Path)> = Vec::new();
     let mut free = Path::default();
-    let mut free_node = matches!(goal, Goal::Sentence { .. }).then_some(root);
+    let mut free_node = Some(root);
     let mut shortlist = Vec::new();
-    let most = if let Goal::Sentence { beams, .. } = goal { beams } else { BEAMS[0] };
-    let mut next = Vec::with_capacity(most * WAYS_ON);
-    let reach = if let Goal::Opening { floor } = goal { -floor } else { TOKEN_WIDTH };
+    let mut next = Vec::with_capacity(BEAMS * WAYS_ON);
 
-    for taken in 0..max_steps {
+    for _ in 0..max_steps {
         let mut nodes: heapless::Vec<Node, MAX_ROWS> = heapless::Vec::new();
         for node in beams.iter().map(|beam| beam.node).chain(free_node) {
             index_of(&mut nodes, node);
@@ -147,10 +133,7 @@ pub fn search<C: Constraint>(
         let logits = tree.logits(&nodes);
         let size = logits.len() / nodes.len();
         let mut free_next = None;
-        for (&node, logits) in nodes.iter().zip(logits.chunks_exact_mut(size)) {
-            if matches!(goal, Goal::Sentence { at_least, .. } if taken < at_least) {
-                logits[vocabulary.end() as usize] = -1e4;
-            }
+        for (&node, logits) in nodes.iter().zip(logits.chunks_exact(size)) {
             let scores = Scores::new(logits, vocabulary, node);
             if free_node == Some(node) {
                 let step = scores.best();
@@ -158,8 +141,8 @@ pub fn search<C: Constraint>(
                 free_next = (step.token != vocabulary.end() && !free.loops()).then_some((Some(node), step.token));
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
-                extend(beam, &scores, constraint, reach, &mut shortlist, &mut next);
-                if let (Goal::Sentence { .. }, Some(ending)) = (goal, constraint.finish(&beam.state)) {
+                extend(beam, &scores, constraint, &mut shortlist, &mut next);
+                if let Some(ending) = constraint.finish(&beam.state) {
                     let mut path = beam.path.then(scores.step(vocabulary.end()));
                     path.score += ending.favour - constraint.favour(&beam.state);
                     merge(&mut finished, ending.key, path);
@@ -167,31 +150,18 @@ pub fn search<C: Constraint>(
             }
         }
 
-        let floor = match goal {
-            Goal::Sentence { .. } => {
-                // Both paths spell the same sound. Without this, favour would pay for saying everything twice.
-                next.retain(|(_, path)| {
-                    free_next.is_some() || path.length <= free.length + free.length / 6 + SPARE_BYTES
-                });
-                free.score - HOPELESS
-            }
-            Goal::Opening { floor } => {
-                next.retain(|(state, path)| {
-                    constraint.finish(state).map(|ending| merge(&mut finished, ending.key, path.clone())).is_none()
-                });
-                floor
-            }
-        };
+        // Both paths spell the same sound. Without this, favour would pay for saying everything twice.
+        next.retain(|(_, path)| free_next.is_some() || path.length <= free.length + free.length / 6 + SPARE_BYTES);
         // Stopping early is cheap, so a text that leaves much of the speech out must not crowd out those that go on.
         if !free.loops() && (!next.is_empty() || finished.iter().any(|(_, path)| path.covers(&free))) {
             finished.retain(|(_, path)| path.covers(&free));
         }
         if free_next.is_none() {
-            let (best, is_patient) = (best_score(&finished), most > BEAMS[0] || matches!(goal, Goal::Opening { .. }));
-            let lags = |path: &Path| is_patient || path.length + 1 < free.length;
+            let best = best_score(&finished);
+            let lags = |path: &Path| path.length + 1 < free.length;
             next.retain(|(_, path)| path.score >= best - if lags(path) { LAGGING_WIDTH } else { ADDING_WIDTH });
         }
-        keep_best(&mut next, floor, BEAM_WIDTH, most);
+        keep_best(&mut next, free.score - HOPELESS, BEAM_WIDTH, BEAMS);
 
         let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
         let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));
@@ -206,7 +176,7 @@ pub fn search<C: Constraint>(
         beams.clear();
         beams.extend(next.drain(..).zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }));
     }
-    keep_best(&mut finished, f32::MIN, N_BEST_WIDTH, BEAMS[0]);
+    keep_best(&mut finished, f32::MIN, N_BEST_WIDTH, BEAMS);
     Found { held: finished.into_iter().map(|(_, path)| path).collect(), free }
 }
 
@@ -253,18 +223,17 @@ fn tokens_within(logits: &[f32], band: Range<f32>) -> impl Iterator<Item = u32> 
         .map(|(_, token)| token)
 }
 
-/// Adds the best few ways in which the constraint lets `beam` go on. Tokens `reach` behind the best are not tried.
+/// Adds the best few ways in which the constraint lets `beam` go on.
 fn extend<C: Constraint>(
     beam: &Beam<C::State>,
     scores: &Scores,
     constraint: &C,
-    reach: f32,
     shortlist: &mut Vec<u32>,
     next: &mut Vec<(C::State, Path)>,
 ) {
     // The likeliest tokens are tried first, in bands, so that the rest are seldom even listed.
     let (vocabulary, mut ceiling, mut taken) = (scores.vocabulary, f32::MAX, 0);
-    for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH, reach] {
+    for band in [TOKEN_WIDTH / 2.0, TOKEN_WIDTH] {
         let to_logit = |score: f32| score - beam.path.score + scores.log_total;
         let floor = (scores.best - band).max(to_logit(best_score(next) - BEAM_WIDTH));
         if floor >= ceiling {
@@ -322,7 +291,7 @@ fn index_of<T: PartialEq>(items: &mut heapless::Vec<T, MAX_ROWS>, item: T) -> us
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::speech::Ending;
+    use crate::speech::whisper::Ending;
 
     const TOKENS: [&str; 5] = [" fan", " Fan", " van", " on", " off"];
 
@@ -334,8 +303,6 @@ mod tests {
     }
 
     impl TokenTree for Table {
-        fn clear(&mut self) {}
-
         fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node {
             let first = self.depths.len();
             for (parent, _) in tokens {
@@ -370,9 +337,9 @@ mod tests {
         }
     }
 
-    fn run(rows: &[[f32; 6]], sentences: &'static [&'static str], goal: Goal) -> Found {
+    fn run(rows: &[[f32; 6]], sentences: &'static [&'static str]) -> Found {
         let mut table = Table { rows: rows.to_vec(), depths: vec![0], logits: Vec::new() };
-        search(&mut table, &Vocabulary::of(&TOKENS), &Sentences(sentences), 0, 20, goal)
+        search(&mut table, &Vocabulary::of(&TOKENS), &Sentences(sentences), 0, 20)
     }
 
     fn text(path: &Path) -> String {
@@ -383,22 +350,15 @@ mod tests {
 
     #[test]
     fn held_readings_pool_their_spellings_while_the_free_path_goes_its_own_way() {
-        let found = run(&VAN_ON, &[" fan on", " fan off"], Goal::Sentence { at_least: 0, beams: 5 });
+        let found = run(&VAN_ON, &[" fan on", " fan off"]);
         assert_eq!(text(&found.free), " van on");
         assert_eq!(found.held.iter().map(text).collect::<Vec<_>>(), [" fan on", " fan off"]);
         assert!((found.held[0].score.exp() - 0.4 * 0.75).abs() < 1e-3);
     }
 
     #[test]
-    fn an_opening_needs_no_end_and_is_dropped_under_its_floor() {
-        let found = run(&VAN_ON, &[" fan"], Goal::Opening { floor: -5.0 });
-        assert!((found.held[0].score.exp() - 0.4).abs() < 1e-3);
-        assert!(run(&VAN_ON, &[" fan off"], Goal::Opening { floor: -0.5 }).held.is_empty());
-    }
-
-    #[test]
     fn a_free_path_that_repeats_itself_is_cut_off() {
-        let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"], Goal::Sentence { at_least: 0, beams: 5 });
+        let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"]);
         assert!(found.free.loops() && found.free.steps.len() < 10);
     }
 

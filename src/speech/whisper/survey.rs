@@ -3,12 +3,11 @@
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::attention::silence_positions;
 use super::search::{MAX_ROWS, TokenTree};
 use super::vocabulary::COMMON_TOKENS;
 use super::vocabulary::Selection;
-use super::{FULL_WINDOW, Whisper};
-use crate::speech::store::{Archive, ModelError};
+use super::{Archive, FULL_WINDOW, Whisper, silence};
+use crate::speech::ModelError;
 
 /// The model makes up this many batches of texts, each of this many tokens.
 const BATCHES: usize = 6;
@@ -27,7 +26,7 @@ impl Survey {
         let row = 2 * whisper.shape.width;
         let mut silence = Vec::new();
         whisper.encode(&[], FULL_WINDOW, |rows| {
-            silence.push(silence_positions().flat_map(|at| &rows[at * row..][..row]).copied().collect())
+            silence.push(silence::positions().flat_map(|at| &rows[at * row..][..row]).copied().collect())
         });
         Ok(Self { whisper, silence })
     }

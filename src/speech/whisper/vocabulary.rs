@@ -6,7 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::speech::store::{Archive, ModelError, Shape};
+use super::{Archive, Shape};
+use crate::speech::ModelError;
 
 /// How many of a language's commonest tokens are kept.
 pub const COMMON_TOKENS: usize = 4000;

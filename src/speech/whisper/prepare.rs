@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::archive::{SHAPE, Writer};
 use super::checkpoint::Checkpoint;
-use super::{Archive, ModelError, io_error};
-use crate::speech::whisper::survey::Survey;
-use crate::speech::whisper::{HEAD, vocabulary};
+use super::survey::Survey;
+use super::{Archive, vocabulary};
+use crate::speech::error::{ModelError, io_error};
+use crate::speech::layers::HEAD;
 
 /// Weights take seven bits: x86 kernels without VNNI saturate on eight, and every board then computes the same.
 const LIMIT: f32 = 63.0;

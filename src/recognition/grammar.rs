@@ -1,12 +1,13 @@
-//! The constraint that holds the recogniser to a set of phrases, in any order and any spelling.
+//! The constraint that holds Whisper's search to the home's phrases, in any order and any spelling.
 
 use foldhash::HashMap;
 
 use super::prior::{Banked, favour, slots};
-use super::segment::{matches_by_sound, toneless};
 use crate::home::{Entry, Home, Origin, Sense};
 use crate::language::{Character, Language, Pronouncer, Role};
-use crate::speech::{Constraint, Ending, extend_hash};
+use crate::speech::extend_hash;
+use crate::speech::whisper::{Constraint, Ending};
+use crate::spotting::{matches_by_sound, toneless};
 
 type NodeId = u32;
 const ROOT: NodeId = 0;
@@ -21,8 +22,6 @@ pub struct Grammar {
     /// Homophones can lead from one node to several.
     edges: HashMap<(NodeId, u64), Vec<NodeId>>,
     nodes: Vec<Node>,
-    /// Whether another phrase may follow the first.
-    repeats: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,7 +61,7 @@ fn syllable_label(syllable: &str) -> u64 {
 impl Grammar {
     /// Any sequence of the words that matter in this home. The free path carries all the others.
     pub fn of_home(home: &Home) -> Self {
-        let mut grammar = Self::new(&home.language, true);
+        let mut grammar = Self { language: home.language.clone(), edges: HashMap::default(), nodes: vec![Node::default()] };
         let usable = |sense: &Sense| {
             home.devices().map(|id| &home[id]).any(|device| match sense {
                 Sense::Operation(operation) => device.kind.operations().contains(operation),
@@ -93,31 +92,6 @@ impl Grammar {
         let digits = ('0'..='9').map(String::from);
         home.language.numbers.words().cloned().chain(digits).for_each(|word| grammar.add(&[word], false, 0.0, 0));
         grammar
-    }
-
-    /// Just this phrase.
-    pub fn of_phrase(language: &Language, phrase: &str) -> Self {
-        let mut grammar = Self::new(language, false);
-        grammar.add_phrase("", phrase);
-        grammar
-    }
-
-    /// This phrase, after a greeting: "hey computer".
-    pub fn of_greeted(language: &Language, phrase: &str) -> Self {
-        let mut grammar = Self::new(language, false);
-        language.common.greetings.iter().for_each(|greeting| grammar.add_phrase(greeting, phrase));
-        grammar
-    }
-
-    /// The phrase may be spelt as one word.
-    fn add_phrase(&mut self, lead: &str, phrase: &str) {
-        let (lead, units) = (self.language.fold(lead), self.language.fold(phrase));
-        self.add(&[&lead[..], &units].concat(), true, 0.0, 0);
-        self.add(&[lead, vec![units.concat()]].concat(), true, 0.0, 0);
-    }
-
-    fn new(language: &Language, repeats: bool) -> Self {
-        Self { language: language.clone(), edges: HashMap::default(), nodes: vec![Node::default()], repeats }
     }
 
     fn add(&mut self, units: &[String], by_sound: bool, favour: f32, slots: u64) {
@@ -175,7 +149,7 @@ impl Grammar {
         for (node, banked) in from {
             for &child in labels.iter().filter_map(|label| self.edges.get(&(node, *label))).flatten() {
                 let Node { phrase, slots, .. } = self.nodes[child as usize];
-                let restart = phrase.filter(|_| self.repeats).map(|favour| (ROOT, banked.and(child, favour, slots)));
+                let restart = phrase.map(|favour| (ROOT, banked.and(child, favour, slots)));
                 for (node, banked) in restart.into_iter().chain([(child, banked)]) {
                     match position.nodes.binary_search_by_key(&node, |(known, _)| *known) {
                         Ok(at) if banked > position.nodes[at].1 => position.nodes[at].1 = banked,
@@ -263,10 +237,7 @@ impl Constraint for Grammar {
                 Err(_) => {}
             }
         }
-        // In a lone phrase, tokens that say nothing would fill the beam. One may follow a word: "Hey, house".
-        let ends_word = matches!((state.last, position.last), (Character::Letter | Character::Han, Character::Gap(_)));
-        let says_more = self.repeats || ends_word || position.said != state.said || !position.pending.is_empty();
-        (says_more && self.can_finish_character(&position)).then_some(position)
+        self.can_finish_character(&position).then_some(position)
     }
 
     fn favour(&self, state: &Position) -> f32 {
@@ -280,10 +251,8 @@ impl Constraint for Grammar {
     fn finish(&self, state: &Position) -> Option<Ending> {
         let mut position = state.clone();
         self.take_written(&mut position, ' ').filter(|()| position.pending.is_empty())?;
-        let is_end =
-            |node: NodeId| if self.repeats { node == ROOT } else { self.nodes[node as usize].phrase.is_some() };
-        let (_, Banked { favour, .. }) = *position.nodes.iter().find(|(node, _)| is_end(*node))?;
-        Some(Ending { key: if self.repeats { position.said } else { 0 }, favour })
+        let (_, Banked { favour, .. }) = *position.nodes.iter().find(|(node, _)| *node == ROOT)?;
+        Some(Ending { key: position.said, favour })
     }
 }
 

@@ -1,10 +1,10 @@
-//! The parts that encoder and decoder layers share.
+//! The two halves of a transformer layer.
 
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Gelu;
 
-use super::linear::{Kernel, LayerNorm, Linear, Multiplier, add};
-use crate::speech::store::{Archive, ModelError};
+use super::Tensors;
+use super::linear::{LayerNorm, Linear, Multiplier, add};
 
 /// Working memory for up to a fixed number of rows.
 pub struct Scratch {
@@ -47,16 +47,16 @@ pub struct Attention {
 }
 
 impl Attention {
-    pub fn load(archive: &Archive, kernel: &Kernel, name: &str, width: usize) -> Result<Self, ModelError> {
+    pub fn load<T: Tensors>(tensors: &T, name: &str, width: usize) -> Result<Self, T::Error> {
         Ok(Self {
-            norm: LayerNorm::load(archive, &format!("{name}_layer_norm"), width)?,
-            query: Linear::load(archive, kernel, &format!("{name}.q_proj"), [width, width])?,
-            key_value: Linear::load(archive, kernel, &format!("{name}.kv_proj"), [2 * width, width])?,
-            out: Linear::load(archive, kernel, &format!("{name}.out_proj"), [width, width])?,
+            norm: LayerNorm::load(tensors, &format!("{name}_layer_norm"), width)?,
+            query: Linear::load(tensors, &format!("{name}.q_proj"), [width, width])?,
+            key_value: Linear::load(tensors, &format!("{name}.kv_proj"), [2 * width, width])?,
+            out: Linear::load(tensors, &format!("{name}.out_proj"), [width, width])?,
         })
     }
 
-    /// Leaves the queries in `scratch.queries`, and the normalised `state` loaded in the multiplier.
+    /// Leaves the queries in `scratch.queries`, and the normalised `state` in `scratch.narrow` and in the multiplier.
     pub fn begin(&self, state: &[f32], scratch: &mut Scratch) {
         let normalised = self.norm.apply(state, &mut scratch.narrow);
         scratch.multiplier.load(normalised, scratch.width).apply(&self.query, &mut scratch.queries);
@@ -76,11 +76,11 @@ pub struct FeedForward {
 }
 
 impl FeedForward {
-    pub fn load(archive: &Archive, kernel: &Kernel, layer: &str, width: usize) -> Result<Self, ModelError> {
+    pub fn load<T: Tensors>(tensors: &T, layer: &str, width: usize) -> Result<Self, T::Error> {
         Ok(Self {
-            norm: LayerNorm::load(archive, &format!("{layer}.final_layer_norm"), width)?,
-            up: Linear::load(archive, kernel, &format!("{layer}.fc1"), [4 * width, width])?,
-            down: Linear::load(archive, kernel, &format!("{layer}.fc2"), [width, 4 * width])?,
+            norm: LayerNorm::load(tensors, &format!("{layer}.final_layer_norm"), width)?,
+            up: Linear::load(tensors, &format!("{layer}.fc1"), [4 * width, width])?,
+            down: Linear::load(tensors, &format!("{layer}.fc2"), [width, 4 * width])?,
         })
     }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::ModelError;
+use crate::speech::ModelError;
+use crate::speech::layers::HEAD;
 
 /// What the forward pass must know besides the weights.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,8 +17,6 @@ pub struct Shape {
     /// Layers of the decoder.
     pub decoder_layers: usize,
     pub(crate) mel_bands: usize,
-    /// Layer and head of the cross-attentions that follow the audio.
-    pub(crate) alignment_heads: Vec<(usize, usize)>,
     pub(crate) suppressed: Vec<u32>,
     pub(crate) no_speech: u32,
     /// The tokens that start a transcript, for each language.
@@ -28,7 +27,7 @@ impl Shape {
     /// Whether buffers can be sized by it.
     pub(super) fn is_possible(&self) -> bool {
         (1..=2048).contains(&self.width)
-            && self.width.is_multiple_of(crate::speech::whisper::HEAD)
+            && self.width.is_multiple_of(HEAD)
             && (1..=self.width / 2).contains(&self.mel_bands)
             && [self.encoder_layers, self.decoder_layers].iter().all(|layers| (1..=64).contains(layers))
             && self.no_speech < 1 << 20

@@ -11,8 +11,9 @@ use safetensors::tensor::Metadata;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{ModelError, Shape};
-use crate::speech::whisper::HEAD;
+use super::Shape;
+use crate::speech::ModelError;
+use crate::speech::layers::HEAD;
 
 pub const WEIGHTS: &str = "model.safetensors";
 pub const CONFIG: &str = "config.json";
@@ -37,7 +38,6 @@ struct Generation {
     eos_token_id: u32,
     no_timestamps_token_id: u32,
     suppress_tokens: Vec<u32>,
-    alignment_heads: Option<Vec<(usize, usize)>>,
     /// Absent from the models that know English alone.
     #[serde(default)]
     lang_to_id: BTreeMap<String, u32>,
@@ -177,14 +177,11 @@ fn shape(config: &Config, generation: &Generation) -> Result<Shape, ModelError> 
     {
         return Err(unusable(GENERATION, "its special tokens lie outside the vocabulary"));
     }
-    let upper_half =
-        (config.decoder_layers / 2..config.decoder_layers).flat_map(|layer| (0..heads).map(move |head| (layer, head)));
     let shape = Shape {
         width: config.d_model,
         encoder_layers: config.encoder_layers,
         decoder_layers: config.decoder_layers,
         mel_bands: config.num_mel_bins,
-        alignment_heads: generation.alignment_heads.clone().unwrap_or_else(|| upper_half.collect()),
         suppressed: generation.suppress_tokens.iter().copied().filter(|&id| id < generation.eos_token_id).collect(),
         // Every Whisper vocabulary has <|nospeech|> just before <|notimestamps|>.
         no_speech: no_timestamps.saturating_sub(1),

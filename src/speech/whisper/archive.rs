@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::{ModelError, Shape, io_error};
+use super::Shape;
+use crate::speech::error::{ModelError, io_error};
+use crate::speech::layers::Tensors;
 
 /// Part of the cache's file name, so that a new layout is prepared beside the old.
 pub const VERSION: u32 = 1;
@@ -116,6 +118,18 @@ impl Archive {
 
     pub(crate) fn damaged(&self, cause: impl ToString) -> ModelError {
         ModelError::Damaged { path: self.path.clone(), cause: cause.to_string() }
+    }
+}
+
+impl Tensors for Archive {
+    type Error = ModelError;
+
+    fn floats(&self, name: &str, count: usize) -> Result<Vec<f32>, ModelError> {
+        self.read_exactly(name, count)
+    }
+
+    fn bytes(&self, name: &str, count: usize, chunk: usize, take: impl FnMut(&[i8])) -> Result<(), ModelError> {
+        self.expect_length(name, count).and_then(|()| self.read_chunks(name, chunk, take))
     }
 }
 

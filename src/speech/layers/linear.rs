@@ -1,14 +1,16 @@
 //! Linear layers in int8, and layer normalisation.
 
+use std::sync::LazyLock;
+
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
 use rten_simd::{Isa, SimdOp};
 use rten_tensor::NdTensorView;
-use rten_vecmath::{MinMax, Normalize, NormalizeOptions, Quantize, Sum, SumSquareSub};
+use rten_vecmath::{MinMax, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use crate::speech::store::{Archive, ModelError};
+use super::Tensors;
 
-/// The int8 kernel of this processor.
-pub type Kernel = GemmExecutor<u8, i8, i32>;
+/// The int8 kernel of this processor. It may be shared between threads but not sent, hence the reference.
+pub static KERNEL: LazyLock<&GemmExecutor<u8, i8, i32>> = LazyLock::new(|| Box::leak(Box::default()));
 
 /// Output columns in one packed block: a multiple of every kernel's tile, and few enough that
 /// their products stay in cache.
@@ -17,68 +19,36 @@ const BLOCK: usize = 768;
 /// Weights quantised for each output channel, packed for the kernel.
 pub struct Linear {
     blocks: Vec<PackedBMatrix<i8>>,
-    scales: Vec<f32>,
+    pub scales: Vec<f32>,
     bias: Vec<f32>,
 }
 
 impl Linear {
-    pub fn load(
-        archive: &Archive,
-        kernel: &Kernel,
+    pub fn load<T: Tensors>(
+        tensors: &T,
         name: &str,
         [outputs, inputs]: [usize; 2],
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self, T::Error> {
         let (weights, mut blocks) = (format!("{name}.weight"), Vec::new());
-        archive.expect_length(&weights, outputs * inputs)?;
-        archive.read_chunks(&weights, BLOCK * inputs, |rows| blocks.push(pack(kernel, rows, inputs)))?;
-        let [scales, bias] = ["scales", "bias"].map(|part| archive.read_exactly(&format!("{name}.{part}"), outputs));
+        tensors.bytes(&weights, outputs * inputs, BLOCK * inputs, |rows| blocks.push(pack(rows, inputs)))?;
+        let [scales, bias] = ["scales", "bias"].map(|part| tensors.floats(&format!("{name}.{part}"), outputs));
         Ok(Self { blocks, scales: scales?, bias: bias? })
     }
-}
 
-/// The embeddings of some tokens, which are also the layer that scores them.
-pub struct Embeddings {
-    pub layer: Linear,
-    /// `[tokens, width]`
-    rows: Vec<i8>,
-}
-
-impl Embeddings {
-    /// `ids` is in order.
-    pub fn load(archive: &Archive, kernel: &Kernel, ids: &[u32], width: usize) -> Result<Self, ModelError> {
-        let all_scales: Vec<f32> = archive.read("decoder.embed_tokens.scales")?;
-        archive.expect_length("decoder.embed_tokens.weight", all_scales.len() * width)?;
-        if ids.last().is_some_and(|last| *last as usize >= all_scales.len()) {
-            return Err(archive.damaged("some tokens have no embedding"));
-        }
-        let mut rows = Vec::with_capacity(ids.len() * width);
-        let (mut wanted, mut id) = (ids.iter().peekable(), 0);
-        archive.read_chunks("decoder.embed_tokens.weight", 256 * width, |chunk: &[i8]| {
-            for row in chunk.chunks_exact(width) {
-                if wanted.next_if_eq(&&id).is_some() {
-                    rows.extend_from_slice(row);
-                }
-                id += 1;
-            }
-        })?;
-        let blocks = rows.chunks(BLOCK * width).map(|rows| pack(kernel, rows, width)).collect();
-        let scales = ids.iter().map(|id| all_scales[*id as usize]).collect();
-        Ok(Self { layer: Linear { blocks, scales, bias: vec![0.0; ids.len()] }, rows })
-    }
-
-    pub fn look_up(&self, token: u32, out: &mut [f32]) {
-        let (row, scale) = (&self.rows[token as usize * out.len()..], self.layer.scales[token as usize]);
-        out.iter_mut().zip(row).for_each(|(out, weight)| *out = f32::from(*weight) * scale);
+    /// `rows` has one row for each of `scales`.
+    pub fn unbiased(rows: &[i8], scales: Vec<f32>) -> Self {
+        let inputs = rows.len() / scales.len();
+        let blocks = rows.chunks(BLOCK * inputs).map(|rows| pack(rows, inputs)).collect();
+        Self { blocks, bias: vec![0.0; scales.len()], scales }
     }
 }
 
-fn pack(kernel: &Kernel, rows: &[i8], inputs: usize) -> PackedBMatrix<i8> {
-    kernel.prepack_b(NdTensorView::from_data([rows.len() / inputs, inputs], rows).transposed())
+fn pack(rows: &[i8], inputs: usize) -> PackedBMatrix<i8> {
+    KERNEL.prepack_b(NdTensorView::from_data([rows.len() / inputs, inputs], rows).transposed())
 }
 
 /// Multiplies rows of activations by [`Linear`] layers, in buffers sized once.
 pub struct Multiplier {
-    kernel: Kernel,
     width: usize,
     quantised: Vec<u8>,
     scales: Vec<f32>,
@@ -92,7 +62,6 @@ impl Multiplier {
     /// For up to `rows` rows, and layers with up to `width` inputs.
     pub fn new(rows: usize, width: usize) -> Self {
         Self {
-            kernel: Kernel::new(),
             width,
             quantised: Vec::with_capacity(rows * width),
             scales: Vec::with_capacity(rows),
@@ -107,14 +76,9 @@ impl Multiplier {
         self.width = width;
         self.scales.clear();
         self.zero_points.clear();
-        self.quantised.clear();
-        for row in input.chunks_exact(width) {
-            let (low, high) = MinMax::new(row).dispatch();
-            let scale = ((high.max(0.0) - low.min(0.0)) / 255.0).max(1e-12);
-            let zero_point = (-low.min(0.0) / scale).round() as u8;
-            rten_vecmath::ExtendInit::extend_init(&mut self.quantised, |spare| {
-                Quantize::new(row, &mut spare[..width], 1.0 / scale, zero_point).dispatch()
-            });
+        self.quantised.resize(input.len(), 0);
+        for (row, out) in input.chunks_exact(width).zip(self.quantised.chunks_exact_mut(width)) {
+            let (scale, zero_point) = Quantise { row, out }.dispatch();
             self.scales.push(scale);
             self.zero_points.push(zero_point);
         }
@@ -131,7 +95,7 @@ impl Multiplier {
             let input = NdTensorView::from_data([rows, self.width], self.quantised.as_slice());
             let options =
                 GemmOptions { a_quant: Some(QuantParams { zero_point: &self.zero_points }), ..Default::default() };
-            self.kernel
+            KERNEL
                 .gemm(products, GemmInputA::Unpacked(input), GemmInputB::Packed(block), options)
                 .expect("the loaded rows have the layer's width");
             for (row, products) in products.chunks_exact(block.cols()).enumerate() {
@@ -149,6 +113,31 @@ impl Multiplier {
     }
 }
 
+/// Spreads a row over 0 to 255. Its output is the scale and the zero point.
+struct Quantise<'a> {
+    row: &'a [f32],
+    out: &'a mut [u8],
+}
+
+impl SimdOp for Quantise<'_> {
+    type Output = (f32, u8);
+
+    // Inlined into each instruction set's entry point, where the compiler vectorises it.
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> (f32, u8) {
+        /// Adding 1.5 times 2^23 rounds a float, and leaves the whole number in its lowest bits.
+        const ROUNDING: f32 = 12_582_912.0;
+        let (low, high) = MinMax::new(self.row).dispatch();
+        // One level is left over, so that rounding the zero point cannot push a value past 255.
+        let scale = ((high.max(0.0) - low.min(0.0)) / 254.0).max(1e-12);
+        let (zero_point, factor) = ((-low.min(0.0) / scale).ceil(), scale.recip());
+        for (out, value) in self.out.iter_mut().zip(self.row) {
+            *out = (value * factor + (zero_point + ROUNDING)).to_bits() as u8;
+        }
+        (scale, zero_point as u8)
+    }
+}
+
 struct Dequantise<'a> {
     products: &'a [i32],
     row_scale: f32,
@@ -160,7 +149,6 @@ struct Dequantise<'a> {
 impl SimdOp for Dequantise<'_> {
     type Output = ();
 
-    // Inlined into each instruction set's entry point, where the compiler vectorises it.
     #[inline(always)]
     fn eval<I: Isa>(self, _: I) {
         for (((out, product), scale), bias) in self.out.iter_mut().zip(self.products).zip(self.scales).zip(self.bias) {
@@ -175,8 +163,8 @@ pub struct LayerNorm {
 }
 
 impl LayerNorm {
-    pub fn load(archive: &Archive, name: &str, width: usize) -> Result<Self, ModelError> {
-        let [weight, bias] = ["weight", "bias"].map(|part| archive.read_exactly(&format!("{name}.{part}"), width));
+    pub fn load<T: Tensors>(tensors: &T, name: &str, width: usize) -> Result<Self, T::Error> {
+        let [weight, bias] = ["weight", "bias"].map(|part| tensors.floats(&format!("{name}.{part}"), width));
         Ok(Self { weight: weight?, bias: bias? })
     }
 

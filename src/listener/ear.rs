@@ -1,0 +1,209 @@
+//! The last seconds of one stream: its sound, its voice activity, and the acoustic model's scores, on one clock.
+//!
+//! The model runs only around a voice. The steps of all other sound are taken to be blank.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use crate::audio::{Activity, Endpointer, FRAME, PRE_ROLL, RATE, millis};
+use crate::knob;
+use crate::speech::acoustic::{self, AcousticModel, CHUNK, Inventory, LOOK_AHEAD, LOOK_BACK, Size, Stream, Workspace};
+use crate::speech::{BLANK, STEP, Scores};
+
+/// Sound after the last voiced frame that is encoded at once; and the same in noise, which can hide a faint word.
+const TAIL: u64 = millis(80) as u64;
+const NOISY_TAIL: u64 = millis(320) as u64;
+/// While nobody is addressing the unit, a short chunk waits this long for the voice to go on and fill it.
+const PATIENCE: u64 = millis(400) as u64;
+/// After this long a pause, a voice has to prove itself anew, and the model forgets what came before.
+const NEW_VOICE: u64 = millis(700) as u64;
+/// For this long after noise has passed for a voice, a voice has to be surer.
+const WARINESS: u64 = millis(5000) as u64;
+/// Speech is clear where its peak is this many dB over the room's floor.
+const CLEAR: f32 = 28.0;
+/// The score of each unit in a step that the model did not hear.
+const UNHEARD: f32 = -20.0;
+
+/// The work of the acoustic model so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Work {
+    /// The time that it took.
+    pub time: Duration,
+    /// Its multiply-adds.
+    pub multiply_adds: u64,
+}
+
+/// What is known of one step besides its scores.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// In dB below full scale.
+    pub level: f32,
+    /// Whether some unit fits it better than the blank.
+    pub has_unit: bool,
+}
+
+pub struct Ear {
+    pub endpointer: Endpointer,
+    stream: Stream,
+    workspace: Workspace,
+    time: Duration,
+    /// The position of the first step that is kept.
+    start: u64,
+    /// The samples from `LOOK_BACK` before `start` on. The last few may not fill a frame yet.
+    audio: Vec<f32>,
+    scores: Scores,
+    steps: Vec<Step>,
+    blank: Vec<f32>,
+    /// The voice that is under way, and the end of the last voiced frame of any.
+    pub voice: Option<Activity>,
+    voice_end: u64,
+    /// The position up to which the sound of that voice is to be encoded.
+    needed_to: u64,
+    is_noisy: bool,
+}
+
+impl Ear {
+    pub fn new(inventory: Inventory) -> Self {
+        let model = AcousticModel::shared(if knob("BIG", 0.0) > 0.0 { Size::Base } else { Size::Tiny });
+        let units = inventory.units();
+        Self {
+            endpointer: Endpointer::default(),
+            workspace: model.workspace(),
+            stream: Stream::new(model, inventory),
+            time: Duration::ZERO,
+            start: 0,
+            audio: vec![0.0; LOOK_BACK],
+            scores: Scores::new(units),
+            steps: Vec::new(),
+            blank: (0..units).map(|unit| if unit == usize::from(BLANK) { 0.0 } else { UNHEARD }).collect(),
+            voice: None,
+            voice_end: 0,
+            needed_to: 0,
+            is_noisy: false,
+        }
+    }
+
+    /// Forgets all sound, and starts the clock again.
+    pub fn reset(&mut self) {
+        self.stream.reset();
+        self.audio.clear();
+        self.audio.resize(LOOK_BACK, 0.0);
+        self.scores.forget(self.steps.len());
+        self.steps.clear();
+        self.endpointer = Endpointer::default();
+        self.voice = None;
+        (self.start, self.voice_end, self.needed_to) = (0, 0, 0);
+    }
+
+    pub fn work(&self) -> Work {
+        Work { time: self.time, multiply_adds: self.workspace.multiply_adds() }
+    }
+
+    /// The end of the last whole frame.
+    pub fn now(&self) -> u64 {
+        self.endpointer.position()
+    }
+
+    /// The end of the last step.
+    pub fn scored_to(&self) -> u64 {
+        self.start + (self.steps.len() * STEP) as u64
+    }
+
+    /// No unit before this position is still to come.
+    pub fn heard_to(&self) -> u64 {
+        if self.scored_to() >= self.needed_to { self.now() } else { self.scored_to() }
+    }
+
+    /// Whether noise or echo comes near enough to the latest speech to hide a faint word.
+    pub fn is_noisy(&self) -> bool {
+        self.is_noisy
+    }
+
+    /// Takes samples from the front of `samples`, up to the end of a frame. Returns whether that frame is whole.
+    /// `is_addressed` says that somebody may be waiting for the unit.
+    pub fn take(&mut self, samples: &mut &[f32], is_addressed: bool) -> bool {
+        let first = self.index(self.now());
+        let (own, later) = samples.split_at(samples.len().min(first + FRAME - self.audio.len()));
+        self.audio.extend_from_slice(own);
+        *samples = later;
+        let Ok(frame) = self.audio[first..].try_into() else { return false };
+        self.voice = self.endpointer.push(frame);
+        let now = self.now();
+        match self.voice {
+            Some(voice) if voice.voice_end == now => (self.voice_end, self.needed_to) = (now, now + TAIL),
+            Some(_) if now == self.voice_end + 2 * FRAME as u64 => self.begin_pause(),
+            Some(_) if now >= self.voice_end + NEW_VOICE => self.endpointer.close(),
+            None if now >= self.voice_end + WARINESS => self.endpointer.is_wary = false,
+            _ => {}
+        }
+        self.encode(if is_addressed { 0 } else { PATIENCE });
+        true
+    }
+
+    fn begin_pause(&mut self) {
+        let lately = self.now().saturating_sub(4 * RATE as u64)..self.now();
+        self.is_noisy = self.endpointer.peak(lately.clone()) - self.endpointer.level(lately, 0.1) < CLEAR;
+        self.needed_to = self.voice_end + if self.is_noisy { NOISY_TAIL } else { TAIL };
+    }
+
+    /// Encodes a chunk if it is whole, or if the voice has ended. Passes over sound that has no voice near it.
+    fn encode(&mut self, patience: u64) {
+        let (now, from) = (self.now(), self.scored_to());
+        let frames = (self.needed_to.saturating_sub(from) as usize).div_ceil(acoustic::FRAME).min(CHUNK);
+        let end = from + (frames * acoustic::FRAME) as u64;
+        if frames == 0 {
+            if self.voice.is_none() && now < self.voice_end + NEW_VOICE + 2 * FRAME as u64 {
+                self.stream.reset();
+            }
+            if now >= from + (PRE_ROLL + STEP) as u64 {
+                self.scores.push(&self.blank);
+            }
+        } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { patience } else { 0 } {
+            let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
+            self.stream.encode(&self.audio[chunk], &mut self.workspace, &mut self.scores);
+            self.time += began.elapsed();
+            let has_unit = self.scores.rows().skip(self.steps.len()).any(|row| row[usize::from(BLANK)] < 0.0);
+            self.endpointer.is_wary = !has_unit && (frames == CHUNK || self.endpointer.is_wary);
+        }
+        for step in self.steps.len()..self.scores.steps() {
+            let start = self.start + (step * STEP) as u64;
+            let level = self.endpointer.peak(start..start + STEP as u64);
+            self.steps.push(Step { level, has_unit: self.scores.row(step)[usize::from(BLANK)] < 0.0 });
+        }
+    }
+
+    fn index(&self, position: u64) -> usize {
+        LOOK_BACK + (position - self.start) as usize
+    }
+
+    /// As much of `span` as is kept.
+    fn kept(&self, span: Range<u64>, end: u64) -> Range<u64> {
+        let start = span.start.clamp(self.start, end);
+        start..span.end.clamp(start, end)
+    }
+
+    /// The samples of as much of `span` as is kept.
+    pub fn sound(&self, span: Range<u64>) -> &[f32] {
+        let span = self.kept(span, self.now());
+        &self.audio[self.index(span.start)..self.index(span.end)]
+    }
+
+    /// The steps of as much of `span` as is kept and scored, each with its position and its scores.
+    pub fn steps(&self, span: Range<u64>) -> impl DoubleEndedIterator<Item = (u64, Step, &[f32])> + Clone {
+        let span = self.kept(span, self.scored_to());
+        let [first, end] = [span.start, span.end].map(|position| (position - self.start) as usize / STEP);
+        (first..end).map(|step| (self.start + (step * STEP) as u64, self.steps[step], self.scores.row(step)))
+    }
+
+    /// Lets go of what came before `position`.
+    pub fn forget_before(&mut self, position: u64) {
+        let steps = (position.min(self.scored_to()).saturating_sub(self.start)) as usize / STEP;
+        // A few steps at a time would move all the rest too often.
+        if steps * STEP >= millis(500) {
+            self.audio.drain(..steps * STEP);
+            self.scores.forget(steps);
+            self.steps.drain(..steps);
+            self.start += (steps * STEP) as u64;
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! When an utterance begins and when it is over, as a pure state machine.
+//!
+//! On every frame it is told what has been sensed, and names the [`Job`]s that are due. Positions are samples since the
+//! start of the stream.
+
+use std::ops::Range;
+
+use super::sentence::Extent;
+use super::wake::Call;
+use crate::audio::{Activity, MAX_UTTERANCE, PRE_ROLL, millis};
+use crate::tuning::TUNING;
+
+/// A pause is announced this long before it can end the utterance, so that units which share it can agree in time.
+const NOTICE: u64 = millis(80) as u64;
+/// Faint words prolong an utterance by at most this much.
+const FAINT_WORDS: u64 = millis(1500) as u64;
+/// An end is put off by at most this much for loud sound that has not been scored yet.
+const DELAY: u64 = millis(600) as u64;
+
+/// What is known at the end of a frame.
+#[derive(Debug, Clone, Default)]
+pub struct Senses {
+    pub now: u64,
+    /// No unit before this is still to come.
+    pub heard_to: u64,
+    /// There is sound as loud as the caller after that.
+    pub is_loud_since: bool,
+    /// Noise or talk could hide a faint word.
+    pub is_noisy: bool,
+    /// A voice since the last utterance was closed.
+    pub voice: Option<Activity>,
+    pub call: Option<Call>,
+    /// Of the utterance that is being followed.
+    pub extent: Extent,
+    /// How speech that begins now without a call is to be taken.
+    pub welcome: Option<Address>,
+}
+
+/// Why an utterance is listened to.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Address {
+    /// It opens with a wake phrase.
+    Called(Call),
+    /// It follows a lone wake phrase, which had this level in dB; or none is needed.
+    Invited(Option<f32>),
+    /// It may answer a question of ours, or add to a command.
+    Perhaps,
+}
+
+/// What the search makes of the utterance so far.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Reading {
+    /// The end of its last word. `None` if it has none.
+    pub end: Option<u64>,
+    /// The pause after that which ends the utterance.
+    pub pause: u64,
+}
+
+/// The speech that is being followed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Utterance {
+    pub address: Address,
+    /// Where its words may begin: after the call, if it has one.
+    pub start: u64,
+    /// Where its speaker stopped, as far as is known.
+    pub end: u64,
+    /// The end of its units when it was last read, and what came of that.
+    read: Option<(Option<u64>, Reading)>,
+}
+
+/// What the listener is to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    /// Start the search at the start of a new utterance.
+    Begin,
+    /// The utterance has paused. Read it, and tell the phase what came of that.
+    Read,
+    /// The utterance is over. Decide on its last reading.
+    Conclude,
+    /// The utterance is too long to be acted on.
+    Refuse,
+    /// Talk that was not addressed to the unit has ended.
+    Dismiss,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Phase {
+    Quiet,
+    /// Somebody talks, and may yet call the unit.
+    Watching,
+    Following(Utterance),
+    /// The rest of an utterance that was refused.
+    Overlong,
+}
+
+impl Utterance {
+    fn new(address: Address, start: u64) -> Self {
+        Self { address, start, end: start, read: None }
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        if let Address::Called(call) = &self.address { Some(call) } else { None }
+    }
+
+    pub fn is_addressed(&self) -> bool {
+        self.address != Address::Perhaps
+    }
+
+    /// The peak level of its call, in dB.
+    pub fn caller(&self) -> Option<f32> {
+        match &self.address {
+            Address::Called(call) => Some(call.level),
+            Address::Invited(level) => *level,
+            Address::Perhaps => None,
+        }
+    }
+
+    /// From where its speaker began, call and pre-roll included, to where they stopped.
+    pub fn span(&self) -> Range<u64> {
+        self.call().map_or(self.start, |call| call.span.start.saturating_sub(PRE_ROLL as u64))..self.end
+    }
+
+    /// Takes what came of [`Job::Read`].
+    pub fn take(&mut self, reading: Reading, extent: &Extent) {
+        let latest = extent.loud.as_ref().map_or(u64::MAX, |loud| loud.end + FAINT_WORDS);
+        let last_loud = extent.loud.as_ref().map_or(self.start, |loud| loud.end);
+        self.end = reading.end.unwrap_or(self.start).max(last_loud).min(latest);
+        self.read = Some((extent.end, reading));
+    }
+
+    fn next_job(&self, senses: &Senses) -> Option<Job> {
+        let Senses { heard_to, extent: Extent { end, loud }, .. } = senses;
+        let has_passed = |position: u64, pause: u64| *heard_to >= position + pause;
+        let least = if senses.is_noisy || senses.heard_to < senses.now { TUNING.pause } else { TUNING.short_pause };
+        let Some((_, reading)) = self.read.filter(|(read_to, _)| read_to == end) else {
+            let is_paused = match end {
+                Some(end) => has_passed(*end, least - NOTICE),
+                None => has_passed(senses.voice.map_or(0, |voice| voice.voice_end).max(self.start), TUNING.pause - NOTICE),
+            };
+            let is_drowned = has_passed(loud.as_ref().map_or(self.start, |loud| loud.end), TUNING.pause_over_talk);
+            return (is_paused || is_drowned).then_some(Job::Read);
+        };
+        let has_talk = end.is_some_and(|end| end > self.end + NOTICE);
+        let pause = reading.pause.max(if has_talk { TUNING.pause_over_talk } else { least });
+        has_passed(self.end, pause + if senses.is_loud_since { DELAY } else { 0 }).then_some(Job::Conclude)
+    }
+}
+
+impl Phase {
+    /// Moves on by one frame. After [`Job::Conclude`] and [`Job::Refuse`] the utterance is still there to be taken.
+    pub fn advance(&mut self, senses: &Senses) -> Option<Job> {
+        if let Some(call) = &senses.call {
+            *self = Self::Following(Utterance::new(Address::Called(call.clone()), call.span.end));
+            return Some(Job::Begin);
+        }
+        let has_paused = senses.voice.is_none_or(|voice| senses.heard_to >= voice.voice_end + TUNING.pause);
+        let (next, job) = match (&*self, senses.voice, &senses.welcome) {
+            (Self::Quiet, Some(voice), Some(address)) => {
+                (Self::Following(Utterance::new(address.clone(), voice.start)), Some(Job::Begin))
+            }
+            (Self::Quiet, Some(_), None) => (Self::Watching, None),
+            (Self::Watching, ..) if has_paused => (Self::Quiet, Some(Job::Dismiss)),
+            (Self::Overlong, ..) if has_paused => (Self::Quiet, None),
+            (Self::Following(utterance), ..) => match senses.extent.end.unwrap_or(0).saturating_sub(utterance.start) {
+                length if !utterance.is_addressed() && length > TUNING.longest_answer => (Self::Watching, None),
+                length if length > MAX_UTTERANCE as u64 => return Some(Job::Refuse),
+                _ => return utterance.next_job(senses),
+            },
+            _ => return None,
+        };
+        *self = next;
+        job
+    }
+
+    pub fn utterance(&self) -> Option<&Utterance> {
+        if let Self::Following(utterance) = self { Some(utterance) } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const fn at(milliseconds: u64) -> u64 {
+        millis(milliseconds as usize) as u64
+    }
+
+    /// A scripted recogniser. Times are in milliseconds.
+    #[derive(Default)]
+    struct Script {
+        /// When the caller speaks, and the pause that their words call for by then.
+        words: Vec<(Range<u64>, u64)>,
+        /// Fainter speech goes on until then.
+        talk_until: u64,
+        /// When a wake phrase ends.
+        call: Option<u64>,
+        welcome: Option<Address>,
+    }
+
+    impl Script {
+        /// Each job of the first 20 s, and its time.
+        fn play(&self) -> Vec<(Job, u64)> {
+            let (mut phase, mut jobs, mut closed_at) = (Phase::Quiet, Vec::new(), 0);
+            for time in (10..20_000).step_by(10) {
+                let last = self.words.iter().rfind(|(words, _)| (closed_at..time).contains(&words.start));
+                let words_end = last.map(|(words, _)| at(words.end.min(time)));
+                let talk_end = (self.talk_until > closed_at).then_some(at(self.talk_until.min(time)));
+                let call_end = self.call.filter(|end| *end > closed_at).map(|end| at(end.min(time)));
+                let voice_end = words_end.max(talk_end).max(call_end);
+                let senses = Senses {
+                    now: at(time),
+                    heard_to: at(time),
+                    voice: voice_end.map(|voice_end| Activity { start: at(closed_at), voice_end }),
+                    call: (self.call == Some(time)).then(|| Call { phrase: 0, span: 0..at(time), level: 0.0 }),
+                    extent: Extent { end: words_end.max(talk_end), loud: words_end.map(|end| 0..end) },
+                    welcome: self.welcome.clone().filter(|_| closed_at == 0),
+                    ..Senses::default()
+                };
+                let Some(job) = phase.advance(&senses) else { continue };
+                match (job, &mut phase) {
+                    (Job::Read, Phase::Following(utterance)) => {
+                        let reading = Reading { end: words_end, pause: last.map_or(TUNING.pause, |(_, pause)| *pause) };
+                        utterance.take(reading, &senses.extent);
+                    }
+                    (Job::Conclude | Job::Dismiss, _) => (phase, closed_at) = (Phase::Quiet, time),
+                    (Job::Refuse, _) => (phase, closed_at) = (Phase::Overlong, time),
+                    _ => {}
+                }
+                jobs.push((job, time));
+            }
+            jobs
+        }
+
+        fn time_of(&self, wanted: Job) -> Vec<u64> {
+            self.play().into_iter().filter(|(job, _)| *job == wanted).map(|(_, time)| at(time)).collect()
+        }
+    }
+
+    fn invited(words: &[(Range<u64>, u64)]) -> Script {
+        Script { words: words.to_vec(), welcome: Some(Address::Invited(None)), ..Script::default() }
+    }
+
+    #[test]
+    fn an_utterance_is_read_once_and_ends_after_the_pause_that_its_words_call_for() {
+        for pause in [TUNING.short_pause, TUNING.pause, TUNING.long_pause] {
+            let script = invited(&[(100..1000, pause)]);
+            assert_eq!(script.time_of(Job::Read), [at(1000) + TUNING.short_pause - NOTICE]);
+            assert_eq!(script.time_of(Job::Conclude), [at(1000) + pause]);
+        }
+    }
+
+    #[test]
+    fn words_within_that_pause_go_on_with_it() {
+        let script = invited(&[(100..1000, TUNING.open_pause), (1800..2500, TUNING.short_pause)]);
+        assert_eq!(script.time_of(Job::Conclude), [at(2500) + TUNING.short_pause]);
+    }
+
+    #[test]
+    fn fainter_talk_that_never_stops_does_not_hold_the_caller_up() {
+        let script = Script { talk_until: 20_000, ..invited(&[(100..1000, TUNING.short_pause)]) };
+        let ends = script.time_of(Job::Conclude);
+        assert!(ends.len() == 1 && ends[0].abs_diff(at(1000) + TUNING.pause_over_talk) <= at(20), "{ends:?}");
+    }
+
+    #[test]
+    fn talk_is_dismissed_unread_unless_it_calls_the_unit() {
+        let talk = Script { words: vec![(1000..3000, TUNING.short_pause)], ..Script::default() };
+        assert_eq!(talk.play(), [(Job::Dismiss, 3640)]);
+        let jobs: Vec<Job> = Script { call: Some(900), ..talk }.play().into_iter().map(|(job, _)| job).collect();
+        assert_eq!(jobs, [Job::Begin, Job::Read, Job::Conclude]);
+    }
+
+    #[test]
+    fn a_lone_call_is_over_after_a_pause() {
+        assert_eq!(Script { call: Some(900), ..Script::default() }.time_of(Job::Conclude), [at(900) + TUNING.pause]);
+    }
+
+    #[test]
+    fn too_long_a_command_is_refused_and_too_long_an_answer_is_talk() {
+        let script = invited(&[(100..17_000, TUNING.short_pause)]);
+        assert_eq!(script.play(), [(Job::Begin, 110), (Job::Refuse, 15_010)]);
+        let script = Script { welcome: Some(Address::Perhaps), ..script };
+        assert_eq!(script.play(), [(Job::Begin, 110), (Job::Dismiss, 17_640)]);
+    }
+}

@@ -1,0 +1,65 @@
+//! The fitted weights that rank hypotheses and say how likely the best is to be right.
+//!
+//! `models/confidence.md` is the card.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::language::Language;
+
+/// How much has been asked about an utterance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The streaming model's search.
+    Streamed,
+    /// The larger acoustic model has heard it too.
+    Reheard,
+    /// Whisper has scored the best hypotheses.
+    Rescored,
+    /// Whisper has added hypotheses of its own.
+    Searched,
+}
+
+/// Named measurements. One that a stage lacks counts as 0.
+pub type Features = Vec<(&'static str, f32)>;
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Linear(HashMap<String, f32>);
+
+impl Linear {
+    fn apply(&self, features: &Features) -> f32 {
+        features.iter().chain(&[("bias", 1.0)]).filter_map(|(name, value)| Some(self.0.get(*name)? * value)).sum()
+    }
+}
+
+/// The weights for one stage.
+#[derive(Deserialize)]
+pub struct Weights {
+    rank: Linear,
+    confidence: Linear,
+}
+
+static FITTED: LazyLock<HashMap<String, HashMap<Stage, Weights>>> = LazyLock::new(|| {
+    let text = std::env::var("WEIGHTS").map_or(include_str!("../../models/confidence.json").to_owned(), |path| std::fs::read_to_string(path).unwrap());
+    serde_json::from_str(&text).expect("the built-in weights are tested")
+});
+
+impl Weights {
+    pub fn of(language: &Language, stage: Stage) -> &'static Self {
+        &FITTED.get(&language.code).unwrap_or(&FITTED["other"])[&stage]
+    }
+
+    /// The log-probability of a hypothesis, up to a constant.
+    pub fn rank(&self, hypothesis: &Features) -> f32 {
+        self.rank.apply(hypothesis)
+    }
+
+    /// The probability that the best hypothesis comes to what the speaker asked for.
+    pub fn confidence(&self, best: &Features) -> f32 {
+        1.0 / (1.0 + (-self.confidence.apply(best)).exp())
+    }
+}

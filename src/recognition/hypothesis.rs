@@ -1,0 +1,82 @@
+//! One way to read an utterance, and all the evidence for it.
+
+use super::confidence::Features;
+use crate::decide::{Decision, Outcome};
+use crate::speech::Word;
+use crate::speech::search::{Alignment, Chain};
+use crate::speech::whisper::TextScore;
+use crate::spotting::Spotted;
+
+/// How well an acoustic model's scores fit some words, against its greedy path.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Fit {
+    total: f32,
+    /// Of the three units in a row that fit worst. The sound after the last counts as a unit.
+    worst: f32,
+}
+
+impl Fit {
+    /// For words that the utterance is too short to hold.
+    pub const NONE: Self = Self { total: -200.0, worst: -50.0 };
+
+    pub fn of(alignment: &Alignment) -> Self {
+        let scores: Vec<f32> = alignment.units.iter().map(|one| one.score).chain([alignment.end_score, 0.0, 0.0]).collect();
+        Self { total: alignment.score(), worst: scores.windows(3).map(|run| run.iter().sum()).fold(0.0, f32::min) }
+    }
+}
+
+pub struct Hypothesis {
+    pub words: Vec<Word>,
+    pub spotted: Spotted,
+    /// What it would come to. `None` if it came without the wake phrase and answers nothing.
+    pub decision: Option<Decision>,
+    /// Its folded units, run together.
+    pub folded: String,
+    pub chain: Chain,
+    /// How many of the acoustic model's units it has.
+    pub units: usize,
+    /// From its first unit to its last, in samples.
+    pub span: Option<std::ops::Range<u64>>,
+    /// How many of them are in names from the keyword file.
+    pub own_units: usize,
+    pub language: f32,
+    pub streamed: Fit,
+    pub reheard: Option<Fit>,
+    pub whisper: Option<TextScore>,
+    /// Its rank among the others, as a log-probability.
+    pub score: f32,
+    pub origin: super::Stage,
+}
+
+/// Whether two decisions come to the same. Silence and a refusal both leave the home alone.
+pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
+    match [a, b].map(|decision| decision.filter(|decision| decision.outcome != Outcome::Ignore)) {
+        [Some(a), Some(b)] => a.comes_to_the_same(b),
+        [a, b] => a.is_none() && b.is_none(),
+    }
+}
+
+impl Hypothesis {
+    pub fn features(&self) -> Features {
+        let (reheard, whisper) = (self.reheard.unwrap_or_default(), self.whisper.unwrap_or_default());
+        let unknown = self.spotted.keywords.iter().filter(|keyword| keyword.is_unknown()).count();
+        let is = |test: fn(&Decision) -> bool| f32::from(u8::from(self.decision.as_ref().is_some_and(test)));
+        vec![
+            ("units", self.units as f32),
+            ("own_units", self.own_units as f32),
+            ("words", self.words.len() as f32),
+            ("is_command", is(|decision| decision.outcome == Outcome::Act)),
+            ("is_question", is(|decision| decision.outcome == Outcome::Answer)),
+            ("language", self.language),
+            ("streamed", self.streamed.total),
+            ("streamed_worst", self.streamed.worst),
+            ("reheard", reheard.total),
+            ("reheard_worst", reheard.worst),
+            ("whisper", whisper.total),
+            ("whisper_worst", whisper.worst),
+            ("has_unknown_word", unknown.min(1) as f32),
+            ("is_contradiction", is(|decision| decision.is_contradiction)),
+            ("is_sentence", is(|decision| !matches!(decision.reason, Some(crate::decide::Reason::NotACommand | crate::decide::Reason::Incomplete)))),
+        ]
+    }
+}

@@ -1,0 +1,93 @@
+//! What was said to one home, and how sure that is.
+//!
+//! The streaming search gives an *N-best list* of *hypotheses*. Each is aligned with the sound, split into keywords and
+//! understood. Fitted weights rank them, and give the *confidence* that the best comes to what the speaker asked for.
+//! If that is too low, a [`SecondOpinion`] adds evidence: Whisper rescores the list, and then searches on its own.
+
+mod confidence;
+mod grammar;
+mod hypothesis;
+mod opinion;
+mod prior;
+mod terms;
+mod timing;
+mod transcript;
+mod writing;
+
+use std::sync::Arc;
+
+pub use self::confidence::Stage;
+pub use self::grammar::Grammar;
+pub use self::opinion::{Reviser, SecondOpinion};
+pub use self::transcript::{Situation, Transcript, Verdict};
+use crate::home::Home;
+use crate::knob;
+use crate::language::{Dictionary, Role};
+use crate::speech::search::{Network, Search, Term};
+use crate::speech::{Scores, Word};
+use crate::spotting::Spotter;
+
+/// A word with no other roles than these never tells two hypotheses apart.
+const IDLE_ROLES: [Role; 4] = [Role::Filler, Role::Interjection, Role::Article, Role::Wake];
+
+/// How keywords are got from speech. The first three exist to be compared with `held`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, clap::ValueEnum)]
+pub enum Method {
+    /// Exact matches in the streaming search's best hypothesis.
+    OneBest,
+    /// Exact matches in its N-best list, which votes.
+    NBest,
+    /// The same, with the rescan by sound.
+    Rescan,
+    /// The same, with Whisper's rescoring and its held search where they are needed.
+    #[default]
+    Held,
+    /// Every stage on every utterance, with its features in the result: the input for fitting the confidence.
+    Evidence,
+}
+
+impl Method {
+    fn keeps_evidence(self) -> bool {
+        self == Self::Evidence
+    }
+}
+
+/// All that recognition knows of one home. Streams share it.
+pub struct Recogniser {
+    /// The home.
+    pub home: Arc<Home>,
+    /// Its words, for the streaming search.
+    pub network: Network,
+    /// Its words, for spotting.
+    pub spotter: Spotter,
+    method: Method,
+    sure: f32,
+}
+
+impl Recogniser {
+    /// With a confidence of `sure` or more, no second opinion is asked for.
+    pub fn new(home: Arc<Home>, method: Method, sure: f32) -> Arc<Self> {
+        let (network, spotter) = (terms::network(&home), Spotter::new(Arc::clone(&home)));
+        Arc::new(Self { home, network, spotter, method, sure })
+    }
+
+    /// The N-best list of a search through [`Self::network`], each as its terms' texts.
+    pub fn n_best(&self, search: &mut Search) -> Vec<Vec<String>> {
+        let texts = |terms: Vec<&Term>| terms.into_iter().map(|term| term.text.clone()).collect();
+        search.n_best(&self.network, knob("NBEST", 12.0) as usize, knob("WIDTH", 12.0)).into_iter().map(texts).collect()
+    }
+
+    /// The N-best list of a whole utterance. It is never empty.
+    pub fn search(&self, scores: &Scores) -> Vec<Vec<String>> {
+        let mut search = Search::default();
+        scores.rows().for_each(|row| search.step(&self.network, row));
+        self.n_best(&mut search)
+    }
+
+    /// The words of some terms, with their times in `scores`. `None` if they cannot be said in so few steps.
+    pub fn align(&self, terms: &[String], scores: &Scores) -> Option<Vec<Word>> {
+        let language = &self.home.language;
+        let (script, chain) = timing::Script::new(language, &mut Dictionary::new(language), terms);
+        Some(script.timed(language, &chain.align(scores)?))
+    }
+}

@@ -1,0 +1,133 @@
+//! Second opinions on an utterance that the streaming search is not sure of, the cheapest first.
+
+use std::sync::mpsc::Receiver;
+use std::sync::{Arc, Weak};
+
+use super::confidence::Stage;
+use super::grammar::Grammar;
+use super::hypothesis::{Fit, agree};
+use super::{Recogniser, Transcript, writing};
+use crate::knob;
+use crate::speech::acoustic::{AcousticModel, Size, Stream};
+use crate::speech::whisper::Whisper;
+use crate::speech::{Scores, Word, text_of};
+
+/// Improves transcripts. One serves any number of streams and homes.
+pub trait Reviser {
+    /// Learns more about `transcript` from its `sound`, until it is settled or nothing more can be learnt.
+    fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]);
+}
+
+/// The Whisper models, and the threads that they run on.
+pub struct SecondOpinion {
+    /// The fastest first.
+    whispers: Vec<Whisper>,
+    /// Models that are still being downloaded come this way.
+    arrivals: Option<Receiver<Whisper>>,
+    /// The home whose words the models have learnt, and the constraint on their search, once it has been needed.
+    learnt: Weak<Recogniser>,
+    grammar: Option<Grammar>,
+    threads: Arc<rayon::ThreadPool>,
+    reheard: u64,
+}
+
+impl SecondOpinion {
+    /// With no number of `threads`, it uses every core.
+    pub fn new(whispers: Vec<Whisper>, threads: Option<usize>) -> std::io::Result<Self> {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).thread_name(|_| "whisper".to_owned());
+        let threads = Arc::new(threads.build().map_err(std::io::Error::other)?);
+        Ok(Self { whispers, arrivals: None, learnt: Weak::new(), grammar: None, threads, reheard: 0 })
+    }
+
+    /// It takes up each model that comes through `arrivals`, after those that it has.
+    pub fn awaiting(self, arrivals: Receiver<Whisper>) -> Self {
+        Self { arrivals: Some(arrivals), ..self }
+    }
+
+    /// The work that it has done so far.
+    pub fn multiply_adds(&self) -> u64 {
+        self.reheard + self.whispers.iter().map(Whisper::multiply_adds).sum::<u64>()
+    }
+
+    fn learn(&mut self, recogniser: &Arc<Recogniser>) {
+        for arrived in self.arrivals.iter().flat_map(Receiver::try_iter) {
+            self.whispers.push(arrived);
+            self.learnt = Weak::new();
+        }
+        if self.learnt.as_ptr() != Arc::as_ptr(recogniser) {
+            let words = recogniser.home.lexicon.words();
+            for fault in self.whispers.iter_mut().filter_map(|whisper| whisper.learn(&words).err()) {
+                tracing::warn!("Whisper may misspell new names: {fault}");
+            }
+            (self.learnt, self.grammar) = (Arc::downgrade(recogniser), None);
+        }
+    }
+
+    fn ask_in_turn(&mut self, transcript: &mut Transcript, sound: &[f32]) {
+        let recogniser = Arc::clone(&transcript.recogniser);
+        let (home, language) = (&recogniser.home, &recogniser.home.language);
+        let mut reheard = None;
+        if knob("BASE", 1.0) > 0.0 {
+            let model = AcousticModel::shared(Size::Base);
+            let mut workspace = model.workspace();
+            let scores = Stream::new(model, language.inventory()).hear(sound, &mut workspace);
+            self.reheard += workspace.multiply_adds();
+            transcript.add(&recogniser.search(&scores), Stage::Reheard);
+            rehear(transcript, &scores);
+            transcript.judge(Stage::Reheard);
+            reheard = Some(scores);
+        }
+        for whisper in &mut self.whispers {
+            if transcript.is_settled() || knob("NOWHISPER", 0.0) > 0.0 {
+                return;
+            }
+            transcript.no_speech = Some(whisper.listen(sound));
+            shortlist(transcript);
+            transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
+            rescore(transcript, whisper, Stage::Rescored);
+            if transcript.is_settled() || knob("NOSEARCH", 0.0) > 0.0 {
+                return;
+            }
+            let in_words = |text: String| {
+                writing::in_words(home, &recogniser.spotter.segment(&[Word { text, ..Word::default() }]))
+            };
+            let texts = whisper.transcribe(self.grammar.get_or_insert_with(|| Grammar::of_home(home)));
+            transcript.add(&texts.into_iter().map(in_words).collect::<Vec<_>>(), Stage::Searched);
+            reheard.iter().for_each(|scores| rehear(transcript, scores));
+            rescore(transcript, whisper, Stage::Searched);
+        }
+    }
+}
+
+impl Reviser for SecondOpinion {
+    fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
+        self.learn(&transcript.recogniser);
+        Arc::clone(&self.threads).install(|| self.ask_in_turn(transcript, sound));
+    }
+}
+
+fn rehear(transcript: &mut Transcript, scores: &Scores) {
+    for hypothesis in transcript.hypotheses.iter_mut().filter(|one| one.reheard.is_none()) {
+        hypothesis.reheard = Some(hypothesis.chain.align(scores).as_ref().map_or(Fit::NONE, Fit::of));
+    }
+}
+
+/// Keeps the best hypotheses, with few of any one meaning.
+fn shortlist(transcript: &mut Transcript) {
+    for hypothesis in std::mem::take(&mut transcript.hypotheses) {
+        let kept = &mut transcript.hypotheses;
+        let alike = kept.iter().filter(|other| agree(other.decision.as_ref(), hypothesis.decision.as_ref())).count();
+        if kept.len() < knob("SHORT", 6.0) as usize && alike < knob("ALIKE", 2.0) as usize {
+            kept.push(hypothesis);
+        }
+    }
+}
+
+/// Has Whisper score the hypotheses that it has not, and judges them anew.
+fn rescore(transcript: &mut Transcript, whisper: &mut Whisper, stage: Stage) {
+    let language = &transcript.recogniser.home.language;
+    let unscored: Vec<_> = transcript.hypotheses.iter_mut().filter(|one| one.whisper.is_none()).collect();
+    let texts: Vec<String> = unscored.iter().map(|one| writing::with_numerals(language, &text_of(&one.words))).collect();
+    unscored.into_iter().zip(whisper.rescore(&texts)).for_each(|(hypothesis, score)| hypothesis.whisper = Some(score));
+    transcript.judge(stage);
+}

@@ -1,0 +1,132 @@
+//! Fills the language model's classes with one home's names. `models/language.md` is the card.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::home::{AttributeId, Entry, Home, Kind, Lack, Origin, Sense};
+use crate::knob;
+use crate::language::{Dictionary, Language};
+use crate::speech::search::{Network, Ngram, Term, Token};
+
+/// The tokens that stand for a class, as every language model numbers them. Plain words follow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    /// Words of the pack that the language model lacks.
+    Rare = 1,
+    Place,
+    Thing,
+    Scene,
+    Value,
+    Attribute,
+    Verb,
+    Colour,
+    Digit,
+    Teen,
+    Tens,
+}
+const FIRST_WORD: Token = Class::Tens as Token + 1;
+
+/// How often people say a name that Sayso made from another, against one of the keyword file.
+const DERIVED: f32 = 0.2;
+/// The share of rooms and devices that are asked for although the home lacks them.
+const LACKING: f32 = 0.1;
+/// The log-probability of any one word among those that the language model lacks.
+const UNHEARD_OF: f32 = -8.0;
+/// The meaning of all words that mean nothing to the home.
+const FOREIGN: u32 = 1;
+
+fn ngram_of(language: &Language) -> Ngram {
+    match language.code.as_str() {
+        "en" => Ngram::load(include_bytes!("../../models/language-en.safetensors")),
+        "zh" => Ngram::load(include_bytes!("../../models/language-zh.safetensors")),
+        _ => Ngram::uniform(FIRST_WORD),
+    }
+}
+
+/// The classes that a phrase is in, each with its weight. A weight of `None` is a share of [`LACKING`].
+fn classes(home: &Home, entry: &Entry) -> Vec<(Class, Option<f32>)> {
+    let is_own = entry.origin > Origin::Pack;
+    let weight = Some(if entry.origin == Origin::Derived { DERIVED } else { 1.0 });
+    let has = |test: fn(&Sense) -> bool| entry.senses.iter().any(test);
+    let is_scene = entry.thing.as_ref().is_some_and(|thing| thing.named.iter().any(|id| home[*id].kind == Kind::Scene));
+    let is_value = has(|sense| matches!(sense, Sense::Value(..)));
+    let is_attribute = has(|sense| matches!(sense, Sense::Attribute(_)));
+    let is_name = entry.place.is_some() || entry.thing.is_some();
+    let rows = [
+        (is_own && entry.place.is_some(), Class::Place, weight),
+        (entry.thing.is_some() && !is_scene, Class::Thing, if is_own { weight } else { Some(DERIVED) }),
+        (is_scene, Class::Scene, weight),
+        (is_own && is_value, Class::Value, weight),
+        (is_own && is_attribute, Class::Attribute, weight),
+        (is_own && !(is_name || is_value || is_attribute), Class::Verb, weight),
+        (has(|sense| matches!(sense, Sense::Value(AttributeId::COLOR, _))), Class::Colour, weight),
+        (!is_name && entry.lack == Some(Lack::Place), Class::Place, None),
+        (!is_name && entry.lack == Some(Lack::Thing), Class::Thing, None),
+    ];
+    rows.into_iter().filter(|(applies, ..)| *applies).map(|(_, class, weight)| (class, weight)).collect()
+}
+
+/// The search network of a home.
+pub fn network(home: &Home) -> Network {
+    let (language, ngram) = (&home.language, ngram_of(&home.language));
+    let known_units: HashSet<String> = home.lexicon.words().into_iter().chain(language.numbers.words().cloned()).collect();
+    let (mut dictionary, mut terms) = (Dictionary::new(language), Vec::new());
+    let mut add = |text: String, units: &[String], token: Token, score: f32| {
+        let folded = units.concat();
+        let is_foreign = !units.iter().all(|unit| known_units.contains(unit));
+        let meaning = match home.lexicon.find(units) {
+            Some(entry) if entry.is_idle() && entry.roles.without(&super::IDLE_ROLES).is_empty() => 0,
+            _ if is_foreign => FOREIGN,
+            _ => crc32fast::hash(folded.as_bytes()).max(FOREIGN + 1),
+        };
+        let ways = dictionary.phrase(units);
+        let is_own = token < FIRST_WORD && home.lexicon.find(units).is_some_and(|entry| entry.origin > Origin::Pack);
+        let bias = match ways.first() {
+            Some(way) if is_own => knob("OWN", 1.2) * way.len().min(12) as f32,
+            _ if is_foreign => -knob("FOREIGN", 4.0),
+            _ => 0.0,
+        };
+        terms.push((Term { text, folded, token, is_member: token < FIRST_WORD, score, bias, meaning }, ways));
+    };
+
+    let mut sayable: HashSet<String> = HashSet::default();
+    for (token, word) in (0..).zip(&ngram.words).skip(FIRST_WORD.into()) {
+        let units = language.fold(word);
+        add(word.clone(), &units, token, 0.0);
+        sayable.extend(units.first().filter(|_| units.len() == 1).cloned());
+    }
+
+    let mut members: Vec<(&[String], Class, Option<f32>)> = Vec::new();
+    // Each attribute is as likely as any other, however many values it has.
+    let attribute = |entry: &Entry| entry.senses.iter().find(|sense| matches!(sense, Sense::Value(..)))?.attribute();
+    let mut values: HashMap<Option<AttributeId>, f32> = HashMap::default();
+    let own = home.lexicon.entries().filter(|(_, entry)| entry.origin == Origin::Home);
+    own.for_each(|(_, entry)| *values.entry(attribute(entry)).or_default() += 1.0);
+    // A name that is run together or written in digits sounds the same as the one that it was made from.
+    let mut sounds: HashSet<String> = HashSet::default();
+    let mut entries: Vec<&Entry> = home.lexicon.entries().map(|(_, entry)| entry).collect();
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.origin));
+    for entry in entries.into_iter().filter(|entry| sounds.insert(language.in_words(&entry.units).concat())) {
+        let mut classes = classes(home, entry);
+        for (_, weight) in classes.iter_mut().filter(|(class, _)| *class == Class::Value) {
+            *weight = weight.map(|weight| weight / values.get(&attribute(entry)).unwrap_or(&1.0));
+        }
+        let is_rare = classes.is_empty()
+            && entry.units.iter().all(|unit| unit.chars().all(char::is_alphabetic))
+            && !entry.units.iter().all(|unit| sayable.contains(unit));
+        let rare = is_rare.then_some((Class::Rare, Some(1.0)));
+        members.extend(classes.into_iter().chain(rare).map(|(class, weight)| (&entry.units[..], class, weight)));
+    }
+    for (word, value) in language.numbers.values() {
+        let class = [Class::Digit, Class::Teen, Class::Tens][(value as usize / 10).min(2)];
+        members.push((std::slice::from_ref(word), class, Some(1.0)));
+    }
+    let mut totals: HashMap<(Class, bool), f32> = HashMap::default();
+    for (_, class, weight) in &members {
+        *totals.entry((*class, weight.is_some())).or_default() += weight.unwrap_or(1.0);
+    }
+    for (units, class, weight) in members {
+        let share = weight.unwrap_or(LACKING) / totals[&(class, weight.is_some())];
+        add(units.join(&language.space), units, class as Token, share.ln());
+    }
+    Network::new(ngram, terms, UNHEARD_OF)
+}

@@ -1,0 +1,244 @@
+//! An utterance's hypotheses, as they are ranked at the latest stage, and the reading that wins.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::confidence::{Features, Stage, Weights};
+use super::hypothesis::{Fit, Hypothesis, agree};
+use super::timing::Script;
+use super::{Method, Recogniser};
+use crate::decide::{Context, Decider, Decision, Outcome};
+use crate::home::{RoomId, States};
+use crate::language::Dictionary;
+use crate::report::CommandReport;
+use crate::speech::{BLANK, STEP, Scores, text_of};
+use crate::spotting::Spotted;
+use crate::tuning::TUNING;
+
+/// The dialogue and the home as they were when an utterance ended.
+#[derive(Clone)]
+pub struct Situation {
+    /// The dialogue.
+    pub decider: Decider,
+    /// The devices' states.
+    pub states: Arc<States>,
+    /// See [`Context`].
+    pub room: Option<RoomId>,
+    /// When the utterance began and ended, in seconds.
+    pub time: (f64, f64),
+    /// Whether it came with the wake phrase.
+    pub woke: bool,
+}
+
+impl Situation {
+    /// As the decider takes it.
+    pub fn context(&self) -> Context<'_> {
+        Context { room: self.room, states: &self.states, began: self.time.0, ended: self.time.1, woke: self.woke }
+    }
+}
+
+/// What is to be done with the best reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// Take it as what was said.
+    Accept,
+    /// Ask the speaker to say it again.
+    Ask,
+    /// Take it for talk or noise.
+    Refuse,
+}
+
+/// What was said in one utterance, as far as is known.
+pub struct Transcript {
+    pub(super) recogniser: Arc<Recogniser>,
+    /// The streaming model's.
+    pub(super) scores: Scores,
+    pub(super) stage: Stage,
+    /// Best first. There is at least one.
+    pub(super) hypotheses: Vec<Hypothesis>,
+    /// By Whisper's judgement.
+    pub(super) no_speech: Option<f32>,
+    /// Where it was said.
+    pub situation: Situation,
+    /// The reading that won the vote.
+    pub spotted: Spotted,
+    /// What that would come to. `None` if it came without the wake phrase and answers nothing.
+    pub decision: Option<Decision>,
+    /// The probability that this is what the speaker asked for.
+    pub confidence: f32,
+    /// The features of each stage, if they were asked for.
+    pub evidence: Option<Vec<serde_json::Value>>,
+}
+
+impl Transcript {
+    /// From the streaming search's N-best list, each as its terms' texts. `None` if the best has no words.
+    pub fn new(recogniser: &Arc<Recogniser>, scores: Scores, n_best: &[Vec<String>], situation: Situation) -> Option<Self> {
+        let mut transcript = Self {
+            recogniser: Arc::clone(recogniser),
+            scores,
+            stage: Stage::Streamed,
+            hypotheses: Vec::new(),
+            no_speech: None,
+            situation,
+            spotted: Spotted { keywords: Vec::new(), notes: Vec::new() },
+            decision: None,
+            confidence: 0.0,
+            evidence: recogniser.method.keeps_evidence().then(Vec::new),
+        };
+        transcript.add(n_best, Stage::Streamed);
+        transcript.hypotheses.first()?;
+        transcript.judge(Stage::Streamed);
+        Some(transcript)
+    }
+
+    /// Aligns and understands each of `readings` that is new.
+    pub(super) fn add(&mut self, readings: &[Vec<String>], origin: Stage) {
+        let Recogniser { home, network, spotter, method, .. } = &*self.recogniser;
+        let (language, mut dictionary) = (&home.language, Dictionary::new(&home.language));
+        for terms in readings {
+            let units = language.fold(&terms.join(" "));
+            let folded = units.concat();
+            let is_known = self.hypotheses.iter().any(|known| known.folded == folded);
+            if is_known || *method == Method::OneBest && !self.hypotheses.is_empty() {
+                continue;
+            }
+            let (script, chain) = Script::new(language, &mut dictionary, terms);
+            let Some(alignment) = chain.align(&self.scores) else { continue };
+            let words = script.timed(language, &alignment);
+            let keywords = spotter.segment(&words);
+            let spotted = if *method >= Method::Rescan { spotter.rescan(keywords) } else { Spotted { keywords, notes: Vec::new() } };
+            self.hypotheses.push(Hypothesis {
+                decision: self.situation.decider.preview(&spotted.keywords, self.situation.context()),
+                language: network.score(&units),
+                units: alignment.units.len(),
+                own_units: (spotted.keywords.iter())
+                    .filter(|keyword| keyword.entry.is_some_and(|id| home.lexicon[id].origin > crate::home::Origin::Pack))
+                    .filter_map(|keyword| dictionary.phrase(&keyword.units).first().map(Vec::len))
+                    .sum(),
+                span: alignment.units.first().zip(alignment.units.last()).map(|(first, last)| (first.step * STEP) as u64..(last.step * STEP) as u64),
+                streamed: Fit::of(&alignment),
+                reheard: None,
+                whisper: None,
+                score: 0.0,
+                origin,
+                words,
+                spotted,
+                folded,
+                chain,
+            });
+        }
+    }
+
+    /// Ranks the hypotheses with the evidence of `stage`, lets the best of them vote, and works out the confidence.
+    pub(super) fn judge(&mut self, stage: Stage) {
+        let Recogniser { home, spotter, .. } = &*self.recogniser;
+        let weights = Weights::of(&home.language, stage);
+        for at in 0..self.hypotheses.len() {
+            let is_reversed = |own: &Decision| self.hypotheses.iter().flat_map(|one| &one.decision).any(|other| own.is_reversed_by(other));
+            let own = &self.hypotheses[at];
+            let is_idle = own.decision.as_ref().is_some_and(|own| own.changes_state == Some(false) && is_reversed(own));
+            self.hypotheses[at].score = weights.rank(&own.features()) - if is_idle { TUNING.already_so } else { 0.0 };
+        }
+        self.hypotheses.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let top = self.hypotheses[0].score;
+        let voters = self.hypotheses.iter().take_while(|one| one.score >= top - TUNING.vote_width);
+        self.spotted = spotter.vote(&voters.map(|one| (&one.spotted, one.score)).collect::<Vec<_>>());
+        self.decision = self.situation.decider.preview(&self.spotted.keywords, self.situation.context());
+
+        let (backers, rivals): (Vec<_>, Vec<_>) =
+            self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));
+        let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
+        let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
+        let sound = self.sound_features();
+        self.confidence = match backers.first() {
+            Some(best) if !self.is_nothing() => {
+                weights.confidence(&confidence_features(best.features(), odds_for / odds_against, &sound))
+            }
+            _ => odds_for / (odds_for + odds_against),
+        };
+        self.stage = stage;
+        if let Some(evidence) = &mut self.evidence {
+            let named = |features: Features| features.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect::<serde_json::Map<_, _>>();
+            let describe = |one: &Hypothesis| {
+                let commands = one.decision.iter().flat_map(|decision| decision.commands.clone());
+                let commands = commands.map(|command| CommandReport::new(home, &States::default(), command, Default::default()));
+                let commands: Vec<String> = commands.map(|command| command.shorthand()).collect();
+                json!({"text": text_of(&one.words), "origin": one.origin, "commands": commands, "features": named(one.features())})
+            };
+            let hypotheses: Vec<_> = self.hypotheses.iter().map(describe).collect();
+            evidence.push(json!({"stage": stage, "sound": named(sound), "hypotheses": hypotheses}));
+        }
+    }
+
+    /// What is known of the sound, whatever its words.
+    fn sound_features(&self) -> Features {
+        let runner_up = |(step, unit): (usize, u8)| {
+            let others = self.scores.row(step).iter().enumerate().filter(|(other, _)| ![unit, BLANK].contains(&(*other as u8)));
+            others.map(|(_, score)| score.exp()).sum::<f32>().ln_1p()
+        };
+        let (blur, _) = crate::prosody::mean_and_spread(self.scores.greedy().map(runner_up));
+        vec![("blur", blur), ("no_speech", self.no_speech.unwrap_or(0.0))]
+    }
+
+    /// Whether the best reading leaves the home alone and asks nothing.
+    pub fn is_nothing(&self) -> bool {
+        self.decision.as_ref().is_none_or(|decision| decision.outcome == Outcome::Ignore)
+    }
+
+    /// Whether no word was said but hesitations and the wake phrase.
+    pub fn is_empty(&self) -> bool {
+        self.recogniser.spotter.is_only_wake(&self.spotted) || self.is_nothing() && self.no_speech > Some(TUNING.no_speech)
+    }
+
+    /// From the first unit of the best hypothesis to its last, in samples from the first step.
+    pub fn span(&self) -> Option<Range<u64>> {
+        self.hypotheses[0].span.clone()
+    }
+
+    /// Whether it asks something of the home beyond reasonable doubt.
+    pub fn is_sure(&self) -> bool {
+        !self.is_nothing() && self.confidence >= self.recogniser.sure
+    }
+
+    /// Whether a second opinion is not worth its time.
+    pub fn is_settled(&self) -> bool {
+        let is_for_nobody = self.hypotheses.iter().all(|one| one.decision.is_none());
+        let has_no_units = self.hypotheses[0].units == 0 && self.scores.greedy().count() < TUNING.fewest_units;
+        self.recogniser.method < Method::Held || self.evidence.is_none() && (is_for_nobody || has_no_units || self.is_sure())
+    }
+
+    /// What the confidence calls for, once no more is to be learnt.
+    pub fn verdict(&self) -> Verdict {
+        let releases = self.decision.as_ref().is_some_and(|decision| decision.releases);
+        match self.confidence {
+            _ if self.is_nothing() => Verdict::Accept,
+            confidence if confidence >= if releases { TUNING.release } else { crate::knob("ACCEPT", TUNING.accept) } => Verdict::Accept,
+            confidence if confidence >= TUNING.ask => Verdict::Ask,
+            _ => Verdict::Refuse,
+        }
+    }
+
+    /// The best few texts, each with its score against the best.
+    pub fn n_best(&self) -> Vec<(String, f32)> {
+        self.hypotheses.iter().take(5).map(|one| (text_of(&one.words), one.score - self.hypotheses[0].score)).collect()
+    }
+}
+
+/// The best hypothesis's own features, those of the sound, and some that are made from them.
+fn confidence_features(mut features: Features, odds: f32, sound: &Features) -> Features {
+    let value = |wanted: &str| features.iter().find(|(name, _)| *name == wanted).map_or(0.0, |(_, value)| *value);
+    let units = value("units") + 1.0;
+    let made = [
+        ("log_odds", odds.ln().min(TUNING.most_log_odds)),
+        ("log_units", units.ln()),
+        ("language_mean", value("language") / units),
+        ("own_units_mean", value("own_units") / units),
+        ("streamed_mean", value("streamed") / units),
+        ("reheard_mean", value("reheard") / units),
+        ("whisper_mean", value("whisper") / units),
+    ];
+    features.extend(made.iter().chain(sound));
+    features
+}

@@ -1,0 +1,43 @@
+//! Keyword spotting: how well one phrase fits the steps up to now, wherever it began.
+
+use super::Chain;
+
+/// The best paths through a phrase's [`Chain`].
+pub struct KeywordScore {
+    best: Vec<f32>,
+    /// The steps since each path's first unit.
+    ages: Vec<usize>,
+}
+
+impl KeywordScore {
+    /// Before any step.
+    pub fn new(phrase: &Chain) -> Self {
+        let best = phrase.start();
+        Self { ages: vec![0; best.len()], best }
+    }
+
+    /// Takes a step. Returns the score of the phrase with its last unit here, and the steps that it has then taken.
+    pub fn step(&mut self, phrase: &Chain, scores: &[f32]) -> (f32, usize) {
+        // Whatever came before the phrase is free.
+        (self.best[0], self.ages[0]) = (0.0, 0);
+        phrase.step(&mut self.best, scores, |at, from| self.ages[at] = self.ages[from] + 1);
+        let end = phrase.best_final(&self.best, true);
+        (self.best[end], self.ages[end])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::speech::Scores;
+
+    #[test]
+    fn a_phrase_scores_best_where_it_ends_whatever_came_before() {
+        let steps: [&[_]; 5] = [&[(3, 0.0)], &[(1, 0.0)], &[(0, 0.0)], &[(3, 0.0), (2, -2.0)], &[(3, 0.0)]];
+        let phrase = Chain::new(&[vec![vec![1, 2]]]);
+        let mut keyword = KeywordScore::new(&phrase);
+        let found: Vec<_> = Scores::of(4, &steps).rows().map(|row| keyword.step(&phrase, row)).collect();
+        assert_eq!(found[3], (-2.0, 3));
+        assert_eq!(found.iter().filter(|(score, _)| *score > -20.0).count(), 1);
+    }
+}

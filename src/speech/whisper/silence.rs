@@ -1,0 +1,44 @@
+//! Stored silence: a few positions of a silent window stand for the rest of Whisper's 30 s.
+
+use super::FULL_WINDOW;
+use crate::speech::layers::Memory;
+
+/// One position in this many is stored, and stands for them all.
+const STRIDE: usize = 16;
+
+/// The positions of a full window of silence whose keys and values are stored.
+pub fn positions() -> impl Iterator<Item = usize> + Clone {
+    (STRIDE / 2..FULL_WINDOW).step_by(STRIDE)
+}
+
+/// A memory for so many frames of audio, and the silence.
+pub fn memory(max_frames: usize, width: usize) -> Memory {
+    Memory::new(max_frames + positions().count(), width)
+}
+
+/// Stores `audio`, and the `silence` that lies beyond it. Both are rows of keys then values, `2 * width` long.
+pub fn fill(memory: &mut Memory, width: usize, audio: &[f32], silence: &[f32]) {
+    let frames = audio.len() / (2 * width);
+    let later = silence.chunks_exact(2 * width).zip(positions()).filter(|(_, at)| *at >= frames);
+    (memory.positions, memory.repeated) = (0, (frames, STRIDE as f32));
+    for (position, row) in audio.chunks_exact(2 * width).chain(later.map(|(row, _)| row)).enumerate() {
+        memory.set(position, row);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::speech::layers::HEAD;
+
+    #[test]
+    fn a_stored_position_weighs_as_much_as_the_sixteen_it_stands_for() {
+        // With equal keys, the output is the share of the window that is audio.
+        let row = |value: f32| [[0.0; HEAD], [value; HEAD]].concat();
+        let mut memory = memory(160, HEAD);
+        fill(&mut memory, HEAD, &row(1.0).repeat(160), &row(0.0).repeat(positions().count()));
+        let mut out = [0.0; 3 * HEAD];
+        memory.attend(&[1.0; 3 * HEAD], &mut memory.scratch(), &mut out);
+        assert!(out.iter().all(|share| (share - 160.0 / 1504.0).abs() < 1e-4), "{out:?}");
+    }
+}
