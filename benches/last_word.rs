@@ -34,7 +34,13 @@ fn main() {
     for mut sound in sounds {
         sound.resize(sound.len() + 2 * RATE, 0.0);
         // A first hearing finds the end of the last word.
-        let Some(end) = player.hear_samples(&sound, room, &states).iter().flat_map(|one| &one.words).map(|word| word.end).next_back() else {
+        let Some(end) = player
+            .hear_samples(&sound, room, &states)
+            .iter()
+            .flat_map(|one| &one.words)
+            .map(|word| word.end)
+            .next_back()
+        else {
             continue;
         };
         let (speech, rest) = sound.split_at((end * RATE as f64) as usize);
@@ -42,7 +48,11 @@ fn main() {
         player.push(speech, &states);
         let (before, began) = (player.multiply_adds(), Instant::now());
         let has_result = |heard: Vec<Heard>| heard.iter().any(|heard| matches!(heard, Heard::Addressed { .. }));
-        waits.extend(rest.chunks(RATE / 100).position(|piece| has_result(player.push(piece, &states))).map(|at| 10.0 * (at + 1) as f64));
+        waits.extend(
+            rest.chunks(RATE / 100)
+                .position(|piece| has_result(player.push(piece, &states)))
+                .map(|at| 10.0 * (at + 1) as f64),
+        );
         work.push((player.multiply_adds() - before) as f64 / 1e9);
         times.push(began.elapsed().as_secs_f64() * 1000.0);
     }

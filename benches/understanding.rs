@@ -90,10 +90,7 @@ fn measure_spoken(home: &Arc<Home>) -> f64 {
     let sounds: Vec<_> = sayso::recordings::commands().take(2).collect();
     let began = Instant::now();
     for sound in sounds.iter().cycle().take(ROUNDS * sounds.len()) {
-        assert_eq!(
-            player.hear_samples(sound, home.find_room("suite_1"), &Arc::default())[0].outcome,
-            Outcome::Act
-        );
+        assert_eq!(player.hear_samples(sound, home.find_room("suite_1"), &Arc::default())[0].outcome, Outcome::Act);
     }
     began.elapsed().as_secs_f64() * 1000.0 / (ROUNDS * sounds.len()) as f64
 }

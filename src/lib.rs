@@ -37,9 +37,3 @@ mod tls;
 pub mod train;
 mod tuning;
 mod weights;
-
-/// TEMPORARY
-pub fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}

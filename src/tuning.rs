@@ -10,9 +10,11 @@ pub struct Tuning {
     pub release: f32,
     /// Under this, a command is likelier made out of talk than misheard, and the speaker is not asked for it again.
     pub ask: f32,
-    /// With this, no second opinion is asked for; and the same on a small board, where one takes seconds.
+    /// With this, the streaming search needs no second opinion; and the same on a small board, where one takes a second.
     pub sure: f32,
     pub sure_on_small_board: f32,
+    /// With this, a second opinion needs no further one, which would be dearer and seldom change it.
+    pub sure_later: f32,
     /// People ask for a change far more often than for what is already so. It settles a tie of "on" and "off".
     pub already_so: f32,
     /// A hypothesis this far behind the best would have no say in the vote.
@@ -46,8 +48,9 @@ pub const TUNING: Tuning = Tuning {
     accept: 0.7,
     release: 0.9,
     ask: 0.15,
-    sure: 0.98,
-    sure_on_small_board: 0.9,
+    sure: 0.9,
+    sure_on_small_board: 0.8,
+    sure_later: 0.85,
     already_so: 2.5,
     vote_width: 3.0,
     most_log_odds: 10.0,

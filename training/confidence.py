@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
@@ -28,9 +29,13 @@ STAGES = ["streamed", "reheard", "rescored", "searched"]
 MODELS = {"streamed": 1, "reheard": 2, "rescored": 3, "searched": 3}
 SCORES = ["streamed", "reheard", "whisper"]
 WORDING = ["language", "units", "own_units", "words", "has_unknown_word", "is_contradiction", "is_command"]
+WORDING += ["is_question", "dangles"]
 # In a language that the streaming models were not trained on, only Whisper's evidence counts.
 UNTRAINED_RANK = ["whisper", "has_unknown_word", "is_contradiction", "is_command"]
 UNTRAINED_CONFIDENCE = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean", "whisper_worst"]
+# Weights with a known sign. Features that move together could otherwise get signs that only fit the data at hand.
+NEVER_NEGATIVE = ("_mean", "_worst", "log_odds", *SCORES)
+NEVER_POSITIVE = ("dangles", "units_beside", "is_contradiction", "no_speech", "blur")
 # As `most_log_odds` in src/tuning.rs.
 MOST_LOG_ODDS = 10.0
 # The weight of the squared weights in each loss.
@@ -84,6 +89,13 @@ def table(stage: Json, names: list[str]) -> Floats:
     return np.array([[hypothesis["features"][name] for name in names] for hypothesis in stage["hypotheses"]])
 
 
+def best_weights(loss: Callable[[Floats], tuple[float, Floats]], names: list[str]) -> Weights:
+    """`loss` gives its value and its gradient."""
+    bounds = [(0 if n.endswith(NEVER_NEGATIVE) else None, 0 if n.endswith(NEVER_POSITIVE) else None) for n in names]
+    found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds)
+    return dict(zip(names, found.x, strict=True))
+
+
 def fit_rank(spoken: list[Utterance], stage: str, names: list[str]) -> Weights:
     """Log-linear weights that give the hypotheses with the wanted commands the most probability."""
     lists = [
@@ -107,7 +119,7 @@ def fit_rank(spoken: list[Utterance], stage: str, names: list[str]) -> Weights:
             slope += sign * np.einsum("uh,uhf->f", np.exp(scores - log_sums), features)
         return float(total), slope
 
-    return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x, strict=True))
+    return best_weights(loss, names)
 
 
 def best_of(stage: Json, rank: Weights) -> tuple[set[str], Weights]:
@@ -138,7 +150,7 @@ def fit_confidence(rows: list[tuple[Weights, bool]], names: list[str]) -> Weight
         slope = -(signs * np.exp(-np.logaddexp(0, margins))) @ features
         return float(np.logaddexp(0, -margins).sum() + RIDGE * weights @ weights), slope + 2 * RIDGE * weights
 
-    return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x, strict=True))
+    return best_weights(loss, names)
 
 
 def confidence(features: Weights, weights: Weights) -> float:
@@ -155,7 +167,7 @@ def fit(spoken: list[Utterance]) -> Json:
             own = [one for one in reached if one.language == language]
             fitted[language][stage] = {"rank": fit_rank(own, stage, scores + WORDING)}
             rows += commands(own, stage, fitted[language][stage]["rank"])
-        names = ["bias", "log_odds", "log_units", "blur", "language_mean", "own_units_mean", "has_unknown_word"]
+        names = ["bias", "log_odds", "log_units", "blur", "language_mean", "own_units_mean", "dangles", "units_beside"]
         names += [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
         shared = fit_confidence(rows, names + ["no_speech"] * ("whisper" in scores))
         for language in ("en", "zh"):

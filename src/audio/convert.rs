@@ -3,8 +3,8 @@
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler};
 
-use super::RATE;
 use super::channels::ChannelPicker;
+use super::{Chunk, RATE};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{channels} channels at {rate} Hz are outside the limits of 1 to 64 channels and 4 to 384 kHz")]
@@ -41,17 +41,18 @@ impl Converter {
     }
 
     /// Converts whole frames. Some samples may stay behind until the next call.
-    pub fn convert(&mut self, interleaved: &[f32]) -> &[f32] {
+    pub fn convert<'a>(&'a mut self, interleaved: &'a [f32]) -> Chunk<'a> {
         self.mono.extend(self.picker.pick(interleaved));
-        self.resample()
+        let (channels, best) = (self.picker.channels(), self.picker.best());
+        Chunk { samples: self.resample(), interleaved, channels, best, captured: None }
     }
 
     /// The samples that stayed behind.
-    pub fn flush(&mut self) -> &[f32] {
+    pub fn flush(&mut self) -> Chunk<'_> {
         if let Some(resampler) = &self.resampler {
             self.mono.resize(2 * resampler.input_frames_next(), 0.0);
         }
-        self.resample()
+        self.convert(&[])
     }
 
     fn resample(&mut self) -> &[f32] {
@@ -92,8 +93,8 @@ mod tests {
         let input: Vec<f32> = (0..rate * channels).map(sample).collect();
         let mut converter = Converter::new(rate, channels).unwrap();
         let mut out: Vec<f32> =
-            input.chunks(333 * channels).flat_map(|chunk| converter.convert(chunk).to_vec()).collect();
-        out.extend(converter.flush());
+            input.chunks(333 * channels).flat_map(|chunk| converter.convert(chunk).samples.to_vec()).collect();
+        out.extend(converter.flush().samples);
         out
     }
 

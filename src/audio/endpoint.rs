@@ -15,12 +15,16 @@ pub const PRE_ROLL: usize = millis(320);
 const ONSET: f32 = 0.6;
 const SUSTAIN: f32 = 0.5;
 /// The score for both, in noise that has passed for speech.
-const WARY: f32 = 0.75;
+const WARY: f32 = 0.78;
 /// Sound within this many dB of the voice goes on at a lower score: the detector misses weak syllables in noise.
 const NEAR_VOICE: f32 = 14.0;
 const SUSTAIN_NEAR_VOICE: f32 = 0.3;
 /// The voice's level is forgotten at this many dB a frame.
 const VOICE_DECAY: f32 = 0.02;
+/// Sound under this many dB over the floor is not worth the detector's time.
+const OVER_FLOOR: f32 = 3.0;
+/// The floor rises by this many dB a frame, until quieter sound comes.
+const FLOOR_RISE: f32 = 0.05;
 /// Voiced frames in a row that start speech. Fewer are a click.
 const ONSET_FRAMES: usize = 4;
 /// Voiced frames in a row that end a pause.
@@ -60,6 +64,8 @@ pub struct Endpointer {
     detector: Box<Detector>,
     peak: f32,
     power: f32,
+    /// The level of the quietest sound lately, in dB.
+    floor: f32,
     /// The level of the loudest sure speech lately, in dB.
     voice_level: f32,
     history: VecDeque<Judged>,
@@ -75,6 +81,7 @@ impl Default for Endpointer {
             is_wary: false,
             peak: 0.0,
             power: 0.0,
+            floor: 0.0,
             voice_level: SILENCE,
             history: VecDeque::with_capacity(HISTORY),
             position: 0,
@@ -90,13 +97,17 @@ impl Endpointer {
         let offset = frame.iter().sum::<f32>() / FRAME as f32;
         let frame = frame.map(|sample| sample - offset);
         self.peak = frame.iter().fold(self.peak * PEAK_DECAY, |peak, sample| sample.abs().max(peak));
-        let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
-        let score = self.detector.predict_f32(&frame.map(|sample| sample * gain));
         self.position += FRAME as u64;
         self.power = 0.5 * self.power + 0.5 * frame.iter().map(|sample| sample * sample).sum::<f32>() / FRAME as f32;
         let level = (10.0 * self.power.log10()).max(SILENCE);
+        // A recording may begin in the middle of a word, so its first frame is no floor.
+        self.floor =
+            if self.position == FRAME as u64 { level - NEAR_VOICE } else { (self.floor + FLOOR_RISE).min(level) };
+        let is_faint = self.activity.is_none() && level < self.floor + OVER_FLOOR;
+        let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
+        let score = if is_faint { 0.0 } else { self.detector.predict_f32(&frame.map(|sample| sample * gain)) };
         let is_voiced = match self.activity {
-            _ if self.is_wary => score >= crate::knob("WARY", WARY),
+            _ if self.is_wary => score >= WARY,
             Some(_) if level > self.voice_level - NEAR_VOICE => score >= SUSTAIN_NEAR_VOICE,
             Some(_) => score >= SUSTAIN,
             None => score >= ONSET,
@@ -110,7 +121,8 @@ impl Endpointer {
         match &mut self.activity {
             Some(activity) if self.voiced_run >= RESUME_FRAMES => activity.voice_end = self.position,
             None if self.voiced_run >= ONSET_FRAMES => {
-                self.activity = Some(Activity { start: self.position.saturating_sub(PRE_ROLL as u64), voice_end: self.position })
+                self.activity =
+                    Some(Activity { start: self.position.saturating_sub(PRE_ROLL as u64), voice_end: self.position })
             }
             _ => {}
         }

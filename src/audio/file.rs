@@ -11,7 +11,7 @@ use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 
 use super::convert::Converter;
 use super::decoder::Decoder;
-use super::{AudioError, FileFault, Source, mp4, wav};
+use super::{AudioError, Chunk, FileFault, Source, mp4, wav};
 
 /// Bytes in which the header of a WAV file is looked for.
 const HEAD: u64 = 1 << 16;
@@ -119,7 +119,7 @@ impl AudioFile {
 }
 
 impl Source for AudioFile {
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
         if self.ended {
             return Ok(None);
         }
@@ -131,8 +131,8 @@ impl Source for AudioFile {
 /// All the samples of a source that ends.
 pub fn read_all(mut source: impl Source) -> Result<Vec<f32>, AudioError> {
     let mut all = Vec::new();
-    while let Some(samples) = source.read()? {
-        all.extend_from_slice(samples);
+    while let Some(chunk) = source.read()? {
+        all.extend_from_slice(chunk.samples);
     }
     Ok(all)
 }

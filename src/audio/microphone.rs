@@ -1,7 +1,7 @@
 //! Sound from a microphone, in whatever format it offers.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
@@ -12,7 +12,7 @@ use super::device::{
     input_config, list_microphones, reads_a_file, sound_system, stand_in_for_default, with_long_buffer,
 };
 use super::ring::{self, RING};
-use super::{AudioError, Source};
+use super::{AudioError, Chunk, Source};
 
 /// How often the ring is emptied.
 const POLL: Duration = Duration::from_millis(16);
@@ -20,8 +20,10 @@ const POLL: Duration = Duration::from_millis(16);
 const WATCHDOG: Duration = Duration::from_secs(2);
 
 /// What the callbacks report. They may fire a million times a second, so they only set these.
-#[derive(Default)]
-struct Faults {
+struct News {
+    opened: Instant,
+    /// Microseconds from then to the latest sound.
+    latest: AtomicU64,
     overruns: AtomicU32,
     lost: AtomicBool,
 }
@@ -31,7 +33,7 @@ pub struct Microphone {
     name: String,
     _stream: Stream,
     ring: ring::Reader,
-    faults: Arc<Faults>,
+    news: Arc<News>,
     channels: usize,
     interleaved: Vec<f32>,
     converter: Converter,
@@ -55,7 +57,7 @@ impl Microphone {
         let config = input_config(&device).map_err(|error| fault(&error))?;
         let channels = usize::from(config.channels());
         let converter = Converter::new(config.sample_rate() as usize, channels).map_err(|error| fault(&error))?;
-        let faults = Arc::new(Faults::default());
+        let news = Arc::new(News { opened: Instant::now(), latest: 0.into(), overruns: 0.into(), lost: false.into() });
         let start = match config.sample_format() {
             SampleFormat::I8 => start::<i8>,
             SampleFormat::I16 => start::<i16>,
@@ -71,7 +73,7 @@ impl Microphone {
             SampleFormat::F64 => start::<f64>,
             other => return Err(fault(&format!("its sample format, {other}, is not PCM"))),
         };
-        let build = |config| start(&device, config, &faults);
+        let build = |config| start(&device, config, &news);
         let stream = if reads_a_file(&device) { build(config.into()) } else { with_long_buffer(config.into(), build) };
         let (stream, ring) = stream.map_err(|error| fault(&error))?;
         if stand_in.is_some() {
@@ -87,7 +89,7 @@ impl Microphone {
             name: name.to_owned(),
             _stream: stream,
             ring,
-            faults,
+            news,
             channels,
             interleaved: Vec::with_capacity(RING),
             converter: converter.avoiding_loopback(),
@@ -98,27 +100,28 @@ impl Microphone {
 fn start<T: SizedSample>(
     device: &Device,
     config: StreamConfig,
-    faults: &Arc<Faults>,
+    news: &Arc<News>,
 ) -> Result<(Stream, ring::Reader), cpal::Error>
 where
     f32: FromSample<T>,
 {
     let (mut ring, reader) = ring::borrow();
-    let (data_faults, stream_faults) = (Arc::clone(faults), Arc::clone(faults));
+    let (data_news, stream_news) = (Arc::clone(news), Arc::clone(news));
     let on_data = move |samples: &[T], _: &_| {
         // All or nothing, so that the channels stay in step.
         if ring.capacity() - ring.len() < samples.len() {
-            data_faults.overruns.fetch_add(1, Relaxed);
+            data_news.overruns.fetch_add(1, Relaxed);
             return;
         }
         for sample in samples {
             ring.enqueue(f32::from_sample(*sample)).ok();
         }
+        data_news.latest.store(data_news.opened.elapsed().as_micros() as u64, Relaxed);
     };
     let on_error = move |error: cpal::Error| match error.kind() {
-        ErrorKind::Xrun => drop(stream_faults.overruns.fetch_add(1, Relaxed)),
+        ErrorKind::Xrun => drop(stream_news.overruns.fetch_add(1, Relaxed)),
         ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
-        _ => stream_faults.lost.store(true, Relaxed),
+        _ => stream_news.lost.store(true, Relaxed),
     };
     let stream = device.build_input_stream(config, on_data, on_error, None)?;
     stream.play()?;
@@ -127,15 +130,15 @@ where
 
 impl Source for Microphone {
     fn has_lost_sound(&mut self) -> bool {
-        self.faults.overruns.swap(0, Relaxed) > 0
+        self.news.overruns.swap(0, Relaxed) > 0
     }
 
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
         let began = Instant::now();
         let fault = |cause: &str| Err(AudioError::Microphone { name: self.name.clone(), cause: cause.to_owned() });
         loop {
             std::thread::sleep(POLL);
-            if self.faults.lost.load(Relaxed) {
+            if self.news.lost.load(Relaxed) {
                 return fault("the sound system lost it");
             } else if self.ring.len() >= self.channels {
                 break;
@@ -146,6 +149,8 @@ impl Source for Microphone {
         let whole_frames = self.ring.len() / self.channels * self.channels;
         self.interleaved.clear();
         self.interleaved.extend((0..whole_frames).filter_map(|_| self.ring.dequeue()));
-        Ok(Some(self.converter.convert(&self.interleaved)))
+        let latest = Some(self.news.latest.load(Relaxed)).filter(|micros| *micros > 0);
+        let captured = latest.map(|micros| self.news.opened + Duration::from_micros(micros));
+        Ok(Some(Chunk { captured, ..self.converter.convert(&self.interleaved) }))
     }
 }

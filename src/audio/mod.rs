@@ -15,6 +15,7 @@ mod wav;
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Instant;
 
 pub use self::device::{list_microphones, stand_in_for_default};
 pub(crate) use self::device::{sound_system, with_long_buffer};
@@ -39,10 +40,32 @@ pub fn seconds(samples: u64) -> f64 {
     samples as f64 / RATE as f64
 }
 
+/// A piece of sound, as it came and as it is listened to.
+#[derive(Debug, Clone, Copy)]
+pub struct Chunk<'a> {
+    /// The best channel, at 16 kHz and within ±1.
+    pub samples: &'a [f32],
+    /// All channels, interleaved, at the source's own rate.
+    pub interleaved: &'a [f32],
+    /// How many there are.
+    pub channels: usize,
+    /// The index of the best.
+    pub best: usize,
+    /// When its last sample was recorded, if the source knows.
+    pub captured: Option<Instant>,
+}
+
+impl<'a> Chunk<'a> {
+    /// Sound that is 16 kHz mono already.
+    pub fn mono(samples: &'a [f32]) -> Self {
+        Self { samples, interleaved: samples, channels: 1, best: 0, captured: None }
+    }
+}
+
 /// A microphone, a pipe or a file.
 pub trait Source {
-    /// Waits for more sound and returns it, as 16 kHz mono within ±1. `None` at the end.
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError>;
+    /// Waits for more sound and returns it. `None` at the end.
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError>;
 
     /// Whether an overrun has dropped sound since the last call.
     fn has_lost_sound(&mut self) -> bool {

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read};
 
-use super::{AudioError, FRAME, Source};
+use super::{AudioError, Chunk, FRAME, Source};
 
 /// How long an empty pipe is waited on, in nanoseconds.
 const PATIENCE: i64 = 100_000_000;
@@ -36,10 +36,10 @@ impl<P: AsFd> RawStream<P> {
 }
 
 impl<P: AsFd> Source for RawStream<P> {
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
         while self.filled < 2 * FRAME {
             match self.fill() {
-                Ok(None) => return Ok(Some(&[])),
+                Ok(None) => return Ok(Some(Chunk::mono(&[]))),
                 Ok(Some(0)) => return Ok(None),
                 Ok(Some(count)) => self.filled += count,
                 Err(Errno::INTR) => {}
@@ -47,6 +47,6 @@ impl<P: AsFd> Source for RawStream<P> {
             }
         }
         (self.samples, self.filled) = (self.bytes.map(|sample| f32::from(i16::from_le_bytes(sample)) / 32768.0), 0);
-        Ok(Some(&self.samples))
+        Ok(Some(Chunk::mono(&self.samples)))
     }
 }

@@ -48,7 +48,11 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
 
     show(vec![microphone(&settings.input, Duration::from_secs(arguments.seconds.into()))])?;
     show(sound::feedback(&settings.feedback, &settings.home.language.reply(Reply::NotHeard, &[])))?;
-    show(model::examine(|home| load_whispers(&settings.models, &settings.folder, home), settings.threads, settings.vigilance))?;
+    show(model::examine(
+        |home| load_whispers(&settings.models, &settings.folder, home),
+        settings.threads,
+        settings.vigilance,
+    ))?;
     show(if is_set_up { broker::examine(&settings) } else { Vec::new() })?;
     if faults == 0 { Ok(()) } else { Err(Failure::Unwell(faults)) }
 }

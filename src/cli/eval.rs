@@ -37,7 +37,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let noise = arguments.noise.zip(arguments.snr).map(|(path, snr)| Noise::load(&path, snr)).transpose()?;
-    let mut runner = Runner::new(|home: &_| arguments.speech.load(home).map_err(|fault| fault.to_string()), arguments.wake, arguments.method, noise);
+    let mut runner = Runner::new(
+        |home: &_| arguments.speech.load(home).map_err(|fault| fault.to_string()),
+        arguments.wake,
+        arguments.method,
+        noise,
+    );
     for path in &arguments.cases {
         let mut tally = Tally::default();
         for case in eval::read_cases(path, arguments.home.as_deref())? {

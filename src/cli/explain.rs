@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Failure;
 use super::hear::{Hearing, Ready};
 use super::print::print;
-use crate::audio::{AudioFile, RATE, Source};
+use crate::audio::{AudioFile, Chunk, RATE, Source};
 use crate::picture::Picture;
 use crate::prosody::Tracker;
 
@@ -42,7 +42,7 @@ pub fn run(Arguments { hearing, file, out: path }: Arguments, out: &mut impl Wri
     let [first, last] =
         [offset, report.words[report.words.len() - 1].end + MARGIN].map(|seconds| (seconds * RATE as f64) as usize);
     let (mut source, mut sound, mut position) = (AudioFile::open(&file)?, Vec::new(), 0);
-    while let Some(samples) = source.read()? {
+    while let Some(Chunk { samples, .. }) = source.read()? {
         sound.extend(
             samples.iter().zip(position..).filter(|(_, at)| (first..last).contains(at)).map(|(sample, _)| sample),
         );

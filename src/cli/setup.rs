@@ -87,7 +87,11 @@ impl Speech {
     /// A default model that cannot be had is done without.
     pub fn load(&self, home: &Home) -> Result<SecondOpinion, Failure> {
         let loaded = match load_whispers(&chosen_models(&self.models, &home.language), Path::new(""), home) {
-            Err(fault) if self.models.is_empty() && home.language.is_trained() && !matches!(fault, ModelError::Damaged { .. }) => {
+            Err(fault)
+                if self.models.is_empty()
+                    && home.language.is_trained()
+                    && !matches!(fault, ModelError::Damaged { .. }) =>
+            {
                 tracing::warn!("only plain commands are understood without Whisper: {fault}");
                 Vec::new()
             }

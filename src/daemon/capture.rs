@@ -5,7 +5,7 @@ use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use super::stream_clock::StreamClock;
-use crate::audio::{AudioError, Microphone, RATE, Source, seconds};
+use crate::audio::{AudioError, Chunk, Microphone, RATE, Source, seconds};
 use crate::bus::{Part, Shared};
 
 /// How long sound may wait for the listener.
@@ -87,7 +87,7 @@ impl Capture<'_> {
     fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
         let mut clock = StreamClock::new(Instant::now());
         let (mut last_sound, mut missed) = (Instant::now(), Duration::ZERO);
-        while let Some(samples) = source.read()? {
+        while let Some(Chunk { samples, .. }) = source.read()? {
             let now = Instant::now();
             self.shared.report(Part::Microphone, (now > last_sound + DEAF).then(|| NO_INPUT.to_owned()));
             let is_heard = if samples.is_empty() {
@@ -98,7 +98,7 @@ impl Capture<'_> {
             } else {
                 (last_sound, missed) = (now, Duration::ZERO);
                 let due = clock.sound(Duration::from_secs_f64(seconds(samples.len() as u64)), now);
-                self.forward(samples.to_vec(), due + SHELF_LIFE)
+                self.forward(samples.to_vec(), now, due + SHELF_LIFE)
             };
             if !is_heard {
                 break;
@@ -111,7 +111,8 @@ impl Capture<'_> {
     fn live(&self, source: &mut dyn Source) -> Result<(), AudioError> {
         let (mut zeros, mut since_overrun, mut is_proven) = (0, AFTER_OVERRUN, false);
         while zeros < REOPEN_AFTER {
-            let Some(samples) = source.read()?.map(<[f32]>::to_vec) else { break };
+            let Some(chunk) = source.read()? else { break };
+            let (samples, captured) = (chunk.samples.to_vec(), chunk.captured.unwrap_or_else(Instant::now));
             zeros = if samples.iter().all(|sample| *sample == 0.0) { zeros + samples.len() } else { 0 };
             since_overrun = if source.has_lost_sound() { 0 } else { since_overrun.saturating_add(samples.len()) };
             is_proven |= zeros == 0 && !samples.is_empty();
@@ -123,7 +124,7 @@ impl Capture<'_> {
             // A sentence with a hole in it can mean something else.
             let is_heard = match since_overrun {
                 0 => self.sounds.send(Sound::Gap).is_ok(),
-                _ => self.forward(samples, Instant::now() + SHELF_LIFE),
+                _ => self.forward(samples, captured, captured + SHELF_LIFE),
             };
             if !is_heard {
                 break;
@@ -133,12 +134,12 @@ impl Capture<'_> {
     }
 
     /// False once nobody listens any more.
-    fn forward(&self, samples: Vec<f32>, best_before: Instant) -> bool {
+    fn forward(&self, samples: Vec<f32>, captured: Instant, best_before: Instant) -> bool {
         let sound = match () {
             () if self.shared.is_muted() => Sound::Gap,
             () if self.sounding.load(Relaxed) => Sound::Own,
             () => {
-                let position = self.shared.sound().push(&samples, Instant::now());
+                let position = self.shared.sound().push(&samples, captured);
                 Sound::Samples { samples, position, best_before }
             }
         };

@@ -111,8 +111,15 @@ pub fn run(
         move || Capture { sounds: &send_sound, shared: &shared, sounding: &sounding }.run(input)
     })?;
 
-    let mut hearing =
-        Hearing { listener, revision, shared: &shared, events, origin: None, best_before: Instant::now(), fell_behind: None };
+    let mut hearing = Hearing {
+        listener,
+        revision,
+        shared: &shared,
+        events,
+        origin: None,
+        best_before: Instant::now(),
+        fell_behind: None,
+    };
     let helpers = [("bus", bus), ("feedback", speaker)];
     tell_systemd(NotifyState::Ready);
     let mut petted = Instant::now();
@@ -130,7 +137,8 @@ pub fn run(
             petted = Instant::now();
             tell_systemd(NotifyState::Watchdog);
         }
-        let mut threads = helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &hearing.revision.thread)]);
+        let mut threads =
+            helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &hearing.revision.thread)]);
         if let Some((name, _)) = threads.find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
             return Err(DaemonError::Died(name));
         }

@@ -207,7 +207,9 @@ impl Decision {
     pub fn comes_to_the_same(&self, other: &Self) -> bool {
         let has_same_commands = self.commands.len() == other.commands.len()
             && self.commands.iter().all(|command| other.commands.contains(command));
-        self.outcome == other.outcome && has_same_commands && (self.outcome != Outcome::Ask || self.reply == other.reply)
+        self.outcome == other.outcome
+            && has_same_commands
+            && (self.outcome != Outcome::Ask || self.reply == other.reply)
     }
 
     /// Whether `other` does the opposite to one of its devices.

@@ -142,7 +142,12 @@ impl Turn {
             false => Decision::new(Outcome::Act, None, reply::done(home, &commands)),
         };
         Self {
-            decision: Decision { commands, releases, changes_state: changes.map(|changes| changes.contains(&true)), ..decision },
+            decision: Decision {
+                commands,
+                releases,
+                changes_state: changes.map(|changes| changes.contains(&true)),
+                ..decision
+            },
             halt: None,
             pending: None,
             recent: Some(Recent { devices, attribute, part, was_question: sentence.is_question }),

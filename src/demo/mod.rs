@@ -12,15 +12,15 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use self::simulation::Simulation;
-use crate::audio::{AudioError, Microphone, RATE, Source};
+use crate::audio::{AudioError, Chunk, Microphone, RATE, Source};
 use crate::bus::Topics;
 use crate::bus::connection::{Connection, LinkError};
 use crate::daemon::{self, DaemonError, Input, Signals};
 use crate::feedback::Feedback;
 use crate::home::Home;
+use crate::recognition::SecondOpinion;
 use crate::recordings::{self, ROOM};
 use crate::settings::{Broker, Settings};
-use crate::recognition::SecondOpinion;
 
 const UNIT: &str = "demo";
 /// The longest wait for one recording's result, on the slowest board.
@@ -48,12 +48,12 @@ struct Playlist {
 }
 
 impl Source for Playlist {
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
         self.playing = match self.recordings.recv_timeout(Duration::from_millis(100)) {
             Err(RecvTimeoutError::Disconnected) => return Ok(None),
             next => next.unwrap_or_default(),
         };
-        Ok(Some(&self.playing))
+        Ok(Some(Chunk::mono(&self.playing)))
     }
 }
 

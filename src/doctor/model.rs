@@ -22,14 +22,17 @@ pub fn examine(
 ) -> Vec<Finding> {
     let home = Arc::new(Home::example("en"));
     let loaded = load(&home).map_err(|fault| fault.to_string());
-    let opinion = match loaded.and_then(|whispers| SecondOpinion::new(whispers, threads).map_err(|fault| fault.to_string())) {
-        Ok(opinion) => opinion,
-        Err(fault) => return vec![Finding::fault("model", fault, "Then run `sayso doctor` again.")],
-    };
+    let opinion =
+        match loaded.and_then(|whispers| SecondOpinion::new(whispers, threads).map_err(|fault| fault.to_string())) {
+            Ok(opinion) => opinion,
+            Err(fault) => return vec![Finding::fault("model", fault, "Then run `sayso doctor` again.")],
+        };
     let options = Options { wake: vec![home.language.wake.clone()], vigilance, ..Options::default() };
     let room = home.find_room(recordings::ROOM);
     let mut player = Player::new(Listener::new(options.recogniser(home), options), opinion);
-    let is_heard = |sound: &Vec<f32>| player.hear_samples(sound, room, &Arc::default()).iter().any(|report| !report.words.is_empty());
+    let is_heard = |sound: &Vec<f32>| {
+        player.hear_samples(sound, room, &Arc::default()).iter().any(|report| !report.words.is_empty())
+    };
     let (heard, count) = (recordings::commands().filter(is_heard).count(), recordings::commands().len());
     let observed = format!("{heard} of {count} built-in recordings heard, with the kernel {}", kernel_name());
     let times = player.take_times();

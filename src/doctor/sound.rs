@@ -15,10 +15,14 @@ const CLIPPED_SHARE: f32 = 0.001;
 /// Records for `length`, and hands `meter` each tenth of a second's peak in dB below full scale.
 pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnMut(f32)) -> Finding {
     let decibels = |samples: &[f32]| 20.0 * samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak)).log10();
-    let (mut heard, mut shown) = (Vec::new(), 0);
+    let (mut heard, mut shown, mut channel) = (Vec::new(), 0, None);
     while (heard.len() as f64) < length.as_secs_f64() * RATE as f64 {
         match source.read() {
-            Ok(Some(samples)) => heard.extend_from_slice(samples),
+            Ok(Some(chunk)) => {
+                heard.extend_from_slice(chunk.samples);
+                channel =
+                    (chunk.channels > 1).then(|| format!(", on channel {} of {}", chunk.best + 1, chunk.channels));
+            }
             Ok(None) => break,
             Err(fault) => return Finding::fault(PART, fault, "Plug it in again, or choose another with `sayso init`."),
         }
@@ -44,7 +48,7 @@ pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnM
             format!("it is clipping in {:.1}% of its samples", 100.0 * clipped as f32 / heard.len() as f32),
             "Lower its capture level in alsamixer (F4), and keep it with `sudo alsactl store`.",
         ),
-        () => Finding::fine(PART, format!("peak {peak:.0} dB")),
+        () => Finding::fine(PART, format!("peak {peak:.0} dB{}", channel.unwrap_or_default())),
     }
 }
 

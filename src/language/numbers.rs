@@ -100,7 +100,9 @@ impl Numbers {
         };
         if rest > 0 {
             // 一百五 would be 150.
-            words.extend(self.joiners.first().filter(|_| self.digit_follows_scale && rest < scale / 10).map(String::as_str));
+            words.extend(
+                self.joiners.first().filter(|_| self.digit_follows_scale && rest < scale / 10).map(String::as_str),
+            );
             words.extend(self.say_whole(rest));
         }
         words

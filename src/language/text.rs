@@ -134,7 +134,10 @@ impl Language {
     /// Folded units, with each numeral as the words that it is said in.
     pub fn in_words<'a>(&'a self, units: &'a [String]) -> Vec<&'a str> {
         let is_numeral = |unit: &str| unit.starts_with(|c: char| c.is_ascii_digit());
-        units.iter().flat_map(|unit| if is_numeral(unit) { self.numbers.say(unit) } else { vec![unit.as_str()] }).collect()
+        units
+            .iter()
+            .flat_map(|unit| if is_numeral(unit) { self.numbers.say(unit) } else { vec![unit.as_str()] })
+            .collect()
     }
 
     /// A Han character in Simplified script.

@@ -1,69 +1,26 @@
 //! One stream's dialogue: turns each utterance that is over into a result.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Heard;
 use super::echo::Echo;
 use super::ending::rests_on_room;
+use super::finished::{Finished, TAIL};
 use super::manner::Manner;
 use super::phase::{Address, Utterance};
-use crate::audio::{RATE, millis, seconds};
+use crate::audio::{RATE, seconds};
 use crate::decide::{Command, Decider, Outcome, Reason, reply_to_commands};
 use crate::home::{Entry, Home, Operation};
 use crate::language::{Reply, Role};
 use crate::prominence::Dialect;
-use crate::recognition::{Recogniser, Reviser, Transcript, Verdict};
+use crate::recognition::{Recogniser, Transcript, Verdict};
 use crate::report::{Report, Timing};
 use crate::spotting::Keyword;
 use crate::tuning::TUNING;
 
 /// After a gap of this many seconds behind the wake phrase, another person may be speaking.
 const BREATH: f32 = 0.35;
-/// Sound after the last word that belongs to the utterance.
-pub const TAIL: u64 = millis(240) as u64;
-
-/// An utterance that is over, with all that is needed to decide on it.
-pub struct Finished {
-    pub(super) utterance: Utterance,
-    pub(super) wake: Option<String>,
-    /// `None` if nothing was said.
-    pub(super) transcript: Option<Transcript>,
-    /// The position of `sound`, from which the words' times count.
-    pub(super) origin: u64,
-    pub(super) sound: Vec<f32>,
-    /// The part of `sound` in which the caller speaks.
-    pub(super) speech: Range<usize>,
-    /// Somebody else was talking too.
-    pub(super) has_talk: bool,
-    /// It was ended by the shortest pause.
-    pub(super) is_quick: bool,
-    pub(super) compute: Duration,
-    /// How often the listener had been reset.
-    pub(super) epoch: u64,
-}
-
-impl std::fmt::Debug for Finished {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.utterance.fmt(f)
-    }
-}
-
-impl Finished {
-    pub(super) fn is_settled(&self) -> bool {
-        self.transcript.as_ref().is_none_or(Transcript::is_settled)
-    }
-
-    /// Gets a second opinion on it, if it needs one.
-    pub fn revise(&mut self, reviser: &mut impl Reviser) {
-        let began = Instant::now();
-        if let Some(transcript) = self.transcript.as_mut().filter(|transcript| !transcript.is_settled()) {
-            reviser.revise(transcript, &self.sound[self.speech.clone()]);
-        }
-        self.compute += began.elapsed();
-    }
-}
 
 /// A command that was sent after only a short pause: "lamp on ... at fifty percent".
 pub struct Served {
@@ -116,12 +73,17 @@ impl Conversation {
     /// Decides on an utterance at the position `now`. `None` for sound that held no speech.
     pub fn conclude(&mut self, mut finished: Finished, now: u64, setting: Setting) -> Option<Heard> {
         let (began, home) = (Instant::now(), &setting.recogniser.home);
+        if finished.is_uncalled && finished.transcript.as_ref().is_some_and(|transcript| !transcript.is_empty()) {
+            return Some(Heard::Overheard);
+        }
         let mut report = match finished.transcript.take().filter(|transcript| !transcript.is_empty()) {
             Some(transcript) => match self.decide(&finished, transcript, setting) {
                 Some(report) => report,
                 None => return Some(Heard::Overheard),
             },
-            None if finished.wake.is_some() => Report::ignored(Reason::NoSpeech, home.language.reply(Reply::NotHeard, &[])),
+            None if finished.wake.is_some() => {
+                Report::ignored(Reason::NoSpeech, home.language.reply(Reply::NotHeard, &[]))
+            }
             None => return None,
         };
         let Finished { utterance, wake, compute, .. } = finished;
@@ -211,7 +173,9 @@ fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, nee
 fn is_request(transcript: &Transcript) -> bool {
     transcript.decision.as_ref().is_some_and(|decision| match (decision.outcome, decision.reason) {
         (Outcome::Ignore, Some(Reason::NotACommand)) => false,
-        (Outcome::Ignore, _) | (_, Some(Reason::Incomplete)) => !transcript.spotted.keywords.iter().any(Keyword::is_unknown),
+        (Outcome::Ignore, _) | (_, Some(Reason::Incomplete)) => {
+            !transcript.spotted.keywords.iter().any(Keyword::is_unknown)
+        }
         _ => true,
     })
 }

@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crate::audio::{Activity, Endpointer, FRAME, PRE_ROLL, RATE, millis};
-use crate::knob;
 use crate::speech::acoustic::{self, AcousticModel, CHUNK, Inventory, LOOK_AHEAD, LOOK_BACK, Size, Stream, Workspace};
 use crate::speech::{BLANK, STEP, Scores};
+use crate::tuning::TUNING;
 
 /// Sound after the last voiced frame that is encoded at once; and the same in noise, which can hide a faint word.
 const TAIL: u64 = millis(80) as u64;
 const NOISY_TAIL: u64 = millis(320) as u64;
 /// While nobody is addressing the unit, a short chunk waits this long for the voice to go on and fill it.
-const PATIENCE: u64 = millis(400) as u64;
+const PATIENCE: u64 = millis(300) as u64;
 /// After this long a pause, a voice has to prove itself anew, and the model forgets what came before.
 const NEW_VOICE: u64 = millis(700) as u64;
 /// For this long after noise has passed for a voice, a voice has to be surer.
@@ -64,7 +64,7 @@ pub struct Ear {
 
 impl Ear {
     pub fn new(inventory: Inventory) -> Self {
-        let model = AcousticModel::shared(if knob("BIG", 0.0) > 0.0 { Size::Base } else { Size::Tiny });
+        let model = AcousticModel::shared(Size::Tiny);
         let units = inventory.units();
         Self {
             endpointer: Endpointer::default(),
@@ -162,8 +162,8 @@ impl Ear {
             let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
             self.stream.encode(&self.audio[chunk], &mut self.workspace, &mut self.scores);
             self.time += began.elapsed();
-            let has_unit = self.scores.rows().skip(self.steps.len()).any(|row| row[usize::from(BLANK)] < 0.0);
-            self.endpointer.is_wary = !has_unit && (frames == CHUNK || self.endpointer.is_wary);
+            let units = self.scores.rows().skip(self.steps.len()).filter(|row| row[usize::from(BLANK)] < 0.0).count();
+            self.endpointer.is_wary = units < TUNING.fewest_units && (frames == CHUNK || self.endpointer.is_wary);
         }
         for step in self.steps.len()..self.scores.steps() {
             let start = self.start + (step * STEP) as u64;
@@ -193,6 +193,13 @@ impl Ear {
         let span = self.kept(span, self.scored_to());
         let [first, end] = [span.start, span.end].map(|position| (position - self.start) as usize / STEP);
         (first..end).map(|step| (self.start + (step * STEP) as u64, self.steps[step], self.scores.row(step)))
+    }
+
+    /// A copy of the scores of those steps.
+    pub fn scores(&self, span: Range<u64>) -> Scores {
+        let mut scores = Scores::new(self.blank.len());
+        self.steps(span).for_each(|(.., row)| scores.push(row));
+        scores
     }
 
     /// Lets go of what came before `position`.

@@ -14,7 +14,8 @@ pub fn rests_on_room(transcript: &Transcript) -> bool {
 }
 
 /// The pause that ends the utterance as it stands.
-pub fn pause_after(Recogniser { home, spotter, .. }: &Recogniser, transcript: &Transcript) -> u64 {
+pub fn pause_after(transcript: &Transcript) -> u64 {
+    let Recogniser { home, spotter, .. } = &**transcript.recogniser();
     let Transcript { situation, spotted, decision: Some(decision), .. } = transcript else { return TUNING.pause };
     let says = |roles: &[Role]| {
         spotted.keywords.iter().any(|word| word.entry.is_some_and(|id| home.lexicon[id].roles.any(roles)))

@@ -7,9 +7,8 @@ use std::ops::Range;
 
 use super::ear::Ear;
 use crate::audio::{RATE, millis};
-use crate::knob;
 use crate::language::{Dictionary, Language};
-use crate::speech::search::{Chain, Pronunciation};
+use crate::speech::search::{Chain, Confusions, Pronunciation};
 use crate::speech::{BLANK, Scores};
 
 /// The sound before a phrase that its greeting and lead are looked for in.
@@ -29,6 +28,11 @@ const OVER_ROOM: f32 = 10.0;
 /// Sound this many dB under the peak is no part of the caller's speech.
 const FAINT: f32 = 18.0;
 
+/// The most that a greeting may score under the greedy path. People run it together with the phrase.
+const GREETING: f32 = 10.0;
+/// Where the blank scores this much under the greedy path, there is a word.
+const WORDS: f32 = 4.0;
+
 /// A wake phrase after any of the pack's greetings.
 pub struct Greetings(Chain);
 
@@ -38,34 +42,48 @@ impl Greetings {
         Self(Chain::new(&[greetings.collect(), phrase]))
     }
 
-    /// Where the utterance starts that the phrase at `span`, which has this `score`, opens. `None` if it opens none.
-    pub fn opening(&self, ear: &Ear, span: Range<u64>, score: f32, earliest: u64) -> Option<u64> {
+    pub fn chain(&self) -> &Chain {
+        &self.0
+    }
+
+    /// Where the utterance starts that the phrase at `span`, which has this `score`, opens, and the cost of its greeting.
+    /// `None` if it opens none.
+    pub fn opening(
+        &self,
+        ear: &Ear,
+        confusions: &Confusions,
+        span: Range<u64>,
+        score: f32,
+        earliest: u64,
+    ) -> Option<(u64, Option<f32>)> {
         let level = ear.endpointer.peak(span.clone());
         if !has_lead(ear, earliest..span.start, level) {
-            return Some(span.start);
+            return Some((span.start, None));
         }
         // A greeting must explain the sound back to a pause, so only the starts after one are tried.
         let earlier = ear.steps(span.start.saturating_sub(LOOK_BACK).max(earliest)..span.start).rev();
         let mut starts = earlier.filter(|(_, step, _)| step.has_unit).map(|(position, ..)| position);
         let start = starts.find(|start| !has_lead(ear, earliest..*start, level))?;
         let mut scores = Scores::new(ear.steps(start..span.end).next()?.2.len());
-        ear.steps(start.saturating_sub(TIMING_ERROR)..span.end).for_each(|(.., row)| scores.push(row));
+        ear.steps(start.saturating_sub(TIMING_ERROR)..span.end)
+            .for_each(|(.., row)| scores.push(&confusions.apply(row)));
         let greeted = self.0.align(&scores)?.score();
-        tracing::debug!(greeted, score, start, span.start);
-        (greeted >= score - knob("GREET", 6.0)).then_some(start)
+        (score - greeted <= GREETING).then_some((start, Some(score - greeted)))
     }
 }
 
 /// Whether a voice that peaks at `level` was saying words at the end of `before`.
 fn has_lead(ear: &Ear, before: Range<u64>, level: f32) -> bool {
     let back = |samples: u64| before.end.saturating_sub(samples).max(before.start);
-    let words: f32 = ear.steps(back(PAUSE)..before.end).map(|(.., scores)| -scores[usize::from(BLANK)]).sum();
+    let words: f32 = ear
+        .steps(back(PAUSE + SYLLABLE + TIMING_ERROR)..before.end)
+        .map(|(.., scores)| -scores[usize::from(BLANK)])
+        .sum();
     let sound = &ear.endpointer;
     let last_word = sound.peak(back(PAUSE)..back(TIMING_ERROR));
     let sentence = sound.peak(back(SENTENCE)..back(SYLLABLE));
     let room = sound.peak(before.end.saturating_sub(3 * RATE as u64)..before.end.saturating_sub(PAUSE));
-    tracing::debug!(words, last_word = last_word - level, sentence = sentence - level, room = room - level);
     let is_same_voice = last_word > level - FAINT && sentence > level - SAME_VOICE
         || last_word > (level - UNSTRESSED).max(room + OVER_ROOM);
-    words > knob("WORDS", 4.0) && is_same_voice
+    words > WORDS && is_same_voice
 }

@@ -19,7 +19,9 @@ pub(crate) fn describe_words(home: &Home, keywords: &[Keyword]) -> Vec<Word> {
         Word {
             start: word.start,
             end: word.end,
-            syllables: std::array::from_fn(|at| word.syllables.get(at).map_or(0.0, |start| (start - word.start) / (word.end - word.start))),
+            syllables: std::array::from_fn(|at| {
+                word.syllables.get(at).map_or(0.0, |start| (start - word.start) / (word.end - word.start))
+            }),
             phones: phones.len(),
             tone: pinyin
                 .map_or(0, |pinyin| pinyin.chars().last().and_then(|last| last.to_digit(5)).unwrap_or(5) as usize),
@@ -52,7 +54,14 @@ pub struct Manner {
 impl Manner {
     /// Fits the words' times to the sound, marks their prominence and stress, and grades the affect.
     /// The words were heard with this `confidence`.
-    pub fn hear(&mut self, home: &Home, sound: &[f32], keywords: &mut [Keyword], confidence: f32, dialect: Option<Dialect>) -> Affect {
+    pub fn hear(
+        &mut self,
+        home: &Home,
+        sound: &[f32],
+        keywords: &mut [Keyword],
+        confidence: f32,
+        dialect: Option<Dialect>,
+    ) -> Affect {
         // The zeros that end a recording are not the room's noise floor.
         let frames =
             self.tracker.track(&sound[..sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1)]);

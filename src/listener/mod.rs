@@ -1,20 +1,23 @@
 //! Joins the stages for one stream: samples in, results out. `run`, `hear` and `demo` all use it.
 //!
 //! The `ear` scores the sound as it comes. The wake phrase is spotted in those scores (`wake`, `lead`), and speech that is
-//! addressed to the unit is searched (`sentence`). `phase` says when an utterance is over (`ending`). It is then decided
+//! addressed to the unit is searched (`sentence`, `voice`). `phase` says when an utterance is over (`ending`). It is then decided
 //! on (`manner`, `conclusion`), after a second opinion if it needs one. The listener never waits for that: it hands the
 //! utterance out as [`Heard::Doubtful`], and takes it back in [`Listener::resume`].
 
 mod conclusion;
+mod doubt;
 mod ear;
 mod echo;
 mod ending;
+mod finished;
 mod lead;
 mod manner;
 mod phase;
 mod recording;
 mod sentence;
 mod typed;
+mod voice;
 mod wake;
 
 use std::collections::VecDeque;
@@ -22,15 +25,16 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use self::conclusion::Finished;
-use self::conclusion::{Conversation, Setting, TAIL};
+use self::conclusion::{Conversation, Setting};
 use self::ear::Ear;
 pub use self::ear::Work;
 use self::echo::Echo;
+pub use self::finished::Finished;
+use self::finished::TAIL;
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
-use self::phase::{Address, Job, Phase, Reading, Senses, Utterance};
+use self::phase::{Address, Job, Phase, Senses, Utterance};
 pub use self::recording::{Player, Times};
 use self::sentence::Sentence;
 pub use self::typed::Reader;
@@ -45,6 +49,11 @@ use crate::tuning::TUNING;
 
 /// Sound that is kept while nobody addresses the unit: the longest wake phrase, and what may come before it.
 const WATCHED: u64 = 3 * RATE as u64 + lead::LOOK_BACK;
+
+/// Speech that stays this many dB under a call is in another voice.
+const OTHER_VOICE: f32 = 5.0;
+/// With no wake phrase, talk that goes on after a command is heard as after a call this many dB louder than that command.
+const NEXT_SPEAKER: f32 = 6.0;
 
 /// What the listener has to tell.
 #[derive(Debug)]
@@ -88,7 +97,7 @@ impl Options {
     /// What a listener with these options needs to know of `home`.
     pub fn recogniser(&self, home: Arc<Home>) -> Arc<Recogniser> {
         let sure = if self.vigilance == Vigilance::Light { TUNING.sure_on_small_board } else { TUNING.sure };
-        Recogniser::new(home, self.method, crate::knob("SURE", sure))
+        Recogniser::new(home, self.method, sure)
     }
 }
 
@@ -255,7 +264,7 @@ impl Listener {
     /// Ends the stream as a long silence would.
     pub fn finish(&mut self, states: &Arc<States>) -> Vec<Heard> {
         let mut heard = Vec::new();
-        while self.phase != Phase::Quiet {
+        while self.phase != Phase::Quiet || self.ear.voice.is_some() {
             heard.extend(self.push(&[0.0; FRAME], states));
         }
         heard
@@ -286,22 +295,25 @@ impl Listener {
     }
 
     fn carry_out(&mut self, job: Job, heard_to: u64, states: &Arc<States>) -> Option<Heard> {
-        let Phase::Following(utterance) = &self.phase else {
+        let Some(utterance) = self.phase.utterance().cloned() else {
             return (job == Job::Dismiss).then_some(Heard::Overheard);
         };
         match job {
             Job::Begin => {
-                self.sentence.begin(utterance.start, utterance.caller());
+                self.begin_search(&utterance);
                 (self.draft, self.compute) = (None, Duration::ZERO);
                 self.conversation.served.take_if(|_| utterance.call().is_some());
                 None
             }
-            Job::Read => self.read(utterance.clone(), states),
+            Job::Read => self.read(utterance, states),
             Job::Conclude => {
                 (self.phase, self.closed_at) = (Phase::Quiet, heard_to);
                 let finished = Finished { compute: self.compute, ..self.draft.take()? };
                 let goes_on = self.ear.voice.is_some_and(|voice| voice.voice_end > finished.utterance.end + TAIL);
-                self.last_speaker = self.last_speaker.or(goes_on.then(|| self.sentence.peak() + crate::knob("CARRY", 6.0)));
+                self.last_speaker = self
+                    .last_speaker
+                    .or(goes_on.then(|| self.sentence.peak() + NEXT_SPEAKER))
+                    .filter(|_| self.options.wake.is_empty());
                 if finished.is_settled() && self.handed_out.is_empty() {
                     return self.conclude(finished);
                 }
@@ -313,6 +325,16 @@ impl Listener {
         }
     }
 
+    fn begin_search(&mut self, utterance: &Utterance) {
+        let start = utterance.call().map_or(utterance.start, |call| call.span.start);
+        let before = self.ear.steps(start.saturating_sub(lead::LOOK_BACK)..start).filter(|(_, step, _)| step.has_unit);
+        // The same voice, or a louder one, is an earlier utterance.
+        let is_other = |level: f32| utterance.caller().is_some_and(|caller| level < caller - OTHER_VOICE);
+        let levels: Vec<f32> = before.map(|(_, step, _)| step.level).collect();
+        let follows_talk = levels.len() >= TUNING.fewest_units && levels.into_iter().all(is_other);
+        self.sentence.begin(utterance.start, utterance.caller(), follows_talk || self.last_speaker.is_some());
+    }
+
     /// Reads the utterance up to its present pause, and tells the phase what came of that.
     fn read(&mut self, utterance: Utterance, states: &Arc<States>) -> Option<Heard> {
         let began = Instant::now();
@@ -322,12 +344,12 @@ impl Listener {
             && first.start != utterance.start
             && self.ear.now() - first.start <= MAX_UTTERANCE as u64
         {
-            self.sentence.begin(first.start, first.caller());
+            self.begin_search(&first);
             let whole = self.transcribe(first, states);
             let served = self.conversation.served.as_ref();
             match served.zip(whole.transcript.as_ref()).is_some_and(|(served, whole)| served.is_extended_by(whole)) {
                 true => finished = whole,
-                false => self.sentence.begin(utterance.start, utterance.caller()),
+                false => self.begin_search(&utterance),
             }
         }
         let paused = Heard::Paused { span: finished.utterance.span(), wake: finished.wake.clone() };
@@ -338,38 +360,24 @@ impl Listener {
         is_told.then_some(paused)
     }
 
-    fn transcribe(&mut self, mut utterance: Utterance, states: &Arc<States>) -> Finished {
-        let (ear, origin) = (&self.ear, self.sentence.start());
-        let (n_best, scores) = self.sentence.read(ear, &self.recogniser);
+    fn transcribe(&mut self, utterance: Utterance, states: &Arc<States>) -> Finished {
+        let (n_best, scores) = self.sentence.read(&self.ear, &self.recogniser);
         let extent = self.sentence.extent();
         let situation = Situation {
             decider: self.conversation.decider.clone(),
             states: Arc::clone(states),
             room: self.options.room,
-            time: (seconds(utterance.span().start), seconds(extent.end.unwrap_or(origin))),
+            time: (seconds(utterance.span().start), seconds(extent.end.unwrap_or(utterance.start))),
             woke: utterance.is_addressed(),
         };
-        let transcript = Transcript::new(&self.recogniser, scores, &n_best, situation);
-        let words = transcript.as_ref().and_then(Transcript::span).map(|span| origin + span.start..origin + span.end);
-        let transcript = transcript.filter(|_| words.is_some() && self.last_speaker.is_none() || extent.loud.is_some());
-        let pause = transcript.as_ref().map_or(TUNING.pause, |heard| ending::pause_after(&self.recogniser, heard));
-        utterance.take(Reading { end: words.as_ref().map(|words| self.sentence.sound_end(ear, words.end)), pause }, extent);
-
-        let first = [&words, &extent.loud].into_iter().flatten().map(|span| span.start).min().unwrap_or(origin);
-        let sound = ear.sound(origin..utterance.end + TAIL).to_vec();
-        let before = utterance.span().start;
-        let others = ear.steps(before.saturating_sub(lead::LOOK_BACK).max(self.closed_at)..before).filter(|(_, step, _)| step.has_unit);
+        let is_speech =
+            |heard: &Transcript| extent.loud.is_some() || heard.span().is_some() && self.last_speaker.is_none();
+        let transcript = Transcript::new(&self.recogniser, scores, &n_best, situation).filter(is_speech);
         Finished {
             wake: utterance.call().and_then(|call| self.options.wake.get(call.phrase).cloned()),
-            speech: (first.saturating_sub(origin + TAIL) as usize).min(sound.len())..sound.len(),
-            has_talk: others.count() >= TUNING.fewest_units || extent.loud.is_none() || extent.end > Some(utterance.end + TAIL),
-            is_quick: pause == TUNING.short_pause,
-            compute: Duration::ZERO,
+            doubt: utterance.call().and_then(|call| self.wake.doubt(&self.ear, call)),
             epoch: self.epoch,
-            utterance,
-            transcript,
-            origin,
-            sound,
+            ..Finished::new(utterance, transcript, &self.sentence, &self.ear)
         }
     }
 

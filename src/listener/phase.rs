@@ -135,7 +135,9 @@ impl Utterance {
         let Some((_, reading)) = self.read.filter(|(read_to, _)| read_to == end) else {
             let is_paused = match end {
                 Some(end) => has_passed(*end, least - NOTICE),
-                None => has_passed(senses.voice.map_or(0, |voice| voice.voice_end).max(self.start), TUNING.pause - NOTICE),
+                None => {
+                    has_passed(senses.voice.map_or(0, |voice| voice.voice_end).max(self.start), TUNING.pause - NOTICE)
+                }
             };
             let is_drowned = has_passed(loud.as_ref().map_or(self.start, |loud| loud.end), TUNING.pause_over_talk);
             return (is_paused || is_drowned).then_some(Job::Read);
@@ -211,7 +213,7 @@ mod tests {
                     now: at(time),
                     heard_to: at(time),
                     voice: voice_end.map(|voice_end| Activity { start: at(closed_at), voice_end }),
-                    call: (self.call == Some(time)).then(|| Call { phrase: 0, span: 0..at(time), level: 0.0 }),
+                    call: (self.call == Some(time)).then(|| Call { span: 0..at(time), ..Call::default() }),
                     extent: Extent { end: words_end.max(talk_end), loud: words_end.map(|end| 0..end) },
                     welcome: self.welcome.clone().filter(|_| closed_at == 0),
                     ..Senses::default()

@@ -49,8 +49,8 @@ impl std::ops::AddAssign for Times {
 impl fmt::Display for Times {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let rest = self.total.saturating_sub(self.streaming + self.opinions);
-        let [total, streaming, opinions, rest] =
-            [self.total, self.streaming, self.opinions, rest].map(|time| (time / self.recordings.max(1)).as_secs_f64() * 1000.0);
+        let [total, streaming, opinions, rest] = [self.total, self.streaming, self.opinions, rest]
+            .map(|time| (time / self.recordings.max(1)).as_secs_f64() * 1000.0);
         write!(f, "{total:.1} ms each: streaming model {streaming:.1}, second opinions {opinions:.1} ")?;
         write!(f, "({} in {} recordings), search and the rest {rest:.1}", self.asked, self.recordings)
     }
@@ -95,12 +95,17 @@ impl Player {
     }
 
     /// The results of a file: at least one, and none unless the whole file can be read.
-    pub fn hear_file(&mut self, path: &Path, room: Option<RoomId>, states: &Arc<States>) -> Result<Vec<Report>, AudioError> {
+    pub fn hear_file(
+        &mut self,
+        path: &Path,
+        room: Option<RoomId>,
+        states: &Arc<States>,
+    ) -> Result<Vec<Report>, AudioError> {
         let mut file = AudioFile::open(path)?;
         self.listener.reset(room);
         let mut heard = Vec::new();
-        while let Some(samples) = file.read()? {
-            heard.extend(self.push(samples, states));
+        while let Some(chunk) = file.read()? {
+            heard.extend(self.push(chunk.samples, states));
         }
         let name = |report| Report { file: Some(path.to_string_lossy().into_owned()), ..report };
         Ok(self.end_recording(heard, states).into_iter().map(name).collect())

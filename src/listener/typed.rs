@@ -31,8 +31,11 @@ impl Reader {
         let began = Instant::now();
         let understood =
             text.chars().nth(MAX_SENTENCE).is_none().then(|| self.spotter.spot_text(text)).and_then(|spotted| {
-                let decision =
-                    self.decider.decide(&spotted.keywords, true, Context { room, states, began: 0.0, ended: 0.0, woke: true })?;
+                let decision = self.decider.decide(
+                    &spotted.keywords,
+                    true,
+                    Context { room, states, began: 0.0, ended: 0.0, woke: true },
+                )?;
                 Some(Report { text: text.to_owned(), ..Report::new(&self.home, states, &spotted, decision, 0.0) })
             });
         let mut report = understood.unwrap_or_else(|| {

@@ -1,8 +1,6 @@
 //! What the networks are told about each syllable.
 
-use crate::prosody::{
-    FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles,
-};
+use crate::prosody::{FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles};
 
 /// Features of sound, and of text, for each syllable.
 pub const SOUND: usize = 24;
@@ -195,11 +193,16 @@ impl Features {
                 break;
             }
             let (span, first) = (fit_word(frames, word.start, word.end), self.syllables.len());
-            let cuts = word.syllables.map(|share| ((word.start + share * (word.end - word.start)) * FRAME_RATE) as usize);
+            let cuts =
+                word.syllables.map(|share| ((word.start + share * (word.end - word.start)) * FRAME_RATE) as usize);
             let mut start = span.start;
             for end in cuts.into_iter().filter(|cut| cut + SHORTEST <= span.end).chain([span.end]) {
                 if end >= start + SHORTEST || end == span.end {
-                    self.syllables.push(Syllable { span: start..end, word: index, place: self.syllables.len() - first });
+                    self.syllables.push(Syllable {
+                        span: start..end,
+                        word: index,
+                        place: self.syllables.len() - first,
+                    });
                     start = end;
                 }
             }

@@ -44,8 +44,7 @@ pub struct Weights {
 }
 
 static FITTED: LazyLock<HashMap<String, HashMap<Stage, Weights>>> = LazyLock::new(|| {
-    let text = std::env::var("WEIGHTS").map_or(include_str!("../../models/confidence.json").to_owned(), |path| std::fs::read_to_string(path).unwrap());
-    serde_json::from_str(&text).expect("the built-in weights are tested")
+    serde_json::from_str(include_str!("../../models/confidence.json")).expect("the built-in weights are tested")
 });
 
 impl Weights {

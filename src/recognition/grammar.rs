@@ -61,7 +61,8 @@ fn syllable_label(syllable: &str) -> u64 {
 impl Grammar {
     /// Any sequence of the words that matter in this home. The free path carries all the others.
     pub fn of_home(home: &Home) -> Self {
-        let mut grammar = Self { language: home.language.clone(), edges: HashMap::default(), nodes: vec![Node::default()] };
+        let mut grammar =
+            Self { language: home.language.clone(), edges: HashMap::default(), nodes: vec![Node::default()] };
         let usable = |sense: &Sense| {
             home.devices().map(|id| &home[id]).any(|device| match sense {
                 Sense::Operation(operation) => device.kind.operations().contains(operation),

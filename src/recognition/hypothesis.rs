@@ -20,7 +20,8 @@ impl Fit {
     pub const NONE: Self = Self { total: -200.0, worst: -50.0 };
 
     pub fn of(alignment: &Alignment) -> Self {
-        let scores: Vec<f32> = alignment.units.iter().map(|one| one.score).chain([alignment.end_score, 0.0, 0.0]).collect();
+        let scores: Vec<f32> =
+            alignment.units.iter().map(|one| one.score).chain([alignment.end_score, 0.0, 0.0]).collect();
         Self { total: alignment.score(), worst: scores.windows(3).map(|run| run.iter().sum()).fold(0.0, f32::min) }
     }
 }
@@ -39,13 +40,16 @@ pub struct Hypothesis {
     pub span: Option<std::ops::Range<u64>>,
     /// How many of them are in names from the keyword file.
     pub own_units: usize,
+    /// Steps with a unit that it leaves out, just before its first and after its last.
+    pub units_beside: usize,
+    /// Its last word leads on to another.
+    pub dangles: bool,
     pub language: f32,
     pub streamed: Fit,
     pub reheard: Option<Fit>,
     pub whisper: Option<TextScore>,
     /// Its rank among the others, as a log-probability.
     pub score: f32,
-    pub origin: super::Stage,
 }
 
 /// Whether two decisions come to the same. Silence and a refusal both leave the home alone.
@@ -67,6 +71,8 @@ impl Hypothesis {
             ("words", self.words.len() as f32),
             ("is_command", is(|decision| decision.outcome == Outcome::Act)),
             ("is_question", is(|decision| decision.outcome == Outcome::Answer)),
+            ("units_beside", self.units_beside as f32),
+            ("dangles", f32::from(u8::from(self.dangles))),
             ("language", self.language),
             ("streamed", self.streamed.total),
             ("streamed_worst", self.streamed.worst),
@@ -76,7 +82,6 @@ impl Hypothesis {
             ("whisper_worst", whisper.worst),
             ("has_unknown_word", unknown.min(1) as f32),
             ("is_contradiction", is(|decision| decision.is_contradiction)),
-            ("is_sentence", is(|decision| !matches!(decision.reason, Some(crate::decide::Reason::NotACommand | crate::decide::Reason::Incomplete)))),
         ]
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The streaming search gives an *N-best list* of *hypotheses*. Each is aligned with the sound, split into keywords and
 //! understood. Fitted weights rank them, and give the *confidence* that the best comes to what the speaker asked for.
-//! If that is too low, a [`SecondOpinion`] adds evidence: Whisper rescores the list, and then searches on its own.
+//! If that is too low, a [`SecondOpinion`] adds evidence in stages: the larger acoustic model hears the sound again,
+//! Whisper rescores the list, and at last Whisper searches on its own.
 
 mod confidence;
 mod grammar;
@@ -16,19 +17,18 @@ mod writing;
 
 use std::sync::Arc;
 
-pub use self::confidence::Stage;
 pub use self::grammar::Grammar;
 pub use self::opinion::{Reviser, SecondOpinion};
 pub use self::transcript::{Situation, Transcript, Verdict};
 use crate::home::Home;
-use crate::knob;
-use crate::language::{Dictionary, Role};
+use crate::language::Dictionary;
 use crate::speech::search::{Network, Search, Term};
 use crate::speech::{Scores, Word};
 use crate::spotting::Spotter;
 
-/// A word with no other roles than these never tells two hypotheses apart.
-const IDLE_ROLES: [Role; 4] = [Role::Filler, Role::Interjection, Role::Article, Role::Wake];
+/// The most hypotheses that a search gives, and how far behind the best they may be.
+const N_BEST: usize = 12;
+const N_BEST_WIDTH: f32 = 12.0;
 
 /// How keywords are got from speech. The first three exist to be compared with `held`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, clap::ValueEnum)]
@@ -46,12 +46,6 @@ pub enum Method {
     Evidence,
 }
 
-impl Method {
-    fn keeps_evidence(self) -> bool {
-        self == Self::Evidence
-    }
-}
-
 /// All that recognition knows of one home. Streams share it.
 pub struct Recogniser {
     /// The home.
@@ -61,6 +55,7 @@ pub struct Recogniser {
     /// Its words, for spotting.
     pub spotter: Spotter,
     method: Method,
+    /// With this confidence, the streaming search needs no second opinion.
     sure: f32,
 }
 
@@ -74,7 +69,7 @@ impl Recogniser {
     /// The N-best list of a search through [`Self::network`], each as its terms' texts.
     pub fn n_best(&self, search: &mut Search) -> Vec<Vec<String>> {
         let texts = |terms: Vec<&Term>| terms.into_iter().map(|term| term.text.clone()).collect();
-        search.n_best(&self.network, knob("NBEST", 12.0) as usize, knob("WIDTH", 12.0)).into_iter().map(texts).collect()
+        search.n_best(&self.network, N_BEST, N_BEST_WIDTH).into_iter().map(texts).collect()
     }
 
     /// The N-best list of a whole utterance. It is never empty.

@@ -7,18 +7,24 @@ use super::confidence::Stage;
 use super::grammar::Grammar;
 use super::hypothesis::{Fit, agree};
 use super::{Recogniser, Transcript, writing};
-use crate::knob;
-use crate::speech::acoustic::{AcousticModel, Size, Stream};
-use crate::speech::whisper::Whisper;
+use crate::speech::acoustic::{AcousticModel, Size, Stream, Workspace};
+use crate::speech::whisper::{FreePathOnly, Whisper};
 use crate::speech::{Scores, Word, text_of};
+
+/// The most hypotheses that Whisper rescores, and the most of them that come to the same.
+const SHORTLIST: usize = 6;
+const ALIKE: usize = 2;
 
 /// Improves transcripts. One serves any number of streams and homes.
 pub trait Reviser {
     /// Learns more about `transcript` from its `sound`, until it is settled or nothing more can be learnt.
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]);
+
+    /// Whatever words it hears in `sound`. `None` if it has no model that could tell.
+    fn transcribe(&mut self, recogniser: &Arc<Recogniser>, sound: &[f32]) -> Option<String>;
 }
 
-/// The Whisper models, and the threads that they run on.
+/// The larger acoustic model, the Whisper models, and the threads that they run on.
 pub struct SecondOpinion {
     /// The fastest first.
     whispers: Vec<Whisper>,
@@ -28,15 +34,17 @@ pub struct SecondOpinion {
     learnt: Weak<Recogniser>,
     grammar: Option<Grammar>,
     threads: Arc<rayon::ThreadPool>,
-    reheard: u64,
+    /// The larger acoustic model, once it has been needed.
+    larger: Option<(Stream, Workspace)>,
 }
 
 impl SecondOpinion {
     /// With no number of `threads`, it uses every core.
     pub fn new(whispers: Vec<Whisper>, threads: Option<usize>) -> std::io::Result<Self> {
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).thread_name(|_| "whisper".to_owned());
+        let threads =
+            rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).thread_name(|_| "whisper".to_owned());
         let threads = Arc::new(threads.build().map_err(std::io::Error::other)?);
-        Ok(Self { whispers, arrivals: None, learnt: Weak::new(), grammar: None, threads, reheard: 0 })
+        Ok(Self { whispers, arrivals: None, learnt: Weak::new(), grammar: None, threads, larger: None })
     }
 
     /// It takes up each model that comes through `arrivals`, after those that it has.
@@ -46,7 +54,8 @@ impl SecondOpinion {
 
     /// The work that it has done so far.
     pub fn multiply_adds(&self) -> u64 {
-        self.reheard + self.whispers.iter().map(Whisper::multiply_adds).sum::<u64>()
+        let reheard = self.larger.as_ref().map_or(0, |(_, workspace)| workspace.multiply_adds());
+        reheard + self.whispers.iter().map(Whisper::multiply_adds).sum::<u64>()
     }
 
     fn learn(&mut self, recogniser: &Arc<Recogniser>) {
@@ -59,41 +68,40 @@ impl SecondOpinion {
             for fault in self.whispers.iter_mut().filter_map(|whisper| whisper.learn(&words).err()) {
                 tracing::warn!("Whisper may misspell new names: {fault}");
             }
-            (self.learnt, self.grammar) = (Arc::downgrade(recogniser), None);
+            (self.learnt, self.grammar, self.larger) = (Arc::downgrade(recogniser), None, None);
         }
     }
 
     fn ask_in_turn(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         let recogniser = Arc::clone(&transcript.recogniser);
         let (home, language) = (&recogniser.home, &recogniser.home.language);
-        let mut reheard = None;
-        if knob("BASE", 1.0) > 0.0 {
+        let (stream, workspace) = self.larger.get_or_insert_with(|| {
             let model = AcousticModel::shared(Size::Base);
-            let mut workspace = model.workspace();
-            let scores = Stream::new(model, language.inventory()).hear(sound, &mut workspace);
-            self.reheard += workspace.multiply_adds();
-            transcript.add(&recogniser.search(&scores), Stage::Reheard);
-            rehear(transcript, &scores);
-            transcript.judge(Stage::Reheard);
-            reheard = Some(scores);
-        }
+            let workspace = model.workspace();
+            (Stream::new(model, language.inventory()), workspace)
+        });
+        let reheard = stream.hear(sound, workspace);
+        transcript.add(&recogniser.search(&reheard));
+        rehear(transcript, &reheard);
+        transcript.judge(Stage::Reheard);
+
         for whisper in &mut self.whispers {
-            if transcript.is_settled() || knob("NOWHISPER", 0.0) > 0.0 {
+            if transcript.is_settled() {
                 return;
             }
             transcript.no_speech = Some(whisper.listen(sound));
             shortlist(transcript);
             transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
             rescore(transcript, whisper, Stage::Rescored);
-            if transcript.is_settled() || knob("NOSEARCH", 0.0) > 0.0 {
+            if transcript.is_settled() {
                 return;
             }
             let in_words = |text: String| {
                 writing::in_words(home, &recogniser.spotter.segment(&[Word { text, ..Word::default() }]))
             };
             let texts = whisper.transcribe(self.grammar.get_or_insert_with(|| Grammar::of_home(home)));
-            transcript.add(&texts.into_iter().map(in_words).collect::<Vec<_>>(), Stage::Searched);
-            reheard.iter().for_each(|scores| rehear(transcript, scores));
+            transcript.add(&texts.into_iter().map(in_words).collect::<Vec<_>>());
+            rehear(transcript, &reheard);
             rescore(transcript, whisper, Stage::Searched);
         }
     }
@@ -103,6 +111,15 @@ impl Reviser for SecondOpinion {
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         self.learn(&transcript.recogniser);
         Arc::clone(&self.threads).install(|| self.ask_in_turn(transcript, sound));
+    }
+
+    fn transcribe(&mut self, recogniser: &Arc<Recogniser>, sound: &[f32]) -> Option<String> {
+        self.learn(recogniser);
+        let whisper = self.whispers.first_mut()?;
+        self.threads.install(|| {
+            whisper.listen(sound);
+            whisper.transcribe(&FreePathOnly).pop()
+        })
     }
 }
 
@@ -117,7 +134,7 @@ fn shortlist(transcript: &mut Transcript) {
     for hypothesis in std::mem::take(&mut transcript.hypotheses) {
         let kept = &mut transcript.hypotheses;
         let alike = kept.iter().filter(|other| agree(other.decision.as_ref(), hypothesis.decision.as_ref())).count();
-        if kept.len() < knob("SHORT", 6.0) as usize && alike < knob("ALIKE", 2.0) as usize {
+        if kept.len() < SHORTLIST && alike < ALIKE {
             kept.push(hypothesis);
         }
     }
@@ -127,7 +144,8 @@ fn shortlist(transcript: &mut Transcript) {
 fn rescore(transcript: &mut Transcript, whisper: &mut Whisper, stage: Stage) {
     let language = &transcript.recogniser.home.language;
     let unscored: Vec<_> = transcript.hypotheses.iter_mut().filter(|one| one.whisper.is_none()).collect();
-    let texts: Vec<String> = unscored.iter().map(|one| writing::with_numerals(language, &text_of(&one.words))).collect();
+    let texts: Vec<String> =
+        unscored.iter().map(|one| writing::with_numerals(language, &text_of(&one.words))).collect();
     unscored.into_iter().zip(whisper.rescore(&texts)).for_each(|(hypothesis, score)| hypothesis.whisper = Some(score));
     transcript.judge(stage);
 }

@@ -3,8 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::home::{AttributeId, Entry, Home, Kind, Lack, Origin, Sense};
-use crate::knob;
-use crate::language::{Dictionary, Language};
+use crate::language::{Dictionary, Language, Role};
 use crate::speech::search::{Network, Ngram, Term, Token};
 
 /// The tokens that stand for a class, as every language model numbers them. Plain words follow.
@@ -31,6 +30,13 @@ const DERIVED: f32 = 0.2;
 const LACKING: f32 = 0.1;
 /// The log-probability of any one word among those that the language model lacks.
 const UNHEARD_OF: f32 = -8.0;
+/// What the search adds for each of the first units of a name, and for a word that the home does not know. Thousands of
+/// everyday words could otherwise crowd a name that was said with an accent out of the N-best list.
+const OWN_BIAS: f32 = 1.2;
+const BIASED_UNITS: usize = 12;
+const FOREIGN_BIAS: f32 = -4.0;
+/// A word with no other roles than these never tells two hypotheses apart.
+const IDLE_ROLES: [Role; 4] = [Role::Filler, Role::Interjection, Role::Article, Role::Wake];
 /// The meaning of all words that mean nothing to the home.
 const FOREIGN: u32 = 1;
 
@@ -68,21 +74,22 @@ fn classes(home: &Home, entry: &Entry) -> Vec<(Class, Option<f32>)> {
 /// The search network of a home.
 pub fn network(home: &Home) -> Network {
     let (language, ngram) = (&home.language, ngram_of(&home.language));
-    let known_units: HashSet<String> = home.lexicon.words().into_iter().chain(language.numbers.words().cloned()).collect();
+    let known_units: HashSet<String> =
+        home.lexicon.words().into_iter().chain(language.numbers.words().cloned()).collect();
     let (mut dictionary, mut terms) = (Dictionary::new(language), Vec::new());
     let mut add = |text: String, units: &[String], token: Token, score: f32| {
         let folded = units.concat();
         let is_foreign = !units.iter().all(|unit| known_units.contains(unit));
         let meaning = match home.lexicon.find(units) {
-            Some(entry) if entry.is_idle() && entry.roles.without(&super::IDLE_ROLES).is_empty() => 0,
+            Some(entry) if entry.is_idle() && entry.roles.without(&IDLE_ROLES).is_empty() => 0,
             _ if is_foreign => FOREIGN,
             _ => crc32fast::hash(folded.as_bytes()).max(FOREIGN + 1),
         };
         let ways = dictionary.phrase(units);
         let is_own = token < FIRST_WORD && home.lexicon.find(units).is_some_and(|entry| entry.origin > Origin::Pack);
         let bias = match ways.first() {
-            Some(way) if is_own => knob("OWN", 1.2) * way.len().min(12) as f32,
-            _ if is_foreign => -knob("FOREIGN", 4.0),
+            Some(way) if is_own => OWN_BIAS * way.len().min(BIASED_UNITS) as f32,
+            _ if is_foreign => FOREIGN_BIAS,
             _ => 0.0,
         };
         terms.push((Term { text, folded, token, is_member: token < FIRST_WORD, score, bias, meaning }, ways));

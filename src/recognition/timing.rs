@@ -1,7 +1,6 @@
 //! The times of words and syllables, from a forced alignment.
 
 use crate::audio::RATE;
-use crate::knob;
 use crate::language::{Dictionary, Language};
 use crate::speech::acoustic::Inventory;
 use crate::speech::search::{Alignment, Chain, Placed};
@@ -10,6 +9,8 @@ use crate::speech::{STEP, Word};
 const STEP_SECONDS: f32 = STEP as f32 / RATE as f32;
 /// Seconds by which the model marks a unit after its start.
 const LAG: f32 = 0.04;
+/// Seconds from one unit to the next that are a pause.
+const PAUSE: f32 = 0.4;
 /// Seconds for which the last unit before a pause is taken to last.
 const LAST_UNIT: f32 = 0.16;
 
@@ -28,7 +29,8 @@ impl Script {
         for term in terms {
             let units = language.units(term);
             let starts: Vec<usize> = units.iter().map(|unit| unit.source.start).chain([term.len()]).collect();
-            let mut texts = starts.windows(2).map(|ends| format!("{}{}", language.space, term[ends[0]..ends[1]].trim_end()));
+            let mut texts =
+                starts.windows(2).map(|ends| format!("{}{}", language.space, term[ends[0]..ends[1]].trim_end()));
             for word in units.chunk_by(|a, b| is_mandarin && !a.text.is_ascii() && !b.text.is_ascii()) {
                 ways.push(dictionary.phrase(&word.iter().map(|unit| unit.text.clone()).collect::<Vec<_>>()));
                 words.push((texts.by_ref().take(word.len()).collect(), false));
@@ -43,8 +45,7 @@ impl Script {
         let placed = &alignment.units;
         let start = |at: usize| (placed[at].step as f32 * STEP_SECONDS - LAG).max(0.0);
         let gap = |at: usize| if at + 1 < placed.len() { start(at + 1) - start(at) } else { f32::MAX };
-        let pause = knob("COMMA", 0.4);
-        let end = |at: usize| start(at) + if gap(at) < pause { gap(at) } else { LAST_UNIT };
+        let end = |at: usize| start(at) + if gap(at) < PAUSE { gap(at) } else { LAST_UNIT };
         let (mut timed, mut first) = (Vec::<Word>::new(), 0);
         for (index, (texts, ends_term)) in self.words.iter().enumerate() {
             let count = placed[first..].iter().take_while(|one| one.word == index).count();
@@ -52,20 +53,33 @@ impl Script {
             first = own.end;
             let Some(last) = own.clone().last() else {
                 let at = timed.last().map_or(0.0, |word| word.end);
-                timed.extend(texts.iter().map(|text| Word { text: text.clone(), start: at, end: at, syllables: vec![] }));
+                timed.extend(texts.iter().map(|text| Word {
+                    text: text.clone(),
+                    start: at,
+                    end: at,
+                    syllables: vec![],
+                }));
                 continue;
             };
-            let cuts: Vec<f32> = syllable_starts(language, &placed[own.clone()]).map(|at| start(own.start + at)).collect();
+            let cuts: Vec<f32> =
+                syllable_starts(language, &placed[own.clone()]).map(|at| start(own.start + at)).collect();
             if let [text] = &texts[..] {
                 timed.push(Word { text: text.clone(), start: start(own.start), end: end(last), syllables: cuts });
             } else {
-                let bound = |at: usize| at.checked_sub(1).map_or(start(own.start), |at| cuts.get(at).copied().unwrap_or(end(last)));
-                let character = |(at, text): (usize, &String)| Word { text: text.clone(), start: bound(at), end: bound(at + 1), syllables: vec![] };
+                let bound = |at: usize| {
+                    at.checked_sub(1).map_or(start(own.start), |at| cuts.get(at).copied().unwrap_or(end(last)))
+                };
+                let character = |(at, text): (usize, &String)| Word {
+                    text: text.clone(),
+                    start: bound(at),
+                    end: bound(at + 1),
+                    syllables: vec![],
+                };
                 timed.extend(texts.iter().enumerate().map(character));
             }
             if let Some(word) = timed.last_mut().filter(|word| word.text.ends_with(char::is_alphanumeric))
                 && *ends_term
-                && (pause..f32::MAX).contains(&gap(last))
+                && (PAUSE..f32::MAX).contains(&gap(last))
             {
                 word.text.push(if language.space.is_empty() { '，' } else { ',' });
             }

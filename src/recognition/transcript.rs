@@ -9,10 +9,11 @@ use super::confidence::{Features, Stage, Weights};
 use super::hypothesis::{Fit, Hypothesis, agree};
 use super::timing::Script;
 use super::{Method, Recogniser};
-use crate::decide::{Context, Decider, Decision, Outcome};
+use crate::decide::{Context, Decider, Decision, Outcome, Reason};
 use crate::home::{RoomId, States};
 use crate::language::Dictionary;
 use crate::report::CommandReport;
+use crate::speech::search::Alignment;
 use crate::speech::{BLANK, STEP, Scores, text_of};
 use crate::spotting::Spotted;
 use crate::tuning::TUNING;
@@ -74,7 +75,12 @@ pub struct Transcript {
 
 impl Transcript {
     /// From the streaming search's N-best list, each as its terms' texts. `None` if the best has no words.
-    pub fn new(recogniser: &Arc<Recogniser>, scores: Scores, n_best: &[Vec<String>], situation: Situation) -> Option<Self> {
+    pub fn new(
+        recogniser: &Arc<Recogniser>,
+        scores: Scores,
+        n_best: &[Vec<String>],
+        situation: Situation,
+    ) -> Option<Self> {
         let mut transcript = Self {
             recogniser: Arc::clone(recogniser),
             scores,
@@ -85,16 +91,16 @@ impl Transcript {
             spotted: Spotted { keywords: Vec::new(), notes: Vec::new() },
             decision: None,
             confidence: 0.0,
-            evidence: recogniser.method.keeps_evidence().then(Vec::new),
+            evidence: (recogniser.method == Method::Evidence).then(Vec::new),
         };
-        transcript.add(n_best, Stage::Streamed);
+        transcript.add(n_best);
         transcript.hypotheses.first()?;
         transcript.judge(Stage::Streamed);
         Some(transcript)
     }
 
     /// Aligns and understands each of `readings` that is new.
-    pub(super) fn add(&mut self, readings: &[Vec<String>], origin: Stage) {
+    pub(super) fn add(&mut self, readings: &[Vec<String>]) {
         let Recogniser { home, network, spotter, method, .. } = &*self.recogniser;
         let (language, mut dictionary) = (&home.language, Dictionary::new(&home.language));
         for terms in readings {
@@ -108,21 +114,32 @@ impl Transcript {
             let Some(alignment) = chain.align(&self.scores) else { continue };
             let words = script.timed(language, &alignment);
             let keywords = spotter.segment(&words);
-            let spotted = if *method >= Method::Rescan { spotter.rescan(keywords) } else { Spotted { keywords, notes: Vec::new() } };
+            let spotted = if *method >= Method::Rescan {
+                spotter.rescan(keywords)
+            } else {
+                Spotted { keywords, notes: Vec::new() }
+            };
             self.hypotheses.push(Hypothesis {
                 decision: self.situation.decider.preview(&spotted.keywords, self.situation.context()),
                 language: network.score(&units),
                 units: alignment.units.len(),
+                units_beside: units_beside(&self.scores, &alignment),
+                dangles: spotter.dangles(&spotted),
                 own_units: (spotted.keywords.iter())
-                    .filter(|keyword| keyword.entry.is_some_and(|id| home.lexicon[id].origin > crate::home::Origin::Pack))
+                    .filter(|keyword| {
+                        keyword.entry.is_some_and(|id| home.lexicon[id].origin > crate::home::Origin::Pack)
+                    })
                     .filter_map(|keyword| dictionary.phrase(&keyword.units).first().map(Vec::len))
                     .sum(),
-                span: alignment.units.first().zip(alignment.units.last()).map(|(first, last)| (first.step * STEP) as u64..(last.step * STEP) as u64),
+                span: alignment
+                    .units
+                    .first()
+                    .zip(alignment.units.last())
+                    .map(|(first, last)| (first.step * STEP) as u64..(last.step * STEP) as u64),
                 streamed: Fit::of(&alignment),
                 reheard: None,
                 whisper: None,
                 score: 0.0,
-                origin,
                 words,
                 spotted,
                 folded,
@@ -136,7 +153,9 @@ impl Transcript {
         let Recogniser { home, spotter, .. } = &*self.recogniser;
         let weights = Weights::of(&home.language, stage);
         for at in 0..self.hypotheses.len() {
-            let is_reversed = |own: &Decision| self.hypotheses.iter().flat_map(|one| &one.decision).any(|other| own.is_reversed_by(other));
+            let is_reversed = |own: &Decision| {
+                self.hypotheses.iter().flat_map(|one| &one.decision).any(|other| own.is_reversed_by(other))
+            };
             let own = &self.hypotheses[at];
             let is_idle = own.decision.as_ref().is_some_and(|own| own.changes_state == Some(false) && is_reversed(own));
             self.hypotheses[at].score = weights.rank(&own.features()) - if is_idle { TUNING.already_so } else { 0.0 };
@@ -160,12 +179,18 @@ impl Transcript {
         };
         self.stage = stage;
         if let Some(evidence) = &mut self.evidence {
-            let named = |features: Features| features.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect::<serde_json::Map<_, _>>();
+            let named = |features: Features| {
+                features
+                    .into_iter()
+                    .map(|(name, value)| (name.to_owned(), json!(value)))
+                    .collect::<serde_json::Map<_, _>>()
+            };
             let describe = |one: &Hypothesis| {
                 let commands = one.decision.iter().flat_map(|decision| decision.commands.clone());
-                let commands = commands.map(|command| CommandReport::new(home, &States::default(), command, Default::default()));
+                let commands =
+                    commands.map(|command| CommandReport::new(home, &States::default(), command, Default::default()));
                 let commands: Vec<String> = commands.map(|command| command.shorthand()).collect();
-                json!({"text": text_of(&one.words), "origin": one.origin, "commands": commands, "features": named(one.features())})
+                json!({"text": text_of(&one.words), "commands": commands, "features": named(one.features())})
             };
             let hypotheses: Vec<_> = self.hypotheses.iter().map(describe).collect();
             evidence.push(json!({"stage": stage, "sound": named(sound), "hypotheses": hypotheses}));
@@ -175,7 +200,8 @@ impl Transcript {
     /// What is known of the sound, whatever its words.
     fn sound_features(&self) -> Features {
         let runner_up = |(step, unit): (usize, u8)| {
-            let others = self.scores.row(step).iter().enumerate().filter(|(other, _)| ![unit, BLANK].contains(&(*other as u8)));
+            let others =
+                self.scores.row(step).iter().enumerate().filter(|(other, _)| ![unit, BLANK].contains(&(*other as u8)));
             others.map(|(_, score)| score.exp()).sum::<f32>().ln_1p()
         };
         let (blur, _) = crate::prosody::mean_and_spread(self.scores.greedy().map(runner_up));
@@ -189,7 +215,13 @@ impl Transcript {
 
     /// Whether no word was said but hesitations and the wake phrase.
     pub fn is_empty(&self) -> bool {
-        self.recogniser.spotter.is_only_wake(&self.spotted) || self.is_nothing() && self.no_speech > Some(TUNING.no_speech)
+        self.recogniser.spotter.is_only_wake(&self.spotted)
+            || self.is_nothing() && self.no_speech > Some(TUNING.no_speech)
+    }
+
+    /// What it was recognised with.
+    pub fn recogniser(&self) -> &Arc<Recogniser> {
+        &self.recogniser
     }
 
     /// From the first unit of the best hypothesis to its last, in samples from the first step.
@@ -197,16 +229,24 @@ impl Transcript {
         self.hypotheses[0].span.clone()
     }
 
-    /// Whether it asks something of the home beyond reasonable doubt.
+    /// Whether it asks something of the home, and is sure enough to need no more evidence.
     pub fn is_sure(&self) -> bool {
-        !self.is_nothing() && self.confidence >= self.recogniser.sure
+        // A sentence that stops short has often lost a word, and the weights are fitted on commands.
+        let is_whole = self.decision.as_ref().is_some_and(|decision| decision.reason != Some(Reason::Incomplete));
+        let sure = match self.stage {
+            _ if self.decision.as_ref().is_some_and(|decision| decision.releases) => TUNING.release,
+            Stage::Streamed => self.recogniser.sure,
+            _ => self.recogniser.sure.min(TUNING.sure_later),
+        };
+        !self.is_nothing() && is_whole && self.confidence >= sure
     }
 
     /// Whether a second opinion is not worth its time.
     pub fn is_settled(&self) -> bool {
         let is_for_nobody = self.hypotheses.iter().all(|one| one.decision.is_none());
-        let has_no_units = self.hypotheses[0].units == 0 && self.scores.greedy().count() < TUNING.fewest_units;
-        self.recogniser.method < Method::Held || self.evidence.is_none() && (is_for_nobody || has_no_units || self.is_sure())
+        let has_no_units = self.scores.greedy().count() < TUNING.fewest_units && self.is_nothing();
+        self.recogniser.method < Method::Held
+            || self.evidence.is_none() && (is_for_nobody || has_no_units || self.is_sure())
     }
 
     /// What the confidence calls for, once no more is to be learnt.
@@ -214,7 +254,7 @@ impl Transcript {
         let releases = self.decision.as_ref().is_some_and(|decision| decision.releases);
         match self.confidence {
             _ if self.is_nothing() => Verdict::Accept,
-            confidence if confidence >= if releases { TUNING.release } else { crate::knob("ACCEPT", TUNING.accept) } => Verdict::Accept,
+            confidence if confidence >= if releases { TUNING.release } else { TUNING.accept } => Verdict::Accept,
             confidence if confidence >= TUNING.ask => Verdict::Ask,
             _ => Verdict::Refuse,
         }
@@ -224,6 +264,16 @@ impl Transcript {
     pub fn n_best(&self) -> Vec<(String, f32)> {
         self.hypotheses.iter().take(5).map(|one| (text_of(&one.words), one.score - self.hypotheses[0].score)).collect()
     }
+}
+
+fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
+    /// Half a second.
+    const BESIDE: usize = 25;
+    let Some((first, last)) = alignment.units.first().zip(alignment.units.last()) else { return 0 };
+    let is_beside = |step: usize| {
+        step < first.step && step + BESIDE >= first.step || step > last.step && step <= last.step + BESIDE
+    };
+    scores.rows().enumerate().filter(|(step, row)| is_beside(*step) && row[usize::from(BLANK)] < 0.0).count()
 }
 
 /// The best hypothesis's own features, those of the sound, and some that are made from them.

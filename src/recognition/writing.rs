@@ -29,7 +29,8 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
                     continue;
                 }
                 let mut synonyms = home.lexicon.entries().map(|(_, other)| other);
-                let said = synonyms.find(|other| other.means_the_same(entry) && !other.units.iter().any(|unit| is_symbol(unit)));
+                let said = synonyms
+                    .find(|other| other.means_the_same(entry) && !other.units.iter().any(|unit| is_symbol(unit)));
                 said.unwrap_or(entry).units.join(&language.space)
             }
             Some(entry) if language.space.is_empty() => entry.units.concat(),
@@ -38,7 +39,8 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
         if piece.contains(|c: char| c.is_ascii_digit()) && keyword.number.is_none_or(|number| number >= 0.0) {
             piece = language.in_words(&language.fold(&piece)).join(&language.space);
         }
-        piece += ["", ",", "?"][[Break::None, Break::Pause, Break::Question].iter().position(|one| *one == keyword.after).unwrap_or(0)];
+        piece += ["", ",", "?"]
+            [[Break::None, Break::Pause, Break::Question].iter().position(|one| *one == keyword.after).unwrap_or(0)];
         pieces.push(piece);
     }
     pieces
@@ -55,7 +57,8 @@ pub fn with_numerals(language: &Language, text: &str) -> String {
     let (mut written, mut at) = (String::new(), 0);
     while at < units.len() {
         let before = length_of(Role::PercentBefore, at).unwrap_or(0);
-        let number = language.numbers.read(&folded[at + before..]).pop().map(|(length, value)| (at + before + length, value));
+        let number =
+            language.numbers.read(&folded[at + before..]).pop().map(|(length, value)| (at + before + length, value));
         let after = number.and_then(|(end, _)| length_of(Role::Percent, end));
         written += &language.space;
         at = match number {

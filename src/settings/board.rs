@@ -35,7 +35,9 @@ fn fitting(language: &Language, memory: u64) -> Vec<String> {
     let (models, least) = (&language.models, usize::from(!language.is_trained()));
     let footprint =
         |model: &String| FOOTPRINTS.iter().find(|(size, _)| size == model).map_or(0, |(_, megabytes)| *megabytes);
-    let fits = |count: &usize| *count <= least || SHARE * (UNIT + models[..*count].iter().map(footprint).sum::<u64>()) <= memory;
+    let fits = |count: &usize| {
+        *count <= least || SHARE * (UNIT + models[..*count].iter().map(footprint).sum::<u64>()) <= memory
+    };
     models[..(1..=models.len()).take_while(fits).last().unwrap_or(0)].to_vec()
 }
 

@@ -93,4 +93,3 @@ pub(super) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> ModelError {
     let path = path.to_owned();
     move |cause| ModelError::Io { path, cause }
 }
-

@@ -1,8 +1,8 @@
 //! The hypotheses vote wherever they differ: the paper's equations 1 and 2.
 
+use super::Spotted;
 use super::cooccurrence::semantic_score;
 use super::keyword::{Keyword, align, gaps, phones_of, text_of};
-use super::Spotted;
 use crate::home::Home;
 use crate::language::{Phone, shared_phones};
 

@@ -48,11 +48,6 @@ impl Clip {
         Ok(read_all(AudioFile::open(&self.file)?)?)
     }
 
-    /// The same wherever the corpus lies.
-    pub fn name(&self) -> String {
-        format!("{}/{}", self.set, self.file.file_name().unwrap_or_default().display())
-    }
-
     pub fn transcript(&self) -> Option<&str> {
         self.text.as_deref().or(self.say.first().map(String::as_str))
     }

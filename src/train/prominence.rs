@@ -41,12 +41,7 @@ const VARIANTS: [Variant; 4] = [
 ];
 
 /// Returns the model's file, and its figures as Markdown. `text` has a word and its label on each line.
-pub fn train(
-    corpus: &Path,
-    text: &Path,
-    seed: u64,
-    compare: bool,
-) -> Result<(Vec<u8>, String), TrainError> {
+pub fn train(corpus: &Path, text: &Path, seed: u64, compare: bool) -> Result<(Vec<u8>, String), TrainError> {
     let rates = word_rates(text)?;
     let all = utterances::load(&corpus::read(corpus)?)?;
     let [train, tune, test] = [Split::Train, Split::Tune, Split::Test]

@@ -35,12 +35,14 @@ fn timed_words(clip: &Clip, recogniser: &Recogniser) -> Result<Option<Vec<Word>>
     }
     let (model, home) = (AcousticModel::shared(Size::Tiny), &recogniser.home);
     let scores = Stream::new(Arc::clone(&model), home.language.inventory()).hear(&samples, &mut model.workspace());
-    let terms = clip.transcript().map_or_else(|| recogniser.search(&scores).swap_remove(0), |text| vec![text.to_owned()]);
+    let terms =
+        clip.transcript().map_or_else(|| recogniser.search(&scores).swap_remove(0), |text| vec![text.to_owned()]);
     Ok(recogniser.align(&terms, &scores).map(|words| describe_words(home, &recogniser.spotter.segment(&words))))
 }
 
 pub fn load(clips: &[Clip]) -> Result<Vec<Utterance>, TrainError> {
-    let recognisers = ["en", "zh"].map(|language| Recogniser::new(Arc::new(Home::example(language)), Method::OneBest, 0.0));
+    let recognisers =
+        ["en", "zh"].map(|language| Recogniser::new(Arc::new(Home::example(language)), Method::OneBest, 0.0));
     let (mut tracker, mut utterances) = (Tracker::default(), Vec::new());
     for clip in clips {
         let is_mandarin = clip.language() == "zh";

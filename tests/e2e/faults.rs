@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use sayso::audio::{AudioError, Source};
+use sayso::audio::{AudioError, Chunk, Source};
 use sayso::daemon::{self, DaemonError, Input, Signals};
 use sayso::home::Home;
-use sayso::recognition::{Reviser, SecondOpinion, Transcript};
+use sayso::recognition::{Recogniser, Reviser, SecondOpinion, Transcript};
 use sayso::settings::{Broker, Settings};
 
 use crate::rig::*;
@@ -31,7 +31,7 @@ struct Microphone {
 }
 
 impl Source for Microphone {
-    fn read(&mut self) -> Result<Option<&[f32]>, AudioError> {
+    fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
         let next = self.script.lock().unwrap().recv();
         (self.samples, self.has_overrun) = match next {
             Ok(Happening::Sound(samples)) => (samples, false),
@@ -39,7 +39,7 @@ impl Source for Microphone {
             Ok(Happening::Panic) => panic!("injected"),
             Ok(Happening::Unplugged) | Err(_) => return Err(gone("it was unplugged")),
         };
-        Ok(Some(&self.samples))
+        Ok(Some(Chunk::mono(&self.samples)))
     }
 
     fn has_lost_sound(&mut self) -> bool {
@@ -58,6 +58,10 @@ impl Reviser for Stallable {
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         drop(self.1.lock());
         self.0.revise(transcript, sound)
+    }
+
+    fn transcribe(&mut self, recogniser: &Arc<Recogniser>, sound: &[f32]) -> Option<String> {
+        self.0.transcribe(recogniser, sound)
     }
 }
 

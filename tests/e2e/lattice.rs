@@ -40,7 +40,8 @@ fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &
     let (home, mut states) = (&recogniser.home, States::default());
     state.inspect(|(device, state)| states.set(home, device, state).unwrap());
     let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
-    let situation = Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
+    let situation =
+        Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
     decider.decide(&recogniser.spotter.spot_text(earlier).keywords, true, situation.context());
     let (scores, situation) = (sound_of(home, texts), Situation { decider: decider.clone(), ..situation });
     let heard = Transcript::new(&recogniser, scores.clone(), &recogniser.search(&scores), situation.clone()).unwrap();
@@ -104,7 +105,8 @@ fn names_that_no_dictionary_has_are_heard_in_both_languages() {
 fn hypotheses_that_mean_the_same_outvote_a_likelier_one_and_the_rescan_mends_word_boundaries() {
     let recogniser = Recogniser::new(Arc::new(house()), Method::Held, 1.0);
     let (spotter, home) = (&recogniser.spotter, &recogniser.home);
-    let meanings = |text: &str| spotter.spot_text(text).keywords.iter().map(|one| one.meaning(home)).collect::<Vec<_>>();
+    let meanings =
+        |text: &str| spotter.spot_text(text).keywords.iter().map(|one| one.meaning(home)).collect::<Vec<_>>();
     assert_eq!(meanings("kit chen blind open"), meanings("kitchen blind open"));
     let [on, off, out] = ["kettle on", "kettle off", "kettle um off"].map(|text| spotter.spot_text(text));
     let won = spotter.vote(&[(&on, 0.0), (&off, -0.2), (&out, -0.3)]);

@@ -58,11 +58,17 @@ fn the_streaming_models_agree_with_the_reference_implementation() {
         let scores = Stream::new(model.clone(), inventory).with_chunk(8).hear(&sound, &mut model.workspace());
         assert_eq!(scores.steps(), steps.len());
         // Tones are smoothed on purpose.
-        let pairs = scores.rows().zip(&steps).flat_map(|(row, want)| want.iter().map(move |(unit, score)| (*unit, row[*unit], *score)));
+        let pairs = scores
+            .rows()
+            .zip(&steps)
+            .flat_map(|(row, want)| want.iter().map(move |(unit, score)| (*unit, row[*unit], *score)));
         let errors: Vec<f32> = pairs.filter(|(unit, ..)| *unit < 60).map(|(_, got, want)| (got - want).abs()).collect();
         let mean = errors.iter().sum::<f32>() / errors.len() as f32;
         let agreed = scores.rows().zip(&steps).filter(|(row, want)| row[want[0].0] == 0.0).count();
-        assert!(mean < 0.2 && agreed * 100 >= steps.len() * 95, "{size} {language}: off by {mean}, {agreed} steps agree");
+        assert!(
+            mean < 0.2 && agreed * 100 >= steps.len() * 95,
+            "{size} {language}: off by {mean}, {agreed} steps agree"
+        );
     }
 }
 

@@ -42,7 +42,36 @@ const IN_MANDARIN: [&str; 40] = [
     "z", "r",
 ];
 
+/// Units that accents and noise turn into each other: consonants that differ only in voice or place, and near vowels.
+const NEAR_IN_ENGLISH: &str = "P B, T D, K G, F V, S Z, CH JH, SH ZH, CH SH, TH DH, T TH, D DH, V W, V B, M N NG, \
+    AH ER, AH IH, IH IY, IH EH, EH AE, AE AA, AA AH, AA AO, AO OW, UH UW";
+const NEAR_IN_MANDARIN: &str =
+    "z zh, c ch, s sh, n l, f h, j q, b p, d t, g k, an ang, en eng, in ing, ian iang, uan uang, ii iii";
+
 impl Language {
+    /// Groups of its inventory's units that are easily taken for each other.
+    pub fn near_units(&self) -> Vec<Vec<u8>> {
+        let (units, groups) = match self.inventory() {
+            Inventory::English => (&english::UNITS[..], NEAR_IN_ENGLISH),
+            Inventory::Mandarin => (&mandarin::UNITS[..], NEAR_IN_MANDARIN),
+        };
+        groups.split(',').map(|group| ids(units, group)).collect()
+    }
+
+    /// `ways`, and each as it is said by those who sound an R only before a vowel.
+    pub fn in_any_accent(&self, mut ways: Vec<Pronunciation>) -> Vec<Pronunciation> {
+        let is_english = self.inventory() == Inventory::English;
+        for way in ways.clone().iter().filter(|_| is_english) {
+            let is_sounded = |at: &usize| {
+                english::UNITS[usize::from(way[*at])] != "R"
+                    || way.get(at + 1).is_some_and(|next| self.is_nucleus(*next))
+            };
+            let without_r: Pronunciation = (0..way.len()).filter(is_sounded).map(|at| way[at]).collect();
+            ways.extend((!ways.contains(&without_r)).then_some(without_r));
+        }
+        ways
+    }
+
     /// The acoustic model's units that this language is heard in.
     pub fn inventory(&self) -> Inventory {
         if self.code == "zh" { Inventory::Mandarin } else { Inventory::English }
@@ -133,7 +162,8 @@ impl<'a> Dictionary<'a> {
                     let listed = NEAREST.iter().find(|(name, _)| *name == phone);
                     ids(&english::UNITS, &listed.map_or(phone.to_uppercase(), |(_, units)| (*units).to_owned()))
                 };
-                let mut by_rule: Pronunciation = self.language.sounds.spell_out(word).iter().flat_map(nearest).collect();
+                let mut by_rule: Pronunciation =
+                    self.language.sounds.spell_out(word).iter().flat_map(nearest).collect();
                 by_rule.dedup();
                 [vec![by_rule], english::pronounce(&latin())].concat()
             }
@@ -163,7 +193,8 @@ mod tests {
 
     #[test]
     fn a_word_of_any_script_has_a_sound_in_any_language() {
-        let russian = Language { code: "ru".to_owned(), ..Language::built_in("en").unwrap() };
+        let mut russian = Language::built_in("en").unwrap();
+        russian.code = "ru".to_owned();
         for (language, word) in [(russian, "компьютер"), (Language::built_in("zh").unwrap(), "wifi")] {
             assert!(Dictionary::new(&language).phrase(&[word.to_owned()])[0].len() >= 4, "{word}");
         }

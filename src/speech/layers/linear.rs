@@ -24,11 +24,7 @@ pub struct Linear {
 }
 
 impl Linear {
-    pub fn load<T: Tensors>(
-        tensors: &T,
-        name: &str,
-        [outputs, inputs]: [usize; 2],
-    ) -> Result<Self, T::Error> {
+    pub fn load<T: Tensors>(tensors: &T, name: &str, [outputs, inputs]: [usize; 2]) -> Result<Self, T::Error> {
         let (weights, mut blocks) = (format!("{name}.weight"), Vec::new());
         tensors.bytes(&weights, outputs * inputs, BLOCK * inputs, |rows| blocks.push(pack(rows, inputs)))?;
         let [scales, bias] = ["scales", "bias"].map(|part| tensors.floats(&format!("{name}.{part}"), outputs));

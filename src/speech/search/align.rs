@@ -85,7 +85,8 @@ impl Chain {
     pub(super) fn step(&self, best: &mut [f32], scores: &[f32], mut came: impl FnMut(usize, usize)) {
         // States are entered only from earlier ones, so they can be updated in place.
         for (at, state) in self.states.iter().enumerate().rev() {
-            let better = |known: usize, from: &u16| if best[usize::from(*from)] > best[known] { (*from).into() } else { known };
+            let better =
+                |known: usize, from: &u16| if best[usize::from(*from)] > best[known] { (*from).into() } else { known };
             let from = state.from.iter().fold(at, better);
             best[at] = best[from] + scores[usize::from(state.unit)];
             came(at, from);
@@ -135,7 +136,8 @@ mod tests {
 
     #[test]
     fn units_are_placed_by_the_best_pronunciation_and_pay_for_what_they_skip() {
-        let scores = Scores::of(5, &[&[(0, 0.0)], &[(1, 0.0)], &[(1, 0.0)], &[(4, 0.0), (0, -3.0)], &[(3, 0.0), (2, -1.0)]]);
+        let scores =
+            Scores::of(5, &[&[(0, 0.0)], &[(1, 0.0)], &[(1, 0.0)], &[(4, 0.0), (0, -3.0)], &[(3, 0.0), (2, -1.0)]]);
         let alignment = Chain::new(&[vec![vec![1]], vec![], vec![vec![4, 4], vec![2]]]).align(&scores).unwrap();
         let found: Vec<_> = alignment.units.iter().map(|one| (one.word, one.unit, one.step, one.score)).collect();
         assert_eq!(found, [(0, 1, 1, 0.0), (2, 2, 4, -4.0)]);

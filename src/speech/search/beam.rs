@@ -7,11 +7,17 @@ use foldhash::HashMap;
 use super::lattice::{History, Lattice, NOTHING};
 use super::network::{Network, Term};
 use super::ngram::{Context, END, START};
-use crate::knob;
 use crate::speech::BLANK;
 
 const ROOT: u32 = 0;
+/// Paths this far behind the best are dropped. One phone in a strong accent can cost half of it.
+const BEAM: f32 = 22.0;
+const MAX_PATHS: usize = 300;
+/// What a narrowed beam keeps beyond the last step's worst path.
 const SLACK: f32 = 2.0;
+/// No term begins with a unit that scores this far under a step's best.
+const REACH: f32 = 14.0;
+/// Slots for look-aheads.
 const REMEMBERED: usize = 1 << 13;
 
 /// Where a path is. Paths in the same place have the same future, and are merged.
@@ -81,9 +87,6 @@ pub struct Search {
     next: Frontier,
     /// The units that are worth trying at this step.
     likely: Vec<u8>,
-    most: usize,
-    beam: f32,
-    reach: f32,
 }
 
 impl Default for Search {
@@ -94,16 +97,9 @@ impl Default for Search {
             lattice: Lattice::new(),
             floor: 0.0,
             remembered: vec![(0, ROOT, 0.0); REMEMBERED],
-            beam: knob("BEAM", 22.0),
+            beam: BEAM,
         };
-        let mut search = Self {
-            paths: Vec::new(),
-            next,
-            likely: Vec::new(),
-            beam: knob("BEAM", 22.0),
-            most: knob("PATHS", 300.0) as usize,
-            reach: knob("REACH", 14.0),
-        };
+        let mut search = Self { paths: Vec::new(), next, likely: Vec::new() };
         search.reset();
         search
     }
@@ -116,20 +112,22 @@ impl Search {
         self.paths.clear();
         self.paths.push(Path { place, history: NOTHING, score: 0.0, look_ahead: 0.0 });
         self.next.lattice.clear();
-        self.next.beam = self.beam;
+        self.next.beam = BEAM;
     }
 
     /// Takes one step, given the scores of its units.
     pub fn step(&mut self, network: &Network, scores: &[f32]) {
         self.likely.clear();
-        self.likely.extend((1..scores.len() as u8).filter(|unit| scores[usize::from(*unit)] > -self.reach));
+        self.likely.extend((1..scores.len() as u8).filter(|unit| scores[usize::from(*unit)] > -REACH));
         if self.likely.is_empty() && self.paths.iter().all(|path| path.place.last == BLANK) {
             return;
         }
         self.next.floor = f32::MIN;
         for &path in &self.paths {
-            let stay = |last: u8| {
-                Path { place: Place { last, ..path.place }, score: path.score + scores[usize::from(last)], ..path }
+            let stay = |last: u8| Path {
+                place: Place { last, ..path.place },
+                score: path.score + scores[usize::from(last)],
+                ..path
             };
             self.next.add(stay(BLANK));
             if path.place.last != BLANK {
@@ -154,13 +152,13 @@ impl Search {
         self.paths.extend(self.next.paths.drain(..).filter(|path| path.score >= self.next.floor));
         self.next.index.clear();
         let best_first = |a: &Path, b: &Path| b.score.total_cmp(&a.score);
-        if self.paths.len() > self.most {
+        if self.paths.len() > MAX_PATHS {
             // The next step's beam is narrowed, so that it makes few paths only to drop them.
-            let worst_kept = self.paths.select_nth_unstable_by(self.most, best_first).1.score;
-            self.next.beam = (self.next.floor + self.next.beam - worst_kept + SLACK).min(self.beam);
-            self.paths.truncate(self.most);
+            let worst_kept = self.paths.select_nth_unstable_by(MAX_PATHS, best_first).1.score;
+            self.next.beam = (self.next.floor + self.next.beam - worst_kept + SLACK).min(BEAM);
+            self.paths.truncate(MAX_PATHS);
         } else {
-            self.next.beam = (self.next.beam + SLACK).min(self.beam);
+            self.next.beam = (self.next.beam + SLACK).min(BEAM);
         }
         self.paths.select_nth_unstable_by(0, best_first);
     }

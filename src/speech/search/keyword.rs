@@ -2,6 +2,29 @@
 
 use super::Chain;
 
+/// Lets a unit pass for one that is near it, as accents and noise make it do.
+pub struct Confusions {
+    groups: Vec<Vec<u8>>,
+    price: f32,
+}
+
+impl Confusions {
+    /// Within each of `groups`, no unit scores more than `price` under the best.
+    pub fn new(groups: &[Vec<u8>], price: f32) -> Self {
+        Self { groups: groups.to_vec(), price }
+    }
+
+    /// The scores of one step, with the confusions allowed for.
+    pub fn apply(&self, scores: &[f32]) -> heapless::Vec<f32, 128> {
+        let mut eased: heapless::Vec<f32, 128> = scores.iter().copied().collect();
+        for group in &self.groups {
+            let floor = group.iter().map(|unit| scores[usize::from(*unit)]).fold(f32::MIN, f32::max) - self.price;
+            group.iter().for_each(|unit| eased[usize::from(*unit)] = eased[usize::from(*unit)].max(floor));
+        }
+        eased
+    }
+}
+
 /// The best paths through a phrase's [`Chain`].
 pub struct KeywordScore {
     best: Vec<f32>,

@@ -18,9 +18,16 @@ const MAX_VISITS: usize = 4000;
 #[derive(Clone, Copy)]
 enum Link {
     Start,
-    Term { before: History, term: u32 },
+    Term {
+        before: History,
+        term: u32,
+    },
     /// Two paths met, of which the second was `behind` in score.
-    Choice { best: History, other: History, behind: f32 },
+    Choice {
+        best: History,
+        other: History,
+        behind: f32,
+    },
 }
 
 pub struct Lattice {

@@ -29,7 +29,7 @@ mod ngram;
 
 pub use self::align::{Alignment, Chain, Placed};
 pub use self::beam::Search;
-pub use self::keyword::KeywordScore;
+pub use self::keyword::{Confusions, KeywordScore};
 pub use self::network::{Network, Term};
 pub use self::ngram::{Ngram, Token};
 

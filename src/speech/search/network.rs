@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::ngram::{Context, EMPTY, END, Ngram, START, Token, UNKNOWN};
 use super::Pronunciation;
+use super::ngram::{Context, EMPTY, END, Ngram, START, Token, UNKNOWN};
 
 /// The most units of text in a term.
 const LONGEST_TERM: usize = 16;
@@ -88,7 +88,9 @@ impl Network {
 
     /// Breadth first, so that each node's children lie together.
     fn grow_trees(&mut self, paths: &[(Option<Token>, Pronunciation, u32)]) {
-        let own_score = |term: &Term| term.score + term.bias + if term.is_member { 0.0 } else { self.ngram.step(EMPTY, term.token).0 };
+        let own_score = |term: &Term| {
+            term.score + term.bias + if term.is_member { 0.0 } else { self.ngram.step(EMPTY, term.token).0 }
+        };
         let scores: Vec<f32> = self.leaves.iter().map(|term| own_score(&self.terms[*term as usize])).collect();
         let root = Node { unit: 0, class: None, children: 0..0, leaves: 0..paths.len() as u32, ends: 0, best: 0.0 };
         let (mut nodes, mut depths, mut at) = (vec![root], vec![0], 0);
@@ -124,7 +126,8 @@ impl Network {
         for context in self.ngram.contexts() {
             let first = self.favoured.len();
             for (token, score) in self.ngram.arcs(context).filter(|_| context != EMPTY) {
-                self.favoured.extend(of_token.get(&token).into_iter().flatten().map(|(leaf, own)| (*leaf, score + own)));
+                self.favoured
+                    .extend(of_token.get(&token).into_iter().flatten().map(|(leaf, own)| (*leaf, score + own)));
             }
             self.favoured[first..].sort_unstable_by_key(|(leaf, _)| *leaf);
             self.first_favoured.push(self.favoured.len() as u32);

@@ -1,7 +1,7 @@
 //! The revisions and checksums of the sizes that Sayso uses by default.
 
-use crate::speech::whisper::checkpoint::{CONFIG, GENERATION, TOKENIZER, VOCABULARY, WEIGHTS};
 use super::checksum::Checksum;
+use crate::speech::whisper::checkpoint::{CONFIG, GENERATION, TOKENIZER, VOCABULARY, WEIGHTS};
 
 /// A repository at one commit, with the SHA-256 of its files.
 pub struct Pinned {

@@ -28,3 +28,20 @@ pub struct Ending {
     /// The prior of the whole text.
     pub favour: f32,
 }
+
+/// The constraint that allows no text, which leaves the free path alone.
+pub struct FreePathOnly;
+
+impl Constraint for FreePathOnly {
+    type State = ();
+
+    fn start(&self) {}
+
+    fn advance(&self, (): &(), _: &[u8]) -> Option<()> {
+        None
+    }
+
+    fn finish(&self, (): &()) -> Option<Ending> {
+        None
+    }
+}

@@ -36,12 +36,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn load(
-        archive: &Archive,
-        shape: &Shape,
-        ids: &[u32],
-        max_frames: usize,
-    ) -> Result<Self, ModelError> {
+    pub fn load(archive: &Archive, shape: &Shape, ids: &[u32], max_frames: usize) -> Result<Self, ModelError> {
         let layer = |index| {
             let name = format!("decoder.layers.{index}");
             Ok(Layer {
@@ -120,11 +115,8 @@ impl TokenTree for Decoder {
             layer.own.end(state, scratch);
 
             layer.cross.begin(state, scratch);
-            scratch.attended += layer.audio.attend(
-                &scratch.queries[..state.len()],
-                &mut self.scores,
-                &mut scratch.narrow,
-            );
+            scratch.attended +=
+                layer.audio.attend(&scratch.queries[..state.len()], &mut self.scores, &mut scratch.narrow);
             layer.cross.end(state, scratch);
             layer.feed_forward.apply(state, scratch);
         }

@@ -2,7 +2,7 @@
 
 use super::Archive;
 use crate::speech::ModelError;
-use crate::speech::layers::{Linear};
+use crate::speech::layers::Linear;
 
 /// The embeddings of some tokens, which are also the layer that scores them.
 pub struct Embeddings {

@@ -78,11 +78,8 @@ impl Encoder {
             let keys_and_values = scratch.multiplier.apply(&layer.attention.key_value, &mut scratch.wide);
             watch(keys_and_values);
             silence::fill(&mut self.memory, width, keys_and_values, silence);
-            scratch.attended += self.memory.attend(
-                &scratch.queries[..state.len()],
-                &mut self.scores,
-                &mut scratch.narrow,
-            );
+            scratch.attended +=
+                self.memory.attend(&scratch.queries[..state.len()], &mut self.scores, &mut scratch.narrow);
             layer.attention.end(state, scratch);
             layer.feed_forward.apply(state, scratch);
         }

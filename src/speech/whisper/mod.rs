@@ -21,11 +21,11 @@ use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
 pub use self::archive::Archive;
-pub use self::constraint::{Constraint, Ending};
+pub use self::constraint::{Constraint, Ending, FreePathOnly};
 use self::decoder::Decoder;
 use self::encoder::Encoder;
-pub use self::rescoring::TextScore;
 use self::rescoring::Speller;
+pub use self::rescoring::TextScore;
 use self::search::{MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
 pub use self::shape::Shape;
 use self::vocabulary::{Selection, Vocabulary};
@@ -64,10 +64,9 @@ impl Whisper {
             Self::without_silence(archive, Selection::For(language, words), MAX_UTTERANCE / FRAME + PADDING)?;
         whisper.set_language(language)?;
         for (layer, silence) in whisper.silence.iter_mut().enumerate() {
-            *silence = whisper.archive.read_exactly(
-                &format!("silence.{layer}"),
-                silence::positions().count() * 2 * whisper.shape.width,
-            )?;
+            *silence = whisper
+                .archive
+                .read_exactly(&format!("silence.{layer}"), silence::positions().count() * 2 * whisper.shape.width)?;
         }
         Ok(whisper)
     }
@@ -165,7 +164,8 @@ impl Whisper {
         let max_steps = (self.frames / 3 + 4).min(MAX_TOKENS - root - 2);
         let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps);
         let text = |path: &Path| {
-            let bytes: Vec<u8> = path.steps.iter().flat_map(|step| self.vocabulary.bytes(step.token)).copied().collect();
+            let bytes: Vec<u8> =
+                path.steps.iter().flat_map(|step| self.vocabulary.bytes(step.token)).copied().collect();
             String::from_utf8_lossy(&bytes).into_owned()
         };
         // Whisper repeats itself only where it has lost the sound.

@@ -82,7 +82,8 @@ impl Speller {
         let mut wanted: Vec<Vec<(usize, &[u32])>> = vec![Vec::new()];
         for (index, text) in texts.iter().enumerate() {
             let mut at = 0;
-            for (token, twins) in self.spell(text).into_iter().take(MAX_TOKENS.min(MAX_NODES / texts.len()) - root - 1) {
+            for (token, twins) in self.spell(text).into_iter().take(MAX_TOKENS.min(MAX_NODES / texts.len()) - root - 1)
+            {
                 wanted[at].push((index, twins));
                 let child = (Some(root + at), token);
                 at = 1 + fed.iter().position(|known| *known == child).unwrap_or_else(|| {

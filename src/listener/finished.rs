@@ -1,0 +1,99 @@
+//! An utterance that is over. It holds its own sound, so that another thread can work on it.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::doubt::DoubtfulCall;
+use super::ear::Ear;
+use super::ending::pause_after;
+use super::phase::{Reading, Utterance};
+use super::sentence::Sentence;
+use crate::audio::millis;
+use crate::recognition::{Reviser, Transcript};
+use crate::tuning::TUNING;
+
+/// Sound before the first word and after the last that belongs to the utterance; and after the last in noise.
+pub const TAIL: u64 = millis(200) as u64;
+const NOISY_TAIL: u64 = millis(320) as u64;
+
+/// An utterance that is over, with all that is needed to decide on it.
+pub struct Finished {
+    pub(super) utterance: Utterance,
+    pub(super) wake: Option<String>,
+    pub(super) doubt: Option<DoubtfulCall>,
+    /// The call has proved to be other words.
+    pub(super) is_uncalled: bool,
+    /// `None` if nothing was said.
+    pub(super) transcript: Option<Transcript>,
+    /// The position of `sound`, from which the words' times count.
+    pub(super) origin: u64,
+    pub(super) sound: Vec<f32>,
+    /// The part of `sound` in which the caller speaks.
+    pub(super) speech: Range<usize>,
+    /// Somebody else was talking too.
+    pub(super) has_talk: bool,
+    /// It was ended by the shortest pause.
+    pub(super) is_quick: bool,
+    pub(super) compute: Duration,
+    /// How often the listener had been reset.
+    pub(super) epoch: u64,
+}
+
+impl std::fmt::Debug for Finished {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.utterance.fmt(f)
+    }
+}
+
+impl Finished {
+    /// The utterance as it stands, where `sentence` has been read as `transcript`.
+    pub(super) fn new(
+        mut utterance: Utterance,
+        transcript: Option<Transcript>,
+        sentence: &Sentence,
+        ear: &Ear,
+    ) -> Self {
+        let (origin, extent) = (sentence.start(), sentence.extent());
+        let words = transcript.as_ref().and_then(Transcript::span).map(|span| origin + span.start..origin + span.end);
+        let pause = transcript.as_ref().map_or(TUNING.pause, pause_after);
+        utterance.take(Reading { end: words.as_ref().map(|words| sentence.sound_end(ear, words.end)), pause }, extent);
+
+        let first = [&words, &extent.loud].into_iter().flatten().map(|span| span.start).min().unwrap_or(origin);
+        // A second opinion may make out faint last words that the search did not.
+        let end = extent.end.filter(|_| !sentence.has_talk()).map_or(utterance.end, |end| end.max(utterance.end));
+        let sound = ear.sound(origin..end + if ear.is_noisy() { NOISY_TAIL } else { TAIL }).to_vec();
+        Self {
+            wake: None,
+            doubt: None,
+            is_uncalled: false,
+            speech: (first.saturating_sub(origin + TAIL) as usize).min(sound.len())..sound.len(),
+            has_talk: sentence.has_talk() || extent.loud.is_none(),
+            is_quick: pause == TUNING.short_pause && !sentence.has_talk(),
+            compute: Duration::ZERO,
+            epoch: 0,
+            utterance,
+            transcript,
+            origin,
+            sound,
+        }
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.transcript.as_ref().is_none_or(|transcript| transcript.is_settled() && self.doubt.is_none())
+    }
+
+    /// Gets a second opinion on it, if it needs one.
+    pub fn revise(&mut self, reviser: &mut impl Reviser) {
+        let began = Instant::now();
+        let Some(transcript) = &mut self.transcript else { return };
+        if let Some(call) = self.doubt.take() {
+            let heard = reviser.transcribe(transcript.recogniser(), &call.sound);
+            self.is_uncalled = heard
+                .map_or(call.is_poor, |heard| call.is_disproved_by(&transcript.recogniser().home.language, &heard));
+        }
+        if !self.is_uncalled && !transcript.is_settled() {
+            reviser.revise(transcript, &self.sound[self.speech.clone()]);
+        }
+        self.compute += began.elapsed();
+    }
+}
