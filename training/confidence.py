@@ -19,6 +19,7 @@ import numpy as np
 import tomllib
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.special import expit
 
 Json = dict[str, Any]
 Floats = NDArray[np.float64]
@@ -28,11 +29,12 @@ STAGES = ["streamed", "reheard", "rescored", "searched"]
 # The models that have scored the hypotheses by each stage.
 MODELS = {"streamed": 1, "reheard": 2, "rescored": 3, "searched": 3}
 SCORES = ["streamed", "reheard", "whisper"]
+BY_BLUR = ["streamed_by_blur", "reheard_by_blur"]
 WORDING = ["language", "units", "own_units", "words", "has_unknown_word", "is_contradiction", "is_command"]
 WORDING += ["is_question", "dangles"]
 # In a language that the streaming models were not trained on, only Whisper's evidence counts.
 UNTRAINED_RANK = ["whisper", "has_unknown_word", "is_contradiction", "is_command"]
-UNTRAINED_CONFIDENCE = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean", "whisper_worst"]
+UNTRAINED_TRUST = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean", "whisper_worst"]
 # Weights with a known sign. Features that move together could otherwise get signs that only fit the data at hand.
 NEVER_NEGATIVE = ("_mean", "_worst", "log_odds", *SCORES)
 NEVER_POSITIVE = ("dangles", "units_beside", "is_contradiction", "no_speech", "blur")
@@ -123,13 +125,13 @@ def fit_rank(spoken: list[Utterance], stage: str, names: list[str]) -> Weights:
 
 
 def best_of(stage: Json, rank: Weights) -> tuple[set[str], Weights]:
-    """The best hypothesis's commands, and its features as `confidence_features` in transcript.rs makes them."""
+    """The best hypothesis's commands, and its features as `trust_features` in transcript.rs makes them."""
     scores = table(stage, list(rank)) @ np.array(list(rank.values()))
     best = stage["hypotheses"][int(scores.argmax())]
     agrees = np.array([set(one["commands"]) == set(best["commands"]) for one in stage["hypotheses"]])
     log_odds = np.logaddexp.reduce(scores[agrees]) - np.logaddexp.reduce([ABSENT, *scores[~agrees]])
     own, units = best["features"], best["features"]["units"] + 1
-    made = {"bias": 1.0, "log_odds": min(log_odds, MOST_LOG_ODDS), "log_units": np.log(units)}
+    made = {"bias": 1.0, "share": expit(log_odds), "log_odds": min(log_odds, MOST_LOG_ODDS), "log_units": np.log(units)}
     means = {f"{name}_mean": own[name] / units for name in ("language", "own_units", *SCORES)}
     return set(best["commands"]), own | stage["sound"] | made | means
 
@@ -140,43 +142,45 @@ def commands(spoken: list[Utterance], stage: str, rank: Weights) -> list[tuple[W
     return [(features, got == want) for got, features, want in bests if got]
 
 
-def fit_confidence(rows: list[tuple[Weights, bool]], names: list[str]) -> Weights:
-    """Logistic regression."""
-    features = np.array([[features[name] for name in names] for features, _ in rows])
-    signs = np.array([1.0 if right else -1.0 for _, right in rows])
+def fit_trust(rows: list[tuple[Weights, bool]], names: list[str]) -> Weights:
+    """Logistic weights that make the share times the trust the likeliest account of which commands were right."""
+    table = np.array([[features[name] for name in names] for features, _ in rows])
+    shares, right = np.array([features["share"] for features, _ in rows]), np.array([right for _, right in rows])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        margins = signs * (features @ weights)
-        slope = -(signs * np.exp(-np.logaddexp(0, margins))) @ features
-        return float(np.logaddexp(0, -margins).sum() + RIDGE * weights @ weights), slope + 2 * RIDGE * weights
+        trust = expit(table @ weights)
+        chance = np.clip(shares * trust, 1e-9, 1 - 1e-9)
+        slope = np.where(right, -1, chance / (1 - chance)) * (1 - trust) @ table
+        surprise = -np.log(np.where(right, chance, 1 - chance)).sum()
+        return float(surprise + RIDGE * weights @ weights), slope + 2 * RIDGE * weights
 
     return best_weights(loss, names)
 
 
-def confidence(features: Weights, weights: Weights) -> float:
-    return float(1 / (1 + np.exp(-sum(features[name] * weight for name, weight in weights.items()))))
+def confidence(features: Weights, trust: Weights) -> float:
+    return float(features["share"] * expit(sum(features[name] * weight for name, weight in trust.items())))
 
 
 def fit(spoken: list[Utterance]) -> Json:
-    """Each language has its own ranking. The confidence is fitted on both together, for the sake of more data."""
+    """Each language has its own ranking. The trust is fitted on both together, for the sake of more data."""
     fitted: Json = defaultdict(dict)
     for stage in STAGES:
         scores, rows = SCORES[: MODELS[stage]], []
         reached = [one for one in spoken if stage in one.stages]
         for language in ("en", "zh"):
             own = [one for one in reached if one.language == language]
-            fitted[language][stage] = {"rank": fit_rank(own, stage, scores + WORDING)}
+            fitted[language][stage] = {"rank": fit_rank(own, stage, scores + BY_BLUR[: MODELS[stage]] + WORDING)}
             rows += commands(own, stage, fitted[language][stage]["rank"])
         names = ["bias", "log_odds", "log_units", "blur", "language_mean", "own_units_mean", "dangles", "units_beside"]
         names += [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
-        shared = fit_confidence(rows, names + ["no_speech"] * ("whisper" in scores))
+        shared = fit_trust(rows, names + ["no_speech"] * ("whisper" in scores))
         for language in ("en", "zh"):
-            fitted[language][stage]["confidence"] = shared
+            fitted[language][stage]["trust"] = shared
         # Until Whisper has searched, nothing is sure in such a language.
-        fitted["other"][stage] = {"rank": {"streamed": 1.0, "language": 1.0}, "confidence": {"bias": -1.0}}
+        fitted["other"][stage] = {"rank": {"streamed": 1.0, "language": 1.0}, "trust": {"bias": -1.0}}
     rank = fit_rank(reached, "searched", UNTRAINED_RANK)
-    sureness = fit_confidence(commands(reached, "searched", rank), UNTRAINED_CONFIDENCE)
-    fitted["other"]["searched"] = {"rank": rank, "confidence": sureness}
+    sureness = fit_trust(commands(reached, "searched", rank), UNTRAINED_TRUST)
+    fitted["other"]["searched"] = {"rank": rank, "trust": sureness}
     return fitted
 
 
@@ -186,7 +190,7 @@ def report(spoken: list[Utterance], fitted: Json) -> None:
     print("| stage |", " | ".join(f"from {low}" for low in bands[:-1]), "|")
     for stage in STAGES:
         rows = [
-            (confidence(features, fitted[one.language][stage]["confidence"]), right)
+            (confidence(features, fitted[one.language][stage]["trust"]), right)
             for one in spoken
             if stage in one.stages
             for features, right in commands([one], stage, fitted[one.language][stage]["rank"])

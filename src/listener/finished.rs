@@ -16,6 +16,9 @@ use crate::tuning::TUNING;
 pub const TAIL: u64 = millis(200) as u64;
 const NOISY_TAIL: u64 = millis(320) as u64;
 
+/// The most speech before the first unit that may have been missed.
+const UNHEARD: u64 = millis(800) as u64;
+
 /// An utterance that is over, with all that is needed to decide on it.
 pub struct Finished {
     pub(super) utterance: Utterance,
@@ -59,8 +62,12 @@ impl Finished {
         utterance.take(Reading { end: words.as_ref().map(|words| sentence.sound_end(ear, words.end)), pause }, extent);
 
         let first = [&words, &extent.loud].into_iter().flatten().map(|span| span.start).min().unwrap_or(origin);
-        // A second opinion may make out faint last words that the search did not.
         let end = extent.end.filter(|_| !sentence.has_talk()).map_or(utterance.end, |end| end.max(utterance.end));
+        // A second opinion may make out words at either end in which the streaming model heard no unit.
+        let voice_end =
+            ear.voice.filter(|_| !sentence.has_talk()).map_or(0, |voice| voice.voice_end.saturating_sub(TAIL));
+        let first = sentence.core().start.clamp(first.saturating_sub(UNHEARD), first);
+        let end = sentence.core().end.max(voice_end).clamp(end, end + UNHEARD / 2);
         let sound = ear.sound(origin..end + if ear.is_noisy() { NOISY_TAIL } else { TAIL }).to_vec();
         Self {
             wake: None,
@@ -79,13 +86,16 @@ impl Finished {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.transcript.as_ref().is_none_or(|transcript| transcript.is_settled() && self.doubt.is_none())
+        // After a lone wake phrase the speaker is waiting for the tone.
+        let is_lone_call = |transcript: &Transcript| self.wake.is_some() && transcript.is_empty();
+        self.transcript.as_ref().is_none_or(|heard| is_lone_call(heard) || heard.is_settled() && self.doubt.is_none())
     }
 
     /// Gets a second opinion on it, if it needs one.
     pub fn revise(&mut self, reviser: &mut impl Reviser) {
         let began = Instant::now();
-        let Some(transcript) = &mut self.transcript else { return };
+        let is_settled = self.is_settled();
+        let Some(transcript) = self.transcript.as_mut().filter(|_| !is_settled) else { return };
         if let Some(call) = self.doubt.take() {
             let heard = reviser.transcribe(transcript.recogniser(), &call.sound);
             self.is_uncalled = heard

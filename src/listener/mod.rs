@@ -296,6 +296,7 @@ impl Listener {
 
     fn carry_out(&mut self, job: Job, heard_to: u64, states: &Arc<States>) -> Option<Heard> {
         let Some(utterance) = self.phase.utterance().cloned() else {
+            self.closed_at = heard_to;
             return (job == Job::Dismiss).then_some(Heard::Overheard);
         };
         match job {
@@ -321,7 +322,7 @@ impl Listener {
                 Some(Heard::Doubtful(Box::new(finished)))
             }
             Job::Refuse => Some(self.refuse(utterance.span().start..heard_to)),
-            Job::Dismiss => None,
+            Job::Dismiss | Job::Close => None,
         }
     }
 

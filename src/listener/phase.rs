@@ -81,6 +81,8 @@ pub enum Job {
     Refuse,
     /// Talk that was not addressed to the unit has ended.
     Dismiss,
+    /// The rest of an utterance that was refused has ended.
+    Close,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -162,7 +164,7 @@ impl Phase {
             }
             (Self::Quiet, Some(_), None) => (Self::Watching, None),
             (Self::Watching, ..) if has_paused => (Self::Quiet, Some(Job::Dismiss)),
-            (Self::Overlong, ..) if has_paused => (Self::Quiet, None),
+            (Self::Overlong, ..) if has_paused => (Self::Quiet, Some(Job::Close)),
             (Self::Following(utterance), ..) => match senses.extent.end.unwrap_or(0).saturating_sub(utterance.start) {
                 length if !utterance.is_addressed() && length > TUNING.longest_answer => (Self::Watching, None),
                 length if length > MAX_UTTERANCE as u64 => return Some(Job::Refuse),
@@ -206,7 +208,8 @@ mod tests {
             for time in (10..20_000).step_by(10) {
                 let last = self.words.iter().rfind(|(words, _)| (closed_at..time).contains(&words.start));
                 let words_end = last.map(|(words, _)| at(words.end.min(time)));
-                let talk_end = (self.talk_until > closed_at).then_some(at(self.talk_until.min(time)));
+                // Its units come a chunk at a time.
+                let talk_end = (self.talk_until > closed_at).then_some(at(self.talk_until.min(time / 480 * 480)));
                 let call_end = self.call.filter(|end| *end > closed_at).map(|end| at(end.min(time)));
                 let voice_end = words_end.max(talk_end).max(call_end);
                 let senses = Senses {
@@ -224,8 +227,8 @@ mod tests {
                         let reading = Reading { end: words_end, pause: last.map_or(TUNING.pause, |(_, pause)| *pause) };
                         utterance.take(reading, &senses.extent);
                     }
-                    (Job::Conclude | Job::Dismiss, _) => (phase, closed_at) = (Phase::Quiet, time),
-                    (Job::Refuse, _) => (phase, closed_at) = (Phase::Overlong, time),
+                    (Job::Conclude | Job::Dismiss | Job::Close, _) => (phase, closed_at) = (Phase::Quiet, time),
+                    (Job::Refuse, _) => phase = Phase::Overlong,
                     _ => {}
                 }
                 jobs.push((job, time));
@@ -280,7 +283,7 @@ mod tests {
     #[test]
     fn too_long_a_command_is_refused_and_too_long_an_answer_is_talk() {
         let script = invited(&[(100..17_000, TUNING.short_pause)]);
-        assert_eq!(script.play(), [(Job::Begin, 110), (Job::Refuse, 15_010)]);
+        assert_eq!(script.play(), [(Job::Begin, 110), (Job::Refuse, 15_010), (Job::Close, 17_640)]);
         let script = Script { welcome: Some(Address::Perhaps), ..script };
         assert_eq!(script.play(), [(Job::Begin, 110), (Job::Dismiss, 17_640)]);
     }

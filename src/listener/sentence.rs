@@ -34,6 +34,7 @@ pub struct Sentence {
     /// The steps that the search has taken, as it saw them.
     scores: Scores,
     extent: Extent,
+    core: Range<u64>,
     updated_to: u64,
 }
 
@@ -48,6 +49,7 @@ impl Sentence {
             search: Search::default(),
             scores: Scores::new(units),
             extent: Extent::default(),
+            core: 0..0,
             updated_to: 0,
         }
     }
@@ -72,6 +74,11 @@ impl Sentence {
 
     pub fn extent(&self) -> &Extent {
         &self.extent
+    }
+
+    /// From the first to the last sound that is as loud as the caller, whether or not it has units.
+    pub fn core(&self) -> Range<u64> {
+        self.core.clone()
     }
 
     /// Whether somebody else is talking too.
@@ -104,7 +111,8 @@ impl Sentence {
 
     /// Where the sound of the unit at `position` ends.
     pub fn sound_end(&self, ear: &Ear, position: u64) -> u64 {
-        ear.endpointer.last_above(position..position + LAST_SOUND, self.peak - AUDIBLE).unwrap_or(position)
+        let audible = if self.has_talk { self.loud() } else { self.peak - AUDIBLE };
+        ear.endpointer.last_above(position..position + LAST_SOUND, audible).unwrap_or(position)
     }
 
     fn advance(&mut self, ear: &Ear, recogniser: &Recogniser, is_last: bool) {
@@ -114,6 +122,7 @@ impl Sentence {
         let voice = Voice::find(&steps, self.caller, self.follows_talk);
         (self.peak, self.has_talk) = (voice.peak, voice.has_talk);
         let position = |at: usize| self.start + (at * STEP) as u64;
+        self.core = position(*voice.core.start())..position(*voice.core.end());
         self.extent = Extent {
             end: voice.units().next_back().map(|last| self.sound_end(ear, position(last))),
             loud: voice.loud_units().map(|units| position(units.start)..position(units.end)),

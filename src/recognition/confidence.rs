@@ -1,6 +1,7 @@
 //! The fitted weights that rank hypotheses and say how likely the best is to be right.
 //!
-//! `models/confidence.md` is the card.
+//! The confidence is the share of the list's probability that comes to the same as the best, times the *trust* in the
+//! list. `models/confidence.md` is the card.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -40,7 +41,7 @@ impl Linear {
 #[derive(Deserialize)]
 pub struct Weights {
     rank: Linear,
-    confidence: Linear,
+    trust: Linear,
 }
 
 static FITTED: LazyLock<HashMap<String, HashMap<Stage, Weights>>> = LazyLock::new(|| {
@@ -57,8 +58,8 @@ impl Weights {
         self.rank.apply(hypothesis)
     }
 
-    /// The probability that the best hypothesis comes to what the speaker asked for.
-    pub fn confidence(&self, best: &Features) -> f32 {
-        1.0 / (1.0 + (-self.confidence.apply(best)).exp())
+    /// How far the list's own probabilities can be trusted, from 0 to 1. What was said may not be in the list at all.
+    pub fn trust(&self, best: &Features) -> f32 {
+        1.0 / (1.0 + (-self.trust.apply(best)).exp())
     }
 }

@@ -61,7 +61,8 @@ pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
 }
 
 impl Hypothesis {
-    pub fn features(&self) -> Features {
+    /// `blur` is that of the whole utterance. The more there is, the less the streaming models are to be believed.
+    pub fn features(&self, blur: f32) -> Features {
         let (reheard, whisper) = (self.reheard.unwrap_or_default(), self.whisper.unwrap_or_default());
         let unknown = self.spotted.keywords.iter().filter(|keyword| keyword.is_unknown()).count();
         let is = |test: fn(&Decision) -> bool| f32::from(u8::from(self.decision.as_ref().is_some_and(test)));
@@ -78,6 +79,8 @@ impl Hypothesis {
             ("streamed_worst", self.streamed.worst),
             ("reheard", reheard.total),
             ("reheard_worst", reheard.worst),
+            ("streamed_by_blur", self.streamed.total * blur),
+            ("reheard_by_blur", reheard.total * blur),
             ("whisper", whisper.total),
             ("whisper_worst", whisper.worst),
             ("has_unknown_word", unknown.min(1) as f32),

@@ -56,7 +56,9 @@ pub struct Transcript {
     pub(super) recogniser: Arc<Recogniser>,
     /// The streaming model's.
     pub(super) scores: Scores,
-    pub(super) stage: Stage,
+    /// How unsure the streaming model was of its units, whatever the words.
+    blur: f32,
+    stage: Stage,
     /// Best first. There is at least one.
     pub(super) hypotheses: Vec<Hypothesis>,
     /// By Whisper's judgement.
@@ -83,6 +85,7 @@ impl Transcript {
     ) -> Option<Self> {
         let mut transcript = Self {
             recogniser: Arc::clone(recogniser),
+            blur: blur(&scores),
             scores,
             stage: Stage::Streamed,
             hypotheses: Vec::new(),
@@ -158,7 +161,8 @@ impl Transcript {
             };
             let own = &self.hypotheses[at];
             let is_idle = own.decision.as_ref().is_some_and(|own| own.changes_state == Some(false) && is_reversed(own));
-            self.hypotheses[at].score = weights.rank(&own.features()) - if is_idle { TUNING.already_so } else { 0.0 };
+            self.hypotheses[at].score =
+                weights.rank(&own.features(self.blur)) - if is_idle { TUNING.already_so } else { 0.0 };
         }
         self.hypotheses.sort_by(|a, b| b.score.total_cmp(&a.score));
         let top = self.hypotheses[0].score;
@@ -170,12 +174,13 @@ impl Transcript {
             self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));
         let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
         let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
-        let sound = self.sound_features();
+        let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
+        let share = odds_for / (odds_for + odds_against);
         self.confidence = match backers.first() {
             Some(best) if !self.is_nothing() => {
-                weights.confidence(&confidence_features(best.features(), odds_for / odds_against, &sound))
+                share * weights.trust(&trust_features(best.features(self.blur), odds_for / odds_against, &sound))
             }
-            _ => odds_for / (odds_for + odds_against),
+            _ => share,
         };
         self.stage = stage;
         if let Some(evidence) = &mut self.evidence {
@@ -190,22 +195,11 @@ impl Transcript {
                 let commands =
                     commands.map(|command| CommandReport::new(home, &States::default(), command, Default::default()));
                 let commands: Vec<String> = commands.map(|command| command.shorthand()).collect();
-                json!({"text": text_of(&one.words), "commands": commands, "features": named(one.features())})
+                json!({"text": text_of(&one.words), "commands": commands, "features": named(one.features(self.blur))})
             };
             let hypotheses: Vec<_> = self.hypotheses.iter().map(describe).collect();
             evidence.push(json!({"stage": stage, "sound": named(sound), "hypotheses": hypotheses}));
         }
-    }
-
-    /// What is known of the sound, whatever its words.
-    fn sound_features(&self) -> Features {
-        let runner_up = |(step, unit): (usize, u8)| {
-            let others =
-                self.scores.row(step).iter().enumerate().filter(|(other, _)| ![unit, BLANK].contains(&(*other as u8)));
-            others.map(|(_, score)| score.exp()).sum::<f32>().ln_1p()
-        };
-        let (blur, _) = crate::prosody::mean_and_spread(self.scores.greedy().map(runner_up));
-        vec![("blur", blur), ("no_speech", self.no_speech.unwrap_or(0.0))]
     }
 
     /// Whether the best reading leaves the home alone and asks nothing.
@@ -215,8 +209,8 @@ impl Transcript {
 
     /// Whether no word was said but hesitations and the wake phrase.
     pub fn is_empty(&self) -> bool {
-        self.recogniser.spotter.is_only_wake(&self.spotted)
-            || self.is_nothing() && self.no_speech > Some(TUNING.no_speech)
+        let is_noise = self.scores.greedy().count() < TUNING.fewest_units || self.no_speech > Some(TUNING.no_speech);
+        self.recogniser.spotter.is_only_wake(&self.spotted) || self.is_nothing() && is_noise
     }
 
     /// What it was recognised with.
@@ -244,9 +238,7 @@ impl Transcript {
     /// Whether a second opinion is not worth its time.
     pub fn is_settled(&self) -> bool {
         let is_for_nobody = self.hypotheses.iter().all(|one| one.decision.is_none());
-        let has_no_units = self.scores.greedy().count() < TUNING.fewest_units && self.is_nothing();
-        self.recogniser.method < Method::Held
-            || self.evidence.is_none() && (is_for_nobody || has_no_units || self.is_sure())
+        self.recogniser.method < Method::Held || self.evidence.is_none() && (is_for_nobody || self.is_sure())
     }
 
     /// What the confidence calls for, once no more is to be learnt.
@@ -266,6 +258,12 @@ impl Transcript {
     }
 }
 
+/// The mean surprise of the greedy path's units, among the units that could be in their steps.
+fn blur(scores: &Scores) -> f32 {
+    let surprise = |(step, _): (usize, u8)| scores.row(step)[1..].iter().map(|score| score.exp()).sum::<f32>().ln();
+    crate::prosody::mean_and_spread(scores.greedy().map(surprise)).0
+}
+
 fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
     /// Half a second.
     const BESIDE: usize = 25;
@@ -277,7 +275,7 @@ fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
 }
 
 /// The best hypothesis's own features, those of the sound, and some that are made from them.
-fn confidence_features(mut features: Features, odds: f32, sound: &Features) -> Features {
+fn trust_features(mut features: Features, odds: f32, sound: &Features) -> Features {
     let value = |wanted: &str| features.iter().find(|(name, _)| *name == wanted).map_or(0.0, |(_, value)| *value);
     let units = value("units") + 1.0;
     let made = [

@@ -256,7 +256,7 @@ fn the_demo_needs_no_set_up_and_shows_each_step() {
     let shown = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{}", stderr(&output));
     for step in [
-        "on [operation]  reading lamp [device]",
+        "ceiling light [device]  thirty [state]",
         r#"received  sayso/demo/command {"device":"reading_lamp""#,
         "home      kitchen_ceiling      on, brightness 30",
         "home      bedroom_blind        closed",

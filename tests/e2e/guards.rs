@@ -155,7 +155,7 @@ fn a_yes_releases_the_commands_that_were_asked_about_though_the_states_have_chan
         let mut states = States::default();
         states.set(&home, "first", first).and(states.set(&home, "second", second)).unwrap();
         let context = Context { room: None, states: &states, began: 0.0, ended: 0.0, woke: true };
-        decider.decide(&spotter.spot_text(sentence), context).unwrap().commands
+        decider.decide(&spotter.spot_text(sentence).keywords, true, context).unwrap().commands
     };
     assert_eq!(say("unlock the side door", ["locked", "unlocked"]), []);
     let released = say("yes", ["unlocked", "locked"]);

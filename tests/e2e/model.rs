@@ -153,7 +153,7 @@ fn a_cut_off_download_and_a_damaged_cache_are_named_and_mended() {
     assert!(failure(&mut run(&mirror(true), &prepare)).contains("was cut off after 1000 bytes"));
     assert!(files().is_empty());
     assert!(run(&mirror(false), &prepare).status().unwrap().success());
-    assert_eq!(results(&mut run(&nowhere, &hear))[0]["outcome"], "ignore");
+    assert_eq!(results(&mut run(&nowhere, &hear))[0]["outcome"], "act");
 
     let [file] = &files()[..] else { panic!("{:?}", files()) };
     let mut bytes = std::fs::read(file).unwrap();

@@ -113,9 +113,9 @@ fn follow_ups_and_answers_lapse_and_only_answers_need_no_wake_phrase() {
     for (first, second, gap, woke, want) in rows {
         let mut decider = Decider::new(home.clone());
         let at = |time, woke| Context { room: home.find_room("hall"), states: &states, began: time, ended: time, woke };
-        decider.decide(&spotter.spot_text(first), at(0.0, true));
+        decider.decide(&spotter.spot_text(first).keywords, true, at(0.0, true));
         assert_eq!(
-            decider.decide(&spotter.spot_text(second), at(gap, woke)).map(|decision| decision.outcome),
+            decider.decide(&spotter.spot_text(second).keywords, true, at(gap, woke)).map(|decision| decision.outcome),
             want,
             "{first}, {second}, {gap} s"
         );
