@@ -17,7 +17,8 @@ install -Dm644 firmware-config/{sayso-blueprint.yaml,mosquitto.acl} -t "$root/us
 install -Dm644 firmware-config/boards/* -t "$root/usr/share/sayso/boards"
 install -Dm644 keywords/examples/* -t "$root/usr/share/sayso/examples"
 install -Dm644 README.md CHANGELOG.md docs/* -t "$root/usr/share/doc/sayso"
-cat LICENSE-MIT LICENSE-APACHE >"$root/usr/share/doc/sayso/copyright"
+# The cards hold the credits and notices of the data that the built-in models were made from.
+cat LICENSE-MIT LICENSE-APACHE models/*.md >"$root/usr/share/doc/sayso/copyright"
 "$native" generate "$root/usr/share"
 gzip -9n "$root"/usr/share/man/man1/*
 

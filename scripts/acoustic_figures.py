@@ -26,6 +26,9 @@ for size, checkpoint in zip(("tiny", "base"), sys.argv[1:], strict=True):
     student = load_student(Path(checkpoint)).eval()
     for language in ("en", "zh"):
         rows = log_probabilities(student, samples, language, chunk=8).numpy()
-        steps = [[[int(unit), round(float(row[unit] - row.max()), 1)] for unit in np.argsort(-row)[:LIKELIEST]] for row in rows]
+        steps = [
+            [[int(unit), round(float(row[unit] - row.max()), 1)] for unit in np.argsort(-row)[:LIKELIEST]]
+            for row in rows
+        ]
         references.append({"size": size, "language": language, "steps": steps})
 Path("tests/audio/acoustic.json").write_text(json.dumps(references, separators=(",", ":")) + "\n")

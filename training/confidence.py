@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import subprocess
+import tomllib
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomllib
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit

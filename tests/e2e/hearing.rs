@@ -189,6 +189,19 @@ fn after_warm_up_whisper_takes_no_memory_for_a_longer_utterance() {
 }
 
 #[test]
+fn a_language_of_the_users_own_wakes_the_unit_and_is_recognised_by_whisper() {
+    let folder = tempfile::tempdir().unwrap();
+    // Welsh has no streaming model. Its pack here has English words, and the released key `forgiveness`.
+    let pack = include_str!("../../keywords/en.toml").replace("code = \"en\"", "code = \"cy\"\nforgiveness = 20.0");
+    std::fs::write(folder.path().join("cy.toml"), pack).unwrap();
+    std::fs::write(folder.path().join("home.toml"), "language = 'cy.toml'\ndevices.kettle = { kind = 'switch' }")
+        .unwrap();
+    let mut hear = sayso();
+    hear.args(["hear", "--json", "--model", "base", "--home"]).arg(folder.path().join("home.toml"));
+    assert_eq!(results(hear.arg(in_project("tests/audio/kettle.ogg")))[0]["commands"][0]["device"], "kettle");
+}
+
+#[test]
 fn a_name_does_not_turn_off_into_on() {
     let home = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&home, "devices.compressor = { kind = 'switch' }").unwrap();

@@ -1,6 +1,9 @@
 //! The forward pass, and getting and keeping the model.
 
 use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use sayso::speech::Scores;
 use sayso::speech::acoustic::{AcousticModel, Inventory, Size, Stream};
@@ -9,6 +12,7 @@ use sayso::speech::whisper::Whisper;
 
 use crate::hub::{Server, respond_in_part};
 use crate::rig::*;
+use crate::unit::{COMMAND, Unit};
 
 #[derive(serde::Deserialize)]
 struct Reference {
@@ -134,6 +138,37 @@ pub fn toy_checkpoint(file: &str) -> Vec<u8> {
 fn mirror(cut_off: bool) -> String {
     let sent = if cut_off { 1000 } else { usize::MAX };
     Server::start(move |request, stream| respond_in_part(stream, 200, "", &toy_checkpoint(request.file()), sent)).url()
+}
+
+#[test]
+fn a_unit_with_no_cache_obeys_at_once_and_takes_up_whisper_when_the_hub_is_back() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), tempfile::tempdir().unwrap());
+    let is_up = Arc::new(AtomicBool::new(false));
+    let hub = Server::start({
+        let is_up = Arc::clone(&is_up);
+        move |request, stream| match is_up.load(SeqCst) {
+            true => respond_in_part(stream, 200, "", &toy_checkpoint(request.file()), usize::MAX),
+            false => respond_in_part(stream, 503, "", &[], usize::MAX),
+        }
+    });
+    let settings = format!(
+        "unit = 'test'\nhome = {:?}\nmodel = 'hf:toy/whisper'\naudio = {{ input = 'stdin', output = 'none' }}\nmqtt.url = '{}'",
+        example_home(),
+        broker.url()
+    );
+    std::fs::write(folder.path().join("sayso.toml"), settings).unwrap();
+    let (mut subscriber, mut run) = (broker.subscribe(), sayso());
+    run.arg("run").current_dir(&folder).env("HOME", folder.path()).env("SAYSO_CACHE", folder.path());
+    let process = Process::start(run.env("HF_ENDPOINT", hub.url()).env("NO_PROXY", "127.0.0.1").stdin(Stdio::piped()));
+    let mut unit = Unit { process, folder };
+
+    subscriber.await_line("until Whisper is ready");
+    subscriber.await_line("sayso/test/status online");
+    unit.hear(&lamp_command());
+    assert_eq!(subscriber.message(COMMAND)["device"], "reading_lamp");
+    is_up.store(true, SeqCst);
+    unit.process.expect("int8 is ready");
+    subscriber.expect(r#""problem":null"#);
 }
 
 #[test]

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-Tensors = dict[str, Any]
+Tensor = NDArray[Any]
+Tensors = dict[str, Tensor]
 
 # Seven bits: x86 kernels without VNNI saturate on eight.
 LIMIT = 63
@@ -15,7 +17,7 @@ LIMIT = 63
 QUERY_SCALE = 64**-0.5
 
 
-def quantise(name: str, weight: Any, bias: Any) -> Tensors:
+def quantise(name: str, weight: Tensor, bias: Tensor) -> Tensors:
     """A layer with one scale for each output. A convolution's taps are laid side by side."""
     rows = weight.transpose(0, 2, 1).reshape(len(weight), -1) if weight.ndim == 3 else weight
     scales = np.maximum(np.abs(rows).max(1) / LIMIT, 1e-12)
