@@ -8,11 +8,12 @@ pub struct Tuning {
     pub accept: f32,
     /// A yes that releases a guard needs this much, since a door cannot be unopened.
     pub release: f32,
+    /// It must also fit the sound this much better than any other answer, whatever the fitted weights make of them.
+    pub clear_of_rivals: f32,
     /// Under this, a command is likelier made out of talk than misheard, and the speaker is not asked for it again.
     pub ask: f32,
-    /// With this, the streaming search needs no second opinion; and the same on a small board, where one takes a second.
+    /// With this, the streaming search needs no second opinion.
     pub sure: f32,
-    pub sure_on_small_board: f32,
     /// With this, a second opinion needs no further one, which would be dearer and seldom change it.
     pub sure_later: f32,
     /// People ask for a change far more often than for what is already so. It settles a tie of "on" and "off".
@@ -47,9 +48,9 @@ pub struct Tuning {
 pub const TUNING: Tuning = Tuning {
     accept: 0.7,
     release: 0.9,
+    clear_of_rivals: 2.0,
     ask: 0.15,
     sure: 0.9,
-    sure_on_small_board: 0.8,
     sure_later: 0.85,
     already_so: 2.5,
     vote_width: 3.0,

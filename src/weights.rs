@@ -22,7 +22,7 @@ impl<'a> Weights<'a> {
     }
 }
 
-/// Gives the pages of a built-in tensor back to the system, once it has been copied.
+/// Gives the pages of built-in weights back to the system, once they have been copied.
 #[allow(unsafe_code, reason = "the acoustic models would otherwise be in memory twice, which is 29 MB")]
 pub fn release(tensor: &'static [u8]) {
     let page = rustix::param::page_size();

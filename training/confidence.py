@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ NEVER_POSITIVE = ("dangles", "units_beside", "is_contradiction", "no_speech", "b
 MOST_LOG_ODDS = 10.0
 # The weight of the squared weights in each loss.
 RIDGE = 0.5
+SHARPNESSES = [1.0, 1.2, 1.4, 1.6]
 ABSENT = -1e9
 
 
@@ -131,7 +133,7 @@ def best_of(stage: Json, rank: Weights) -> tuple[set[str], Weights]:
     agrees = np.array([set(one["commands"]) == set(best["commands"]) for one in stage["hypotheses"]])
     log_odds = np.logaddexp.reduce(scores[agrees]) - np.logaddexp.reduce([ABSENT, *scores[~agrees]])
     own, units = best["features"], best["features"]["units"] + 1
-    made = {"bias": 1.0, "share": expit(log_odds), "log_odds": min(log_odds, MOST_LOG_ODDS), "log_units": np.log(units)}
+    made = {"bias": 1.0, "log_odds": min(log_odds, MOST_LOG_ODDS), "log_units": np.log(units)}
     means = {f"{name}_mean": own[name] / units for name in ("language", "own_units", *SCORES)}
     return set(best["commands"]), own | stage["sound"] | made | means
 
@@ -142,23 +144,26 @@ def commands(spoken: list[Utterance], stage: str, rank: Weights) -> list[tuple[W
     return [(features, got == want) for got, features, want in bests if got]
 
 
-def fit_trust(rows: list[tuple[Weights, bool]], names: list[str]) -> Weights:
-    """Logistic weights that make the share times the trust the likeliest account of which commands were right."""
+def fit_trust(rows: list[tuple[Weights, bool]], names: list[str]) -> Json:
+    """The sharpness and the logistic weights that give the likeliest account of which commands were right."""
     table = np.array([[features[name] for name in names] for features, _ in rows])
-    shares, right = np.array([features["share"] for features, _ in rows]), np.array([right for _, right in rows])
+    log_odds, right = np.array([features["log_odds"] for features, _ in rows]), np.array([right for _, right in rows])
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
+    def loss(sharpness: float, weights: Floats) -> tuple[float, Floats]:
         trust = expit(table @ weights)
-        chance = np.clip(shares * trust, 1e-9, 1 - 1e-9)
+        chance = np.clip(expit(sharpness * log_odds) * trust, 1e-9, 1 - 1e-9)
         slope = np.where(right, -1, chance / (1 - chance)) * (1 - trust) @ table
         surprise = -np.log(np.where(right, chance, 1 - chance)).sum()
         return float(surprise + RIDGE * weights @ weights), slope + 2 * RIDGE * weights
 
-    return best_weights(loss, names)
+    tried = {sharpness: best_weights(partial(loss, sharpness), names) for sharpness in SHARPNESSES}
+    best = min(tried, key=lambda sharpness: loss(sharpness, np.array(list(tried[sharpness].values())))[0])
+    return {"sharpness": best, "trust": tried[best]}
 
 
-def confidence(features: Weights, trust: Weights) -> float:
-    return float(features["share"] * expit(sum(features[name] * weight for name, weight in trust.items())))
+def confidence(features: Weights, fitted: Json) -> float:
+    trust = expit(sum(features[name] * weight for name, weight in fitted["trust"].items()))
+    return float(expit(fitted["sharpness"] * features["log_odds"]) * trust)
 
 
 def fit(spoken: list[Utterance]) -> Json:
@@ -175,12 +180,12 @@ def fit(spoken: list[Utterance]) -> Json:
         names += [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
         shared = fit_trust(rows, names + ["no_speech"] * ("whisper" in scores))
         for language in ("en", "zh"):
-            fitted[language][stage]["trust"] = shared
+            fitted[language][stage] |= shared
         # Until Whisper has searched, nothing is sure in such a language.
-        fitted["other"][stage] = {"rank": {"streamed": 1.0, "language": 1.0}, "trust": {"bias": -1.0}}
+        fitted["other"][stage] = {"rank": {"streamed": 1.0, "language": 1.0}, "sharpness": 1, "trust": {"bias": -1.0}}
     rank = fit_rank(reached, "searched", UNTRAINED_RANK)
     sureness = fit_trust(commands(reached, "searched", rank), UNTRAINED_TRUST)
-    fitted["other"]["searched"] = {"rank": rank, "trust": sureness}
+    fitted["other"]["searched"] = {"rank": rank} | sureness
     return fitted
 
 
@@ -190,7 +195,7 @@ def report(spoken: list[Utterance], fitted: Json) -> None:
     print("| stage |", " | ".join(f"from {low}" for low in bands[:-1]), "|")
     for stage in STAGES:
         rows = [
-            (confidence(features, fitted[one.language][stage]["trust"]), right)
+            (confidence(features, fitted[one.language][stage]), right)
             for one in spoken
             if stage in one.stages
             for features, right in commands([one], stage, fitted[one.language][stage]["rank"])

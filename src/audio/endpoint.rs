@@ -19,6 +19,8 @@ const WARY: f32 = 0.78;
 /// Sound within this many dB of the voice goes on at a lower score: the detector misses weak syllables in noise.
 const NEAR_VOICE: f32 = 14.0;
 const SUSTAIN_NEAR_VOICE: f32 = 0.3;
+/// Sound this many dB under the voice has ended, although the detector's score falls only 0.1 s later.
+const DIED_AWAY: f32 = 30.0;
 /// The voice's level is forgotten at this many dB a frame.
 const VOICE_DECAY: f32 = 0.02;
 /// Sound under this many dB over the floor is not worth the detector's time.
@@ -38,6 +40,9 @@ const PEAK_DECAY: f32 = 0.995;
 
 /// Frames whose loudness is kept: the longest utterance, and the room before it.
 const HISTORY: usize = (MAX_UTTERANCE + 6 * RATE) / FRAME;
+/// A voice rises where it is this many dB over all the sound between so many samples ago.
+const RISE: f32 = 6.0;
+const BEFORE_RISE: [usize; 2] = [millis(450), millis(100)];
 /// The level of digital silence, in dB below full scale.
 const SILENCE: f32 = -100.0;
 
@@ -107,6 +112,7 @@ impl Endpointer {
         let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
         let score = if is_faint { 0.0 } else { self.detector.predict_f32(&frame.map(|sample| sample * gain)) };
         let is_voiced = match self.activity {
+            Some(_) if level < self.voice_level - DIED_AWAY => false,
             _ if self.is_wary => score >= WARY,
             Some(_) if level > self.voice_level - NEAR_VOICE => score >= SUSTAIN_NEAR_VOICE,
             Some(_) => score >= SUSTAIN,
@@ -164,6 +170,12 @@ impl Endpointer {
     /// The level of the loudest frame of `span`, in dB.
     pub fn peak(&self, span: Range<u64>) -> f32 {
         self.frames(span).map(|(_, frame)| frame.level).fold(SILENCE, f32::max)
+    }
+
+    /// Whether the last frame rises over what came before it: after a pause, or over other talk.
+    pub fn is_rising(&self) -> bool {
+        let [first, last] = BEFORE_RISE.map(|samples| self.position.saturating_sub(samples as u64));
+        self.history.back().is_some_and(|now| now.level > self.peak(first..last) + RISE)
     }
 
     /// The end of the last frame of `span` that is louder than `level`.

@@ -73,8 +73,14 @@ impl Conversation {
     /// Decides on an utterance at the position `now`. `None` for sound that held no speech.
     pub fn conclude(&mut self, mut finished: Finished, now: u64, setting: Setting) -> Option<Heard> {
         let (began, home) = (Instant::now(), &setting.recogniser.home);
-        if finished.is_uncalled && finished.transcript.as_ref().is_some_and(|transcript| !transcript.is_empty()) {
-            return Some(Heard::Overheard);
+        if finished.is_provisional {
+            self.catch_up(&mut finished, setting.needs_call);
+        }
+        if let Some(transcript) = finished.transcript.as_ref().filter(|transcript| !transcript.is_empty()) {
+            let releases = transcript.decision.as_ref().is_some_and(|decision| decision.releases);
+            if finished.is_uncalled || releases && finished.doubt.as_ref().is_some_and(|call| call.is_poor) {
+                return Some(Heard::Overheard);
+            }
         }
         let mut report = match finished.transcript.take().filter(|transcript| !transcript.is_empty()) {
             Some(transcript) => match self.decide(&finished, transcript, setting) {
@@ -89,7 +95,9 @@ impl Conversation {
         let Finished { utterance, wake, compute, .. } = finished;
         // After "say it again", as after a lone wake phrase, the speaker need not call us anew.
         let goes_on = matches!(report.reason, Some(Reason::NoSpeech | Reason::LowConfidence));
-        self.invitation = goes_on.then_some((now + TUNING.listening, utterance.caller()));
+        // Sound may come faster than it plays, so the clock alone does not say when the speaker had this result.
+        let told_at = now.min(utterance.end + TUNING.long_pause + (compute.as_secs_f64() * RATE as f64) as u64);
+        self.invitation = goes_on.then_some((told_at + TUNING.listening, utterance.caller()));
         let span = utterance.span();
         (report.woke, report.wake) = (utterance.is_addressed(), wake);
         report.timing_ms = Timing {
@@ -98,6 +106,14 @@ impl Conversation {
             latency: None,
         };
         Some(Heard::Addressed { span, report: Box::new(report) })
+    }
+
+    /// Reads an utterance again in the dialogue as it is now.
+    fn catch_up(&self, Finished { utterance, transcript, .. }: &mut Finished, needs_call: bool) {
+        if needs_call && utterance.call().is_none() {
+            utterance.address = self.welcome(utterance.start).unwrap_or(Address::Perhaps);
+        }
+        transcript.iter_mut().for_each(|heard| heard.reconsider(self.decider.clone(), utterance.is_addressed()));
     }
 
     /// `None` if the words were not meant for the unit.
@@ -111,7 +127,7 @@ impl Conversation {
         let is_private = !may_be_callers(home, finished, &transcript, setting.needs_call) && !is_request(&transcript);
         if verdict == Verdict::Refuse || is_private {
             // Faint talk while the unit listens does not use up the invitation.
-            let is_bystander = finished.wake.is_none() && finished.has_talk && utterance.caller().is_some();
+            let is_bystander = finished.wake.is_none() && finished.is_faint;
             if is_bystander || !utterance.is_addressed() {
                 return None;
             }
@@ -158,7 +174,7 @@ impl Conversation {
 /// Whether the words are those of whoever addressed the unit, and so may be shown whatever they are.
 fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, needs_call: bool) -> bool {
     use Role::*;
-    if finished.wake.is_none() || finished.has_talk {
+    if finished.wake.is_none() || finished.has_talk || finished.is_faint {
         return !needs_call;
     }
     let Some(first) = transcript.spotted.keywords.first() else { return true };

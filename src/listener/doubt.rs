@@ -20,9 +20,10 @@ pub struct DoubtfulCall {
     pub scores: Scores,
     /// How well it fits them.
     pub score: f32,
-    /// Something was said just before the phrase, in the same voice.
+    /// Something was said just before the phrase, in the same voice; and whether it fits no greeting well.
     pub has_lead: bool,
-    /// The room was quiet, and still it fits poorly. Only Whisper could speak for it.
+    pub has_poor_greeting: bool,
+    /// It fits poorly in a quiet room, or its greeting does. Only Whisper could speak for it, and it releases no guard.
     pub is_poor: bool,
 }
 
@@ -42,6 +43,9 @@ impl DoubtfulCall {
         let (heard, phrase) = (language.fold(heard), language.fold(&self.phrase));
         if let Some(at) = heard.windows(phrase.len()).position(|run| run == phrase) {
             return self.has_lead && !without_greetings(language, &heard[..at]).is_empty();
+        }
+        if self.has_poor_greeting {
+            return true;
         }
         let mut dictionary = Dictionary::new(language);
         let words: Vec<_> = heard.chunks(1).map(|word| dictionary.phrase(word)).collect();

@@ -11,7 +11,7 @@ use crate::speech::{BLANK, STEP, Scores};
 use crate::tuning::TUNING;
 
 /// Sound after the last voiced frame that is encoded at once; and the same in noise, which can hide a faint word.
-const TAIL: u64 = millis(80) as u64;
+const TAIL: u64 = millis(48) as u64;
 const NOISY_TAIL: u64 = millis(320) as u64;
 /// While nobody is addressing the unit, a short chunk waits this long for the voice to go on and fill it.
 const PATIENCE: u64 = millis(300) as u64;
@@ -19,10 +19,24 @@ const PATIENCE: u64 = millis(300) as u64;
 const NEW_VOICE: u64 = millis(700) as u64;
 /// For this long after noise has passed for a voice, a voice has to be surer.
 const WARINESS: u64 = millis(5000) as u64;
-/// Speech is clear where its peak is this many dB over the room's floor.
+/// The time after a rise in which a greeting and a wake phrase are said and found.
+const OPENING: u64 = millis(2200) as u64;
+/// Speech is clear where its peak is this many dB over the room's floor, in the last so many samples.
 const CLEAR: f32 = 28.0;
+const LATELY: u64 = 4 * RATE as u64;
 /// The score of each unit in a step that the model did not hear.
 const UNHEARD: f32 = -20.0;
+
+/// What the model is run on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attention {
+    /// Every voice, and at once when it pauses, since somebody may be waiting for the unit.
+    Caller,
+    /// Every voice.
+    Talk,
+    /// Only where a voice rises. A wake phrase must open an utterance, so it seldom comes anywhere else.
+    Onsets,
+}
 
 /// The work of the acoustic model so far.
 #[derive(Debug, Clone, Copy, Default)]
@@ -54,12 +68,14 @@ pub struct Ear {
     scores: Scores,
     steps: Vec<Step>,
     blank: Vec<f32>,
-    /// The voice that is under way, and the end of the last voiced frame of any.
+    /// The voice that is under way, and the end of the last voiced frame that was attended to.
     pub voice: Option<Activity>,
     voice_end: u64,
     /// The position up to which the sound of that voice is to be encoded.
     needed_to: u64,
     is_noisy: bool,
+    /// A voice is encoded up to here.
+    attended_to: u64,
 }
 
 impl Ear {
@@ -80,6 +96,7 @@ impl Ear {
             voice_end: 0,
             needed_to: 0,
             is_noisy: false,
+            attended_to: 0,
         }
     }
 
@@ -92,7 +109,8 @@ impl Ear {
         self.steps.clear();
         self.endpointer = Endpointer::default();
         self.voice = None;
-        (self.start, self.voice_end, self.needed_to) = (0, 0, 0);
+        (self.start, self.voice_end, self.needed_to, self.attended_to) = (0, 0, 0, 0);
+        self.is_noisy = false;
     }
 
     pub fn work(&self) -> Work {
@@ -120,8 +138,7 @@ impl Ear {
     }
 
     /// Takes samples from the front of `samples`, up to the end of a frame. Returns whether that frame is whole.
-    /// `is_addressed` says that somebody may be waiting for the unit.
-    pub fn take(&mut self, samples: &mut &[f32], is_addressed: bool) -> bool {
+    pub fn take(&mut self, samples: &mut &[f32], attention: Attention) -> bool {
         let first = self.index(self.now());
         let (own, later) = samples.split_at(samples.len().min(first + FRAME - self.audio.len()));
         self.audio.extend_from_slice(own);
@@ -130,19 +147,36 @@ impl Ear {
         self.voice = self.endpointer.push(frame);
         let now = self.now();
         match self.voice {
-            Some(voice) if voice.voice_end == now => (self.voice_end, self.needed_to) = (now, now + TAIL),
+            Some(voice) if voice.voice_end == now => {
+                if attention != Attention::Onsets || self.endpointer.is_rising() || voice.start + PRE_ROLL as u64 == now
+                {
+                    self.attended_to = now + OPENING;
+                }
+                if now <= self.attended_to {
+                    (self.voice_end, self.needed_to) = (now, now + TAIL);
+                }
+            }
             Some(_) if now == self.voice_end + 2 * FRAME as u64 => self.begin_pause(),
-            Some(_) if now >= self.voice_end + NEW_VOICE => self.endpointer.close(),
+            // In a stream that began with speech, the pause is the first sight of the room's floor.
+            Some(_) if self.is_noisy && now < self.needed_to && self.clearness(0.0, now - FRAME as u64) >= CLEAR => {
+                (self.is_noisy, self.needed_to) = (false, now.max(self.voice_end + TAIL));
+            }
+            Some(voice) if now >= voice.voice_end + NEW_VOICE => self.endpointer.close(),
             None if now >= self.voice_end + WARINESS => self.endpointer.is_wary = false,
             _ => {}
         }
-        self.encode(if is_addressed { 0 } else { PATIENCE });
+        self.encode(if attention == Attention::Caller { 0 } else { PATIENCE });
         true
     }
 
+    /// How many dB the peak of the last seconds stands over the level that `share` of the sound since `start` stays under.
+    fn clearness(&self, share: f32, start: u64) -> f32 {
+        let now = self.now();
+        self.endpointer.peak(now.saturating_sub(LATELY)..now) - self.endpointer.level(start..now, share)
+    }
+
     fn begin_pause(&mut self) {
-        let lately = self.now().saturating_sub(4 * RATE as u64)..self.now();
-        self.is_noisy = self.endpointer.peak(lately.clone()) - self.endpointer.level(lately, 0.1) < CLEAR;
+        self.is_noisy = self.clearness(0.1, self.now().saturating_sub(LATELY)) < CLEAR;
         self.needed_to = self.voice_end + if self.is_noisy { NOISY_TAIL } else { TAIL };
     }
 

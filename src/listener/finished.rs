@@ -35,8 +35,12 @@ pub struct Finished {
     pub(super) speech: Range<usize>,
     /// Somebody else was talking too.
     pub(super) has_talk: bool,
+    /// None of it was as loud as the call.
+    pub(super) is_faint: bool,
     /// It was ended by the shortest pause.
     pub(super) is_quick: bool,
+    /// It was read in a dialogue that has moved on since.
+    pub(super) is_provisional: bool,
     pub(super) compute: Duration,
     /// How often the listener had been reset.
     pub(super) epoch: u64,
@@ -74,8 +78,10 @@ impl Finished {
             doubt: None,
             is_uncalled: false,
             speech: (first.saturating_sub(origin + TAIL) as usize).min(sound.len())..sound.len(),
-            has_talk: sentence.has_talk() || extent.loud.is_none(),
+            has_talk: sentence.has_talk(),
+            is_faint: extent.loud.is_none(),
             is_quick: pause == TUNING.short_pause && !sentence.has_talk(),
+            is_provisional: false,
             compute: Duration::ZERO,
             epoch: 0,
             utterance,
@@ -96,7 +102,7 @@ impl Finished {
         let began = Instant::now();
         let is_settled = self.is_settled();
         let Some(transcript) = self.transcript.as_mut().filter(|_| !is_settled) else { return };
-        if let Some(call) = self.doubt.take() {
+        if let Some(call) = &self.doubt {
             let heard = reviser.transcribe(transcript.recogniser(), &call.sound);
             self.is_uncalled = heard
                 .map_or(call.is_poor, |heard| call.is_disproved_by(&transcript.recogniser().home.language, &heard));

@@ -26,8 +26,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::conclusion::{Conversation, Setting};
-use self::ear::Ear;
 pub use self::ear::Work;
+use self::ear::{Attention, Ear};
 use self::echo::Echo;
 pub use self::finished::Finished;
 use self::finished::TAIL;
@@ -96,8 +96,7 @@ pub struct Options {
 impl Options {
     /// What a listener with these options needs to know of `home`.
     pub fn recogniser(&self, home: Arc<Home>) -> Arc<Recogniser> {
-        let sure = if self.vigilance == Vigilance::Light { TUNING.sure_on_small_board } else { TUNING.sure };
-        Recogniser::new(home, self.method, sure)
+        Recogniser::new(home, self.method)
     }
 }
 
@@ -112,6 +111,8 @@ pub struct Listener {
     phase: Phase,
     /// The utterance as it stood at its last pause.
     draft: Option<Finished>,
+    /// It began before the utterance before it had its result.
+    is_provisional: bool,
     /// The time that has gone into the utterance.
     compute: Duration,
     /// All speech before this position has been dealt with.
@@ -136,6 +137,7 @@ impl Listener {
             manner: Manner::default(),
             phase: Phase::Quiet,
             draft: None,
+            is_provisional: false,
             compute: Duration::ZERO,
             closed_at: 0,
             last_speaker: None,
@@ -241,7 +243,12 @@ impl Listener {
         let mut heard = Vec::new();
         while !samples.is_empty() {
             let began = Instant::now();
-            if self.ear.take(&mut samples, self.phase.utterance().is_some()) {
+            let attention = match (&self.phase, self.options.vigilance) {
+                (Phase::Following(_), _) => Attention::Caller,
+                (Phase::Watching, Vigilance::Light) => Attention::Onsets,
+                _ => Attention::Talk,
+            };
+            if self.ear.take(&mut samples, attention) {
                 let senses = self.sense();
                 let job = self.phase.advance(&senses);
                 self.compute += began.elapsed();
@@ -289,6 +296,8 @@ impl Listener {
             extent: self.sentence.extent().clone(),
             welcome: match self.options.wake.is_empty() {
                 true => Some(Address::Invited(self.last_speaker)),
+                // The result that is still out may ask a question, or end an invitation.
+                false if self.is_waiting() => Some(Address::Perhaps),
                 false => self.conversation.welcome(now),
             },
         }
@@ -302,14 +311,15 @@ impl Listener {
         match job {
             Job::Begin => {
                 self.begin_search(&utterance);
-                (self.draft, self.compute) = (None, Duration::ZERO);
+                (self.draft, self.compute, self.is_provisional) = (None, Duration::ZERO, self.is_waiting());
                 self.conversation.served.take_if(|_| utterance.call().is_some());
                 None
             }
             Job::Read => self.read(utterance, states),
             Job::Conclude => {
                 (self.phase, self.closed_at) = (Phase::Quiet, heard_to);
-                let finished = Finished { compute: self.compute, ..self.draft.take()? };
+                let finished =
+                    Finished { compute: self.compute, is_provisional: self.is_provisional, ..self.draft.take()? };
                 let goes_on = self.ear.voice.is_some_and(|voice| voice.voice_end > finished.utterance.end + TAIL);
                 self.last_speaker = self
                     .last_speaker

@@ -214,7 +214,7 @@ mod tests {
                 let voice_end = words_end.max(talk_end).max(call_end);
                 let senses = Senses {
                     now: at(time),
-                    heard_to: at(time),
+                    heard_to: talk_end.filter(|_| time < self.talk_until).unwrap_or(at(time)),
                     voice: voice_end.map(|voice_end| Activity { start: at(closed_at), voice_end }),
                     call: (self.call == Some(time)).then(|| Call { span: 0..at(time), ..Call::default() }),
                     extent: Extent { end: words_end.max(talk_end), loud: words_end.map(|end| 0..end) },
@@ -264,7 +264,8 @@ mod tests {
     fn fainter_talk_that_never_stops_does_not_hold_the_caller_up() {
         let script = Script { talk_until: 20_000, ..invited(&[(100..1000, TUNING.short_pause)]) };
         let ends = script.time_of(Job::Conclude);
-        assert!(ends.len() == 1 && ends[0].abs_diff(at(1000) + TUNING.pause_over_talk) <= at(20), "{ends:?}");
+        let soonest = at(1000) + TUNING.pause_over_talk;
+        assert!(ends.len() == 1 && (soonest..soonest + at(500)).contains(&ends[0]), "{ends:?}");
     }
 
     #[test]

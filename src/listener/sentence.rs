@@ -12,6 +12,8 @@ use crate::speech::{BLANK, STEP, Scores};
 /// The last unit's sound goes on for at most this long, while it is within so many dB of the caller's peak.
 const LAST_SOUND: u64 = millis(300) as u64;
 const AUDIBLE: f32 = 24.0;
+/// Levels are smoothed, and so fall this much later than the sound.
+const LEVEL_LAG: u64 = millis(48) as u64;
 
 /// Where the units of an utterance are.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -112,7 +114,9 @@ impl Sentence {
     /// Where the sound of the unit at `position` ends.
     pub fn sound_end(&self, ear: &Ear, position: u64) -> u64 {
         let audible = if self.has_talk { self.loud() } else { self.peak - AUDIBLE };
-        ear.endpointer.last_above(position..position + LAST_SOUND, audible).unwrap_or(position)
+        ear.endpointer
+            .last_above(position..position + LAST_SOUND, audible)
+            .map_or(position, |end| end.saturating_sub(LEVEL_LAG).max(position))
     }
 
     fn advance(&mut self, ear: &Ear, recogniser: &Recogniser, is_last: bool) {

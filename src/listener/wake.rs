@@ -37,7 +37,7 @@ pub enum Vigilance {
     /// Whatever sounds a little like the phrase is heard again by the larger model.
     #[default]
     Thorough,
-    /// For small boards: fewer sounds are heard again, and fewer commands get a second opinion.
+    /// For small boards: it is looked for only where a voice begins or rises, and fewer sounds are heard again.
     Light,
 }
 
@@ -179,7 +179,7 @@ impl WakeDetector {
             let second = scores.rows().map(|row| keyword.step(&phrase.chain, &self.confusions.apply(row)).0);
             misfit = misfit.midpoint(-second.fold(f32::MIN, f32::max) / phrase.allowance);
         }
-        tracing::debug!(at = seconds(span.start), phrase = phrase.text, misfit);
+        tracing::debug!(at = seconds(span.start), phrase = phrase.text, misfit, greeting);
         let level = ear.endpointer.peak(span.clone());
         (misfit <= 1.0).then_some(Call { phrase: index, span: start..span.end, level, misfit, greeting })
     }
@@ -189,12 +189,14 @@ impl WakeDetector {
         let phrase = self.phrases.get(call.phrase).filter(|_| call.greeting.is_some() || call.misfit > SURE)?;
         let scores = ear.scores(call.span.start.saturating_sub(SETTLING)..call.span.end + STEP as u64);
         let chain = if call.greeting.is_some() { phrase.greeted.chain() } else { &phrase.chain };
+        let has_poor_greeting = call.greeting > Some(POOR_GREETING);
         Some(DoubtfulCall {
             phrase: phrase.text.clone(),
             sound: ear.sound(call.span.start.saturating_sub(BEFORE)..call.span.end + AFTER).to_vec(),
             score: chain.align(&scores)?.score(),
             has_lead: call.greeting.is_some(),
-            is_poor: !ear.is_noisy() && call.misfit > POOR || call.greeting > Some(POOR_GREETING),
+            has_poor_greeting,
+            is_poor: has_poor_greeting || !ear.is_noisy() && call.misfit > POOR,
             scores,
         })
     }

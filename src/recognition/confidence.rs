@@ -41,6 +41,8 @@ impl Linear {
 #[derive(Deserialize)]
 pub struct Weights {
     rank: Linear,
+    /// The power to which odds are raised. The ranking alone understates them.
+    sharpness: f32,
     trust: Linear,
 }
 
@@ -56,6 +58,11 @@ impl Weights {
     /// The log-probability of a hypothesis, up to a constant.
     pub fn rank(&self, hypothesis: &Features) -> f32 {
         self.rank.apply(hypothesis)
+    }
+
+    /// The probability, within the list, of the side that has these odds.
+    pub fn share(&self, odds: f32) -> f32 {
+        1.0 / (1.0 + odds.powf(-self.sharpness))
     }
 
     /// How far the list's own probabilities can be trusted, from 0 to 1. What was said may not be in the list at all.

@@ -5,7 +5,7 @@ use crate::decide::{Decision, Outcome};
 use crate::speech::Word;
 use crate::speech::search::{Alignment, Chain};
 use crate::speech::whisper::TextScore;
-use crate::spotting::Spotted;
+use crate::spotting::{Keyword, Spotted};
 
 /// How well an acoustic model's scores fit some words, against its greedy path.
 #[derive(Debug, Clone, Copy, Default)]
@@ -61,10 +61,18 @@ pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
 }
 
 impl Hypothesis {
+    /// The sum of the scores that the models have given it.
+    pub fn sound(&self) -> f32 {
+        self.streamed.total + self.reheard.unwrap_or_default().total + self.whisper.unwrap_or_default().total
+    }
+
+    pub fn has_unknown_word(&self) -> bool {
+        self.spotted.keywords.iter().any(Keyword::is_unknown)
+    }
+
     /// `blur` is that of the whole utterance. The more there is, the less the streaming models are to be believed.
     pub fn features(&self, blur: f32) -> Features {
         let (reheard, whisper) = (self.reheard.unwrap_or_default(), self.whisper.unwrap_or_default());
-        let unknown = self.spotted.keywords.iter().filter(|keyword| keyword.is_unknown()).count();
         let is = |test: fn(&Decision) -> bool| f32::from(u8::from(self.decision.as_ref().is_some_and(test)));
         vec![
             ("units", self.units as f32),
@@ -83,7 +91,7 @@ impl Hypothesis {
             ("reheard_by_blur", reheard.total * blur),
             ("whisper", whisper.total),
             ("whisper_worst", whisper.worst),
-            ("has_unknown_word", unknown.min(1) as f32),
+            ("has_unknown_word", f32::from(u8::from(self.has_unknown_word()))),
             ("is_contradiction", is(|decision| decision.is_contradiction)),
         ]
     }

@@ -55,15 +55,13 @@ pub struct Recogniser {
     /// Its words, for spotting.
     pub spotter: Spotter,
     method: Method,
-    /// With this confidence, the streaming search needs no second opinion.
-    sure: f32,
 }
 
 impl Recogniser {
-    /// With a confidence of `sure` or more, no second opinion is asked for.
-    pub fn new(home: Arc<Home>, method: Method, sure: f32) -> Arc<Self> {
+    /// Builds the search network of `home`.
+    pub fn new(home: Arc<Home>, method: Method) -> Arc<Self> {
         let (network, spotter) = (terms::network(&home), Spotter::new(Arc::clone(&home)));
-        Arc::new(Self { home, network, spotter, method, sure })
+        Arc::new(Self { home, network, spotter, method })
     }
 
     /// The N-best list of a search through [`Self::network`], each as its terms' texts.

@@ -102,6 +102,16 @@ impl Transcript {
         Some(transcript)
     }
 
+    /// Works out anew what each hypothesis comes to, in another dialogue.
+    pub fn reconsider(&mut self, decider: Decider, woke: bool) {
+        (self.situation.decider, self.situation.woke) = (decider, woke);
+        for hypothesis in &mut self.hypotheses {
+            hypothesis.decision =
+                self.situation.decider.preview(&hypothesis.spotted.keywords, self.situation.context());
+        }
+        self.judge(self.stage);
+    }
+
     /// Aligns and understands each of `readings` that is new.
     pub(super) fn add(&mut self, readings: &[Vec<String>]) {
         let Recogniser { home, network, spotter, method, .. } = &*self.recogniser;
@@ -175,7 +185,7 @@ impl Transcript {
         let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
         let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
         let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
-        let share = odds_for / (odds_for + odds_against);
+        let share = weights.share(odds_for / odds_against);
         self.confidence = match backers.first() {
             Some(best) if !self.is_nothing() => {
                 share * weights.trust(&trust_features(best.features(self.blur), odds_for / odds_against, &sound))
@@ -227,12 +237,8 @@ impl Transcript {
     pub fn is_sure(&self) -> bool {
         // A sentence that stops short has often lost a word, and the weights are fitted on commands.
         let is_whole = self.decision.as_ref().is_some_and(|decision| decision.reason != Some(Reason::Incomplete));
-        let sure = match self.stage {
-            _ if self.decision.as_ref().is_some_and(|decision| decision.releases) => TUNING.release,
-            Stage::Streamed => self.recogniser.sure,
-            _ => self.recogniser.sure.min(TUNING.sure_later),
-        };
-        !self.is_nothing() && is_whole && self.confidence >= sure
+        let sure = if self.stage == Stage::Streamed { TUNING.sure } else { TUNING.sure_later };
+        !self.is_nothing() && is_whole && self.confidence >= sure && self.verdict() == Verdict::Accept
     }
 
     /// Whether a second opinion is not worth its time.
@@ -246,10 +252,19 @@ impl Transcript {
         let releases = self.decision.as_ref().is_some_and(|decision| decision.releases);
         match self.confidence {
             _ if self.is_nothing() => Verdict::Accept,
+            _ if releases && self.has_rival_by_sound() => Verdict::Ask,
             confidence if confidence >= if releases { TUNING.release } else { TUNING.accept } => Verdict::Accept,
             confidence if confidence >= TUNING.ask => Verdict::Ask,
             _ => Verdict::Refuse,
         }
+    }
+
+    /// Whether other words of the home fit the sound about as well, however seldom they are said.
+    fn has_rival_by_sound(&self) -> bool {
+        let least = self.hypotheses[0].sound() - TUNING.clear_of_rivals;
+        let is_rival =
+            |one: &&Hypothesis| !agree(one.decision.as_ref(), self.decision.as_ref()) && !one.has_unknown_word();
+        self.hypotheses.iter().filter(is_rival).any(|rival| rival.sound() > least)
     }
 
     /// The best few texts, each with its score against the best.

@@ -41,8 +41,7 @@ fn timed_words(clip: &Clip, recogniser: &Recogniser) -> Result<Option<Vec<Word>>
 }
 
 pub fn load(clips: &[Clip]) -> Result<Vec<Utterance>, TrainError> {
-    let recognisers =
-        ["en", "zh"].map(|language| Recogniser::new(Arc::new(Home::example(language)), Method::OneBest, 0.0));
+    let recognisers = ["en", "zh"].map(|language| Recogniser::new(Arc::new(Home::example(language)), Method::OneBest));
     let (mut tracker, mut utterances) = (Tracker::default(), Vec::new());
     for clip in clips {
         let is_mandarin = clip.language() == "zh";

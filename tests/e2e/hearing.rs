@@ -177,6 +177,8 @@ fn after_warm_up_whisper_takes_no_memory_for_a_longer_utterance() {
     rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
         let mut whisper = Whisper::load(archive, "en", &[]).unwrap();
         let grammar = Grammar::of_home(&Home::example("en"));
+        // The first Han character that a search meets loads a table.
+        Home::example("zh");
         whisper.listen(&recording("yes"));
         whisper.transcribe(&grammar);
         let longest: Vec<f32> = recording("talk").into_iter().cycle().take(sayso::audio::MAX_UTTERANCE).collect();

@@ -36,7 +36,7 @@ fn sound_of(home: &Home, texts: &[(&str, f32)]) -> Scores {
 
 /// The commands, or the reason for none, after `earlier` was typed. There is no second opinion.
 fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &str)>) -> String {
-    let recogniser = Recogniser::new(Arc::new(home), Method::Held, 1.0);
+    let recogniser = Recogniser::new(Arc::new(home), Method::Held);
     let (home, mut states) = (&recogniser.home, States::default());
     state.inspect(|(device, state)| states.set(home, device, state).unwrap());
     let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
@@ -103,7 +103,7 @@ fn names_that_no_dictionary_has_are_heard_in_both_languages() {
 
 #[test]
 fn hypotheses_that_mean_the_same_outvote_a_likelier_one_and_the_rescan_mends_word_boundaries() {
-    let recogniser = Recogniser::new(Arc::new(house()), Method::Held, 1.0);
+    let recogniser = Recogniser::new(Arc::new(house()), Method::Held);
     let (spotter, home) = (&recogniser.spotter, &recogniser.home);
     let meanings =
         |text: &str| spotter.spot_text(text).keywords.iter().map(|one| one.meaning(home)).collect::<Vec<_>>();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::weights::Weights;
+use crate::weights::{Weights, release};
 
 /// A word or class of an [`Ngram`].
 pub type Token = u16;
@@ -31,9 +31,9 @@ pub struct Ngram {
 
 impl Ngram {
     /// Reads a file that `models/language.md` describes.
-    pub fn load(file: &[u8]) -> Self {
+    pub fn load(file: &'static [u8]) -> Self {
         let weights = Weights::new(file);
-        Self {
+        let ngram = Self {
             words: String::from_utf8_lossy(weights.raw("words")).split('\n').map(str::to_owned).collect(),
             first_arc: weights.get("first_arc"),
             backoff_context: weights.get("backoff_state"),
@@ -41,7 +41,9 @@ impl Ngram {
             arc_token: weights.get("arc_word"),
             arc_score: weights.get("arc_score"),
             arc_next: weights.get("arc_next"),
-        }
+        };
+        release(file);
+        ngram
     }
 
     /// A model in which so many tokens are all equally likely, in any order.
