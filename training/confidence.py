@@ -1,6 +1,7 @@
 """Fit the weights that rank hypotheses and give the confidence.
 
-Each folder holds recordings and a cases.jsonl, as `sayso eval` takes them.
+Each folder holds recordings and a cases.jsonl, as `sayso eval` takes them. A case whose recording opens with a wake
+phrase gives it as "wake".
 """
 
 import argparse
@@ -33,6 +34,8 @@ SCORES = ["streamed", "reheard", "whisper"]
 BY_BLUR = ["streamed_by_blur", "reheard_by_blur"]
 WORDING = ["language", "units", "own_units", "words", "has_unknown_word", "is_contradiction", "is_command"]
 WORDING += ["is_question", "dangles"]
+TRUST = ["bias", "log_odds", "log_units", "blur", "has_talk", "language_mean", "own_units_mean"]
+TRUST += ["dangles", "units_beside"]
 # In a language that the streaming models were not trained on, only Whisper's evidence counts.
 UNTRAINED_RANK = ["whisper", "has_unknown_word", "is_contradiction", "is_command"]
 UNTRAINED_TRUST = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean", "whisper_worst"]
@@ -62,8 +65,9 @@ def hear(sayso: str, folder: Path, cache: Path) -> list[tuple[Json, list[Json]]]
         batches: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for case in cases:
             room = ["--room", case["room"]] if case.get("room") else []
-            batches["--home", str(folder / case["home"]), *room].append(str(folder / case["file"]))
-        command = [sayso, "hear", "--json", "--no-wake", "--threads", "1", "--method", "evidence"]
+            wake = ["--wake", case["wake"]] if "wake" in case else ["--no-wake"]
+            batches["--home", str(folder / case["home"]), *room, *wake].append(str(folder / case["file"]))
+        command = [sayso, "hear", "--json", "--threads", "1", "--method", "evidence"]
         outputs = [subprocess.check_output([*command, *flags, *files], text=True) for flags, files in batches.items()]
         saved.write_text("".join(outputs))
     results = defaultdict(list)
@@ -127,7 +131,7 @@ def fit_rank(spoken: list[Utterance], stage: str, names: list[str]) -> Weights:
 
 
 def best_of(stage: Json, rank: Weights) -> tuple[set[str], Weights]:
-    """The best hypothesis's commands, and its features as `trust_features` in transcript.rs makes them."""
+    """The best hypothesis's commands, and its features as `trust_features` in evidence.rs makes them."""
     scores = table(stage, list(rank)) @ np.array(list(rank.values()))
     best = stage["hypotheses"][int(scores.argmax())]
     agrees = np.array([set(one["commands"]) == set(best["commands"]) for one in stage["hypotheses"]])
@@ -176,8 +180,7 @@ def fit(spoken: list[Utterance]) -> Json:
             own = [one for one in reached if one.language == language]
             fitted[language][stage] = {"rank": fit_rank(own, stage, scores + BY_BLUR[: MODELS[stage]] + WORDING)}
             rows += commands(own, stage, fitted[language][stage]["rank"])
-        names = ["bias", "log_odds", "log_units", "blur", "language_mean", "own_units_mean", "dangles", "units_beside"]
-        names += [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
+        names = TRUST + [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
         shared = fit_trust(rows, names + ["no_speech"] * ("whisper" in scores))
         for language in ("en", "zh"):
             fitted[language][stage] |= shared

@@ -3,40 +3,26 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use earshot::Detector;
-
+use super::voicing::Voicing;
 use super::{MAX_UTTERANCE, RATE, millis};
 
 /// Samples that are judged at a time (16 ms).
 pub const FRAME: usize = 256;
-/// Sound kept from before the detector is sure, so that no first consonant is lost.
+/// Sound kept from before the first frame of speech, so that no first consonant is lost.
 pub const PRE_ROLL: usize = millis(320);
-/// Detector scores at which speech starts, and at which it goes on.
-const ONSET: f32 = 0.6;
-const SUSTAIN: f32 = 0.5;
-/// The score for both, in noise that has passed for speech.
-const WARY: f32 = 0.78;
-/// Sound within this many dB of the voice goes on at a lower score: the detector misses weak syllables in noise.
-const NEAR_VOICE: f32 = 14.0;
-const SUSTAIN_NEAR_VOICE: f32 = 0.3;
+/// The probability at which sound is surely speech. Clatter seldom reaches it, and a vowel seldom fails to.
+const SURE: f32 = 0.9;
+/// Sound with this probability is speech for so long before and after sure speech.
+const LIKELY: f32 = 0.5;
+const REACH: u64 = millis(700) as u64;
 /// Sound this many dB under the voice has ended, although the detector's score falls only 0.1 s later.
 const DIED_AWAY: f32 = 30.0;
 /// The voice's level is forgotten at this many dB a frame.
 const VOICE_DECAY: f32 = 0.02;
-/// Sound under this many dB over the floor is not worth the detector's time.
-const OVER_FLOOR: f32 = 3.0;
-/// The floor rises by this many dB a frame, until quieter sound comes.
-const FLOOR_RISE: f32 = 0.05;
 /// Voiced frames in a row that start speech. Fewer are a click.
-const ONSET_FRAMES: usize = 4;
+const ONSET_FRAMES: usize = 3;
 /// Voiced frames in a row that end a pause.
 const RESUME_FRAMES: usize = 2;
-
-/// The detector misses quiet speech, so sound is raised toward this peak, by at most this factor.
-const TARGET_PEAK: f32 = 0.3;
-const MAX_GAIN: f32 = 30.0;
-/// What is left of a peak after one frame: it halves in about 2 s.
-const PEAK_DECAY: f32 = 0.995;
 
 /// Frames whose loudness is kept: the longest utterance, and the room before it.
 const HISTORY: usize = (MAX_UTTERANCE + 6 * RATE) / FRAME;
@@ -59,22 +45,20 @@ pub struct Activity {
 struct Judged {
     /// In dB below full scale, over about 50 ms.
     level: f32,
+    is_likely: bool,
     is_voiced: bool,
 }
 
 /// Follows a stream frame by frame. How long a pause ends an utterance is for its owner to say.
 pub struct Endpointer {
-    /// Set it while what passes for speech proves to hold none.
-    pub is_wary: bool,
-    detector: Box<Detector>,
-    peak: f32,
+    voicing: Voicing,
     power: f32,
-    /// The level of the quietest sound lately, in dB.
-    floor: f32,
     /// The level of the loudest sure speech lately, in dB.
     voice_level: f32,
     history: VecDeque<Judged>,
     position: u64,
+    /// The end of the last frame that was surely speech.
+    sure_end: u64,
     voiced_run: usize,
     activity: Option<Activity>,
 }
@@ -82,14 +66,12 @@ pub struct Endpointer {
 impl Default for Endpointer {
     fn default() -> Self {
         Self {
-            detector: Detector::default_boxed(),
-            is_wary: false,
-            peak: 0.0,
+            voicing: Voicing::default(),
             power: 0.0,
-            floor: 0.0,
             voice_level: SILENCE,
             history: VecDeque::with_capacity(HISTORY),
             position: 0,
+            sure_end: 0,
             voiced_run: 0,
             activity: None,
         }
@@ -101,38 +83,46 @@ impl Endpointer {
     pub fn push(&mut self, frame: &[f32; FRAME]) -> Option<Activity> {
         let offset = frame.iter().sum::<f32>() / FRAME as f32;
         let frame = frame.map(|sample| sample - offset);
-        self.peak = frame.iter().fold(self.peak * PEAK_DECAY, |peak, sample| sample.abs().max(peak));
         self.position += FRAME as u64;
         self.power = 0.5 * self.power + 0.5 * frame.iter().map(|sample| sample * sample).sum::<f32>() / FRAME as f32;
         let level = (10.0 * self.power.log10()).max(SILENCE);
-        // A recording may begin in the middle of a word, so its first frame is no floor.
-        self.floor =
-            if self.position == FRAME as u64 { level - NEAR_VOICE } else { (self.floor + FLOOR_RISE).min(level) };
-        let is_faint = self.activity.is_none() && level < self.floor + OVER_FLOOR;
-        let gain = (TARGET_PEAK / self.peak).clamp(1.0, MAX_GAIN);
-        let score = if is_faint { 0.0 } else { self.detector.predict_f32(&frame.map(|sample| sample * gain)) };
+        let score = self.voicing.push(&frame);
+        let is_sure = score >= SURE;
         let is_voiced = match self.activity {
             Some(_) if level < self.voice_level - DIED_AWAY => false,
-            _ if self.is_wary => score >= WARY,
-            Some(_) if level > self.voice_level - NEAR_VOICE => score >= SUSTAIN_NEAR_VOICE,
-            Some(_) => score >= SUSTAIN,
-            None => score >= ONSET,
+            Some(_) if self.position <= self.sure_end + REACH => score >= LIKELY,
+            _ => is_sure,
         };
-        self.voice_level = (self.voice_level - VOICE_DECAY).max(if score >= ONSET { level } else { SILENCE });
+        self.voice_level = (self.voice_level - VOICE_DECAY).max(if is_sure { level } else { SILENCE });
+        self.sure_end = if is_sure { self.position } else { self.sure_end };
         self.voiced_run = if is_voiced { self.voiced_run + 1 } else { 0 };
         if self.history.len() == HISTORY {
             self.history.pop_front();
         }
-        self.history.push_back(Judged { level, is_voiced: self.voiced_run >= RESUME_FRAMES });
+        self.history.push_back(Judged {
+            level,
+            is_likely: score >= LIKELY,
+            is_voiced: self.voiced_run >= RESUME_FRAMES,
+        });
         match &mut self.activity {
             Some(activity) if self.voiced_run >= RESUME_FRAMES => activity.voice_end = self.position,
             None if self.voiced_run >= ONSET_FRAMES => {
-                self.activity =
-                    Some(Activity { start: self.position.saturating_sub(PRE_ROLL as u64), voice_end: self.position })
+                self.activity = Some(Activity { start: self.earliest_start(), voice_end: self.position })
             }
             _ => {}
         }
         self.activity
+    }
+
+    /// No speech that is still to be found starts before this position.
+    pub fn earliest_start(&self) -> u64 {
+        let lead_in = self.frames(self.position.saturating_sub(REACH)..self.position).filter(|(_, one)| one.is_likely);
+        lead_in.last().map_or(self.position, |(end, _)| end).saturating_sub(PRE_ROLL as u64)
+    }
+
+    /// There was speech at `position`, whatever the detector made of it.
+    pub fn confirm(&mut self, position: u64) {
+        self.sure_end = self.sure_end.max(position);
     }
 
     /// Declares the speech over.

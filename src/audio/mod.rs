@@ -11,6 +11,7 @@ mod microphone;
 mod mp4;
 mod ring;
 mod stdin;
+mod voicing;
 mod wav;
 
 use std::io;

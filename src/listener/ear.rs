@@ -5,20 +5,17 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use crate::audio::{Activity, Endpointer, FRAME, PRE_ROLL, RATE, millis};
+use crate::audio::{Activity, Endpointer, FRAME, RATE, millis};
 use crate::speech::acoustic::{self, AcousticModel, CHUNK, Inventory, LOOK_AHEAD, LOOK_BACK, Size, Stream, Workspace};
 use crate::speech::{BLANK, STEP, Scores};
-use crate::tuning::TUNING;
 
 /// Sound after the last voiced frame that is encoded at once; and the same in noise, which can hide a faint word.
 const TAIL: u64 = millis(48) as u64;
-const NOISY_TAIL: u64 = millis(320) as u64;
+const NOISY_TAIL: u64 = millis(240) as u64;
 /// While nobody is addressing the unit, a short chunk waits this long for the voice to go on and fill it.
 const PATIENCE: u64 = millis(300) as u64;
 /// After this long a pause, a voice has to prove itself anew, and the model forgets what came before.
 const NEW_VOICE: u64 = millis(700) as u64;
-/// For this long after noise has passed for a voice, a voice has to be surer.
-const WARINESS: u64 = millis(5000) as u64;
 /// The time after a rise in which a greeting and a wake phrase are said and found.
 const OPENING: u64 = millis(2200) as u64;
 /// Speech is clear where its peak is this many dB over the room's floor, in the last so many samples.
@@ -144,12 +141,11 @@ impl Ear {
         self.audio.extend_from_slice(own);
         *samples = later;
         let Ok(frame) = self.audio[first..].try_into() else { return false };
-        self.voice = self.endpointer.push(frame);
+        let was_quiet = std::mem::replace(&mut self.voice, self.endpointer.push(frame)).is_none();
         let now = self.now();
         match self.voice {
             Some(voice) if voice.voice_end == now => {
-                if attention != Attention::Onsets || self.endpointer.is_rising() || voice.start + PRE_ROLL as u64 == now
-                {
+                if attention != Attention::Onsets || was_quiet || self.endpointer.is_rising() {
                     self.attended_to = now + OPENING;
                 }
                 if now <= self.attended_to {
@@ -162,7 +158,6 @@ impl Ear {
                 (self.is_noisy, self.needed_to) = (false, now.max(self.voice_end + TAIL));
             }
             Some(voice) if now >= voice.voice_end + NEW_VOICE => self.endpointer.close(),
-            None if now >= self.voice_end + WARINESS => self.endpointer.is_wary = false,
             _ => {}
         }
         self.encode(if attention == Attention::Caller { 0 } else { PATIENCE });
@@ -189,20 +184,21 @@ impl Ear {
             if self.voice.is_none() && now < self.voice_end + NEW_VOICE + 2 * FRAME as u64 {
                 self.stream.reset();
             }
-            if now >= from + (PRE_ROLL + STEP) as u64 {
-                self.scores.push(&self.blank);
-            }
+            let steps = self.endpointer.earliest_start().saturating_sub(from) as usize / STEP;
+            (0..steps).for_each(|_| self.scores.push(&self.blank));
         } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { patience } else { 0 } {
             let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
             self.stream.encode(&self.audio[chunk], &mut self.workspace, &mut self.scores);
             self.time += began.elapsed();
-            let units = self.scores.rows().skip(self.steps.len()).filter(|row| row[usize::from(BLANK)] < 0.0).count();
-            self.endpointer.is_wary = units < TUNING.fewest_units && (frames == CHUNK || self.endpointer.is_wary);
         }
         for step in self.steps.len()..self.scores.steps() {
             let start = self.start + (step * STEP) as u64;
             let level = self.endpointer.peak(start..start + STEP as u64);
-            self.steps.push(Step { level, has_unit: self.scores.row(step)[usize::from(BLANK)] < 0.0 });
+            let has_unit = self.scores.row(step)[usize::from(BLANK)] < 0.0;
+            self.steps.push(Step { level, has_unit });
+            if has_unit {
+                self.endpointer.confirm(start);
+            }
         }
     }
 

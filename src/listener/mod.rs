@@ -1,12 +1,13 @@
 //! Joins the stages for one stream: samples in, results out. `run`, `hear` and `demo` all use it.
 //!
-//! The `ear` scores the sound as it comes. The wake phrase is spotted in those scores (`wake`, `lead`), and speech that is
-//! addressed to the unit is searched (`sentence`, `voice`). `phase` says when an utterance is over (`ending`). It is then decided
-//! on (`manner`, `conclusion`), after a second opinion if it needs one. The listener never waits for that: it hands the
-//! utterance out as [`Heard::Doubtful`], and takes it back in [`Listener::resume`].
+//! The `ear` scores the sound as it comes. The wake phrase is spotted in those scores (`wake`, `lead`), and speech that
+//! is addressed to the unit is searched (`draft`, `sentence`, `voice`). `phase` says when an utterance is over
+//! (`ending`). It is then decided on (`manner`, `conclusion`), after a second opinion if it needs one. The listener
+//! never waits for that: it hands the utterance out as [`Heard::Doubtful`], and takes it back in [`Listener::resume`].
 
 mod conclusion;
 mod doubt;
+mod draft;
 mod ear;
 mod echo;
 mod ending;
@@ -26,34 +27,28 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::conclusion::{Conversation, Setting};
+use self::draft::Draft;
 pub use self::ear::Work;
 use self::ear::{Attention, Ear};
 use self::echo::Echo;
 pub use self::finished::Finished;
-use self::finished::TAIL;
 use self::manner::Manner;
 #[cfg(feature = "train")]
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
 use self::phase::{Address, Job, Phase, Senses, Utterance};
 pub use self::recording::{Player, Times};
-use self::sentence::Sentence;
 pub use self::typed::Reader;
 pub use self::wake::Vigilance;
 use self::wake::WakeDetector;
-use crate::audio::{Activity, FRAME, MAX_UTTERANCE, PRE_ROLL, RATE, seconds};
+use crate::audio::{Activity, FRAME, MAX_UTTERANCE, RATE};
 use crate::home::{Home, RoomId, States};
 use crate::prominence::Dialect;
-use crate::recognition::{Method, Recogniser, Situation, Transcript};
+use crate::recognition::{Method, Recogniser, Situation};
 use crate::report::{Report, Timing};
 use crate::tuning::TUNING;
 
 /// Sound that is kept while nobody addresses the unit: the longest wake phrase, and what may come before it.
 const WATCHED: u64 = 3 * RATE as u64 + lead::LOOK_BACK;
-
-/// Speech that stays this many dB under a call is in another voice.
-const OTHER_VOICE: f32 = 5.0;
-/// With no wake phrase, talk that goes on after a command is heard as after a call this many dB louder than that command.
-const NEXT_SPEAKER: f32 = 6.0;
 
 /// What the listener has to tell.
 #[derive(Debug)]
@@ -106,19 +101,11 @@ pub struct Listener {
     options: Options,
     ear: Ear,
     wake: WakeDetector,
-    sentence: Sentence,
+    draft: Draft,
     manner: Manner,
     phase: Phase,
-    /// The utterance as it stood at its last pause.
-    draft: Option<Finished>,
-    /// It began before the utterance before it had its result.
-    is_provisional: bool,
-    /// The time that has gone into the utterance.
-    compute: Duration,
     /// All speech before this position has been dealt with.
     closed_at: u64,
-    /// The peak level of the last speaker, while fainter talk goes on without a break.
-    last_speaker: Option<f32>,
     conversation: Conversation,
     /// The start of each utterance that has been handed out and not given back.
     handed_out: VecDeque<u64>,
@@ -133,14 +120,10 @@ impl Listener {
         Self {
             ear: Ear::new(language.inventory()),
             wake: WakeDetector::new(&options.wake, language, options.vigilance),
-            sentence: Sentence::new(language.inventory().units()),
+            draft: Draft::new(&recogniser),
             manner: Manner::default(),
             phase: Phase::Quiet,
-            draft: None,
-            is_provisional: false,
-            compute: Duration::ZERO,
             closed_at: 0,
-            last_speaker: None,
             conversation: Conversation::new(&recogniser.home),
             handed_out: VecDeque::new(),
             epoch: 0,
@@ -161,8 +144,8 @@ impl Listener {
 
     /// As [`Self::reset`], and from then on it listens for another home in the same language.
     pub fn move_to(&mut self, home: Arc<Home>, room: Option<RoomId>) {
-        self.sentence = Sentence::new(home.language.inventory().units());
         self.recogniser = self.options.recogniser(home);
+        self.draft = Draft::new(&self.recogniser);
         self.reset(room);
     }
 
@@ -188,7 +171,7 @@ impl Listener {
             Phase::Following(utterance) => utterance.span().start,
             // A wake phrase is found only after its end.
             Phase::Watching => self.ear.scored_to().saturating_sub(2 * RATE as u64).max(self.closed_at),
-            Phase::Quiet | Phase::Overlong => self.ear.now().saturating_sub(PRE_ROLL as u64).max(self.closed_at),
+            Phase::Quiet | Phase::Overlong => self.ear.endpointer.earliest_start().max(self.closed_at),
         };
         self.handed_out.front().map_or(open, |start| open.min(*start))
     }
@@ -206,7 +189,9 @@ impl Listener {
 
     /// Drops the speech that is under way, since a part of it will be missing. The dialogue stays.
     pub fn interrupt(&mut self) {
-        (self.phase, self.draft, self.conversation.served) = (Phase::Quiet, None, None);
+        self.phase = Phase::Quiet;
+        self.draft.reading = None;
+        self.conversation.served = None;
         self.closed_at = self.ear.now();
         self.wake.reset(self.closed_at);
     }
@@ -251,7 +236,7 @@ impl Listener {
             if self.ear.take(&mut samples, attention) {
                 let senses = self.sense();
                 let job = self.phase.advance(&senses);
-                self.compute += began.elapsed();
+                self.draft.compute += began.elapsed();
                 heard.extend(job.and_then(|job| self.carry_out(job, senses.heard_to, states)));
                 self.forget_old_sound();
             }
@@ -282,20 +267,20 @@ impl Listener {
         let (now, heard_to) = (ear.now(), ear.heard_to());
         let call = self.wake.watch(ear, closed_at);
         if self.phase.utterance().is_some() {
-            self.sentence.follow(ear, &self.recogniser);
+            self.draft.sentence.follow(ear, &self.recogniser);
         }
-        self.last_speaker.take_if(|_| ear.voice.is_none());
+        self.draft.last_speaker.take_if(|_| ear.voice.is_none());
         let voice = ear.voice.filter(|voice| voice.voice_end > closed_at);
         Senses {
             now,
             heard_to,
-            is_loud_since: ear.endpointer.voiced_peak(heard_to..now) > self.sentence.loud(),
-            is_noisy: ear.is_noisy(),
+            is_loud_since: ear.endpointer.voiced_peak(heard_to..now) > self.draft.sentence.loud(),
+            is_noisy: ear.is_noisy() || self.draft.sentence.has_talk(),
             voice: voice.map(|voice| Activity { start: voice.start.max(closed_at), ..voice }),
             call,
-            extent: self.sentence.extent().clone(),
+            extent: self.draft.sentence.extent().clone(),
             welcome: match self.options.wake.is_empty() {
-                true => Some(Address::Invited(self.last_speaker)),
+                true => Some(Address::Invited(self.draft.last_speaker)),
                 // The result that is still out may ask a question, or end an invitation.
                 false if self.is_waiting() => Some(Address::Perhaps),
                 false => self.conversation.welcome(now),
@@ -310,21 +295,14 @@ impl Listener {
         };
         match job {
             Job::Begin => {
-                self.begin_search(&utterance);
-                (self.draft, self.compute, self.is_provisional) = (None, Duration::ZERO, self.is_waiting());
+                self.draft.open(&self.ear, &utterance, self.is_waiting());
                 self.conversation.served.take_if(|_| utterance.call().is_some());
                 None
             }
             Job::Read => self.read(utterance, states),
             Job::Conclude => {
                 (self.phase, self.closed_at) = (Phase::Quiet, heard_to);
-                let finished =
-                    Finished { compute: self.compute, is_provisional: self.is_provisional, ..self.draft.take()? };
-                let goes_on = self.ear.voice.is_some_and(|voice| voice.voice_end > finished.utterance.end + TAIL);
-                self.last_speaker = self
-                    .last_speaker
-                    .or(goes_on.then(|| self.sentence.peak() + NEXT_SPEAKER))
-                    .filter(|_| self.options.wake.is_empty());
+                let finished = self.draft.close(&self.ear, !self.options.wake.is_empty())?;
                 if finished.is_settled() && self.handed_out.is_empty() {
                     return self.conclude(finished);
                 }
@@ -336,16 +314,6 @@ impl Listener {
         }
     }
 
-    fn begin_search(&mut self, utterance: &Utterance) {
-        let start = utterance.call().map_or(utterance.start, |call| call.span.start);
-        let before = self.ear.steps(start.saturating_sub(lead::LOOK_BACK)..start).filter(|(_, step, _)| step.has_unit);
-        // The same voice, or a louder one, is an earlier utterance.
-        let is_other = |level: f32| utterance.caller().is_some_and(|caller| level < caller - OTHER_VOICE);
-        let levels: Vec<f32> = before.map(|(_, step, _)| step.level).collect();
-        let follows_talk = levels.len() >= TUNING.fewest_units && levels.into_iter().all(is_other);
-        self.sentence.begin(utterance.start, utterance.caller(), follows_talk || self.last_speaker.is_some());
-    }
-
     /// Reads the utterance up to its present pause, and tells the phase what came of that.
     fn read(&mut self, utterance: Utterance, states: &Arc<States>) -> Option<Heard> {
         let began = Instant::now();
@@ -355,40 +323,36 @@ impl Listener {
             && first.start != utterance.start
             && self.ear.now() - first.start <= MAX_UTTERANCE as u64
         {
-            self.begin_search(&first);
+            self.draft.search_from(&self.ear, &first);
             let whole = self.transcribe(first, states);
             let served = self.conversation.served.as_ref();
             match served.zip(whole.transcript.as_ref()).is_some_and(|(served, whole)| served.is_extended_by(whole)) {
                 true => finished = whole,
-                false => self.begin_search(&utterance),
+                false => self.draft.search_from(&self.ear, &utterance),
             }
         }
         let paused = Heard::Paused { span: finished.utterance.span(), wake: finished.wake.clone() };
         let is_told = finished.utterance.is_addressed() && (finished.wake.is_some() || finished.transcript.is_some());
         self.phase = Phase::Following(finished.utterance.clone());
-        self.draft = Some(finished);
-        self.compute += began.elapsed();
+        self.draft.reading = Some(finished);
+        self.draft.compute += began.elapsed();
         is_told.then_some(paused)
     }
 
     fn transcribe(&mut self, utterance: Utterance, states: &Arc<States>) -> Finished {
-        let (n_best, scores) = self.sentence.read(&self.ear, &self.recogniser);
-        let extent = self.sentence.extent();
         let situation = Situation {
             decider: self.conversation.decider.clone(),
             states: Arc::clone(states),
             room: self.options.room,
-            time: (seconds(utterance.span().start), seconds(extent.end.unwrap_or(utterance.start))),
+            time: Default::default(),
             woke: utterance.is_addressed(),
+            has_talk: false,
         };
-        let is_speech =
-            |heard: &Transcript| extent.loud.is_some() || heard.span().is_some() && self.last_speaker.is_none();
-        let transcript = Transcript::new(&self.recogniser, scores, &n_best, situation).filter(is_speech);
         Finished {
             wake: utterance.call().and_then(|call| self.options.wake.get(call.phrase).cloned()),
             doubt: utterance.call().and_then(|call| self.wake.doubt(&self.ear, call)),
             epoch: self.epoch,
-            ..Finished::new(utterance, transcript, &self.sentence, &self.ear)
+            ..self.draft.read(&self.ear, &self.recogniser, utterance, situation)
         }
     }
 
@@ -401,7 +365,9 @@ impl Listener {
     /// Half a sentence can mean something else, so none of it is acted on.
     fn refuse(&mut self, span: Range<u64>) -> Heard {
         self.forget_dialogue();
-        (self.phase, self.draft, self.conversation.invitation) = (Phase::Overlong, None, None);
+        self.phase = Phase::Overlong;
+        self.draft.reading = None;
+        self.conversation.invitation = None;
         let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() };
         Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(self.home()) }) }
     }

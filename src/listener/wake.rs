@@ -1,6 +1,6 @@
 //! The wake phrase, as a keyword score on the streaming model's units.
 //!
-//! A phrase's *misfit* is how far it scores under the greedy path, as a share of what it is allowed. At 1 it just wakes.
+//! A phrase's *misfit* is how far it scores under the greedy path, as a share of what it is allowed in quiet.
 
 use std::ops::Range;
 
@@ -27,8 +27,11 @@ const AFTER: u64 = millis(280) as u64;
 const FIRST_LOOK: f32 = 1.4;
 const CLEAR: f32 = 0.3;
 const SURE: f32 = 0.15;
-/// With no Whisper to ask, no command is taken after a call in quiet with more misfit, or a greeting that costs more.
+/// Noise makes a real call fit worse, and talk no better.
+const MOST_IN_NOISE: f32 = 1.1;
+/// With no Whisper to ask, no command is taken after a call with more misfit, or a greeting that costs more.
 const POOR: f32 = 0.65;
+const POOR_IN_NOISE: f32 = 1.0;
 const POOR_GREETING: f32 = 3.0;
 
 /// How hard talk is searched for the wake phrase.
@@ -122,7 +125,7 @@ impl WakeDetector {
         let judge = (!phrases.is_empty()).then(|| {
             let model = AcousticModel::shared(Size::Base);
             let workspace = model.workspace();
-            (Stream::new(model, language.inventory()), workspace)
+            (Stream::for_phrases(model, language.inventory()), workspace)
         });
         let confusions = Confusions::new(&language.near_units(), CONFUSION);
         Self { phrases: phrases.iter().map(phrase).collect(), confusions, vigilance, judge, watched_to: 0 }
@@ -179,9 +182,10 @@ impl WakeDetector {
             let second = scores.rows().map(|row| keyword.step(&phrase.chain, &self.confusions.apply(row)).0);
             misfit = misfit.midpoint(-second.fold(f32::MIN, f32::max) / phrase.allowance);
         }
-        tracing::debug!(at = seconds(span.start), phrase = phrase.text, misfit, greeting);
+        tracing::debug!(at = seconds(span.start), phrase = phrase.text, misfit, greeting, noisy = ear.is_noisy());
         let level = ear.endpointer.peak(span.clone());
-        (misfit <= 1.0).then_some(Call { phrase: index, span: start..span.end, level, misfit, greeting })
+        let most = if ear.is_noisy() { MOST_IN_NOISE } else { 1.0 };
+        (misfit <= most).then_some(Call { phrase: index, span: start..span.end, level, misfit, greeting })
     }
 
     /// What a second opinion on `call` needs, unless the call is beyond doubt.
@@ -196,7 +200,7 @@ impl WakeDetector {
             score: chain.align(&scores)?.score(),
             has_lead: call.greeting.is_some(),
             has_poor_greeting,
-            is_poor: has_poor_greeting || !ear.is_noisy() && call.misfit > POOR,
+            is_poor: has_poor_greeting || call.misfit > if ear.is_noisy() { POOR_IN_NOISE } else { POOR },
             scores,
         })
     }

@@ -2,9 +2,9 @@
 
 use super::confidence::Features;
 use crate::decide::{Decision, Outcome};
-use crate::speech::Word;
 use crate::speech::search::{Alignment, Chain};
 use crate::speech::whisper::TextScore;
+use crate::speech::{BLANK, Scores, Word};
 use crate::spotting::{Keyword, Spotted};
 
 /// How well an acoustic model's scores fit some words, against its greedy path.
@@ -36,10 +36,10 @@ pub struct Hypothesis {
     pub chain: Chain,
     /// How many of the acoustic model's units it has.
     pub units: usize,
-    /// From its first unit to its last, in samples.
-    pub span: Option<std::ops::Range<u64>>,
     /// How many of them are in names from the keyword file.
     pub own_units: usize,
+    /// From its first unit to its last, in samples.
+    pub span: Option<std::ops::Range<u64>>,
     /// Steps with a unit that it leaves out, just before its first and after its last.
     pub units_beside: usize,
     /// Its last word leads on to another.
@@ -58,6 +58,17 @@ pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
         [Some(a), Some(b)] => a.comes_to_the_same(b),
         [a, b] => a.is_none() && b.is_none(),
     }
+}
+
+/// See [`Hypothesis::units_beside`].
+pub fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
+    /// Half a second.
+    const BESIDE: usize = 25;
+    let Some((first, last)) = alignment.units.first().zip(alignment.units.last()) else { return 0 };
+    let is_beside = |step: usize| {
+        step < first.step && step + BESIDE >= first.step || step > last.step && step <= last.step + BESIDE
+    };
+    scores.rows().enumerate().filter(|(step, row)| is_beside(*step) && row[usize::from(BLANK)] < 0.0).count()
 }
 
 impl Hypothesis {

@@ -6,6 +6,7 @@
 //! Whisper rescores the list, and at last Whisper searches on its own.
 
 mod confidence;
+mod evidence;
 mod grammar;
 mod hypothesis;
 mod opinion;

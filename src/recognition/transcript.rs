@@ -3,18 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::json;
-
-use super::confidence::{Features, Stage, Weights};
-use super::hypothesis::{Fit, Hypothesis, agree};
+use super::confidence::{Stage, Weights};
+use super::evidence::{blur, describe, trust_features};
+use super::hypothesis::{Fit, Hypothesis, agree, units_beside};
 use super::timing::Script;
 use super::{Method, Recogniser};
 use crate::decide::{Context, Decider, Decision, Outcome, Reason};
-use crate::home::{RoomId, States};
+use crate::home::{Origin, RoomId, States};
 use crate::language::Dictionary;
-use crate::report::CommandReport;
-use crate::speech::search::Alignment;
-use crate::speech::{BLANK, STEP, Scores, text_of};
+use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
 use crate::tuning::TUNING;
 
@@ -31,6 +28,8 @@ pub struct Situation {
     pub time: (f64, f64),
     /// Whether it came with the wake phrase.
     pub woke: bool,
+    /// Whether somebody else was talking too.
+    pub has_talk: bool,
 }
 
 impl Situation {
@@ -76,7 +75,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// From the streaming search's N-best list, each as its terms' texts. `None` if the best has no words.
+    /// From the streaming search's N-best list, each as its terms' texts. `None` if none fits in so few steps.
     pub fn new(
         recogniser: &Arc<Recogniser>,
         scores: Scores,
@@ -139,9 +138,7 @@ impl Transcript {
                 units_beside: units_beside(&self.scores, &alignment),
                 dangles: spotter.dangles(&spotted),
                 own_units: (spotted.keywords.iter())
-                    .filter(|keyword| {
-                        keyword.entry.is_some_and(|id| home.lexicon[id].origin > crate::home::Origin::Pack)
-                    })
+                    .filter(|keyword| keyword.entry.is_some_and(|id| home.lexicon[id].origin > Origin::Pack))
                     .filter_map(|keyword| dictionary.phrase(&keyword.units).first().map(Vec::len))
                     .sum(),
                 span: alignment
@@ -184,7 +181,8 @@ impl Transcript {
             self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));
         let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
         let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
-        let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
+        let has_talk = f32::from(u8::from(self.situation.has_talk));
+        let sound = vec![("blur", self.blur), ("has_talk", has_talk), ("no_speech", self.no_speech.unwrap_or(0.0))];
         let share = weights.share(odds_for / odds_against);
         self.confidence = match backers.first() {
             Some(best) if !self.is_nothing() => {
@@ -194,21 +192,7 @@ impl Transcript {
         };
         self.stage = stage;
         if let Some(evidence) = &mut self.evidence {
-            let named = |features: Features| {
-                features
-                    .into_iter()
-                    .map(|(name, value)| (name.to_owned(), json!(value)))
-                    .collect::<serde_json::Map<_, _>>()
-            };
-            let describe = |one: &Hypothesis| {
-                let commands = one.decision.iter().flat_map(|decision| decision.commands.clone());
-                let commands =
-                    commands.map(|command| CommandReport::new(home, &States::default(), command, Default::default()));
-                let commands: Vec<String> = commands.map(|command| command.shorthand()).collect();
-                json!({"text": text_of(&one.words), "commands": commands, "features": named(one.features(self.blur))})
-            };
-            let hypotheses: Vec<_> = self.hypotheses.iter().map(describe).collect();
-            evidence.push(json!({"stage": stage, "sound": named(sound), "hypotheses": hypotheses}));
+            evidence.push(describe(home, stage, sound, &self.hypotheses, self.blur));
         }
     }
 
@@ -271,37 +255,4 @@ impl Transcript {
     pub fn n_best(&self) -> Vec<(String, f32)> {
         self.hypotheses.iter().take(5).map(|one| (text_of(&one.words), one.score - self.hypotheses[0].score)).collect()
     }
-}
-
-/// The mean surprise of the greedy path's units, among the units that could be in their steps.
-fn blur(scores: &Scores) -> f32 {
-    let surprise = |(step, _): (usize, u8)| scores.row(step)[1..].iter().map(|score| score.exp()).sum::<f32>().ln();
-    crate::prosody::mean_and_spread(scores.greedy().map(surprise)).0
-}
-
-fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
-    /// Half a second.
-    const BESIDE: usize = 25;
-    let Some((first, last)) = alignment.units.first().zip(alignment.units.last()) else { return 0 };
-    let is_beside = |step: usize| {
-        step < first.step && step + BESIDE >= first.step || step > last.step && step <= last.step + BESIDE
-    };
-    scores.rows().enumerate().filter(|(step, row)| is_beside(*step) && row[usize::from(BLANK)] < 0.0).count()
-}
-
-/// The best hypothesis's own features, those of the sound, and some that are made from them.
-fn trust_features(mut features: Features, odds: f32, sound: &Features) -> Features {
-    let value = |wanted: &str| features.iter().find(|(name, _)| *name == wanted).map_or(0.0, |(_, value)| *value);
-    let units = value("units") + 1.0;
-    let made = [
-        ("log_odds", odds.ln().min(TUNING.most_log_odds)),
-        ("log_units", units.ln()),
-        ("language_mean", value("language") / units),
-        ("own_units_mean", value("own_units") / units),
-        ("streamed_mean", value("streamed") / units),
-        ("reheard_mean", value("reheard") / units),
-        ("whisper_mean", value("whisper") / units),
-    ];
-    features.extend(made.iter().chain(sound));
-    features
 }

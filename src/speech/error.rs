@@ -21,7 +21,7 @@ pub enum HubFault {
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     /// The name is no size, folder or repository.
-    #[error("no model called `{0}`: give a size (tiny, base, small), a folder that exists, or `hf:owner/name`")]
+    #[error("no model called `{0}`: give a size (tiny, base, small), a folder that exists, `hf:owner/name`, or none")]
     Unknown(String),
     /// `HF_ENDPOINT` is no address. It is not quoted, since it may hold a password.
     #[error("HF_ENDPOINT must look like https://host or https://user:password@host, with the login percent-encoded")]

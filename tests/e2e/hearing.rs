@@ -146,7 +146,8 @@ fn a_command_over_quieter_talk_that_never_stops_is_acted_on_without_a_long_wait(
     let results = results_in_time(&mut listener("en", &["computer"]), &sound);
     let [(commands, when)] = &results[..] else { panic!("{results:?}") };
     assert_eq!(commands, &["reading_lamp:on"]);
-    assert!(*when < (at + call.len()) as f32 / 16_000.0 + 1.6, "{when}");
+    // The talk could hide the start of a further word, so the shortest pause will not do.
+    assert!((0.45..1.6).contains(&(when - (at + call.len()) as f32 / 16_000.0)), "{when}");
 }
 
 #[test]

@@ -65,13 +65,16 @@ class Rooms:
     def degrade(self, windows: Windows) -> Tensor:
         """The students' input for these windows, [batch, bands, hops]."""
         count = len(windows.audio)
-        voice = _unit_rms(self._reverberate(windows.audio, VOICE_REVERBERATION_CHANCE))
-        voice = voice * windows.in_clip.float().mean(1, keepdim=True).sqrt()  # RMS 1 without the pauses
-        mixed = voice + self._noise(count) + self._talk(count) + self._hiss(count)
+        mixed = self.voice(windows) + self.noise(count) + self._talk(count) + self.hiss(count)
         mixed = mixed * _amplitude(self._uniform(*SPEECH_DBFS, count, 1))
         recorded = (mixed.clamp(-1, 1) * FULL_SCALE).round() / FULL_SCALE
         warped = self.filterbanks[torch.randint(len(WARPS), (count,), device=self.device)]
         return self._mask_bands(stream_mel(recorded, warped * self._microphones(count)))
+
+    def voice(self, windows: Windows) -> Tensor:
+        """The speech as it sounds in a room, with an RMS of 1 between its pauses."""
+        voice = _unit_rms(self.reverberate(windows.audio, VOICE_REVERBERATION_CHANCE))
+        return voice * windows.in_clip.float().mean(1, keepdim=True).sqrt()
 
     def _uniform(self, low: float, high: float, *shape: int) -> Tensor:
         return sounds.uniform(low, high, *shape, device=self.device)
@@ -82,27 +85,27 @@ class Rooms:
         present = self._uniform(0, 1, count, 1) < level.chance
         return _amplitude(-below_db) * present
 
-    def _reverberate(self, audio: Tensor, chance: float) -> Tensor:
+    def reverberate(self, audio: Tensor, chance: float) -> Tensor:
         responses = self.responses[torch.randint(len(self.responses), (len(audio),), device=self.device)]
         spectrum = torch.fft.rfft(audio, CONVOLUTION_SIZE) * torch.fft.rfft(responses, CONVOLUTION_SIZE)
         reverberant = torch.fft.irfft(spectrum)[:, :WINDOW]
         return torch.where(self._uniform(0, 1, len(audio), 1) < chance, reverberant, audio)
 
-    def _noise(self, count: int) -> Tensor:
+    def noise(self, count: int) -> Tensor:
         noise = self.store.background(NOISE_MIX, count, NOISE_SPEEDS)
-        noise = _unit_rms(self._reverberate(noise, BACKGROUND_REVERBERATION_CHANCE))
+        noise = _unit_rms(self.reverberate(noise, BACKGROUND_REVERBERATION_CHANCE))
         second = noise.roll(1, 0) * self._gains(SECOND_NOISE, count)  # another window's, which costs nothing
         return (noise + second) * self._gains(NOISE, count)
 
     def _talk(self, count: int) -> Tensor:
         talk = self.store.background(TALK_MIX, count)
-        talk = _unit_rms(self._reverberate(talk, BACKGROUND_REVERBERATION_CHANCE))
+        talk = _unit_rms(self.reverberate(talk, BACKGROUND_REVERBERATION_CHANCE))
         babble = torch.zeros_like(talk)
         for shift in range(1, BABBLE_VOICES + 1):
             babble += talk.roll(shift, 0) / BABBLE_VOICES**0.5
         return talk * self._gains(self.talk_level, count) + babble * self._gains(BABBLE, count)
 
-    def _hiss(self, count: int) -> Tensor:
+    def hiss(self, count: int) -> Tensor:
         """Steady noise, from white to brown, with an uneven spectrum."""
         bins = WINDOW // 2 + 1
         unevenness = F.interpolate(self._uniform(-1, 1, count, 1, HISS_KNOTS), bins, mode="linear")[:, 0].exp()

@@ -17,7 +17,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 
 pub use self::stream::{CHUNK, FRAME, LOOK_AHEAD, LOOK_BACK, Stream, Workspace};
-use super::layers::{Attention, FeedForward, LayerNorm, Linear, Memory, Tensors};
+use super::layers::{Attention, FeedForward, LayerNorm, Linear, Tensors};
 use crate::weights::{Weights, release};
 
 const BANDS: usize = 80;
@@ -63,8 +63,8 @@ struct Layer {
     /// `[TAPS, width]`
     taps: Vec<f32>,
     feed_forward: FeedForward,
-    /// The registers' keys and values, and room for a stream's.
-    registers: Memory,
+    /// The registers' keys, then values: `[REGISTERS, 2 * width]`
+    registers: Vec<f32>,
 }
 
 /// The weights, which all streams share.
@@ -112,7 +112,7 @@ impl AcousticModel {
                 attention: Attention::load(weights, &format!("layers.{index}.self_attn"), width)?,
                 taps: weights.get(&format!("layers.{index}.taps")),
                 feed_forward: FeedForward::load(weights, &format!("layers.{index}"), width)?,
-                registers: Memory::new(REGISTERS + stream::LEFT + CHUNK, width),
+                registers: Vec::new(),
             })
         };
         let mut model = Self {
@@ -132,9 +132,12 @@ impl AcousticModel {
         let Workspace { mut scratch, mut scores, .. } = self.workspace();
         for Layer { attention, feed_forward, registers, .. } in &mut self.layers {
             attention.begin(state, &mut scratch);
-            let rows = scratch.multiplier.apply(&attention.key_value, &mut scratch.wide).chunks_exact(2 * self.width);
-            rows.enumerate().for_each(|(position, row)| registers.set(position, row));
-            registers.attend(&scratch.queries[..state.len()], &mut scores, &mut scratch.narrow);
+            *registers = scratch.multiplier.apply(&attention.key_value, &mut scratch.wide).to_vec();
+            stream::memory(registers, 0, self.width).attend(
+                &scratch.queries[..state.len()],
+                &mut scores,
+                &mut scratch.narrow,
+            );
             attention.end(state, &mut scratch);
             feed_forward.apply(state, &mut scratch);
         }

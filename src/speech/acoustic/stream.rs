@@ -14,8 +14,9 @@ use crate::speech::mel::{HOP, LogMel, WINDOW};
 pub const FRAME: usize = 4 * HOP;
 /// Frames in a whole chunk. Twelve rows fill the tiles of the AVX2 and dot-product kernels.
 pub const CHUNK: usize = 12;
-/// Frames before its chunk that a frame attends to.
-pub const LEFT: usize = 96;
+/// Frames before its chunk that a frame attends to; and the same where only a phrase is heard, for half the memory.
+const LEFT: usize = 96;
+const LEFT_IN_PHRASE: usize = 34;
 /// Samples before a frame that the convolutions read.
 pub const LOOK_BACK: usize = HOP + WINDOW / 2;
 /// Samples after it.
@@ -54,9 +55,16 @@ impl AcousticModel {
             log_mel: LogMel::new(BANDS),
             state: vec![0.0; rows * self.width],
             scratch: Scratch::new(rows, self.width),
-            scores: self.layers[0].registers.scratch(),
+            scores: memory(&[], LEFT, self.width).scratch(),
         }
     }
+}
+
+/// A layer's memory, with only its `registers` in it, and room for `left` frames and a chunk.
+pub(super) fn memory(registers: &[f32], left: usize, width: usize) -> Memory {
+    let mut memory = Memory::new(REGISTERS + left + CHUNK, width);
+    registers.chunks_exact(2 * width).enumerate().for_each(|(position, row)| memory.set(position, row));
+    memory
 }
 
 /// What one layer keeps of the frames before a chunk.
@@ -72,6 +80,7 @@ pub struct Stream {
     model: Arc<AcousticModel>,
     inventory: Inventory,
     chunk: usize,
+    left: usize,
     /// The first convolution's latest row.
     convolved: Vec<f32>,
     layers: Vec<Past>,
@@ -82,13 +91,23 @@ pub struct Stream {
 impl Stream {
     /// A stream that has had no sound.
     pub fn new(model: Arc<AcousticModel>, inventory: Inventory) -> Self {
+        Self::attending_to(LEFT, model, inventory)
+    }
+
+    /// The same for sounds of under two seconds.
+    pub fn for_phrases(model: Arc<AcousticModel>, inventory: Inventory) -> Self {
+        Self::attending_to(LEFT_IN_PHRASE, model, inventory)
+    }
+
+    fn attending_to(left: usize, model: Arc<AcousticModel>, inventory: Inventory) -> Self {
         let past = |layer: &super::Layer| Past {
-            memory: layer.registers.clone(),
+            memory: memory(&layer.registers, left, model.width),
             normalised: vec![0.0; (TAPS - 1 + CHUNK) * model.width],
         };
         let mut stream = Self {
             inventory,
             chunk: CHUNK,
+            left,
             convolved: vec![0.0; model.width],
             layers: model.layers.iter().map(past).collect(),
             frames: 0,
@@ -173,7 +192,7 @@ impl Stream {
             normalised[(TAPS - 1) * width..][..state.len()].copy_from_slice(&scratch.narrow[..state.len()]);
             let rows = scratch.multiplier.apply(&layer.attention.key_value, &mut scratch.wide).chunks_exact(2 * width);
             for (frame, row) in rows.enumerate() {
-                memory.set(REGISTERS + (self.frames + frame) % (LEFT + self.chunk), row);
+                memory.set(REGISTERS + (self.frames + frame) % (self.left + self.chunk), row);
             }
             scratch.attended += memory.attend(&scratch.queries[..state.len()], scores, &mut scratch.narrow);
             layer.attention.end(state, scratch);

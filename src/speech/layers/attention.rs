@@ -13,7 +13,6 @@ const QUERY_BLOCK: usize = 24;
 const TILE: usize = 32;
 
 /// One layer's keys and values, laid out head by head.
-#[derive(Clone)]
 pub struct Memory {
     heads: usize,
     /// The most positions, rounded up to a tile.

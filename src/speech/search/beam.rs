@@ -17,6 +17,8 @@ const MAX_PATHS: usize = 300;
 const SLACK: f32 = 2.0;
 /// No term begins with a unit that scores this far under a step's best.
 const REACH: f32 = 14.0;
+/// In a step whose units all score this far under the blank, every path takes the blank.
+const SURELY_BLANK: f32 = 8.0;
 /// Slots for look-aheads.
 const REMEMBERED: usize = 1 << 13;
 
@@ -119,7 +121,8 @@ impl Search {
     pub fn step(&mut self, network: &Network, scores: &[f32]) {
         self.likely.clear();
         self.likely.extend((1..scores.len() as u8).filter(|unit| scores[usize::from(*unit)] > -REACH));
-        if self.likely.is_empty() && self.paths.iter().all(|path| path.place.last == BLANK) {
+        let is_blank = scores[1..].iter().all(|score| *score < -SURELY_BLANK);
+        if is_blank && self.paths.iter().all(|path| path.place.last == BLANK) {
             return;
         }
         self.next.floor = f32::MIN;
@@ -130,6 +133,9 @@ impl Search {
                 ..path
             };
             self.next.add(stay(BLANK));
+            if is_blank {
+                continue;
+            }
             if path.place.last != BLANK {
                 self.next.add(stay(path.place.last));
             }
