@@ -46,7 +46,7 @@ pub struct Tuning {
 }
 
 pub const TUNING: Tuning = Tuning {
-    accept: 0.7,
+    accept: 0.75,
     release: 0.9,
     clear_of_rivals: 2.0,
     ask: 0.15,

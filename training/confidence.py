@@ -34,8 +34,7 @@ SCORES = ["streamed", "reheard", "whisper"]
 BY_BLUR = ["streamed_by_blur", "reheard_by_blur"]
 WORDING = ["language", "units", "own_units", "words", "has_unknown_word", "is_contradiction", "is_command"]
 WORDING += ["is_question", "dangles"]
-TRUST = ["bias", "log_odds", "log_units", "blur", "has_talk", "language_mean", "own_units_mean"]
-TRUST += ["dangles", "units_beside"]
+TRUST = ["bias", "log_odds", "log_units", "blur", "language_mean", "own_units_mean", "dangles", "units_beside"]
 # In a language that the streaming models were not trained on, only Whisper's evidence counts.
 UNTRAINED_RANK = ["whisper", "has_unknown_word", "is_contradiction", "is_command"]
 UNTRAINED_TRUST = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean", "whisper_worst"]
@@ -194,7 +193,7 @@ def fit(spoken: list[Utterance]) -> Json:
 
 def report(spoken: list[Utterance], fitted: Json) -> None:
     """How often a command is right, for each band of confidence."""
-    bands = [0, 0.15, 0.5, 0.7, 0.9, 0.98, 1.01]
+    bands = [0, 0.15, 0.5, 0.75, 0.9, 0.98, 1.01]
     print("| stage |", " | ".join(f"from {low}" for low in bands[:-1]), "|")
     for stage in STAGES:
         rows = [

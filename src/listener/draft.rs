@@ -60,7 +60,7 @@ impl Draft {
         self.sentence.begin(utterance.start, utterance.caller(), follows_talk || self.last_speaker.is_some());
     }
 
-    /// Reads `utterance` up to now. The `situation` gets its times and its other talk here.
+    /// Reads `utterance` up to now. The `situation` gets its times here.
     pub fn read(
         &mut self,
         ear: &Ear,
@@ -73,8 +73,7 @@ impl Draft {
         let time = (seconds(utterance.span().start), seconds(extent.end.unwrap_or(utterance.start)));
         let is_speech =
             |heard: &Transcript| extent.loud.is_some() || heard.span().is_some() && self.last_speaker.is_none();
-        let situation = Situation { time, has_talk: self.sentence.has_talk(), ..situation };
-        let transcript = Transcript::new(recogniser, scores, &n_best, situation);
+        let transcript = Transcript::new(recogniser, scores, &n_best, Situation { time, ..situation });
         Finished::new(utterance, transcript.filter(is_speech), &self.sentence, ear)
     }
 

@@ -346,7 +346,6 @@ impl Listener {
             room: self.options.room,
             time: Default::default(),
             woke: utterance.is_addressed(),
-            has_talk: false,
         };
         Finished {
             wake: utterance.call().and_then(|call| self.options.wake.get(call.phrase).cloned()),

@@ -28,8 +28,6 @@ pub struct Situation {
     pub time: (f64, f64),
     /// Whether it came with the wake phrase.
     pub woke: bool,
-    /// Whether somebody else was talking too.
-    pub has_talk: bool,
 }
 
 impl Situation {
@@ -181,8 +179,7 @@ impl Transcript {
             self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));
         let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
         let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
-        let has_talk = f32::from(u8::from(self.situation.has_talk));
-        let sound = vec![("blur", self.blur), ("has_talk", has_talk), ("no_speech", self.no_speech.unwrap_or(0.0))];
+        let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
         let share = weights.share(odds_for / odds_against);
         self.confidence = match backers.first() {
             Some(best) if !self.is_nothing() => {

@@ -40,14 +40,8 @@ fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &
     let (home, mut states) = (&recogniser.home, States::default());
     state.inspect(|(device, state)| states.set(home, device, state).unwrap());
     let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
-    let situation = Situation {
-        decider: decider.clone(),
-        states: Arc::new(states),
-        room,
-        time: (0.0, 0.0),
-        woke: true,
-        has_talk: false,
-    };
+    let situation =
+        Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
     decider.decide(&recogniser.spotter.spot_text(earlier).keywords, true, situation.context());
     let (scores, situation) = (sound_of(home, texts), Situation { decider: decider.clone(), ..situation });
     let heard = Transcript::new(&recogniser, scores.clone(), &recogniser.search(&scores), situation.clone()).unwrap();
