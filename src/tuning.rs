@@ -12,10 +12,8 @@ pub struct Tuning {
     pub clear_of_rivals: f32,
     /// Under this, a command is likelier made out of talk than misheard, and the speaker is not asked for it again.
     pub ask: f32,
-    /// With this, the streaming search needs no second opinion.
+    /// With this, a reading needs no further opinion, which would be dearer and seldom change it.
     pub sure: f32,
-    /// With this, a second opinion needs no further one, which would be dearer and seldom change it.
-    pub sure_later: f32,
     /// People ask for a change far more often than for what is already so. It settles a tie of "on" and "off".
     pub already_so: f32,
     /// A hypothesis this far behind the best would have no say in the vote.
@@ -51,7 +49,6 @@ pub const TUNING: Tuning = Tuning {
     clear_of_rivals: 2.0,
     ask: 0.15,
     sure: 0.9,
-    sure_later: 0.85,
     already_so: 2.5,
     vote_width: 3.0,
     most_log_odds: 10.0,

@@ -218,8 +218,7 @@ impl Transcript {
     pub fn is_sure(&self) -> bool {
         // A sentence that stops short has often lost a word, and the weights are fitted on commands.
         let is_whole = self.decision.as_ref().is_some_and(|decision| decision.reason != Some(Reason::Incomplete));
-        let sure = if self.stage == Stage::Streamed { TUNING.sure } else { TUNING.sure_later };
-        !self.is_nothing() && is_whole && self.confidence >= sure && self.verdict() == Verdict::Accept
+        !self.is_nothing() && is_whole && self.confidence >= TUNING.sure && self.verdict() == Verdict::Accept
     }
 
     /// Whether a second opinion is not worth its time.

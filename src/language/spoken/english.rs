@@ -64,6 +64,17 @@ pub fn pronounce(word: &str) -> Vec<Vec<u8>> {
     }
 }
 
+pub fn is_vowel(unit: u8) -> bool {
+    UNITS[usize::from(unit)].starts_with(['A', 'E', 'I', 'O', 'U'])
+}
+
+/// `word` without the final T or D that people drop between consonants: "firs' floor", "secon' bedroom".
+pub fn elide(word: &[u8], next: &[u8]) -> Option<Vec<u8>> {
+    let [.., before, last] = *word else { return None };
+    let is_between_consonants = !is_vowel(before) && UNITS[usize::from(before)] != "R" && !is_vowel(*next.first()?);
+    (is_between_consonants && matches!(UNITS[usize::from(last)], "T" | "D")).then(|| word[..word.len() - 1].to_vec())
+}
+
 struct English {
     dictionary: Dictionary,
     letters: LetterModel,

@@ -85,7 +85,7 @@ impl Language {
     /// Whether a unit of its inventory ends a syllable's nucleus: a vowel, or a tone.
     pub fn is_nucleus(&self, unit: u8) -> bool {
         match self.inventory() {
-            Inventory::English => english::UNITS[usize::from(unit)].starts_with(['A', 'E', 'I', 'O', 'U']),
+            Inventory::English => english::is_vowel(unit),
             Inventory::Mandarin => mandarin::UNITS[usize::from(unit)].starts_with(|c: char| c.is_ascii_digit()),
         }
     }
@@ -123,7 +123,12 @@ impl<'a> Dictionary<'a> {
         // A Han character's reading depends on its neighbours.
         let is_mandarin = self.language.inventory() == Inventory::Mandarin;
         let words = units.chunk_by(|a, b| is_mandarin && !a.is_ascii() && !b.is_ascii());
-        let words: Vec<_> = words.map(|run| self.word(run.concat())).collect();
+        let mut words: Vec<_> = words.map(|run| self.word(run.concat())).collect();
+        for at in (1..words.len()).filter(|_| self.language.code == "en") {
+            let elided = words[at - 1].first().zip(words[at].first()).and_then(|(way, next)| english::elide(way, next));
+            let elided = elided.filter(|way| !words[at - 1].contains(way));
+            words[at - 1].extend(elided);
+        }
         in_a_row(&words)
     }
 
@@ -188,6 +193,21 @@ mod tests {
             let language = Language::built_in(code).unwrap();
             let [written, said] = [written, said].map(|text| Dictionary::new(&language).phrase(&language.fold(text)));
             assert!(written.iter().any(|way| !way.is_empty() && said.contains(way)), "{written:?} {said:?}");
+        }
+    }
+
+    #[test]
+    fn a_t_or_d_may_be_dropped_only_between_consonants() {
+        let language = Language::built_in("en").unwrap();
+        let rows = [
+            ("left lamp", "L EH F L AE M P", true),
+            ("old fan", "OW L F AE N", true),
+            ("left oven", "L EH F AH V AH N", false),
+            ("red lamp", "R EH L AE M P", false),
+        ];
+        for (name, elided, may_drop) in rows {
+            let ways = Dictionary::new(&language).phrase(&language.fold(name));
+            assert_eq!(ways.contains(&ids(&english::UNITS, elided)), may_drop, "{name}");
         }
     }
 

@@ -12,7 +12,7 @@ use crate::speech::BLANK;
 const ROOT: u32 = 0;
 /// Paths this far behind the best are dropped. One phone in a strong accent can cost half of it.
 const BEAM: f32 = 22.0;
-const MAX_PATHS: usize = 300;
+const MAX_PATHS: usize = 600;
 /// What a narrowed beam keeps beyond the last step's worst path.
 const SLACK: f32 = 2.0;
 /// No term begins with a unit that scores this far under a step's best.
