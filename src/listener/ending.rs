@@ -20,11 +20,12 @@ pub fn pause_after(transcript: &Transcript) -> u64 {
     let says = |roles: &[Role]| {
         spotted.keywords.iter().any(|word| word.entry.is_some_and(|id| home.lexicon[id].roles.any(roles)))
     };
+    let is_several = decision.commands.iter().any(|command| command.device != decision.commands[0].device);
+    let (is_group, has_exception) = (is_several && !says(&[Role::And]), says(&[Role::Except, Role::Excepted]));
     let may_narrow = || {
         let is_placed = concepts(home, &spotted.keywords).contains(&Some(Concept::Position));
-        let is_several = decision.commands.iter().any(|command| command.device != decision.commands[0].device);
-        says(&[Role::All, Role::Everything]) && !says(&[Role::Except, Role::Excepted])
-            || !is_placed && (is_several && !says(&[Role::And]) || rests_on_room(transcript))
+        let is_all = says(&[Role::All, Role::Everything]) || is_several && says(&[Role::Each]);
+        is_all && !has_exception || !is_placed && (is_group || rests_on_room(transcript))
     };
     let lacks_amount = decision.commands.iter().any(|command| {
         matches!(command.operation, Operation::Increase | Operation::Decrease) && command.value.is_none()
@@ -36,7 +37,52 @@ pub fn pause_after(transcript: &Transcript) -> u64 {
         _ if spotter.dangles(spotted) => TUNING.long_pause,
         (_, Some(Reason::Ambiguous)) => TUNING.open_pause,
         (Outcome::Act | Outcome::Answer, _) if may_narrow() => TUNING.open_pause,
+        // "Kitchen lights off, apart from the strip."
+        (Outcome::Act, _) if is_group && !has_exception => TUNING.pause,
         (Outcome::Act, _) if !lacks_amount && !is_answer && transcript.is_sure() => TUNING.short_pause,
         _ => TUNING.pause,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::decide::Decider;
+    use crate::home::Home;
+    use crate::language::Dictionary;
+    use crate::recognition::{Method, Situation};
+    use crate::speech::{BLANK, Scores};
+
+    /// The pause after these words, clearly said.
+    fn pause(language: &str, text: &str) -> u64 {
+        let path = format!("{}/tests/sentences/house-{language}.toml", env!("CARGO_MANIFEST_DIR"));
+        let home = Arc::new(Home::load(path.as_ref()).unwrap());
+        let way = Dictionary::new(&home.language).phrase(&home.language.fold(text)).swap_remove(0);
+        let units = home.language.inventory().units();
+        let mut scores = Scores::new(units);
+        for said in way.into_iter().flat_map(|unit| [unit, BLANK, BLANK]) {
+            scores
+                .push(&(0..units).map(|unit| if unit == usize::from(said) { 0.0 } else { -20.0 }).collect::<Vec<_>>());
+        }
+        let decider = Decider::new(Arc::clone(&home));
+        let situation = Situation { decider, states: Arc::default(), room: None, time: (0.0, 0.0), woke: true };
+        let recogniser = Recogniser::new(home, Method::Held);
+        let n_best = recogniser.search(&scores);
+        pause_after(&Transcript::new(&recogniser, scores, &n_best, situation).unwrap())
+    }
+
+    #[test]
+    fn a_command_to_a_group_waits_for_an_exception() {
+        let rows = [
+            ("en", "turn off the kettle", TUNING.short_pause),
+            ("en", "turn off the kitchen lights", TUNING.pause),
+            ("en", "turn off all the kitchen lights", TUNING.open_pause),
+            ("zh", "楼上的灯都关掉", TUNING.open_pause),
+        ];
+        for (language, text, want) in rows {
+            assert_eq!(pause(language, text), want, "{text}");
+        }
     }
 }
