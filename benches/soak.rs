@@ -1,7 +1,7 @@
 //! Feeds `sayso run` a day of mixed sound as fast as it takes it: `make soak`, or `cargo bench --bench soak -- HOURS`.
 //!
-//! Every five minutes hold a command, a quarter of a minute each of talk and of clatter, and a quiet room. It fails if a
-//! command is lost or comes twice, or if memory grows. It needs `mosquitto` and `mosquitto_sub`.
+//! Every five minutes hold a command, a quarter of a minute each of talk and of clatter, and a quiet room. It fails if
+//! a command is lost or comes twice, or if memory grows. It needs `mosquitto` and `mosquitto_sub`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};

@@ -1,7 +1,8 @@
 //! Sayso: an offline voice controller for the home.
 //!
 //! Data moves one way: [`audio`], [`speech`], [`spotting`], [`decide`], [`bus`]. [`recognition`] and the
-//! [`listener`] join the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole picture.
+//! [`listener`] join the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole
+//! picture.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]

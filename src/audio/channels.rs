@@ -1,8 +1,9 @@
 //! Chooses the channel to listen to.
 //!
-//! It follows the one whose sound stands furthest over its own noise floor. A mean would drown speech that is on one channel of six, and cancel it between
-//! microphones of opposite phase. A *loopback* channel carries what the device itself plays, as the reference for an
-//! echo canceller. It would be the best whenever music plays, so it is passed over.
+//! It follows the one whose sound stands furthest over its own noise floor. A mean would drown speech that is on one
+//! channel of six, and cancel it between microphones of opposite phase. A *loopback* channel carries what the device
+//! itself plays, as the reference for an echo canceller. It would be the best whenever music plays, so it is passed
+//! over.
 
 /// How much of a channel's loudness is forgotten in one second, as a time constant.
 const LOUDNESS_SECONDS: f32 = 1.0;

@@ -52,7 +52,8 @@ impl Order {
         })
     }
 
-    /// What a change comes to on a device that is off, for the reply: "brighter" lights a lamp, and "dimmer" does nothing.
+    /// What a change comes to on a device that is off, for the reply: "brighter" lights a lamp, and "dimmer" does
+    /// nothing.
     pub fn effect(&self, command: &Command, states: &States) -> Option<Command> {
         let is_change = matches!(command.operation, Operation::Increase | Operation::Decrease);
         let (operation, attribute, value) = match self {

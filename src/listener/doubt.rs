@@ -23,7 +23,8 @@ pub struct DoubtfulCall {
     /// Something was said just before the phrase, in the same voice; and whether it fits no greeting well.
     pub has_lead: bool,
     pub has_poor_greeting: bool,
-    /// It fits poorly for the room's noise, or its greeting does. Only Whisper could speak for it, and it releases no guard.
+    /// It fits poorly for the room's noise, or its greeting does. Only Whisper could speak for it, and it releases no
+    /// guard.
     pub is_poor: bool,
 }
 

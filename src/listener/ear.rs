@@ -164,7 +164,8 @@ impl Ear {
         true
     }
 
-    /// How many dB the peak of the last seconds stands over the level that `share` of the sound since `start` stays under.
+    /// How many dB the peak of the last seconds stands over the level that `share` of the sound since `start` stays
+    /// under.
     fn clearness(&self, share: f32, start: u64) -> f32 {
         let now = self.now();
         self.endpointer.peak(now.saturating_sub(LATELY)..now) - self.endpointer.level(start..now, share)

@@ -46,8 +46,8 @@ impl Greetings {
         &self.0
     }
 
-    /// Where the utterance starts that the phrase at `span`, which has this `score`, opens, and the cost of its greeting.
-    /// `None` if it opens none.
+    /// Where the utterance starts that the phrase at `span`, which has this `score`, opens, and the cost of its
+    /// greeting. `None` if it opens none.
     pub fn opening(
         &self,
         ear: &Ear,

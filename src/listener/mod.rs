@@ -60,7 +60,8 @@ pub enum Heard {
         /// The phrase that it opened with.
         wake: Option<String>,
     },
-    /// An utterance is over, and is to be [revised](Finished::revise) and [given back](Listener::resume), in this order.
+    /// An utterance is over, and is to be [revised](Finished::revise) and [given back](Listener::resume), in this
+    /// order.
     Doubtful(Box<Finished>),
     /// An utterance that was addressed to the unit.
     Addressed {

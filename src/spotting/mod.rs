@@ -63,7 +63,8 @@ impl Spotter {
         Spotted { keywords: self.names.rescan(&self.home, keywords, &mut notes), notes }
     }
 
-    /// Lets hypotheses vote where they differ. Each comes with its log-probability, the best first; there is at least one.
+    /// Lets hypotheses vote where they differ. Each comes with its log-probability, the best first; there is at least
+    /// one.
     pub fn vote(&self, lattice: &[(&Spotted, f32)]) -> Spotted {
         vote::vote(&self.home, lattice)
     }

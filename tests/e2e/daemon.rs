@@ -25,7 +25,8 @@ fn speech_into_an_alsa_microphone_becomes_a_command() {
     let mut subscriber = broker.subscribe();
     let mut unit = Unit::start_in(folder, "alsa:fifomic", &format!("url = 'mqtt://127.0.0.1:{}'", broker.port));
 
-    // The device is 48 kHz stereo f32, and has no clock but its writer's. Opened for reading too, the pipe never breaks.
+    // The device is 48 kHz stereo f32, and has no clock but its writer's. Opened for reading too, the pipe never
+    // breaks.
     let mut pipe = std::fs::File::options().read(true).write(true).open(fifo).unwrap();
     unit.process.expect("connected to");
     std::thread::spawn(move || {

@@ -93,7 +93,8 @@ enum Quirk {
     Corrupts(&'static str),
 }
 
-/// As the hub does, it tags a small file with its Git object id, and sends the weights on to a CDN with tags of its own.
+/// As the hub does, it tags a small file with its Git object id, and sends the weights on to a CDN with tags of its
+/// own.
 fn hub(quirk: Quirk) -> Server {
     Server::start(move |request, mut stream| {
         let mut body = toy_checkpoint(request.file());

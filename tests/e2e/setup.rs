@@ -142,7 +142,8 @@ fn where_the_default_cannot_record_the_array_is_found_and_its_microphones_are_he
         let levels = [0.01, 0.01, 0.25, 0.01, 0.01, 0.9];
         let frames = (0..960).flat_map(|at| levels.map(|level| level * tone(at)));
         let piece: Vec<u8> = frames.flat_map(f32::to_le_bytes).collect();
-        while pipe.write_all(&piece).is_ok() {
+        // Each write is whole frames and atomic, since ALSA's plug-in would shift the channels after a short read.
+        while piece.chunks(160 * size_of_val(&levels)).all(|frames| pipe.write_all(frames).is_ok()) {
             std::thread::sleep(std::time::Duration::from_millis(20));
         }
     });

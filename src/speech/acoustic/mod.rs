@@ -1,7 +1,8 @@
 //! The streaming acoustic model: sound in, scores of sub-syllabic units out, while the person speaks.
 //!
-//! A *frame* is 40 ms of sound, and gives two CTC *steps* of 20 ms. Frames are encoded a *chunk* at a time. Each attends
-//! to its own chunk, to the 96 frames before it, and to 18 learnt *registers*. `models/acoustic.md` is the card.
+//! A *frame* is 40 ms of sound, and gives two CTC *steps* of 20 ms. Frames are encoded a *chunk* at a time. Each
+//! attends to its own chunk, to the 96 frames before it, and to 18 learnt *registers*. `models/acoustic.md` is the
+//! card.
 //!
 //! ```
 //! use sayso::speech::acoustic::{AcousticModel, Inventory, Size, Stream};

@@ -24,7 +24,8 @@ pub const LOOK_AHEAD: usize = WINDOW / 2;
 /// Positions wrap after so many frames.
 const POSITIONS: usize = 750;
 
-/// The model was trained on speech from -52 dBFS up, so fainter sound is raised toward this peak, by at most this factor.
+/// The model was trained on speech from -52 dBFS up, so fainter sound is raised toward this peak, by at most this
+/// factor.
 const LEAST_PEAK: f32 = 0.05;
 const MAX_GAIN: f32 = 30.0;
 /// A tone scores at most this much under the best tone: sandhi and accents change tones freely.
@@ -133,8 +134,8 @@ impl Stream {
         (self.frames, self.peak) = (0, 0.0);
     }
 
-    /// Encodes one chunk, and adds its steps to `scores`. `samples` holds its frames, with [`LOOK_BACK`] before them and
-    /// [`LOOK_AHEAD`] after. A chunk may be short.
+    /// Encodes one chunk, and adds its steps to `scores`. `samples` holds its frames, with [`LOOK_BACK`] before them
+    /// and [`LOOK_AHEAD`] after. A chunk may be short.
     pub fn encode(&mut self, samples: &[f32], workspace: &mut Workspace, scores: &mut Scores) {
         let frames = (samples.len() - LOOK_BACK - LOOK_AHEAD) / FRAME;
         self.embed(samples, frames, workspace);

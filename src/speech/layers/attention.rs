@@ -92,7 +92,8 @@ impl Memory {
 }
 
 /// A matrix product that needs no packing, which would cost more than a decoder step's few rows.
-/// `left` and `out` come with their row strides, `right` with the rows of its panels. `columns` is rounded up to a tile.
+/// `left` and `out` come with their row strides, `right` with the rows of its panels. `columns` is rounded up to a
+/// tile.
 struct Product<'a> {
     rows: usize,
     depth: usize,

@@ -169,7 +169,8 @@ impl Search {
         self.paths.select_nth_unstable_by(0, best_first);
     }
 
-    /// Up to `count` readings of the steps so far that differ in meaning and are within `width` of the best, best first.
+    /// Up to `count` readings of the steps so far that differ in meaning and are within `width` of the best, best
+    /// first.
     pub fn n_best<'a>(&mut self, network: &'a Network, count: usize, width: f32) -> Vec<Vec<&'a Term>> {
         let between_terms = self.paths.iter().filter(|path| path.place.node == ROOT);
         let mut ends: Vec<(f32, History)> = between_terms
