@@ -33,6 +33,10 @@ const DEEPEST: f32 = 12.0;
 /// Brings the inputs to about -1 to 1.
 const SCALE: f32 = 0.25;
 
+/// It was trained on a few seconds at a time, and grows slow to notice speech in a longer quiet. So after the second of
+/// these numbers of quiet frames, it goes back to its state after the first.
+const QUIET: [usize; 2] = [120, 200];
+
 /// A row of weights for each input, and then the bias.
 struct Layer<const OUTPUTS: usize>(Vec<[f32; OUTPUTS]>);
 
@@ -79,12 +83,21 @@ pub struct Voicing {
     /// The last frame's level, and the recent peak.
     levels: Option<(f32, f32)>,
     state: [f32; HIDDEN],
+    quiet_frames: usize,
+    quiet_state: [f32; HIDDEN],
     scratch: Vec<Complex<f32>>,
 }
 
 impl Default for Voicing {
     fn default() -> Self {
-        Self { last_frame: [0.0; FRAME], levels: None, state: [0.0; HIDDEN], scratch: MODEL.fft.make_scratch_vec() }
+        Self {
+            last_frame: [0.0; FRAME],
+            levels: None,
+            state: [0.0; HIDDEN],
+            quiet_frames: 0,
+            quiet_state: [0.0; HIDDEN],
+            scratch: MODEL.fft.make_scratch_vec(),
+        }
     }
 }
 
@@ -102,7 +115,14 @@ impl Voicing {
         inputs.iter_mut().zip(shape).for_each(|(input, band)| *input = SCALE * (band - mean));
         inputs[BANDS] = (level - last).clamp(-LARGEST_CHANGE, LARGEST_CHANGE);
         inputs[BANDS + 1] = SCALE * (level - peak).max(-DEEPEST);
-        Step { inputs: &inputs, state: &mut self.state }.dispatch()
+        let score = Step { inputs: &inputs, state: &mut self.state }.dispatch();
+        self.quiet_frames = if score < 0.5 { self.quiet_frames + 1 } else { 0 };
+        if self.quiet_frames == QUIET[0] {
+            self.quiet_state = self.state;
+        } else if self.quiet_frames == QUIET[1] {
+            (self.state, self.quiet_frames) = (self.quiet_state, QUIET[0]);
+        }
+        score
     }
 
     fn band_power(&mut self, frame: &[f32; FRAME]) -> [f32; BANDS] {
@@ -164,6 +184,17 @@ mod tests {
         assert!(loud.iter().filter(|score| **score > 0.9).count() > loud.len() / 2);
         let difference = loud.iter().zip(faint).map(|(loud, faint)| (loud - faint).abs()).sum::<f32>();
         assert!(difference < 0.01 * loud.len() as f32, "{difference}");
+    }
+
+    #[test]
+    fn speech_is_noticed_as_soon_after_minutes_of_quiet_as_after_seconds() {
+        let (command, mut random) = (recordings::commands().next().unwrap(), fastrand::Rng::with_seed(1));
+        let [soon, late] = [190, 10_000].map(|frames| {
+            let sound = std::iter::repeat_n(0.0, frames * FRAME).chain(command.iter().copied());
+            let scores = scores(sound.map(|sample| sample + 0.003 * (random.f32() - 0.5)));
+            scores[frames..].iter().position(|score| *score > 0.5).unwrap()
+        });
+        assert!(late <= soon + 2, "{soon} {late}");
     }
 
     #[test]

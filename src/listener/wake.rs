@@ -80,15 +80,16 @@ fn allowance(units: usize) -> f32 {
 }
 
 impl Phrase {
+    fn fresh_score(&self) -> KeywordScore {
+        KeywordScore::new(&self.chain, SLOWEST * self.units)
+    }
+
     /// Takes the step that ends at `end`.
     fn step(&mut self, scores: &[f32], end: u64, first_look: f32) {
         let (score, steps) = self.keyword.step(&self.chain, scores);
         let (misfit, span) = (-score / self.allowance, end.saturating_sub((steps * STEP) as u64)..end);
         let is_new = span.start >= self.judged.1 || misfit < self.judged.0;
-        if is_new
-            && misfit < self.peak.as_ref().map_or(first_look, |(least, _)| *least)
-            && steps <= SLOWEST * self.units
-        {
+        if is_new && misfit < self.peak.as_ref().map_or(first_look, |(least, _)| *least) {
             self.peak = Some((misfit, span));
         }
     }
@@ -110,7 +111,8 @@ impl WakeDetector {
         let phrase = |text: &String| {
             let ways: Vec<Pronunciation> = language.in_any_accent(dictionary.phrase(&language.fold(text)));
             let (chain, units) = (Chain::new(std::slice::from_ref(&ways)), ways.first().map_or(0, Vec::len));
-            let (keyword, greeted) = (KeywordScore::new(&chain), Greetings::before(ways, language, &mut dictionary));
+            let (keyword, greeted) =
+                (KeywordScore::new(&chain, SLOWEST * units), Greetings::before(ways, language, &mut dictionary));
             Phrase {
                 text: text.clone(),
                 chain,
@@ -135,7 +137,7 @@ impl WakeDetector {
     pub fn reset(&mut self, position: u64) {
         self.watched_to = position;
         for phrase in &mut self.phrases {
-            (phrase.keyword, phrase.peak, phrase.judged) = (KeywordScore::new(&phrase.chain), None, (0.0, 0));
+            (phrase.keyword, phrase.peak, phrase.judged) = (phrase.fresh_score(), None, (0.0, 0));
         }
     }
 
@@ -178,7 +180,7 @@ impl WakeDetector {
             phrase.greeted.opening(ear, &self.confusions, span.clone(), -misfit * phrase.allowance, earliest)?;
         if let Some((stream, workspace)) = self.judge.as_mut().filter(|_| misfit > CLEAR) {
             let scores = stream.hear(ear.sound(span.start.saturating_sub(BEFORE)..span.end + AFTER), workspace);
-            let mut keyword = KeywordScore::new(&phrase.chain);
+            let mut keyword = phrase.fresh_score();
             let second = scores.rows().map(|row| keyword.step(&phrase.chain, &self.confusions.apply(row)).0);
             misfit = misfit.midpoint(-second.fold(f32::MIN, f32::max) / phrase.allowance);
         }

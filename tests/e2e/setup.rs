@@ -149,7 +149,9 @@ fn where_the_default_cannot_record_the_array_is_found_and_its_microphones_are_he
     });
     let mut doctor = Process::start(on_a_pi(&folder, "").args(["doctor", "--seconds", "1"]));
     doctor.await_line("cannot record, so this is alsa:plughw:CARD=");
-    doctor.await_line("peak -12 dB");
+    // The microphone peaks at -12 dB, or a little over where the pipe has run dry. The loopback peaks at -1.
+    doctor.await_line("on channel 3 of 6");
+    assert_eq!(doctor.count("peak -12 dB") + doctor.count("peak -11 dB"), 1);
     drop(doctor);
     Process::start(on_a_pi(&folder, "").arg("run")).expect("so the microphone is alsa:plughw:CARD=");
     let mut init = Process::start(on_a_pi(&folder, "").arg("init").stdin(Stdio::piped()));

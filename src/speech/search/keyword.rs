@@ -30,13 +30,14 @@ pub struct KeywordScore {
     best: Vec<f32>,
     /// The steps since each path's first unit.
     ages: Vec<usize>,
+    longest: usize,
 }
 
 impl KeywordScore {
-    /// Before any step.
-    pub fn new(phrase: &Chain) -> Self {
+    /// Before any step. The phrase may take up to `longest` steps.
+    pub fn new(phrase: &Chain, longest: usize) -> Self {
         let best = phrase.start();
-        Self { ages: vec![0; best.len()], best }
+        Self { ages: vec![0; best.len()], best, longest }
     }
 
     /// Takes a step. Returns the score of the phrase with its last unit here, and the steps that it has then taken.
@@ -44,6 +45,10 @@ impl KeywordScore {
         // Whatever came before the phrase is free.
         (self.best[0], self.ages[0]) = (0.0, 0);
         phrase.step(&mut self.best, scores, |at, from| self.ages[at] = self.ages[from] + 1);
+        // Silence costs nothing, so half a phrase from earlier talk would stay ahead of a new call for ever.
+        for (best, _) in self.best.iter_mut().zip(&self.ages).filter(|(_, age)| **age > self.longest) {
+            *best = f32::NEG_INFINITY;
+        }
         let end = phrase.best_final(&self.best, true);
         (self.best[end], self.ages[end])
     }
@@ -58,9 +63,18 @@ mod tests {
     fn a_phrase_scores_best_where_it_ends_whatever_came_before() {
         let steps: [&[_]; 5] = [&[(3, 0.0)], &[(1, 0.0)], &[(0, 0.0)], &[(3, 0.0), (2, -2.0)], &[(3, 0.0)]];
         let phrase = Chain::new(&[vec![vec![1, 2]]]);
-        let mut keyword = KeywordScore::new(&phrase);
+        let mut keyword = KeywordScore::new(&phrase, 10);
         let found: Vec<_> = Scores::of(4, &steps).rows().map(|row| keyword.step(&phrase, row)).collect();
         assert_eq!(found[3], (-2.0, 3));
         assert_eq!(found.iter().filter(|(score, _)| *score > -20.0).count(), 1);
+    }
+
+    #[test]
+    fn a_good_start_from_long_ago_does_not_hide_a_new_call() {
+        let mut steps: [&[(u8, f32)]; 20] = [&[(0, 0.0)]; 20];
+        (steps[0], steps[18], steps[19]) = (&[(1, 0.0)], &[(0, 0.0), (1, -1.0)], &[(2, 0.0)]);
+        let phrase = Chain::new(&[vec![vec![1, 2]]]);
+        let mut keyword = KeywordScore::new(&phrase, 10);
+        assert_eq!(Scores::of(4, &steps).rows().fold((0.0, 0), |_, row| keyword.step(&phrase, row)), (-1.0, 2));
     }
 }
