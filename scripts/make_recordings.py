@@ -59,7 +59,7 @@ ORDERS = [
     "Set the thermostat to twenty three degrees.",
     "Set the thermostat to heating mode.",
     "Lock the front door.",
-    "Pause the stereo.",
+    "Please pause the stereo.",
     "Resume the stereo.",
     "Mute the stereo.",
     "Please unmute the stereo.",

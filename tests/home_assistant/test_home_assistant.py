@@ -59,7 +59,7 @@ def test_another_import_keeps_the_users_edits_and_lists_and_no_token_is_shown(ho
         ("stop the curtains", "cover.bedroom_curtains", {"is_closed": False}),
         ("set the thermostat to twenty three degrees", "climate.hvac", {"temperature": 23}),
         ("set the thermostat to heating mode", "climate.hvac", {"state": "heat"}),
-        ("pause the stereo", "media_player.walkman", {"state": "paused"}),
+        ("please pause the stereo", "media_player.walkman", {"state": "paused"}),
         ("resume the stereo", "media_player.walkman", {"state": "playing"}),
         ("mute the stereo", "media_player.walkman", {"is_volume_muted": True}),
         ("please unmute the stereo", "media_player.walkman", {"is_volume_muted": False}),
