@@ -1,0 +1,1 @@
+"""Trains the reader, which labels a sentence's words for the `parse` stage."""
