@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use sayso::audio::{AudioFile, RATE, read_all};
 use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 use sayso::settings::Broker;
 
 const ROUNDS: usize = 12;
@@ -58,7 +58,7 @@ fn measure(count: usize, home: &Arc<Home>, speech: &[f32]) -> (Vec<f64>, usize) 
     let (tell, notices) = channel();
     let units: Vec<Unit> = (0..count).map(|number| start_unit(number, port, home, tell.clone())).collect();
     notices.iter().take(count).for_each(drop);
-    let report = Reader::new(home.clone()).read("reading lamp on", None, &States::default());
+    let report = TypedDialogue::new(home.clone()).read("reading lamp on", None, &States::default());
 
     let (mut times, mut right) = (Vec::new(), 0);
     for _ in 0..ROUNDS {

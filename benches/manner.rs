@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use sayso::affect::AffectModel;
+use sayso::affect::{AffectModel, CalmVoice, Timbre};
 use sayso::audio::{AudioFile, RATE, read_all};
 use sayso::prominence::{Prominence, Word};
 use sayso::prosody::Tracker;
@@ -30,10 +30,11 @@ fn main() {
     };
     let words: Vec<Word> = (0..12).map(word).collect();
     let (mut tracker, mut prominence, affect) = (Tracker::default(), Prominence::default(), AffectModel::default());
+    let (timbre, mut calm) = (Timbre::of([&[1.0; 384]].into_iter()), CalmVoice::default());
     let times = [
         milliseconds(|| _ = black_box(tracker.track(black_box(&sound)))),
         milliseconds(|| _ = black_box(prominence.judge(tracker.frames(), &words, None))),
-        milliseconds(|| _ = black_box(affect.grade(tracker.frames(), &[]))),
+        milliseconds(|| _ = black_box(affect.grade(tracker.frames(), &timbre, &[], &mut calm))),
     ];
     println!(
         "4 s, 24 syllables: prosody {:.2} ms, prominence {:.2} ms, affect {:.2} ms, together {:.2} ms",

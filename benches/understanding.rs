@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use sayso::decide::Outcome;
 use sayso::home::{Home, States};
-use sayso::listener::{Listener, Options, Player, Reader};
+use sayso::listener::{Listener, Options, Player, TypedDialogue};
 use sayso::recognition::SecondOpinion;
 use sayso::speech::store::Model;
 use sayso::speech::whisper::Whisper;
@@ -62,7 +62,7 @@ fn home(language: &str, devices: usize) -> Arc<Home> {
 /// The mean over the sentences, and the slowest sentence's mean, in milliseconds.
 fn measure(home: &Arc<Home>, sentences: &[(&str, Outcome)]) -> (f64, f64) {
     const ROUNDS: u32 = 100;
-    let (mut reader, states) = (Reader::new(Arc::clone(home)), States::default());
+    let (mut reader, states) = (TypedDialogue::new(Arc::clone(home)), States::default());
     let mut time = |(sentence, want): &(&str, Outcome)| {
         let began = Instant::now();
         for _ in 0..ROUNDS {

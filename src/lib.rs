@@ -1,6 +1,6 @@
 //! Sayso: an offline voice controller for the home.
 //!
-//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`decide`], [`bus`]. [`recognition`] and the
+//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`parse`], [`decide`], [`bus`]. [`recognition`] and the
 //! [`listener`] join the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole
 //! picture.
 
@@ -23,6 +23,8 @@ pub mod home;
 pub mod import;
 pub mod language;
 pub mod listener;
+mod lstm;
+pub mod parse;
 mod picture;
 pub mod prominence;
 pub mod prosody;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::audio::RATE;
-use crate::decide::Concept;
+use crate::parse::Concept;
 use crate::prosody::{FRAME_RATE, Frame, quantiles};
 use crate::report::{Report, id};
 

@@ -3,11 +3,10 @@
 use serde::Serialize;
 
 use crate::affect::Affect;
-use crate::decide::{
-    Command, Concept, Decision, Outcome, Priority, Reason, Status, concepts, recount, reply_to_queries,
-};
-use crate::home::{AttributeId, Home, Kind, Operation, States, Value};
+use crate::decide::{Command, Decision, Outcome, Priority, Reason, Status, recount, reply_to_queries};
+use crate::home::{AttributeId, Home, Kind, Operation, State, States, Value};
 use crate::language::Reply;
+use crate::parse::{Act, Concept, Parse, Tag};
 use crate::spotting::Spotted;
 
 /// One element of `commands`. `docs/topics.md` describes the fields.
@@ -42,6 +41,9 @@ pub struct WordReport {
     pub end: f64,
     pub concept: Option<Concept>,
     pub prominence: Option<f64>,
+    pub clause: Act,
+    pub tag: Tag,
+    pub focus: f64,
 }
 
 /// Milliseconds of sound, and of work on it.
@@ -87,6 +89,9 @@ pub struct Report {
     /// In another room the same words would mean other commands.
     #[serde(skip)]
     pub rests_on_room: bool,
+    /// See [`Decision::sought`].
+    #[serde(skip)]
+    pub sought: Option<State>,
     /// It answers a question of ours.
     #[serde(skip)]
     pub is_answer: bool,
@@ -170,6 +175,7 @@ impl Report {
             evidence: Vec::new(),
             keywords: Vec::new(),
             rests_on_room: false,
+            sought: None,
             is_answer: false,
             wake: None,
         }
@@ -198,7 +204,7 @@ impl Report {
     pub fn answer_from(&mut self, home: &Home, states: &States) {
         if self.outcome == Outcome::Answer {
             let queries: Vec<Command> = self.commands.drain(..).map(|one| one.command).collect();
-            self.reply = reply_to_queries(home, states, &queries);
+            self.reply = reply_to_queries(home, states, &queries, self.sought);
             self.commands.extend(queries.into_iter().map(|one| CommandReport::new(home, states, one, self.priority)));
         }
     }
@@ -221,16 +227,26 @@ impl Report {
     }
 
     /// The result of a decision. The keywords' times count from `offset` seconds.
-    pub fn new(home: &Home, states: &States, spotted: &Spotted, decision: Decision, offset: f64) -> Self {
-        let (keywords, concepts) = (&spotted.keywords, concepts(home, &spotted.keywords));
-        let key_concepts = keywords.iter().zip(&concepts).filter(|(_, concept)| concept.is_some());
+    pub fn new(
+        home: &Home,
+        states: &States,
+        spotted: &Spotted,
+        parse: &Parse,
+        decision: Decision,
+        offset: f64,
+    ) -> Self {
+        let keywords = &spotted.keywords;
+        let key_concepts = keywords.iter().zip(&parse.words).filter(|(_, read)| read.concept.is_some());
         let meanings = key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect();
-        let words = keywords.iter().zip(concepts).flat_map(|(keyword, concept)| {
+        let words = keywords.iter().zip(&parse.words).flat_map(|(keyword, read)| {
             keyword.words.iter().enumerate().map(move |(at, word)| WordReport {
                 text: word.text.trim_matches(|c: char| !c.is_alphanumeric() && !"%°&".contains(c)).to_owned(),
                 start: rounded(offset + f64::from(word.start)),
                 end: rounded(offset + f64::from(word.end)),
-                concept,
+                concept: read.concept,
+                clause: read.act,
+                tag: read.tag,
+                focus: rounded(read.focus),
                 prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e6).round() / 1e6),
             })
         });
@@ -240,6 +256,7 @@ impl Report {
             outcome: decision.outcome,
             reason: decision.reason,
             confidence: 1.0,
+            sought: decision.sought,
             commands: decision
                 .commands
                 .into_iter()

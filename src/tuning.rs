@@ -25,6 +25,13 @@ pub struct Tuning {
     /// Fewer units than these, which spell no word, are a click or a breath.
     pub fewest_units: usize,
 
+    /// With this probability of its reading, a command is sent. It is over a half, so no rival can be likelier.
+    pub understood: f32,
+    /// With this, it is offered: "Shall I...?". Under it, the sentence is taken for talk.
+    pub guessed: f32,
+    /// The reader does not know that a question is open. A reading that answers it has its odds multiplied by this.
+    pub answer_odds: f32,
+
     /// The pause that ends a sentence that is complete and explicit. A stop consonant's silence is under half of it.
     pub short_pause: u64,
     /// The pause that ends most others.
@@ -54,6 +61,10 @@ pub const TUNING: Tuning = Tuning {
     most_log_odds: 10.0,
     no_speech: 0.6,
     fewest_units: 3,
+
+    understood: 0.6,
+    guessed: 0.3,
+    answer_odds: 3.0,
 
     short_pause: millis(260) as u64,
     pause: millis(640) as u64,

@@ -1,15 +1,53 @@
-//! Statistics of a whole utterance. None depends on the gain.
+//! Statistics of a whole utterance: of its prosody, and of what the streaming model makes of its voice.
 
 use crate::prosody::{CEPSTRA, FRAME_RATE, Frame, count_nuclei, mean_and_spread, quantiles};
 
-pub const FEATURES: usize = 56 + 2 * CEPSTRA;
+const PROSODIC: usize = 56 + 2 * CEPSTRA;
+pub const FEATURES: usize = PROSODIC + 2 * WIDTH;
 /// Frames this far below the loud ones are pauses, in dB.
-const SPEECH_RANGE: f32 = 25.0;
+pub(crate) const SPEECH_RANGE: f32 = 25.0;
 /// Fewer voiced frames say nothing of a mood.
 const MIN_VOICED: usize = 15;
 
+/// The width of the streaming model that the listener runs.
+const WIDTH: usize = 384;
+
+/// What the streaming model's second layer makes of one frame.
+pub type Embedding = [f32; WIDTH];
+
+/// The means of an utterance's embeddings, and then their standard deviations.
+#[derive(Debug, Clone)]
+pub struct Timbre([f32; 2 * WIDTH]);
+
+impl Timbre {
+    /// All zero for no frames.
+    pub fn of<'a>(frames: impl Iterator<Item = &'a Embedding>) -> Self {
+        let (mut moments, mut count) = ([0.0; 2 * WIDTH], 0.0_f32);
+        let (means, spreads) = moments.split_at_mut(WIDTH);
+        for frame in frames {
+            count += 1.0;
+            // Welford's update.
+            for ((mean, squares), value) in means.iter_mut().zip(&mut *spreads).zip(frame) {
+                let change = value - *mean;
+                *mean += change / count;
+                *squares += change * (value - *mean);
+            }
+        }
+        spreads.iter_mut().for_each(|squares| *squares = (*squares / count.max(1.0)).max(0.0).sqrt());
+        Self(moments)
+    }
+}
+
+pub type Features = [f32; FEATURES];
+
+/// `None` if there is too little voice.
+pub fn extract(frames: &[Frame], timbre: &Timbre) -> Option<Features> {
+    let prosodic = prosodic(frames).filter(|_| timbre.0.iter().any(|value| *value != 0.0))?;
+    Some(std::array::from_fn(|at| prosodic.get(at).copied().unwrap_or_else(|| timbre.0[at - PROSODIC])))
+}
+
 /// The paper's five (energy, syllable duration, and the mean, peak and range of F0) are among them.
-pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
+fn prosodic(frames: &[Frame]) -> Option<[f32; PROSODIC]> {
     let [loud] = quantiles(frames.iter().filter(|frame| frame.pitch.is_some()).map(|frame| frame.energy), [0.95]);
     let [floor] = quantiles(frames.iter().map(|frame| frame.energy), [0.1]);
     let is_voiced = |frame: &Frame| frame.pitch.is_some() && frame.energy > loud - SPEECH_RANGE;
@@ -39,7 +77,7 @@ pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
         }
     };
 
-    let mut all = heapless::Vec::<f32, FEATURES>::new();
+    let mut all = heapless::Vec::<f32, PROSODIC>::new();
     let pitches = quantiles(voiced().filter_map(|frame| frame.pitch), [0.2, 0.5, 0.8, 0.95]);
     all.extend(pitches);
     all.extend([
@@ -91,5 +129,5 @@ pub fn extract(frames: &[Frame]) -> Option<[f32; FEATURES]> {
     ];
     let cepstra = (0..CEPSTRA).map(|n| mean_and_spread(voiced().map(|frame| frame.cepstrum[n])));
     all.extend(summaries.into_iter().chain(cepstra).flat_map(<[f32; 2]>::from));
-    Some(all.into_array().expect("FEATURES counts them all"))
+    Some(all.into_array().expect("PROSODIC counts them all"))
 }

@@ -2,11 +2,15 @@
 //!
 //! After section III.C of Jia et al. `models/affect.md` is the card.
 
+mod calm;
 pub(crate) mod features;
 pub(crate) mod svm;
 
 use serde::Serialize;
 
+pub use self::calm::CalmVoice;
+pub(crate) use self::features::SPEECH_RANGE;
+pub use self::features::{Embedding, Timbre};
 use self::svm::Graders;
 use crate::prosody::Frame;
 use crate::weights::Weights;
@@ -72,9 +76,13 @@ impl Default for AffectModel {
 }
 
 impl AffectModel {
-    /// Grades an utterance. One with too little voice is graded by its words alone.
-    pub fn grade(&self, frames: &[Frame], feelings: &[Feeling]) -> Affect {
-        let sound = features::extract(frames).map(|features| self.graders.grade(&features)).unwrap_or_default();
+    /// Grades an utterance against the `calm` voice, which learns from it. Until that is known, and where there is too
+    /// little voice, the words alone count.
+    pub fn grade(&self, frames: &[Frame], timbre: &Timbre, feelings: &[Feeling], calm: &mut CalmVoice) -> Affect {
+        let features = features::extract(frames, timbre);
+        let deviation = features.as_ref().and_then(|features| calm.deviation(features));
+        let sound = deviation.map(|deviation| self.graders.grade(&deviation)).unwrap_or_default();
+        features.inspect(|features| calm.learn(features, sound[1].level == 0));
         let [valence, activation, dominance] =
             std::array::from_fn(|at| fuse(sound[at], vote(feelings, at), self.mu[at]));
         Affect { valence, activation, dominance }

@@ -1,51 +1,54 @@
 //! Three three-class SVMs, each one-against-rest, as exported from training.
 
 use super::Grade;
-use super::features::FEATURES;
+use super::features::{FEATURES, Features};
 use crate::weights::Weights;
 
 /// Three classes for each of three dimensions, levels -1, 0, 1 in turn.
 pub const MACHINES: usize = 9;
-/// Steps of a stored feature in one standard deviation.
-pub const STEPS: f32 = 24.0;
-/// Of the RBF kernel, on standardised features.
-pub const GAMMA: f32 = 0.7 / FEATURES as f32;
+/// The principal components of the features that the machines are given.
+pub const COMPONENTS: usize = 40;
+/// The root-mean-square length of a point, in the steps of its stored components.
+pub const LENGTH: f32 = 80.0;
+/// Of the RBF kernel. It is wide, since a narrow one learns its corpus.
+pub const GAMMA: f32 = 0.3 / (LENGTH * LENGTH);
 
 #[derive(Default)]
 pub struct Graders {
-    /// Each feature's mean, then each one's standard deviation.
-    pub standard: Vec<f32>,
-    /// The support vectors of all the machines: `[vectors, FEATURES]`
+    /// `[COMPONENTS, FEATURES]`
+    pub projection: Vec<f32>,
+    /// The support vectors of all the machines: `[vectors, COMPONENTS]`
     pub vectors: Vec<i8>,
     /// `[vectors, MACHINES]`
     pub weights: Vec<f32>,
     pub bias: Vec<f32>,
     /// From a dimension's three decision values and a constant to each class's logit: `[MACHINES, 4]`
     pub calibration: Vec<f32>,
-    /// The least probability at which each level is given.
-    pub thresholds: Vec<f32>,
+    /// The least [`urgency`](Self::urgency) at which dominance is 1.
+    pub commanding: f32,
 }
 
 impl Graders {
     pub fn load(weights: &Weights) -> Self {
-        let [standard, machine_weights, bias, calibration, thresholds] =
-            ["standard", "weights", "bias", "calibration", "thresholds"].map(|name| weights.get(name));
-        Self { standard, vectors: weights.get("vectors"), weights: machine_weights, bias, calibration, thresholds }
+        let [projection, machine_weights, bias, calibration, commanding] =
+            ["projection", "weights", "bias", "calibration", "commanding"].map(|name| weights.get(name));
+        let vectors = weights.get("vectors");
+        Self { projection, vectors, weights: machine_weights, bias, calibration, commanding: commanding[0] }
     }
 
-    pub fn quantise(&self, features: &[f32; FEATURES]) -> [i8; FEATURES] {
+    pub fn project(&self, features: &Features) -> [i8; COMPONENTS] {
         std::array::from_fn(|at| {
-            ((features[at] - self.standard[at]) / self.standard[FEATURES + at] * STEPS).round().clamp(-127.0, 127.0)
-                as i8
+            let products = self.projection[at * FEATURES..].iter().zip(features).map(|(weight, value)| weight * value);
+            products.sum::<f32>().round() as i8
         })
     }
 
-    pub fn decisions(&self, features: &[f32; FEATURES]) -> [f32; MACHINES] {
-        let point = self.quantise(features);
+    pub fn decisions(&self, features: &Features) -> [f32; MACHINES] {
+        let point = self.project(features);
         let mut sums: [f32; MACHINES] = std::array::from_fn(|machine| self.bias[machine]);
-        for (vector, weights) in self.vectors.chunks_exact(FEATURES).zip(self.weights.chunks_exact(MACHINES)) {
+        for (vector, weights) in self.vectors.chunks_exact(COMPONENTS).zip(self.weights.chunks_exact(MACHINES)) {
             let squared: i32 = vector.iter().zip(&point).map(|(a, b)| (i32::from(*a) - i32::from(*b)).pow(2)).sum();
-            let kernel = (-GAMMA / (STEPS * STEPS) * squared as f32).exp();
+            let kernel = (-GAMMA * squared as f32).exp();
             sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight * kernel);
         }
         sums
@@ -65,15 +68,26 @@ impl Graders {
         odds.map(|one| one / odds.iter().sum::<f32>())
     }
 
-    /// A grade leaves 0 only if it is the likeliest and passes its threshold.
+    /// Rises with the probabilities of dominance 1, activation 1 and, less, valence -1. Dominance alone carries over badly
+    /// to new voices, and without valence a lively voice would pass for a commanding one.
+    pub fn urgency(&self, decisions: &[f32; MACHINES]) -> f32 {
+        let [valence, activation, dominance] = [0, 1, 2].map(|dimension| self.probabilities(decisions, dimension));
+        dominance[2] * activation[2] * valence[0].sqrt()
+    }
+
+    /// The likeliest level. Dominance 1 raises the priority, so it has a threshold of its own.
     pub fn grade_of(&self, decisions: &[f32; MACHINES], dimension: usize) -> Grade {
         let chances = self.probabilities(decisions, dimension);
-        let likeliest = (0..3).max_by(|a, b| chances[*a].total_cmp(&chances[*b]));
-        let class = likeliest.filter(|class| chances[*class] >= self.thresholds[3 * dimension + class]).unwrap_or(1);
+        let likeliest = |classes: usize| (0..classes).max_by(|a, b| chances[*a].total_cmp(&chances[*b])).unwrap_or(1);
+        let class = match dimension {
+            2 if self.urgency(decisions) >= self.commanding => 2,
+            2 => likeliest(2),
+            _ => likeliest(3),
+        };
         Grade { level: class as i8 - 1, confidence: chances[class] }
     }
 
-    pub fn grade(&self, features: &[f32; FEATURES]) -> [Grade; 3] {
+    pub fn grade(&self, features: &Features) -> [Grade; 3] {
         let decisions = self.decisions(features);
         std::array::from_fn(|dimension| self.grade_of(&decisions, dimension))
     }

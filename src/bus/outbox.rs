@@ -40,12 +40,12 @@ pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
 mod tests {
     use super::*;
     use crate::home::States;
-    use crate::listener::Reader;
+    use crate::listener::TypedDialogue;
 
     #[test]
     fn urgency_overtakes_other_devices_but_never_its_own() {
         let home = Arc::new(Home::example("en"));
-        let mut reader = Reader::new(home.clone());
+        let mut reader = TypedDialogue::new(home.clone());
         let said = [
             "fan on, no rush",
             "TV on",

@@ -40,6 +40,9 @@ pub struct Arguments {
     /// Print one line of JSON for each utterance
     #[arg(long)]
     json: bool,
+    /// Let what is learnt of the household's calm voice carry on from file to file
+    #[arg(long)]
+    one_unit: bool,
     /// WAV, FLAC, MP3, M4A, Ogg Vorbis or Opus; each starts from a fresh context
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -73,6 +76,7 @@ impl Hearing {
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let Ready { mut player, home, room, states } = arguments.hearing.prepare()?;
+    player.is_one_unit = arguments.one_unit;
     let mut unheard = 0;
     for file in &arguments.files {
         match player.hear_file(file, room, &states) {

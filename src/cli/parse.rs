@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Failure;
 use super::print::print;
 use super::setup::Situation;
-use crate::listener::Reader;
+use crate::listener::TypedDialogue;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let (home, room, states, _) = arguments.situation.load()?;
     let home = Arc::new(home);
-    let mut reader = Reader::new(Arc::clone(&home));
+    let mut reader = TypedDialogue::new(Arc::clone(&home));
     Ok(arguments
         .turns
         .iter()

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use crate::home::Home;
-use crate::report::{Report, concept_line, id};
+use crate::parse::Tag;
+use crate::report::{Report, WordReport, concept_line, id};
 
 pub fn print(report: &Report, home: &Home, json: bool, out: &mut impl Write) -> io::Result<()> {
     if json {
@@ -20,6 +21,13 @@ pub fn print(report: &Report, home: &Home, json: bool, out: &mut impl Write) -> 
         "concepts",
         &concept_line(report.words.iter().map(|word| (word.text.clone(), id(word.concept))), &home.language.space),
     )?;
+    for clause in report.words.chunk_by(|a, b| a.clause == b.clause) {
+        let word = |word: &WordReport| match word.tag {
+            Tag::None => word.text.clone(),
+            tag => format!("{}/{} {:.2}", word.text, tag.id(), word.focus),
+        };
+        row("read", &format!("{}: {}", clause[0].clause.id(), clause.iter().map(word).collect::<Vec<_>>().join("  ")))?;
+    }
     row(&id(report.outcome).unwrap_or_default(), &report.gist())?;
     row("focus", &id(report.focus).unwrap_or_default())?;
     let affect = report.affect.filter(|affect| *affect != Default::default());

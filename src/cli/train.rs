@@ -33,17 +33,23 @@ enum Model {
     Affect {
         /// A folder of folders, each with recordings and a cases.jsonl
         corpus: PathBuf,
+        /// Keep this folder for testing alone
+        #[arg(long, value_name = "NAME")]
+        leave_out: Vec<String>,
     },
+    /// The reader's input for the sentences on standard input; `python -m training.reader` calls this
+    Features,
 }
 
 pub fn run(Arguments { model, out: folder, seed }: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    std::fs::create_dir_all(&folder)?;
     let (name, (weights, figures)) = match model {
         Model::Prominence { corpus, text, compare } => {
             ("prominence", train::prominence::train(&corpus, &text, seed, compare)?)
         }
-        Model::Affect { corpus } => ("affect", train::affect::train(&corpus, seed)?),
+        Model::Affect { corpus, leave_out } => ("affect", train::affect::train(&corpus, &leave_out, seed)?),
+        Model::Features => return Ok(train::features::write(std::io::stdin().lock(), out)?),
     };
+    std::fs::create_dir_all(&folder)?;
     std::fs::write(folder.join(format!("{name}.safetensors")), weights)?;
     Ok(write!(out, "{figures}")?)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::Sender;
@@ -11,6 +11,7 @@ use super::DaemonError;
 use super::capture::{SHELF_LIFE, Sound};
 use super::reload::Watcher;
 use super::revision::{Errand, Revision};
+use crate::affect::CalmVoice;
 use crate::audio::FRAME;
 use crate::bus::{Delivery, Event, Household, Part, Shared};
 use crate::home::States;
@@ -37,6 +38,8 @@ pub struct Hearing<'a> {
     pub revision: Revision,
     pub shared: &'a Shared,
     pub events: Sender<Event>,
+    /// To be kept. One that does not fit is outdated by the next.
+    pub calm_voices: SyncSender<CalmVoice>,
     /// The sound log's position at the listener's position 0, once it has had sound since its last reset.
     pub origin: Option<u64>,
     /// Of the latest sound.
@@ -153,6 +156,9 @@ impl Hearing<'_> {
                 }
                 Heard::Addressed { span, mut report } => {
                     let home = Arc::clone(self.listener.home());
+                    if report.affect.is_some() {
+                        self.calm_voices.try_send(self.listener.calm_voice().clone()).ok();
+                    }
                     // A second opinion may take as long again as the sound may wait.
                     if report.acts() && Instant::now() > best_before + SHELF_LIFE {
                         report.doubt(&home);

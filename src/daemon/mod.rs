@@ -1,5 +1,6 @@
 //! The running unit: threads that capture, listen, get second opinions, talk to the broker and give feedback.
 
+mod calm_file;
 mod capture;
 mod fetch;
 mod hearing;
@@ -72,6 +73,7 @@ pub fn run(
 ) -> Result<(), DaemonError> {
     let Settings { unit, home, room, wake, vigilance, dialect, broker, feedback, mute_file, home_file, .. } = settings;
     let (home, mut watcher) = (Arc::new(home), home_file.map(Watcher::new));
+    let calm_file = mute_file.as_ref().map(|beside| beside.with_extension("calm.json"));
     let shared = Arc::new(Shared::new(Arc::clone(&home), mute_file, signals.stop));
     match wake.first() {
         _ if shared.is_muted() => tracing::warn!("unit {unit} is muted; unmute it in Home Assistant or over MQTT"),
@@ -79,7 +81,9 @@ pub fn run(
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
     let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
-    let listener = Listener::new(options.recogniser(Arc::clone(&home)), options);
+    let mut listener = Listener::new(options.recogniser(Arc::clone(&home)), options);
+    *listener.calm_voice() = calm_file.as_deref().map(calm_file::load).unwrap_or_default();
+    let (calm_voices, keeper) = calm_file::keep(calm_file)?;
     let revision = Revision::start(reviser)?;
     if let Some(fetch) = fetch {
         let shared = Arc::clone(&shared);
@@ -116,11 +120,12 @@ pub fn run(
         revision,
         shared: &shared,
         events,
+        calm_voices,
         origin: None,
         best_before: Instant::now(),
         fell_behind: None,
     };
-    let helpers = [("bus", bus), ("feedback", speaker)];
+    let helpers = [("bus", bus), ("feedback", speaker), ("calm voice", keeper)];
     tell_systemd(NotifyState::Ready);
     let mut petted = Instant::now();
     while !shared.is_stopping()

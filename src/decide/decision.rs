@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::affect::Affect;
-use crate::home::{AttributeId, DeviceId, Operation, Value};
+use crate::home::{AttributeId, DeviceId, Operation, State, Value};
+use crate::parse::Concept;
 
 /// What happens with an utterance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -127,24 +128,6 @@ impl Priority {
     }
 }
 
-/// The key concept that a word stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Concept {
-    /// A room or floor.
-    Position,
-    /// A device, kind or class.
-    Device,
-    /// What is to be set or changed.
-    Attribute,
-    /// A state, level or value.
-    State,
-    /// What to do.
-    Operation,
-    /// How the speaker feels.
-    Feeling,
-}
-
 /// One thing for one device to do.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Command {
@@ -181,6 +164,10 @@ pub struct Decision {
     pub is_contradiction: bool,
     /// Whether it answers a question of ours.
     pub is_answer: bool,
+    /// The state that a question about several devices asks for: "which lights are on".
+    pub sought: Option<State>,
+    /// The probability of the readings that come to this.
+    pub score: f32,
     /// Why other devices and readings lost, for people.
     pub notes: Vec<String>,
 }
@@ -199,6 +186,8 @@ impl Decision {
             releases: false,
             is_contradiction: false,
             is_answer: false,
+            sought: None,
+            score: 1.0,
             notes: Vec::new(),
         }
     }

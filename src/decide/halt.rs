@@ -1,28 +1,19 @@
 //! Every way in which a sentence can stop short of its commands.
 
 use super::Command;
-use crate::home::{AttributeId, DeviceId, Lack, Range};
+use crate::home::{AttributeId, DeviceId, Range};
+use crate::parse::Fault;
 
 #[derive(Debug, Clone)]
 pub enum Halt {
-    NotACommand,
-    Negated,
-    Cancelled,
-    /// Opposites, or two values for one thing.
-    Contradiction,
-    /// A time or a condition.
-    Later,
-    QuestionAndCommand,
-    /// A word that the home does not know, and what sort of name it stands in the place of.
-    Unknown(String, Option<Lack>),
-    NotInRoom {
-        thing: String,
-        place: String,
-    },
+    /// Its words are at fault.
+    Fault(Fault),
     NothingLeft,
     Unavailable(Vec<DeviceId>),
     /// These devices cannot do it. Empty if no device was named.
     Cannot(Vec<DeviceId>),
+    /// The same, with the words for what they cannot do.
+    CannotDo(Vec<DeviceId>, String),
     OutOfRange(AttributeId, Range),
     NotAllowed(Command),
     GuardedInGroup,
@@ -32,20 +23,24 @@ pub enum Halt {
     WhichRoom,
     WhichAttribute(Vec<AttributeId>),
     WhatToDo(Vec<DeviceId>),
-    WhatDevice,
     WhatValue(AttributeId),
     /// Why the sentence cannot be met as it stands, and the device that could do instead.
     Suggest(Box<Halt>, DeviceId),
+    /// The commands that the speaker probably wants, none of them guarded. A yes sends them.
+    Offer(Vec<Command>),
     /// The sentence's commands, of which at least one is guarded. A yes releases exactly these.
     Confirm(Vec<Command>),
     Unsure,
 }
 
 impl Halt {
+    pub const NOT_A_COMMAND: Self = Self::Fault(Fault::NotACommand);
+    pub const WHAT_DEVICE: Self = Self::Fault(Fault::WhatDevice);
+
     /// Whether the speaker is asked, and not refused.
     pub fn is_question(&self) -> bool {
-        use Halt::*;
-        let lacks = matches!(self, WhatToDo(_) | WhatDevice | WhatValue(_));
-        lacks || matches!(self, Which(_) | WhichRoom | WhichAttribute(_) | Suggest(..) | Confirm(_) | Unsure)
+        matches!(self, Self::WhatToDo(_) | Self::Fault(Fault::WhatDevice) | Self::WhatValue(_))
+            || matches!(self, Self::Which(_) | Self::WhichRoom | Self::WhichAttribute(_))
+            || matches!(self, Self::Suggest(..) | Self::Offer(_) | Self::Confirm(_) | Self::Unsure)
     }
 }

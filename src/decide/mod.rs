@@ -1,49 +1,33 @@
-//! From key concepts, restrictions, context and dialogue to a [`Decision`].
+//! The judge: from frames, restrictions, guards, context and dialogue to a [`Decision`].
 //!
-//! Pure: no audio, no I/O, and the time is passed in. A sentence goes through `tokens`, `screen`,
-//! `split` and `join`, and then each of its parts through `plan`, which asks `targets` for the
-//! devices and `restrict` for what the words mean on each.
+//! Pure: no audio, no I/O, and the time is passed in. Each frame goes through `plan`, which asks `targets` for the
+//! devices and `restrict` for what the words mean on each. `turn` weighs the readings of a sentence against each other.
 
-mod amount;
 mod decision;
 mod dialogue;
+mod direction;
 mod halt;
-mod join;
-mod part;
 mod plan;
-mod remarks;
 mod reply;
 mod restrict;
-mod screen;
-mod split;
 mod targets;
-mod tokens;
 mod turn;
 
 use std::sync::Arc;
 
-pub use self::decision::{Command, Concept, Decision, Outcome, Priority, Reason, Status};
+pub use self::decision::{Command, Decision, Outcome, Priority, Reason, Status};
 use self::dialogue::Pending;
 use self::halt::Halt;
 use self::plan::Recent;
 pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, recount};
 use self::turn::Turn;
 use crate::home::{Home, RoomId, States};
-use crate::spotting::Keyword;
+use crate::parse::{Fault, Parse};
 
 /// Seconds for which "it" means the last target.
 const FOLLOW_UP: f64 = 30.0;
 /// Seconds for which a question of ours can be answered.
 const ANSWER: f64 = 8.0;
-
-/// The concept of each keyword.
-pub fn concepts(home: &Home, keywords: &[Keyword]) -> Vec<Option<Concept>> {
-    let mut concepts = vec![None; keywords.len()];
-    tokens::read(home, keywords)
-        .iter()
-        .for_each(|token| concepts[token.source] = concepts[token.source].or(token.concept(home)));
-    concepts
-}
 
 /// What is known when an utterance ends.
 #[derive(Debug, Clone, Copy)]
@@ -98,27 +82,27 @@ impl Decider {
 
     /// Decides on an utterance, and moves the dialogue on. Unless its words are `trusted`, it asks for them again.
     /// `None` if it came without the wake phrase and is no answer: then it was not meant for us.
-    pub fn decide(&mut self, keywords: &[Keyword], trusted: bool, context: Context) -> Option<Decision> {
-        let turn = self.take_turn(keywords, context)?;
+    pub fn decide(&mut self, parse: &Parse, trusted: bool, context: Context) -> Option<Decision> {
+        let turn = self.take_turn(parse, context)?;
         let turn = if trusted { turn } else { turn.unsure(&self.home) };
         if !matches!(turn.halt, Some(Halt::NeedsWake)) {
             self.pending = turn.pending.map(|pending| (pending, context.ended + ANSWER));
         }
         // After "turn on the jacuzzi", "it" is no longer the lamp.
-        if !matches!(turn.halt, Some(Halt::Cancelled | Halt::Unsure | Halt::NeedsWake)) {
+        if !matches!(turn.halt, Some(Halt::Fault(Fault::Cancelled) | Halt::Unsure | Halt::NeedsWake)) {
             self.recent = turn.recent.map(|recent| (recent, context.ended + FOLLOW_UP));
         }
         Some(turn.decision)
     }
 
     /// What [`Self::decide`] would say, leaving the dialogue as it is.
-    pub fn preview(&self, keywords: &[Keyword], context: Context) -> Option<Decision> {
-        self.take_turn(keywords, context).map(|turn| turn.decision)
+    pub fn preview(&self, parse: &Parse, context: Context) -> Option<Decision> {
+        self.take_turn(parse, context).map(|turn| turn.decision)
     }
 
-    fn take_turn(&self, keywords: &[Keyword], context: Context) -> Option<Turn> {
+    fn take_turn(&self, parse: &Parse, context: Context) -> Option<Turn> {
         let pending = self.pending.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(pending, _)| pending);
         let recent = self.recent.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(recent, _)| recent);
-        Turn::take(&self.home, keywords, context, pending, recent)
+        Turn::take(&self.home, parse, context, pending, recent)
     }
 }

@@ -1,12 +1,16 @@
-//! Step 6: turns one part into commands, inferring what it leaves out.
+//! Turns one frame into commands, inferring what it leaves out.
 
 use super::Command;
+use super::direction;
 use super::halt::Halt;
-use super::part::{Action, Part, Target};
 use super::restrict::{Fit, fit, supports};
 use super::targets::{Demand, Scene, keep_if_any};
-use crate::home::{AttributeId, Class, DeviceId, Guard, Kind, Operation, Origin, Scale, Sense, State, Value};
+use crate::home::{
+    AttributeId, Class, Device, DeviceId, Direction, Guard, Kind, Operation, Origin, Reach, Scale, Sense, State, Value,
+};
 use crate::language::Role;
+use crate::parse::Fault;
+use crate::parse::frame::{Action, Frame, Meaning, Target};
 
 /// The operations that only one kind has, and that are safe to guess a device for.
 const IMPLY_DEVICE: [Operation; 7] = {
@@ -19,8 +23,45 @@ const IMPLY_DEVICE: [Operation; 7] = {
 pub struct Recent {
     pub devices: Vec<DeviceId>,
     pub attribute: Option<AttributeId>,
-    pub part: Part,
-    pub was_question: bool,
+    /// Which way that attribute went.
+    pub direction: Option<Direction>,
+    /// It turned its devices off.
+    pub is_ended: bool,
+    pub frame: Frame,
+}
+
+impl Recent {
+    /// After a sentence that ended in `frame` and came to `commands`.
+    pub fn new(frame: &Frame, commands: &[Command], before: Option<&Self>) -> Self {
+        let mut frame = frame.clone();
+        if let Some(before) = before.filter(|_| frame.target.is_empty()) {
+            frame.target = before.frame.target.clone();
+        }
+        let mut devices: Vec<_> = commands.iter().map(|command| command.device).collect();
+        devices.sort_unstable();
+        devices.dedup();
+        let goes = |way| frame.action.can_mean(|sense| matches!(sense, Sense::Change(_, own) if *own == way));
+        let direction = match commands.last().map(|command| command.operation) {
+            Some(Operation::Increase) => Some(Direction::Up),
+            Some(Operation::Decrease | Operation::Close) => Some(Direction::Down),
+            Some(Operation::Set) if frame.action.can_mean(|sense| *sense == Sense::Operation(Operation::Close)) => {
+                Some(Direction::Down)
+            }
+            _ => [Direction::Down, Direction::Up].into_iter().find(|way| goes(*way)),
+        };
+        let is_ended = commands.iter().all(|command| command.operation == Operation::Off);
+        Self { devices, is_ended, attribute: commands.last().and_then(|command| command.attribute), direction, frame }
+    }
+}
+
+/// The state that a question asks for: "which lights are on".
+pub fn sought_state(frame: &Frame) -> Option<State> {
+    let states = |meaning: &Meaning| -> Vec<State> {
+        let state = |sense: &Sense| if let Sense::Operation(operation) = sense { operation.leads_to() } else { None };
+        meaning.senses.iter().filter_map(state).collect()
+    };
+    let [word] = &frame.action.words[..] else { return None };
+    states(&word.value).first().copied().filter(|_| frame.target.roles.has(Role::All))
 }
 
 #[derive(Clone, Copy)]
@@ -51,15 +92,47 @@ fn joins_groups(scene: Scene, command: &Command) -> bool {
 }
 
 impl Planner<'_> {
-    pub fn commands(self, part: &Part) -> Result<Vec<Command>, Halt> {
-        let deed = Deed { planner: self, action: &part.action };
-        let Some(borrowed) = &part.borrowed else { return deed.aim_or_suggest(&part.target) };
+    pub fn commands(self, frame: &Frame) -> Result<Vec<Command>, Halt> {
+        if let Some(when) = &frame.when {
+            return Err(Halt::Fault(Fault::Later(when.clone())));
+        }
+        let action = direction::settle(self.scene.home, frame, self.recent)?;
+        let commands = self.aim(frame, &action);
+        // A complaint is never made worse.
+        let worse = frame.wish.map(|way| if way == Direction::Up { Operation::Decrease } else { Operation::Increase });
+        let is_worse =
+            |command: &Command| Some(command.operation) == worse && command.attribute == Some(AttributeId::TEMPERATURE);
+        if commands.iter().flatten().any(is_worse) {
+            return Err(Halt::WhatValue(AttributeId::TEMPERATURE));
+        }
+        if frame.rival_place.is_some() && frame.target.place.is_none() {
+            let there = Target { place: frame.rival_place.clone(), ..frame.target.clone() };
+            let rival = Deed { planner: self, action: &action }.aim(&there);
+            if commands.as_ref().is_ok_and(|own| rival.is_ok_and(|rival| rival != *own)) {
+                return Err(Halt::WhichRoom);
+            }
+        }
+        commands.map_err(|halt| {
+            let words = action.words.iter().map(|word| &word.text).chain(action.amount.iter().map(|said| &said.text));
+            let words: Vec<&str> = words.map(String::as_str).filter(|text| !text.is_empty()).collect();
+            match halt {
+                Halt::Cannot(devices) if !devices.is_empty() && !words.is_empty() => {
+                    Halt::CannotDo(devices, words.join(&self.scene.home.language.space))
+                }
+                other => other,
+            }
+        })
+    }
+
+    fn aim(self, frame: &Frame, action: &Action) -> Result<Vec<Command>, Halt> {
+        let deed = Deed { planner: self, action };
+        let Some(borrowed) = &frame.borrowed else { return deed.aim_or_suggest(&frame.target) };
         deed.aim(borrowed).or_else(|halt| match halt {
             // The speaker had another room in mind, so the microphone's is no longer a safe guess.
-            Halt::NotInRoom { .. } | Halt::Cannot(_) => {
-                let room = self.scene.room.filter(|_| part.target.is_empty());
+            Halt::Fault(Fault::NotInRoom { .. }) | Halt::Cannot(_) => {
+                let room = self.scene.room.filter(|_| frame.target.is_empty());
                 Deed { planner: Self { scene: Scene { room, ..self.scene }, recent: None, ..self }, ..deed }
-                    .aim_or_suggest(&part.target)
+                    .aim_or_suggest(&frame.target)
             }
             other => Err(other),
         })
@@ -73,7 +146,8 @@ impl Deed<'_> {
             let is_free = |device: &DeviceId| {
                 self.on(*device).is_ok_and(|commands| !commands.iter().any(|command| is_guarded(scene, command)))
             };
-            let is_missing = matches!(halt, Halt::NotInRoom { .. } | Halt::Unavailable(_)) && !self.planner.is_question;
+            let is_missing = matches!(halt, Halt::Fault(Fault::NotInRoom { .. }) | Halt::Unavailable(_))
+                && !self.planner.is_question;
             match is_missing.then(|| scene.stand_in(target, self)).flatten().filter(is_free) {
                 Some(device) => Halt::Suggest(Box::new(halt), device),
                 None => halt,
@@ -136,8 +210,11 @@ impl Deed<'_> {
             let lately = recent.filter(|recent| recent.devices.contains(&device)).and_then(|recent| recent.attribute);
             return fit(scene.home, device, self.action, lately).map(|fit| fit.commands);
         }
+        if scene.home[device].kind == Kind::Scene {
+            return Err(Halt::Cannot(vec![device]));
+        }
         let mut attribute = None;
-        for entry in self.action.words.iter().map(|word| &scene.home.lexicon[word.value]) {
+        for entry in self.action.words.iter().map(|word| &word.value) {
             let sense = entry
                 .senses
                 .iter()
@@ -152,33 +229,46 @@ impl Deed<'_> {
         Ok(vec![Command { device, operation: Operation::Query, attribute, value: None }])
     }
 
-    /// A part that names no device means the last one, or those that its attribute or value belongs to.
+    /// A frame that names no device means the last one, or those that its attribute or value belongs to.
     fn infer_devices(&self, target: &Target) -> Result<Vec<DeviceId>, Halt> {
         let Planner { scene, recent, is_question } = self.planner;
         let home = scene.home;
         let refers_back = target.roles.any(&[Role::Pronoun, Role::One, Role::Also]);
         let is_about = |recent: &Recent| {
-            refers_back && !self.names_attribute() || recent.devices.iter().any(|device| self.suits(*device))
+            // "Stop" after "dim the lamp" is no wish for darkness.
+            let is_halted = |device: DeviceId| {
+                home[device].kind == Kind::Light
+                    && self.action.can_mean(|sense| *sense == Sense::Operation(Operation::Stop))
+            };
+            // Nor is "get up" for a radio that has just been turned off.
+            let is_vague =
+                self.action.words.iter().any(|word| matches!(word.value.senses[..], [Sense::Change(None, _), ..]));
+            refers_back && !self.action.names_attribute()
+                || !(recent.is_ended && is_vague)
+                    && recent.devices.iter().any(|device| self.suits(*device) && !is_halted(*device))
         };
         match (recent, &target.place) {
             (Some(recent), None) if (refers_back || !target.roles.has(Role::All)) && is_about(recent) => {
                 return scene.find(&Target { settled: Some(recent.devices.clone()), ..target.clone() }, self);
             }
-            (Some(recent), Some(_)) if refers_back && !self.names_attribute() => {
-                let thing = recent.part.target.thing_elsewhere(home).ok_or(Halt::WhatDevice)?;
+            (Some(recent), Some(_)) if refers_back && !self.action.names_attribute() => {
+                let thing = recent.frame.target.thing_elsewhere(home).ok_or(Halt::WHAT_DEVICE)?;
                 return scene.find(&Target { thing: Some(thing), ..target.clone() }, self);
             }
             _ => {}
         }
         if !self.implies_device(target) {
+            if let Some(player) = self.player_to_adjust(target) {
+                return Ok(vec![player]);
+            }
             let is_fragment = self.action.is_empty() && !is_question;
-            return Err(if is_fragment || is_question { Halt::NotACommand } else { Halt::WhatDevice });
+            return Err(if is_fragment || is_question { Halt::NOT_A_COMMAND } else { Halt::WHAT_DEVICE });
         }
 
         // Only the likeliest senses count: "warmer" is for the thermostat, in whichever room that is.
         let mut failure = Halt::Cannot(Vec::new());
         let mut strains = Vec::new();
-        for device in home.devices() {
+        for device in home.devices().filter(|device| home[*device].reach != Reach::Appliance) {
             let is_implied = |fit: &Fit| {
                 fit.commands
                     .iter()
@@ -200,9 +290,10 @@ impl Deed<'_> {
             strains.into_iter().filter(|(strain, _)| *strain == least).map(|(_, device)| device).collect();
         if is_question {
             let first_sense = |device: DeviceId| {
-                self.action.words.iter().all(|word| {
-                    home.lexicon[word.value].senses.first().is_some_and(|sense| supports(&home[device], sense))
-                })
+                self.action
+                    .words
+                    .iter()
+                    .all(|word| word.value.senses.first().is_some_and(|sense| supports(&home[device], sense)))
             };
             keep_if_any(&mut suited, |device| {
                 first_sense(device)
@@ -210,7 +301,7 @@ impl Deed<'_> {
                         && (home[device].kind == Kind::Climate || home[device].measures().is_some())
             });
         }
-        let one_player = self.action.can_mean(home, |sense| {
+        let one_player = self.action.can_mean(|sense| {
             matches!(sense, Sense::Operation(Operation::Play | Operation::Next | Operation::Previous))
         });
         let mut devices = scene.find_among(suited, target, self, !one_player)?;
@@ -225,7 +316,7 @@ impl Deed<'_> {
             .collect();
         attributes.sort();
         attributes.dedup();
-        if attributes.len() > 1 && !self.names_attribute() {
+        if attributes.len() > 1 && !self.action.names_attribute() {
             Err(Halt::WhichAttribute(attributes.concat()))
         } else {
             Ok(devices)
@@ -233,25 +324,31 @@ impl Deed<'_> {
     }
 
     fn asks_for_temperature(&self) -> bool {
-        self.action.can_mean(self.planner.scene.home, |sense| sense.attribute() == Some(AttributeId::TEMPERATURE))
+        self.action.can_mean(|sense| sense.attribute() == Some(AttributeId::TEMPERATURE))
     }
 
-    fn names_attribute(&self) -> bool {
-        self.action.can_mean(self.planner.scene.home, |sense| sense.attribute().is_some())
-            || self
-                .action
-                .amount
-                .as_ref()
-                .is_some_and(|said| matches!(said.value.scale, Some(Scale::Degrees | Scale::Kelvin)))
+    /// With no last target, "turn it up" is for the one player in the room that is not known to be off.
+    fn player_to_adjust(&self, target: &Target) -> Option<DeviceId> {
+        let Planner { scene, recent, is_question } = self.planner;
+        let is_change = matches!(&self.action.words[..], [word] if matches!(word.value.senses[..], [Sense::Change(None, _)]) && !word.value.is_more);
+        let is_worded = target.roles.has(Role::Pronoun) && self.action.roles.has(Role::Verb) && target.place.is_none();
+        let mut players = scene.home.devices().filter(|device| {
+            let Device { kind, room, .. } = &scene.home[*device];
+            *kind == Kind::Media
+                && room.is_some()
+                && *room == scene.room
+                && scene.states.state(*device) != Some(State::Off)
+        });
+        let is_wanted = is_change && is_worded && recent.is_none() && !is_question;
+        is_wanted.then(|| players.next().filter(|_| players.next().is_none()))?
     }
 
     /// Whether the action says enough about its device. "Off" does not; "pause" and "brighter" do.
     fn implies_device(&self, target: &Target) -> bool {
         use Operation::*;
-        let home = self.planner.scene.home;
         let is_placed = target.place.is_some();
         let is_deliberate = is_placed || self.action.roles.has(Role::Verb) || self.planner.is_question;
-        let word_implies = self.action.words.iter().map(|word| &home.lexicon[word.value]).any(|entry| {
+        let word_implies = self.action.words.iter().map(|word| &word.value).any(|entry| {
             match entry
                 .senses
                 .iter()
@@ -269,13 +366,14 @@ impl Deed<'_> {
         let scale = self.action.amount.as_ref().and_then(|said| said.value.scale);
         word_implies
             || matches!(scale, Some(Scale::Degrees | Scale::Kelvin))
-            || (is_placed && self.action.amount.is_some() && !self.action.has_deed(home))
+            || (is_placed && self.action.amount.is_some() && !self.action.has_deed())
     }
 
     /// A bare name flips a known state, where that is harmless.
     fn flip(&self, devices: Vec<DeviceId>, target: &Target) -> Result<Vec<Command>, Halt> {
         let scene = self.planner.scene;
-        let is_bare = target.has_thing() && !target.roles.any(&[Role::All, Role::Everything]);
+        let is_bare =
+            target.has_thing() && target.except.is_empty() && !target.roles.any(&[Role::All, Role::Everything]);
         let flipped = |&device: &DeviceId| {
             let operation = match (scene.home[device].kind, scene.states.state(device)) {
                 (_, Some(State::Unavailable)) => return None,
@@ -319,6 +417,10 @@ fn senses_state(scene: Scene, device: DeviceId, sense: &Sense) -> bool {
 impl Demand for Deed<'_> {
     fn suits(&self, device: DeviceId) -> bool {
         self.action.is_empty() || !matches!(self.on(device), Err(Halt::Cannot(_)))
+    }
+
+    fn is_question(&self) -> bool {
+        self.planner.is_question
     }
 
     fn would_change(&self, device: DeviceId) -> Option<bool> {

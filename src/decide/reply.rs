@@ -2,11 +2,15 @@
 
 use super::halt::Halt;
 use super::{Command, Decision, Outcome, Reason, Status};
-use crate::home::{AttributeId, DeviceId, Guard, Home, Kind, Lack, Operation, Scale, States, Value};
+use crate::home::{AttributeId, Class, DeviceId, Guard, Home, Kind, Lack, Operation, Scale, State, States, Value};
 use crate::language::Reply;
+use crate::parse::Fault;
 
 /// More devices than this are counted and not named.
-const MAX_LISTED: usize = 4;
+pub const MAX_LISTED: usize = 4;
+
+/// The most devices that the answer to "which" names.
+const MAX_SOUGHT: usize = 12;
 
 /// A device's name, with its room if the name alone would not tell it from another.
 pub fn name(home: &Home, id: DeviceId) -> String {
@@ -32,7 +36,25 @@ fn list(home: &Home, mut items: Vec<String>, last_link: Reply) -> String {
     }
 }
 
+/// "Kitchen lights" or "all fans", if the devices are all that there are of one kind in a room or in the home.
+fn group(home: &Home, devices: &[DeviceId]) -> Option<String> {
+    let (first, language) = (&home[*devices.first().filter(|_| devices.len() > 1)?], &home.language);
+    let sort = |device: &DeviceId| (home[*device].kind, home[*device].class);
+    let key = format!("group.{}", first.class.map_or(first.kind.id(), Class::id));
+    let kind = Some(language.label(&key)).filter(|label| *label != key)?;
+    let room = first.room.filter(|_| devices.iter().all(|device| home[*device].room == first.room));
+    let members = home.devices().filter(|other| sort(other) == sort(&devices[0]));
+    let count = members.filter(|other| room.is_none_or(|room| home[*other].room == Some(room))).count();
+    (count == devices.len() && devices.iter().all(|device| sort(device) == sort(&devices[0]))).then(|| match room {
+        Some(room) => language.reply(Reply::Group, &[&home[room].names[0], kind]),
+        None => language.reply(Reply::WholeGroup, &[kind]),
+    })
+}
+
 fn names(home: &Home, devices: &[DeviceId], last_link: Reply) -> String {
+    if let Some(group) = group(home, devices).filter(|_| last_link == Reply::And) {
+        return group;
+    }
     if devices.len() > MAX_LISTED {
         return home.language.reply(Reply::Several, &[&devices.len().to_string()]);
     }
@@ -155,8 +177,8 @@ pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
     by_status.into_iter().map(tell).collect::<Vec<_>>().join(&home.language.space)
 }
 
-/// "Front door is locked."
-pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
+/// "Front door is locked." If a state is `sought`, it names the devices that are in it and leaves out the others.
+pub fn answer(home: &Home, states: &States, queries: &[Command], sought: Option<State>) -> String {
     let language = &home.language;
     let mut groups: Vec<(Option<String>, Vec<DeviceId>)> = Vec::new();
     for query in queries {
@@ -169,15 +191,30 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
             Some(if is_setpoint { language.reply(Reply::Setpoint, &[&level]) } else { level })
         };
         let state = states.state(query.device).map(|state| language.label(state.id()).to_owned());
-        let is_gone = states.state(query.device) == Some(crate::home::State::Unavailable);
+        let is_gone = states.state(query.device) == Some(State::Unavailable);
         let known = if query.attribute.is_some() && !is_gone { level(query.attribute) } else { state.or(level(main)) };
         match groups.iter_mut().find(|(same, _)| *same == known) {
             Some((_, devices)) => devices.push(query.device),
             None => groups.push((known, vec![query.device])),
         }
     }
+    // A cover is "open" where a lamp is "on", and Mandarin has one word for both.
+    let sought = sought.map(|state| language.label(state.id()));
+    let opposite = |state: &str| {
+        let pairs = [[State::On, State::Off], [State::Open, State::Closed], [State::Locked, State::Unlocked]];
+        let mut pairs = pairs.into_iter().map(|pair| pair.map(|state| language.label(state.id())));
+        sought
+            .is_some_and(|sought| sought != state && pairs.any(|pair| pair.contains(&sought) && pair.contains(&state)))
+    };
+    groups.retain(|(known, _)| !known.as_deref().is_some_and(opposite));
+    if let Some(sought) = sought.filter(|_| groups.is_empty()) {
+        return sentences(home, [language.reply(Reply::NoneIs, &[sought])]);
+    }
     let clause = |(known, devices): (Option<String>, Vec<DeviceId>)| {
-        let who = names(home, &devices, Reply::And);
+        let who = match sought.is_some() && known.as_deref() == sought && devices.len() <= MAX_SOUGHT {
+            true => list(home, devices.iter().map(|device| name(home, *device)).collect(), Reply::And),
+            false => names(home, &devices, Reply::And),
+        };
         match known {
             Some(state) => {
                 language.reply(if devices.len() == 1 { Reply::State } else { Reply::States }, &[&who, &state])
@@ -188,25 +225,36 @@ pub fn answer(home: &Home, states: &States, queries: &[Command]) -> String {
     sentences(home, groups.into_iter().map(clause))
 }
 
+fn at_fault(fault: &Fault) -> (Reason, Reply, Vec<String>) {
+    match fault.clone() {
+        Fault::NotACommand => (Reason::NotACommand, Reply::NotACommand, vec![]),
+        Fault::Negated => (Reason::Negated, Reply::Negated, vec![]),
+        Fault::Cancelled => (Reason::Cancelled, Reply::Cancelled, vec![]),
+        Fault::Contradiction => (Reason::Ambiguous, Reply::Contradiction, vec![]),
+        Fault::Later(words) => (Reason::Unsupported, Reply::NotLater, vec![words]),
+        Fault::QuestionAndCommand => (Reason::Unsupported, Reply::OneAtATime, vec![]),
+        Fault::NotForUs(words) => (Reason::Unsupported, Reply::NotForUs, vec![words]),
+        Fault::Unknown(words, Some(Lack::Place)) => (Reason::UnknownName, Reply::UnknownRoom, vec![words]),
+        Fault::Unknown(words, Some(Lack::Thing)) => (Reason::UnknownName, Reply::UnknownDevice, vec![words]),
+        Fault::Unknown(words, None) => (Reason::UnknownName, Reply::UnknownWord, vec![words]),
+        Fault::NotInRoom { thing, place } => (Reason::UnknownName, Reply::NotInRoom, vec![thing, place]),
+        Fault::WhatDevice => (Reason::Incomplete, Reply::WhatDevice, vec![]),
+    }
+}
+
 /// The reason and reply for a sentence that stopped short.
 pub fn halted(home: &Home, halt: &Halt) -> Decision {
     let language = &home.language;
     let attribute = |id: &AttributeId| home.attribute_name(*id).to_owned();
     let (reason, reply, values) = match halt {
-        Halt::NotACommand => (Reason::NotACommand, Reply::NotACommand, vec![]),
-        Halt::Negated => (Reason::Negated, Reply::Negated, vec![]),
-        Halt::Cancelled => (Reason::Cancelled, Reply::Cancelled, vec![]),
-        Halt::Contradiction => (Reason::Ambiguous, Reply::Contradiction, vec![]),
-        Halt::Later => (Reason::Unsupported, Reply::NotLater, vec![]),
-        Halt::QuestionAndCommand => (Reason::Unsupported, Reply::OneAtATime, vec![]),
-        Halt::Unknown(word, Some(Lack::Place)) => (Reason::UnknownName, Reply::UnknownRoom, vec![word.clone()]),
-        Halt::Unknown(word, Some(Lack::Thing)) => (Reason::UnknownName, Reply::UnknownDevice, vec![word.clone()]),
-        Halt::Unknown(word, None) => (Reason::UnknownName, Reply::UnknownWord, vec![word.clone()]),
-        Halt::NotInRoom { thing, place } => (Reason::UnknownName, Reply::NotInRoom, vec![thing.clone(), place.clone()]),
+        Halt::Fault(fault) => at_fault(fault),
         Halt::NothingLeft => (Reason::Unsupported, Reply::NothingLeft, vec![]),
         Halt::Unavailable(devices) => (Reason::Unavailable, Reply::Unavailable, vec![names(home, devices, Reply::Or)]),
         Halt::Cannot(devices) if devices.is_empty() => (Reason::Unsupported, Reply::NoneCan, vec![]),
         Halt::Cannot(devices) => (Reason::Unsupported, Reply::Cannot, vec![names(home, devices, Reply::And)]),
+        Halt::CannotDo(devices, words) => {
+            (Reason::Unsupported, Reply::CannotDo, vec![names(home, devices, Reply::And), words.clone()])
+        }
         Halt::OutOfRange(id, range) => {
             (Reason::OutOfRange, Reply::OutOfRange, vec![attribute(id), range.low.to_string(), range.high.to_string()])
         }
@@ -222,10 +270,13 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
             (Reason::Ambiguous, Reply::WhichAttribute, vec![list(home, ids.iter().map(attribute).collect(), Reply::Or)])
         }
         Halt::WhatToDo(devices) => (Reason::Incomplete, Reply::WhatToDo, vec![names(home, devices, Reply::And)]),
-        Halt::WhatDevice => (Reason::Incomplete, Reply::WhatDevice, vec![]),
         Halt::WhatValue(id) => (Reason::Incomplete, Reply::WhatValue, vec![attribute(id)]),
         Halt::Suggest(why, device) => {
             (Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
+        }
+        Halt::Offer(commands) => {
+            let deeds = commands.chunk_by(is_same_deed).map(|group| doing(home, group)).collect();
+            (Reason::Suggestion, Reply::Offer, vec![list(home, deeds, Reply::And)])
         }
         Halt::Confirm(commands) => {
             // Guarded commands are never merely counted.

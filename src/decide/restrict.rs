@@ -1,11 +1,11 @@
 //! The restrictions from device to attribute to operation: what an action means for one device.
 
 use super::Command;
-use super::amount::{Amount, Marker};
 use super::halt::Halt;
-use super::part::Action;
 use crate::home::{AttributeId, Class, Device, DeviceId, Direction, Home, Kind, Operation, Range, Scale, Sense, Value};
 use crate::language::Role;
+use crate::parse::amount::{Amount, Marker};
+use crate::parse::frame::Action;
 
 /// The most combinations of senses that are tried. Real commands have a handful.
 const MAX_COMBINATIONS: usize = 64;
@@ -31,6 +31,9 @@ struct Reading<'a> {
 /// Whether the device has anything that the sense could apply to.
 pub fn supports(device: &Device, sense: &Sense) -> bool {
     match sense {
+        Sense::Operation(Operation::On | Operation::Off) if device.class == Some(Class::Valve) => true,
+        Sense::Operation(Operation::Pause) if matches!(device.kind, Kind::Switch | Kind::Own) => true,
+        Sense::Operation(Operation::Activate) if device.kind.operations().contains(&Operation::On) => true,
         Sense::Operation(operation) => device.kind.operations().contains(operation),
         // "Mode" is said of scenes and of any named value.
         Sense::Attribute(id) => {
@@ -50,7 +53,7 @@ pub fn supports(device: &Device, sense: &Sense) -> bool {
 /// `lately` is the attribute that a bare "up" or number goes to, if the device has it.
 pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeId>) -> Result<Fit, Halt> {
     let device = &home[id];
-    let choices: Vec<Vec<(usize, &Sense, bool)>> = (action.words.iter().map(|word| &home.lexicon[word.value]))
+    let choices: Vec<Vec<(usize, &Sense, bool)>> = (action.words.iter().map(|word| &word.value))
         .map(|entry| {
             let senses =
                 entry.senses.iter().map(|sense| (sense, true)).chain(entry.helps.iter().map(|sense| (sense, false)));
@@ -80,6 +83,18 @@ pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeI
         }
     }
     Err(failure)
+}
+
+/// A fan's gear as a percentage, if its `step` says how many gears it has.
+fn in_gears(amount: Amount, device: &Device) -> Option<Amount> {
+    let range = device.attribute(AttributeId::SPEED)?.range.filter(|_| device.kind == Kind::Fan)?;
+    let gears = (range.high / range.step).round();
+    let is_gear = amount.scale.is_none_or(|scale| scale == Scale::Plain) && amount.marker == Marker::To;
+    (is_gear && gears < 10.0 && amount.value.fract() == 0.0 && (1.0..=gears).contains(&amount.value)).then(|| Amount {
+        value: (amount.value * range.high / gears).round(),
+        scale: Some(Scale::Percent),
+        ..amount
+    })
 }
 
 /// Fills an empty slot. `None` if it already holds something else.
@@ -115,7 +130,7 @@ impl<'a> Reading<'a> {
         let device = &home[id];
         let cannot = || Halt::Cannot(vec![id]);
         let command = |operation, attribute, value| Command { device: id, operation, attribute, value };
-        let amount = action.amount.as_ref().map(|said| said.value);
+        let amount = action.amount.as_ref().map(|said| in_gears(said.value, device).unwrap_or(said.value));
         let (slightly, fully) = (action.roles.has(Role::Slightly), action.roles.has(Role::Fully));
         let has_quantity = amount.is_some() || self.level.is_some();
         if self.operation.is_some() || !self.values.is_empty() {
@@ -126,7 +141,22 @@ impl<'a> Reading<'a> {
             };
             self.attributes = self.attributes.iter().copied().filter(|id| !is_idle(id)).collect();
         }
+        self.operation = match self.operation {
+            Some(Operation::Activate) if device.kind != Kind::Scene => Some(Operation::On),
+            // An appliance pauses by stopping.
+            Some(Operation::Pause) if device.kind != Kind::Media => Some(Operation::Off),
+            other => other,
+        };
+        // "Turn off the cooling" names the device by its mode.
+        if (device.kind, self.operation) == (Kind::Climate, Some(Operation::Off)) {
+            self.values.retain(|(id, value)| *id != AttributeId::MODE || *value == "auto");
+        }
         if device.kind == Kind::Cover {
+            self.operation = match self.operation {
+                Some(Operation::On) => Some(Operation::Open),
+                Some(Operation::Off) => Some(Operation::Close),
+                other => other,
+            };
             // "Close it to 100%" is as far as it closes, though position 100 is wide open.
             let is_whole = amount.is_some_and(|amount| {
                 amount.value == 100.0 && amount.scale.is_none_or(|scale| scale == Scale::Percent)
@@ -135,6 +165,10 @@ impl<'a> Reading<'a> {
             if lowers && self.operation != Some(Operation::Open) && (is_whole || self.level == Some(1.0)) {
                 return Ok(vec![command(Operation::Close, None, None)]);
             }
+            // "Three quarters down" leaves a quarter open.
+            if action.roles.has(Role::Fraction) && !action.roles.any(&[Role::To, Role::By]) {
+                (self.level, self.direction) = (self.level.map(|level| if lowers { 1.0 - level } else { level }), None);
+            }
             self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
         } else if fully
             && !has_quantity
@@ -142,7 +176,11 @@ impl<'a> Reading<'a> {
             && matches!(self.operation, None | Some(Operation::On))
             && device.attributes.iter().any(|a| a.range.is_some())
         {
-            self.level = Some(if self.direction == Some(Direction::Down) { 0.0 } else { 1.0 });
+            self.level = Some(1.0);
+        }
+        // "Dim to the max" is the lowest level.
+        if self.direction == Some(Direction::Down) && self.level == Some(1.0) {
+            self.level = Some(0.0);
         }
 
         let mut commands: Vec<Command> = self
@@ -151,17 +189,17 @@ impl<'a> Reading<'a> {
             .map(|(id, value)| command(Operation::Set, Some(*id), Some(Value::Named(value.to_string()))))
             .collect();
         let is_numeric = amount.is_some() || self.level.is_some() || self.direction.is_some();
-        // "More blue" is not blue and brighter.
-        if !self.values.is_empty() && self.direction.is_some() && self.attributes.is_empty() && !has_quantity {
+        // "More blue" is not blue and brighter, nor does "cool down" choose a mode.
+        if !self.values.is_empty() && self.direction.is_some() && self.attributes.is_empty() {
             return Err(cannot());
         }
         if is_numeric {
             let (attribute, range) = self.numeric_attribute(device, amount, lately).ok_or_else(cannot)?;
-            if self.is_unclear(device, attribute, action) {
+            if self.is_unclear(device, attribute, action, amount) {
                 return Err(Halt::WhatValue(attribute));
             }
             let (operation, value) =
-                self.change(home, attribute, range, action).map_err(|halt| halt.unwrap_or_else(cannot))?;
+                self.change(home, attribute, range, action, amount).map_err(|halt| halt.unwrap_or_else(cannot))?;
             commands.push(match value {
                 // No lamp glows at 0%.
                 Some(0.0) if operation == Operation::Set && range.low > 0.0 => command(Operation::Off, None, None),
@@ -212,17 +250,13 @@ impl<'a> Reading<'a> {
     }
 
     /// Whether the words could as well be about something that the device has and Sayso cannot set.
-    fn is_unclear(&self, device: &Device, attribute: AttributeId, action: &Action) -> bool {
-        let bare = action
-            .amount
-            .as_ref()
-            .map(|said| said.value)
-            .filter(|amount| amount.scale.is_none() && self.direction.is_none());
+    fn is_unclear(&self, device: &Device, attribute: AttributeId, action: &Action, amount: Option<Amount>) -> bool {
+        let bare = amount.filter(|amount| amount.scale.is_none() && self.direction.is_none());
         match attribute {
             // A stronger air conditioner is colder.
             AttributeId::TEMPERATURE => action.roles.has(Role::Force) && self.attributes.is_empty(),
-            // A channel.
-            AttributeId::VOLUME => bare.is_some() && device.class == Some(Class::Tv) && self.attributes.is_empty(),
+            // A channel or a station.
+            AttributeId::VOLUME => bare.is_some() && self.attributes.is_empty(),
             // A gear.
             AttributeId::SPEED => {
                 device.kind == Kind::Fan && bare.is_some_and(|amount| (1.0..10.0).contains(&amount.value))
@@ -265,11 +299,12 @@ impl<'a> Reading<'a> {
         attribute: AttributeId,
         range: Range,
         action: &Action,
+        amount: Option<Amount>,
     ) -> Result<(Operation, Option<f64>), Option<Halt>> {
         let relative =
             self.direction.map(|way| if way == Direction::Up { Operation::Increase } else { Operation::Decrease });
         let out_of_range = Err(Some(Halt::OutOfRange(attribute, range)));
-        let Some(amount) = action.amount.as_ref().map(|said| said.value) else {
+        let Some(amount) = amount else {
             return match (self.level, range.scale) {
                 // "Dim it to" has lost its number, and is no wish for one step.
                 (None, _) if action.roles.has(Role::To) && !action.roles.has(Role::Slightly) => {
@@ -279,7 +314,9 @@ impl<'a> Reading<'a> {
                 // "Down by half" is not "down to half".
                 (Some(level), _)
                     if action.roles.has(Role::By)
-                        || relative.is_some() && level == 0.5 && !action.roles.has(Role::To) =>
+                        || relative.is_some()
+                            && (level == 0.5 || action.roles.has(Role::Fraction))
+                            && !action.roles.has(Role::To) =>
                 {
                     Err(None)
                 }
@@ -294,7 +331,7 @@ impl<'a> Reading<'a> {
             };
         };
         let is_explained = amount.scale.is_some()
-            || !self.attributes.is_empty() && action.can_mean(home, |sense| matches!(sense, Sense::Attribute(_)));
+            || !self.attributes.is_empty() && action.can_mean(|sense| matches!(sense, Sense::Attribute(_)));
         let may_be_a_name = amount.marker == Marker::Noun && range.scale == Scale::Percent;
         let may_be_a_time = self.operation.is_some() && amount.marker != Marker::To
             || relative.is_some() && amount.marker == Marker::At;

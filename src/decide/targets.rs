@@ -1,12 +1,15 @@
-//! Step 5: the restrictions from position to device, and the context of room and state: which devices a part means.
+//! The restrictions from position to device, and the context of room and state: which devices a frame means.
 
 use std::cell::RefCell;
 
 use super::halt::Halt;
-use super::part::Target;
-use super::reply::name;
-use crate::home::{DeviceId, Direction, Home, Kind, Naming, Pick, Place, RoomId, State, States, Thing, Value};
+use super::reply::{MAX_LISTED, name};
+use crate::home::{
+    Class, DeviceId, Direction, Home, Kind, Naming, Pick, Place, Reach, RoomId, State, States, Thing, Value,
+};
 use crate::language::Role;
+use crate::parse::Fault;
+use crate::parse::frame::Target;
 
 /// The home as the speaker finds it.
 #[derive(Clone, Copy)]
@@ -18,10 +21,12 @@ pub struct Scene<'a> {
     pub notes: &'a RefCell<Vec<String>>,
 }
 
-/// What a part asks of a device, as far as choosing the device goes.
+/// What a frame asks of a device, as far as choosing the device goes.
 pub trait Demand {
     /// Whether the device can do it at all.
     fn suits(&self, device: DeviceId) -> bool;
+    /// Whether it only asks about the device.
+    fn is_question(&self) -> bool;
     /// Whether it would change the device's state, if that is known.
     fn would_change(&self, device: DeviceId) -> Option<bool>;
 }
@@ -41,6 +46,7 @@ impl Scene<'_> {
         let here;
         let rooms = match place {
             Place::House => return Ok(devices.to_vec()),
+            Place::Unclear => return Err(Halt::WhichRoom),
             Place::Here => {
                 here = [self.room.ok_or(Halt::WhichRoom)?];
                 &here[..]
@@ -56,6 +62,24 @@ impl Scene<'_> {
 
     fn near(&self, devices: &[DeviceId]) -> Vec<DeviceId> {
         self.within(devices, &Place::Here).unwrap_or_default()
+    }
+
+    /// The thermostat among `devices` that serves a place with no climate device: the home's `main` or only one.
+    fn thermostat(&self, devices: &[DeviceId], place: Option<&Place>, demand: &impl Demand) -> Option<DeviceId> {
+        let home = self.home;
+        let climates: Vec<DeviceId> = home.devices().filter(|device| home[*device].kind == Kind::Climate).collect();
+        if let Some(place) = place {
+            let is_outdoors = match place {
+                Place::Rooms(rooms) | Place::Floor(rooms) => rooms.iter().all(|room| home[*room].is_outdoors),
+                _ => self.room.is_some_and(|room| home[room].is_outdoors),
+            };
+            if is_outdoors || !self.within(&climates, place).ok()?.is_empty() {
+                return None;
+            }
+        }
+        let widest = climates.iter().map(|device| home[*device].reach).max().filter(|reach| *reach > Reach::Room)?;
+        let mut serving = climates.into_iter().filter(|device| home[*device].reach == widest && demand.suits(*device));
+        serving.next().filter(|only| serving.next().is_none() && devices.contains(only))
     }
 
     /// The devices that a target with a thing means.
@@ -87,9 +111,12 @@ impl Scene<'_> {
     ) -> Result<Vec<DeviceId>, Halt> {
         let near = self.near(&suited);
         let devices = match &target.place {
-            Some(place) => self.within(&suited, &place.value)?,
+            Some(place) => match self.within(&suited, &place.value)? {
+                there if there.is_empty() => Vec::from_iter(self.thermostat(&suited, Some(&place.value), demand)),
+                there => there,
+            },
             None if target.roles.has(Role::All) || suited.len() <= 1 => suited,
-            None if near.is_empty() => return Err(Halt::Which(suited)),
+            None if near.is_empty() => vec![self.thermostat(&suited, None, demand).ok_or(Halt::Which(suited))?],
             None => near,
         };
         if devices.is_empty() {
@@ -122,6 +149,10 @@ impl Scene<'_> {
             if named.is_empty() { self.within(&of_kinds(&thing.local), place).unwrap_or_default() } else { named }
         };
         let pool = |devices, together| Ok(Pool { devices, together });
+        let kin_in = |place: &Place| match self.within(&kin, place)? {
+            there if there.is_empty() => self.within(&thing.namesakes, place),
+            there => Ok(there),
+        };
 
         if target.roles.has(Role::Both) && target.place.is_none() {
             let devices = if named.is_empty() { kin } else { named };
@@ -132,7 +163,7 @@ impl Scene<'_> {
         }
         if target.place.is_some() || every {
             let place = target.place.as_ref().map_or(&Place::House, |said| &said.value);
-            let (named_there, kin_there) = (bearers(self.within(&named, place)?, place), self.within(&kin, place)?);
+            let (named_there, kin_there) = (bearers(self.within(&named, place)?, place), kin_in(place)?);
             let insists = target.place.as_ref().is_some_and(|said| said.stressed)
                 || target.thing.as_ref().is_some_and(|said| said.stressed);
             let is_stand_in = thing.loose && !named.is_empty();
@@ -141,16 +172,22 @@ impl Scene<'_> {
                 (false, _) => pool(named_there, names_group),
                 (true, false) if !(is_stand_in && insists) => pool(kin_there, !is_stand_in || names_group),
                 _ => {
+                    // "The thermostat in the bedroom"; but "the bedroom's heater" is no thermostat where heaters exist.
+                    let is_climate_word = |device: &DeviceId| named.is_empty() || named.contains(device);
+                    if let Some(thermostat) = self.thermostat(&all, Some(place), demand).filter(is_climate_word) {
+                        return pool(vec![thermostat], true);
+                    }
                     let [thing, place] =
                         [target.thing.as_ref().map(|said| &said.text), target.place.as_ref().map(|said| &said.text)];
-                    Err(Halt::NotInRoom {
+                    Err(Halt::Fault(Fault::NotInRoom {
                         thing: thing.cloned().unwrap_or_default(),
                         place: place.cloned().unwrap_or_default(),
-                    })
+                    }))
                 }
             };
         }
-        let (named_near, kin_near) = (bearers(self.near(&named), &Place::Here), self.near(&kin));
+        let (named_near, kin_near) =
+            (bearers(self.near(&named), &Place::Here), kin_in(&Place::Here).unwrap_or_default());
         match () {
             () if !named_near.is_empty() && named_near != named && target.pick.is_none() => {
                 self.note("of the devices with that name, those in the microphone's room".to_owned());
@@ -171,9 +208,23 @@ impl Scene<'_> {
             {
                 pool(kin_near, true)
             }
-            () if !named.is_empty() => pool(named.clone(), names_group && named_near == named),
+            () if !named.is_empty() => {
+                let share_a_room = named.iter().all(|device| self.home[*device].room == self.home[named[0]].room);
+                pool(named, names_group && share_a_room)
+            }
+            // "Close the door" is not for the garage door just because the other doors have no motor.
+            () if kin.len() == 1 && all.len() > 1 && self.home[kin[0]].class == Some(Class::Garage) => {
+                Err(Halt::Which(all))
+            }
             () if kin.len() == 1 || target.pick.is_some() => pool(kin, false),
-            () => Err(Halt::Which(kin)),
+            () if kin.is_empty() && thing.namesakes.len() == 1 => pool(thing.namesakes.clone(), false),
+            () if kin.is_empty() => Err(Halt::Which(thing.namesakes.clone())),
+            () => match self.thermostat(&kin, None, demand) {
+                Some(thermostat) => pool(vec![thermostat], true),
+                // To tell of a few doors is quicker than to ask which.
+                None if demand.is_question() && kin.len() <= MAX_LISTED => pool(kin, true),
+                None => Err(Halt::Which(kin)),
+            },
         }
     }
 
@@ -197,7 +248,10 @@ impl Scene<'_> {
                 excepted = self.within(&excepted, &place.value)?;
                 if let Some(thing) = &exception.thing {
                     if excepted.is_empty() {
-                        return Err(Halt::NotInRoom { thing: thing.text.clone(), place: place.text.clone() });
+                        return Err(Halt::Fault(Fault::NotInRoom {
+                            thing: thing.text.clone(),
+                            place: place.text.clone(),
+                        }));
                     }
                     keep_if_any(&mut excepted, |device| thing.value.named.contains(&device));
                 }

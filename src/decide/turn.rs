@@ -1,16 +1,16 @@
-//! One reading of one utterance, taken through every step.
+//! One utterance, taken through every step.
 
 use std::cell::RefCell;
 
-use super::dialogue::{self, Pending, Sentence};
+use super::dialogue::{self, Pending};
 use super::halt::Halt;
 use super::plan::{self, Planner, Recent};
 use super::targets::Scene;
-use super::tokens::{self, Token};
-use super::{Command, Concept, Context, Decision, Outcome, Priority, join, reply, screen, split};
+use super::{Command, Context, Decision, Outcome, Priority, reply};
 use crate::home::{Home, Operation};
 use crate::language::Role;
-use crate::spotting::Keyword;
+use crate::parse::{Act, Fault, Parse, Sentence};
+use crate::tuning::TUNING;
 
 /// A decision, and what it would leave of the dialogue.
 pub struct Turn {
@@ -20,71 +20,49 @@ pub struct Turn {
     pub recent: Option<Recent>,
 }
 
-fn parse(home: &Home, tokens: &[Token]) -> Result<Sentence, Halt> {
-    let screened = screen::screen(home, tokens.to_vec())?;
-    let parts = split::split(home, &screened.tokens, screened.is_question)?;
-    let gives_order = |part: &super::part::Part| part.action.roles.has(Role::Verb) && part.action.has_deed(home);
-    if screened.is_question && parts.len() > 1 && parts.iter().any(gives_order) {
-        return Err(Halt::QuestionAndCommand);
-    }
-    let parts = join::join(home, parts, screened.is_question)?;
-    Ok(Sentence { parts, is_question: screened.is_question, adrift: screened.adrift, confirmed: None })
+/// All that a sentence is judged against.
+#[derive(Clone, Copy)]
+struct Judge<'a> {
+    home: &'a Home,
+    context: Context<'a>,
+    pending: Option<&'a Pending>,
+    recent: Option<&'a Recent>,
+}
+
+/// How far the speaker is known to want a sentence's commands.
+enum Backing {
+    /// They said so.
+    Said,
+    /// They probably meant it.
+    Guessed,
+    /// They have said yes to exactly these.
+    Agreed(Vec<Command>),
 }
 
 impl Turn {
     /// `None` if the utterance came without the wake phrase and answers nothing.
     pub fn take(
         home: &Home,
-        keywords: &[Keyword],
+        parse: &Parse,
         context: Context,
         pending: Option<&Pending>,
         recent: Option<&Recent>,
     ) -> Option<Self> {
-        let tokens = tokens::read(home, keywords);
-        let agreed = pending.filter(|_| dialogue::is_yes(&tokens)).and_then(Pending::agreed);
-        let mut is_answer = agreed.is_some();
-        let sentence = match (agreed, parse(home, &tokens)) {
-            (Some(agreed), _) if agreed.confirmed.is_some() && !context.woke => Err(Halt::NeedsWake),
-            (Some(agreed), _) => Ok(agreed),
-            (None, Ok(mut sentence)) => match pending.and_then(|pending| pending.answered(home, &sentence)) {
-                Some(answered) => {
-                    is_answer = true;
-                    Ok(answered)
-                }
-                None if context.woke => {
-                    recent.inspect(|recent| dialogue::carry_on(home, &mut sentence, recent));
-                    Ok(sentence)
-                }
-                None => return None,
-            },
-            (None, Err(Halt::Cancelled))
-                if pending.is_some()
-                    && tokens.iter().all(|token| {
-                        token.roles.any(&[Role::Cancel, Role::No]) || token.is_idle() || token.is_break()
-                    }) =>
-            {
-                Err(Halt::Cancelled)
+        let judge = Judge { home, context, pending, recent };
+        let mut turn = match pending.filter(|_| parse.is_yes).and_then(|asked| Some((asked, asked.agreed()?))) {
+            Some((Pending { halt: Halt::Confirm(_), .. }, _)) if !context.woke => {
+                Self::halted(home, Halt::NeedsWake).answering()
             }
-            (None, Err(halt)) if context.woke => Err(halt),
-            (None, Err(_)) => return None,
-        };
-
-        let notes = RefCell::default();
-        let scene = Scene { home, states: context.states, room: context.room, notes: &notes };
-        let mut turn = match sentence {
-            Ok(sentence) => Self::carry_out(scene, sentence, recent),
-            Err(halt) => Self::halted(home, halt),
-        };
-        let decision = &mut turn.decision;
-        (decision.notes, decision.is_answer) = (notes.take(), is_answer);
-        decision.focus = tokens.iter().filter(|token| token.stress.first || token.stress.last).find_map(|token| {
-            match &token.content {
-                tokens::Content::Thing(thing) if thing.room.is_some() && !token.stress.last => Some(Concept::Position),
-                _ => token.concept(home),
+            Some((_, (sentence, agreed))) => {
+                judge.carry_out(sentence, agreed.map_or(Backing::Said, Backing::Agreed)).answering()
             }
-        });
-        let says = |role| tokens.iter().any(|token| token.has(role));
-        decision.priority = match (says(Role::Hasty), says(Role::Relaxed)) {
+            None if parse.is_no && (context.woke || pending.is_some()) => {
+                Self::halted(home, Halt::Fault(Fault::Cancelled))
+            }
+            None => judge.weigh(parse)?,
+        };
+        turn.decision.focus = parse.stressed;
+        turn.decision.priority = match (parse.roles.has(Role::Hasty), parse.roles.has(Role::Relaxed)) {
             (true, _) => Priority::High,
             (_, true) => Priority::Low,
             _ => Priority::Normal,
@@ -93,65 +71,14 @@ impl Turn {
     }
 
     fn halted(home: &Home, halt: Halt) -> Self {
-        Self {
-            decision: Decision { is_contradiction: matches!(halt, Halt::Contradiction), ..reply::halted(home, &halt) },
-            halt: Some(halt),
-            pending: None,
-            recent: None,
-        }
+        let is_contradiction = matches!(halt, Halt::Fault(Fault::Contradiction));
+        let decision = Decision { is_contradiction, ..reply::halted(home, &halt) };
+        Self { decision, halt: Some(halt), pending: None, recent: None }
     }
 
-    /// A part that is refused refuses the sentence; one that needs an answer makes it wait.
-    fn carry_out(mut scene: Scene, sentence: Sentence, mut recent: Option<&Recent>) -> Self {
-        let home = scene.home;
-        if sentence.adrift {
-            (scene.room, recent) = (None, None);
-        }
-        let planner = Planner { scene, recent, is_question: sentence.is_question };
-        let releases = sentence.confirmed.is_some();
-        let (mut commands, mut question) = (sentence.confirmed.clone().unwrap_or_default(), None);
-        for (index, part) in sentence.parts.iter().enumerate().filter(|_| !releases) {
-            match planner.commands(part) {
-                Ok(planned) => commands.extend(planned),
-                Err(halt) if halt.is_question() => question = question.or(Some((index, halt))),
-                Err(halt) => return Self::halted(home, halt),
-            }
-        }
-        let Some(commands) = without_repeats(commands) else { return Self::halted(home, Halt::Contradiction) };
-        let needs_yes = !releases && commands.iter().any(|command| plan::is_guarded(scene, command));
-        if let Some((part, halt)) = question.or_else(|| needs_yes.then(|| (0, Halt::Confirm(commands.clone())))) {
-            // What "it" meant must still hold when the answer comes.
-            return Self {
-                pending: Some(Pending { sentence, part, halt: halt.clone() }),
-                recent: recent.cloned(),
-                ..Self::halted(home, halt)
-            };
-        }
-        let Some(mut part) = sentence.parts.last().cloned() else { return Self::halted(home, Halt::NotACommand) };
-
-        if let Some(before) = recent.filter(|_| part.target.is_empty()) {
-            part.target = before.part.target.clone();
-        }
-        let mut devices: Vec<_> = commands.iter().map(|command| command.device).collect();
-        devices.sort_unstable();
-        devices.dedup();
-        let attribute = commands.last().and_then(|command| command.attribute);
-        let changes: Option<Vec<bool>> = commands.iter().map(|command| plan::would_change(scene, command)).collect();
-        let decision = match sentence.is_question {
-            true => Decision::new(Outcome::Answer, None, reply::answer(home, scene.states, &commands)),
-            false => Decision::new(Outcome::Act, None, reply::done(home, &commands)),
-        };
-        Self {
-            decision: Decision {
-                commands,
-                releases,
-                changes_state: changes.map(|changes| changes.contains(&true)),
-                ..decision
-            },
-            halt: None,
-            pending: None,
-            recent: Some(Recent { devices, attribute, part, was_question: sentence.is_question }),
-        }
+    fn answering(mut self) -> Self {
+        self.decision.is_answer = true;
+        self
     }
 
     pub fn unsure(self, home: &Home) -> Self {
@@ -159,6 +86,137 @@ impl Turn {
         let Decision { outcome, reason, reply, .. } = unsure.decision;
         unsure.decision = Decision { outcome, reason, reply, commands: Vec::new(), ..self.decision };
         unsure
+    }
+}
+
+impl Judge<'_> {
+    /// Judges every reading, and takes what most of their probability comes to.
+    fn weigh(self, parse: &Parse) -> Option<Turn> {
+        let mut tally: Vec<(Turn, &Result<Sentence, Fault>)> = Vec::new();
+        for reading in &parse.readings {
+            let Some(mut turn) = self.judge(&reading.sentence, Backing::Said) else { continue };
+            turn.decision.score = reading.score;
+            match tally.iter_mut().find(|(known, _)| known.decision.comes_to_the_same(&turn.decision)) {
+                Some((known, _)) => known.decision.score += reading.score,
+                None => tally.push((turn, &reading.sentence)),
+            }
+            if tally[0].0.decision.score >= TUNING.understood {
+                break;
+            }
+        }
+        for Decision { score, .. } in tally.iter_mut().map(|(turn, _)| &mut turn.decision).filter(|one| one.is_answer) {
+            *score = *score * TUNING.answer_odds / (*score * TUNING.answer_odds + 1.0 - *score);
+        }
+        let (best, sentence) =
+            tally.into_iter().rev().max_by(|a, b| a.0.decision.score.total_cmp(&b.0.decision.score))?;
+        let score = best.decision.score;
+        let mut turn = match best.decision.outcome {
+            Outcome::Ignore => best,
+            outcome if score < if outcome == Outcome::Answer { TUNING.understood } else { TUNING.guessed } => {
+                self.context.woke.then(|| Turn::halted(self.home, Halt::NOT_A_COMMAND))?
+            }
+            Outcome::Act if score < TUNING.understood => self.judge(sentence, Backing::Guessed)?,
+            _ => best,
+        };
+        if score < TUNING.understood {
+            turn.decision.notes.push(format!("the likeliest reading has a probability of only {score:.2}"));
+        }
+        turn.decision.score = score;
+        Some(turn)
+    }
+
+    /// One reading, as an answer to our question or as a new request.
+    fn judge(self, sentence: &Result<Sentence, Fault>, backing: Backing) -> Option<Turn> {
+        let sentence = match sentence {
+            Ok(sentence) => sentence,
+            Err(fault) => return self.context.woke.then(|| Turn::halted(self.home, Halt::Fault(fault.clone()))),
+        };
+        // Without the wake phrase, words that would be passed over show that somebody else is being talked to.
+        let asked = self.pending.filter(|_| self.context.woke || sentence.is_plain);
+        if let Some(answered) = asked.and_then(|asked| asked.answered(sentence)) {
+            return Some(self.carry_out(answered, backing).answering());
+        }
+        let mut sentence = self.context.woke.then(|| sentence.clone())?;
+        self.recent.inspect(|recent| dialogue::carry_on(self.home, &mut sentence, recent));
+        Some(self.carry_out(sentence, backing))
+    }
+
+    fn carry_out(self, sentence: Sentence, backing: Backing) -> Turn {
+        let notes = RefCell::default();
+        let scene = Scene { home: self.home, states: self.context.states, room: self.context.room, notes: &notes };
+        let recent = self.recent.filter(|_| !sentence.names_another);
+        let planner = Planner { scene, recent, is_question: sentence.is_question() };
+        let planned = match backing {
+            Backing::Agreed(commands) => Ok(commands),
+            backing => plan_all(planner, &sentence).and_then(|commands| let_out(scene, &sentence, commands, backing)),
+        };
+        let mut turn = match planned {
+            Ok(commands) => done(planner, &sentence, commands),
+            // What "it" meant must still hold when the answer comes.
+            Err((frame, halt)) if halt.is_question() => Turn {
+                pending: Some(Pending { sentence, frame, halt: halt.clone() }),
+                recent: recent.cloned(),
+                ..Turn::halted(self.home, halt)
+            },
+            Err((_, halt)) => Turn::halted(self.home, halt),
+        };
+        turn.decision.notes = notes.take();
+        turn
+    }
+}
+
+/// The commands of all frames. One that is refused refuses the sentence; one that needs an answer makes it wait.
+/// The error holds the index of that frame.
+fn plan_all(planner: Planner, sentence: &Sentence) -> Result<Vec<Command>, (usize, Halt)> {
+    let (mut commands, mut question) = (Vec::new(), None);
+    for (index, frame) in sentence.frames.iter().enumerate() {
+        match planner.commands(frame) {
+            Ok(planned) => commands.extend(planned),
+            // A complaint with no plain remedy is only talk.
+            Err(_) if frame.act == Act::Complaint => return Err((index, Halt::NOT_A_COMMAND)),
+            Err(halt) if halt.is_question() => question = question.or(Some((index, halt))),
+            Err(halt) => return Err((index, halt)),
+        }
+    }
+    let commands = without_repeats(commands).ok_or((0, Halt::Fault(Fault::Contradiction)))?;
+    question.or(commands.is_empty().then_some((0, Halt::NOT_A_COMMAND))).map_or(Ok(commands), Err)
+}
+
+/// The commands, unless they need a yes first.
+fn let_out(
+    scene: Scene,
+    sentence: &Sentence,
+    commands: Vec<Command>,
+    backing: Backing,
+) -> Result<Vec<Command>, (usize, Halt)> {
+    let is_complaint = sentence.frames.iter().any(|frame| frame.act == Act::Complaint);
+    match (commands.iter().any(|command| plan::is_guarded(scene, command)), is_complaint) {
+        (true, true) => Err((0, Halt::NOT_A_COMMAND)),
+        (true, false) => Err((0, Halt::Confirm(commands))),
+        _ if is_complaint || matches!(backing, Backing::Guessed) => Err((0, Halt::Offer(commands))),
+        _ => Ok(commands),
+    }
+}
+
+fn done(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
+    let Planner { scene, recent, is_question } = planner;
+    let changes: Option<Vec<bool>> = commands.iter().map(|command| plan::would_change(scene, command)).collect();
+    let sought = sentence.frames.first().filter(|_| is_question && commands.len() > 1).and_then(plan::sought_state);
+    let decision = match is_question {
+        true => Decision::new(Outcome::Answer, None, reply::answer(scene.home, scene.states, &commands, sought)),
+        false => Decision::new(Outcome::Act, None, reply::done(scene.home, &commands)),
+    };
+    Turn {
+        recent: sentence.frames.last().map(|frame| Recent::new(frame, &commands, recent)),
+        decision: Decision {
+            releases: commands.iter().any(|command| plan::is_guarded(scene, command)),
+            changes_state: changes.map(|changes| changes.contains(&true)),
+            commands,
+            sought,
+            ..decision
+        },
+        halt: None,
+        pending: None,
     }
 }
 

@@ -38,6 +38,9 @@ pub struct Case {
     pub(super) say: Option<Texts>,
     pub(super) file: Option<PathBuf>,
     pub(super) want: Texts,
+    /// Other results that are as right.
+    #[serde(default)]
+    pub(super) also: Vec<Texts>,
     pub(super) priority: Option<String>,
 }
 

@@ -7,13 +7,13 @@ use super::tally::{self, Verdict};
 use super::{Case, CaseError, Noise};
 use crate::audio::{AudioFile, read_all};
 use crate::home::{Home, States};
-use crate::listener::{Listener, Options, Player, Reader, Times};
+use crate::listener::{Listener, Options, Player, Times, TypedDialogue};
 use crate::recognition::{Method, SecondOpinion};
 
 struct Loaded {
     path: Option<PathBuf>,
     home: Arc<Home>,
-    reader: Reader,
+    reader: TypedDialogue,
     /// Made for the first recording.
     player: Option<Player>,
 }
@@ -48,7 +48,7 @@ impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
     pub fn set_home(&mut self, path: Option<PathBuf>, mut home: Home) {
         self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
         let home = Arc::new(home);
-        self.loaded = Some(Loaded { path, reader: Reader::new(Arc::clone(&home)), home, player: None });
+        self.loaded = Some(Loaded { path, reader: TypedDialogue::new(Arc::clone(&home)), home, player: None });
     }
 
     /// The time for a recording, by stage, since the last call. `None` if there were none.

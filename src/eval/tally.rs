@@ -48,11 +48,14 @@ pub(super) fn judge(case: &Case, results: &[Report], typed: Option<&[Report]>) -
     let got: BTreeSet<String> = commands(Outcome::Answer).chain(sent.clone()).collect();
 
     let last = json!(judged.last());
-    let wanted: BTreeSet<String> =
-        if let Texts::Many(commands) = &case.want { commands.iter().cloned().collect() } else { BTreeSet::new() };
-    let has_outcome = !matches!(&case.want, Texts::One(want) if want != "nothing" && last["outcome"] != *want);
-    let right =
-        got == wanted && has_outcome && case.priority.as_ref().is_none_or(|priority| last["priority"] == *priority);
+    let commands_of = |want: &Texts| -> BTreeSet<String> {
+        if let Texts::Many(commands) = want { commands.iter().cloned().collect() } else { BTreeSet::new() }
+    };
+    let is_met = |want: &Texts| {
+        got == commands_of(want) && !matches!(want, Texts::One(want) if want != "nothing" && last["outcome"] != *want)
+    };
+    let (wanted, accepted) = (commands_of(&case.want), || [&case.want].into_iter().chain(&case.also));
+    let right = accepted().any(is_met) && case.priority.as_ref().is_none_or(|priority| last["priority"] == *priority);
 
     let list = |commands: &BTreeSet<String>| commands.iter().cloned().collect::<Vec<_>>().join(" ");
     let account = format!(
@@ -72,7 +75,7 @@ pub(super) fn judge(case: &Case, results: &[Report], typed: Option<&[Report]>) -
     };
     Verdict {
         right,
-        wrong: !sent.is_subset(&wanted),
+        wrong: !accepted().any(|want| sent.is_subset(&commands_of(want))),
         account,
         keywords: [present.len(), present.intersection(&spotted).count(), spotted.len()],
     }

@@ -21,6 +21,7 @@ macro_rules! ids {
             }
 
             /// The variant with this name.
+            #[allow(dead_code, reason = "some are only written")]
             pub fn from_id(id: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|variant| variant.id() == id)
             }
@@ -141,6 +142,19 @@ pub struct Attribute {
     pub values: std::sync::Arc<[String]>,
 }
 
+/// What a thermostat heats, or a sensor measures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// The inside of an appliance: a freezer.
+    Appliance,
+    /// Its own room.
+    Room,
+    /// The rooms that have no climate device too, if it is the only such thermostat.
+    MaybeHouse,
+    /// Those rooms, since it is marked `main`.
+    House,
+}
+
 /// One thing that can be commanded or asked about.
 #[derive(Debug, Clone)]
 pub struct Device {
@@ -162,6 +176,8 @@ pub struct Device {
     pub allow: Vec<Operation>,
     /// Which operations need that.
     pub guard: super::Guard,
+    /// What a thermostat heats, or a sensor measures.
+    pub reach: Reach,
     /// Kelvin of its named whites.
     pub whites: Vec<(String, f64)>,
     /// How it is reached, besides the command topic.

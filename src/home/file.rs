@@ -6,11 +6,11 @@ use super::naming::{check_distinct, check_sayable, check_script};
 use super::own_kinds::positive;
 use super::vocabulary::{Builder, Word};
 use super::{
-    Attribute, AttributeId, Class, Description, Device, Entrances, Home, Kind, Named, Operation, Place, Room, RoomId,
-    Scale,
+    Attribute, AttributeId, Class, Description, Device, Entrances, Home, Kind, Named, Names, Operation, Place, Reach,
+    Room, RoomId, Scale,
 };
 use crate::document::{Field, suggest};
-use crate::language::Language;
+use crate::language::{Language, Phrases};
 
 /// The most devices, and the most rooms, in one home.
 pub const MAX_DEVICES: usize = 10_000;
@@ -57,11 +57,16 @@ pub(super) fn read(root: &Field) -> Option<Home> {
     let devices: Vec<_> =
         device_fields.iter().filter_map(|field| Some((field, reader.device(field, &rooms, &own_kinds)?))).collect();
     reader.find_twins(&devices);
+    let mut mains = devices.iter().filter(|(_, device)| device.reach == Reach::House);
+    if let Some(((_, first), (field, _))) = mains.next().zip(mains.next()) {
+        field.fault(format!("only one thermostat can be `main`, and `{}` is", first.id));
+    }
 
     let devices: Vec<Device> = devices.into_iter().map(|(_, device)| device).collect();
     let Reader { vocabulary, attributes, words, .. } = reader;
     let lexicon = vocabulary.finish(&rooms, &devices, &words);
-    let mut home = Home { language, lexicon, fahrenheit, rooms, devices, attributes };
+    let names = Names::new(&language, &rooms, &devices);
+    let mut home = Home { language, lexicon, names, fahrenheit, rooms, devices, attributes };
     home.add_wake_phrase(&home.language.wake.clone());
     Some(home)
 }
@@ -127,7 +132,8 @@ impl Reader<'_> {
         for (index, field) in fields.iter().enumerate() {
             let [names, floor] = field.fields(["names", "floor"]);
             let names = self.add_names(field, names.as_ref(), || Word::Place(Place::Rooms([RoomId(index)].into())));
-            rooms.push(Room { id: field.key.clone(), names });
+            let is_outdoors = names.iter().any(|name| self.language.has_phrase(name, &self.language.common.outdoors));
+            rooms.push(Room { id: field.key.clone(), names, is_outdoors });
             if let Some((id, mut floor)) = floor.and_then(|floor| Some((floor.id()?, floor))) {
                 floor.key.clone_from(&id);
                 on_floor.entry(id).or_insert((floor, Vec::new())).1.push(RoomId(index));
@@ -150,23 +156,39 @@ impl Reader<'_> {
     }
 
     fn device(&self, field: &Field, rooms: &[Room], own_kinds: &BTreeMap<String, Vec<Attribute>>) -> Option<Device> {
-        let [kind, class, room, names, attributes, allow, guarded, range, step, whites, entity, zigbee, tasmota, mqtt] =
-            field.fields([
-                "kind",
-                "class",
-                "room",
-                "names",
-                "attributes",
-                "allow",
-                "guarded",
-                "range",
-                "step",
-                "whites",
-                "entity",
-                "zigbee2mqtt",
-                "tasmota",
-                "mqtt",
-            ]);
+        let [
+            kind,
+            class,
+            room,
+            names,
+            attributes,
+            allow,
+            guarded,
+            main,
+            range,
+            step,
+            whites,
+            entity,
+            zigbee,
+            tasmota,
+            mqtt,
+        ] = field.fields([
+            "kind",
+            "class",
+            "room",
+            "names",
+            "attributes",
+            "allow",
+            "guarded",
+            "main",
+            "range",
+            "step",
+            "whites",
+            "entity",
+            "zigbee2mqtt",
+            "tasmota",
+            "mqtt",
+        ]);
         let mut links = [entity, zigbee, tasmota, mqtt].into_iter().flatten();
         let link = links.next();
         links.for_each(|link| {
@@ -237,6 +259,7 @@ impl Reader<'_> {
         };
         let (guard, class) = (description.guard(&self.entrances), class.or_else(|| self.class_named(&description)));
         let (id, kind_id) = (field.key.clone(), kind_id.to_owned());
+        let reach = self.reach(kind, &names, room, main.as_ref());
         let device = Device {
             id,
             names,
@@ -247,12 +270,31 @@ impl Reader<'_> {
             attributes: offered,
             allow,
             guard,
+            reach,
             whites: whites.collect(),
             link: None,
         };
         let names: Vec<_> =
             device.attributes.iter().map(|known| (known.id, self.attributes[known.id.0].0.as_str())).collect();
         Some(Device { link: link.and_then(|link| super::link::read(&link, &device, &names)), ..device })
+    }
+
+    fn reach(&self, kind: Kind, names: &[String], room: Option<RoomId>, main: Option<&Field>) -> Reach {
+        let common = &self.language.common;
+        let is_called = |phrases: &[&Phrases]| {
+            names.iter().all(|name| phrases.iter().any(|phrases| self.language.has_phrase(name, phrases)))
+        };
+        if let Some(main) = main.filter(|_| kind != Kind::Climate) {
+            main.fault("`main` marks the thermostat that serves the house, so it needs `kind = \"climate\"`");
+        }
+        match (kind, main.and_then(Field::flag)) {
+            (Kind::Sensor, _) if is_called(&[&common.things]) => Reach::Appliance,
+            (Kind::Climate, Some(true)) => Reach::House,
+            (Kind::Climate, None) if room.is_none() || !is_called(&[&common.coolers, &common.room_heaters]) => {
+                Reach::MaybeHouse
+            }
+            _ => Reach::Room,
+        }
     }
 
     /// The class of a cover that was given none, so that the "left blind" is one of "the blinds".

@@ -74,6 +74,12 @@ impl Entry {
             && !self.roles.has(Role::Pronoun)
     }
 
+    /// Whether it can be nothing but politeness, hesitation or haste.
+    pub fn is_small_talk(&self) -> bool {
+        let is_key = self.place.is_some() || self.thing.is_some() || self.is_action() || self.pick.is_some();
+        !is_key && !self.roles.is_empty() && self.roles.without(&Role::IDLE).is_empty()
+    }
+
     /// Whether it can name an operation, attribute or value.
     pub fn is_action(&self) -> bool {
         !self.senses.is_empty() || !self.helps.is_empty()

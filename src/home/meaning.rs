@@ -13,6 +13,8 @@ pub enum Place {
     Floor(Arc<[RoomId]>),
     /// The microphone's room.
     Here,
+    /// One that the words do not settle: "my room".
+    Unclear,
     /// The whole home.
     House,
 }
@@ -40,6 +42,8 @@ pub struct Thing {
     pub kin: Vec<DeviceId>,
     /// Those that bear it as a name in their own room: in the bedroom, the "bedroom heater" is "the heater".
     pub local: Vec<DeviceId>,
+    /// Switches that are called after its kind: an "extractor fan". They count where the kind has no device.
+    pub namesakes: Vec<DeviceId>,
     /// It is a word for its kin only where nothing bears it as a name: "lamp".
     pub loose: bool,
     /// The room that the name begins with: "hall light".
@@ -57,7 +61,9 @@ impl Thing {
 
     /// Whether it can mean `device`.
     pub fn covers(&self, device: DeviceId) -> bool {
-        [&self.named, &self.local, &self.kin].iter().any(|devices| devices.binary_search(&device).is_ok())
+        [&self.named, &self.local, &self.kin, &self.namesakes]
+            .iter()
+            .any(|devices| devices.binary_search(&device).is_ok())
     }
 }
 
@@ -104,6 +110,11 @@ impl Sense {
             (.., Some(operation)) => Some(Self::Operation(operation)),
             (.., None) => attribute(key).map(Self::Attribute),
         }
+    }
+
+    /// Whether it only names an attribute.
+    pub fn is_attribute(&self) -> bool {
+        matches!(self, Self::Attribute(_))
     }
 
     /// The attribute that it is about, if it says.

@@ -7,6 +7,7 @@ mod guard;
 mod lexicon;
 mod link;
 mod meaning;
+mod names;
 mod naming;
 mod own_kinds;
 mod state;
@@ -15,13 +16,14 @@ mod vocabulary;
 use std::ops::Index;
 use std::path::Path;
 
-pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, RoomId, Scale};
+pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, Reach, RoomId, Scale};
 pub use self::entrance::{Entrances, Named};
 pub use self::file::{MAX_DEVICES, MAX_NAME};
 pub use self::guard::{Description, Guard};
 pub use self::lexicon::{Entry, EntryId, Lexicon, Origin};
 pub use self::link::{Channel, Custom, Entities, Entity, Link, Reading, Tasmota, Zigbee, topic_fault};
 pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};
+pub use self::names::Names;
 pub use self::naming::{NameChecker, NameFault};
 pub use self::state::{State, StateError, States, Value};
 use crate::document::{Document, Faults, normal_id};
@@ -34,6 +36,8 @@ pub struct Room {
     pub id: String,
     /// What people call it. Never empty; replies use the first.
     pub names: Vec<String>,
+    /// Whether its names say that the home's heating does not reach it.
+    pub is_outdoors: bool,
 }
 
 /// The rooms and devices of one home, and every word that can be said to it.
@@ -43,6 +47,8 @@ pub struct Home {
     pub language: Language,
     /// Its words.
     pub lexicon: Lexicon,
+    /// The words of its names, one by one.
+    pub names: Names,
     /// Whether degrees are Fahrenheit.
     pub fahrenheit: bool,
     /// In the order of their ids, so that the order of the file changes nothing.

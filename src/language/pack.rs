@@ -1,5 +1,6 @@
 //! A language pack, as it is written under `keywords/`.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
@@ -36,7 +37,7 @@ pub struct Language {
     pub space: String,
     /// A name's ending, and what it becomes in the plural. The first that fits is used.
     pub plurals: Vec<[String; 2]>,
-    /// Endings that make any word the subject of a remark: the `'s` of "the dog's loose".
+    /// Endings that make any word an owner, or the subject of a remark: the `'s` of "the dog's loose".
     #[serde(default)]
     pub subject_endings: Vec<String>,
     /// Packs of release 0.1 have this key, which has no effect.
@@ -56,6 +57,9 @@ pub struct Language {
     pub loose_kinds: IndexMap<String, Phrases>,
     /// Actions that name their kind too: "light up".
     pub implied_kinds: IndexMap<String, Phrases>,
+    /// For each purpose that the reader knows, the names of the devices that serve it, the likeliest first.
+    #[serde(default)]
+    pub purposes: IndexMap<String, Phrases>,
     /// Words that choose among devices by their state.
     pub picks: IndexMap<String, Phrases>,
     /// Feeling words, under their valence, activation and dominance: `"-1 1 1"`.
@@ -81,6 +85,15 @@ pub struct Common {
     pub places: Phrases,
     /// Appliances.
     pub things: Phrases,
+    /// Places that the home's heating does not reach.
+    #[serde(default)]
+    pub outdoors: Phrases,
+    /// Air conditioners.
+    #[serde(default)]
+    pub coolers: Phrases,
+    /// Heaters that warm only their own room.
+    #[serde(default)]
+    pub room_heaters: Phrases,
     /// What may come before the wake phrase: "hey".
     #[serde(default)]
     pub greetings: Phrases,
@@ -98,6 +111,9 @@ pub struct Common {
     /// Words that only tell a thing from its like: "left".
     #[serde(default)]
     pub qualifiers: Phrases,
+    /// Makers and the like, which people put before a name that lacks them.
+    #[serde(default)]
+    pub brands: Phrases,
     /// Words for what powers an appliance, which do not say what the appliance is: "plug".
     #[serde(default)]
     pub outlets: Phrases,
@@ -117,6 +133,8 @@ pub enum Reply {
     Stop,
     InRoom,
     Several,
+    Group,
+    WholeGroup,
     Percent,
     Degrees,
     Kelvin,
@@ -133,6 +151,7 @@ pub enum Reply {
     Setpoint,
     States,
     StateUnknown,
+    NoneIs,
     Which,
     WhichRoom,
     WhichAttribute,
@@ -141,6 +160,7 @@ pub enum Reply {
     WhatValue,
     Confirm,
     Suggest,
+    Offer,
     Unsure,
     NotHeard,
     NotACommand,
@@ -154,8 +174,10 @@ pub enum Reply {
     NothingLeft,
     Unavailable,
     Cannot,
+    CannotDo,
     NoneCan,
     NotLater,
+    NotForUs,
     OneAtATime,
     OutOfRange,
     NotAllowed,
@@ -186,6 +208,18 @@ impl Language {
     /// Whether `text` has these folded units in a row.
     pub fn mentions(&self, text: &str, units: &[String]) -> bool {
         !units.is_empty() && self.fold(text).windows(units.len()).any(|run| run == units)
+    }
+
+    /// Whether `text` has one of `phrases` in it.
+    pub fn has_phrase(&self, text: &str, phrases: &Phrases) -> bool {
+        let text = self.fold(text);
+        phrases.iter().map(|phrase| self.fold(phrase)).any(|own| text.windows(own.len().max(1)).any(|run| run == own))
+    }
+
+    /// A unit without a plural's or an owner's ending. Short words keep theirs: "gas".
+    pub fn singular<'a>(&self, unit: &'a str) -> Cow<'a, str> {
+        let strip = |[singular, plural]: &[String; 2]| Some(format!("{}{singular}", unit.strip_suffix(plural)?).into());
+        self.plurals.iter().find_map(strip).filter(|_| unit.len() > 3).unwrap_or(unit.into())
     }
 
     /// The built-in pack for a code, with or without a region: `en`, `zh-Hans`.

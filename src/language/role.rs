@@ -26,6 +26,8 @@ pub enum Role {
     Opener,
     /// Before a goal.
     To,
+    /// Before the value that is to be replaced.
+    From,
     /// Before an amount.
     By,
     /// Before a level or a time of day.
@@ -52,7 +54,7 @@ pub enum Role {
     Except,
     /// Ends a list of exceptions, or makes one of the words before it.
     Excepted,
-    /// What the exceptions leave: "the others".
+    /// Some of a kind, without saying which: "the others". Only exceptions can say.
     Rest,
     /// Names what must stay as it is: "leave".
     Keep,
@@ -70,14 +72,24 @@ pub enum Role {
     Cancel,
     /// What follows replaces what came before.
     Correction,
-    /// A time or a condition.
+    /// A time, which is never passed over in a command.
     Later,
+    /// Makes a condition of any clause: "unless".
+    Condition,
+    /// Makes a condition of a remark that runs into a command: the 就 of 天黑就开灯.
+    Then,
+    /// After the number of an hour: 点.
+    Hour,
     /// Shows that the whole sentence is talk: "said".
     Talk,
+    /// Makes a quotation, or a question, of a command that follows: "said", "why".
+    Quotes,
     /// Starts a remark about the speaker or the situation: "I'm".
     Subject,
     /// A [`Role::Subject`] that may also comment on the words before it: 太 in 开空调太费电.
     Predicate,
+    /// Shows that the room in a remark is not the one that a command means: "off to", "than".
+    Elsewhere,
     /// Starts a reason, even in the middle of a clause.
     Because,
     /// A word that such remarks end on: "dark".
@@ -102,6 +114,12 @@ pub enum Role {
     Less,
     /// A change of strength, which says nothing of a temperature: 强.
     Force,
+    /// Said of an air conditioner, it changes the cooling and not the temperature: "up".
+    Effort,
+    /// Goes the way of the last change, if nothing else says which: "more".
+    More,
+    /// A share of the way, which a direction turns into an amount: "a quarter".
+    Fraction,
     /// Counts things, so a number before it is no level: 台.
     Classifier,
     /// One step.
@@ -110,6 +128,8 @@ pub enum Role {
     Fully,
     /// The microphone's room.
     Here,
+    /// A room that the speaker has to be asked for: "my room".
+    OwnRoom,
     /// The whole home.
     House,
     /// Raises the priority.
@@ -136,6 +156,35 @@ pub enum Role {
     Half,
     /// The unit's wake phrase.
     Wake,
+}
+
+impl Role {
+    /// The roles of words that only smooth a sentence.
+    pub const IDLE: [Self; 12] = {
+        use Role::*;
+        [Filler, Interjection, Locative, Classifier, Article, Request, Modal, Hasty, Relaxed, Wake, Yes, Done]
+    };
+
+    /// The roles that only tell what sort of clause a word is in. A trained reader weighs them; without one they decide.
+    pub const OF_TALK: [Self; 14] = {
+        use Role::*;
+        [
+            Talk,
+            Then,
+            Quotes,
+            Subject,
+            Predicate,
+            Elsewhere,
+            Because,
+            Remark,
+            Complaint,
+            Copula,
+            Ensure,
+            Question,
+            QuestionFirst,
+            QuestionParticle,
+        ]
+    };
 }
 
 /// A set of roles.
@@ -171,6 +220,11 @@ impl Roles {
     /// The set less `roles`.
     pub fn without(self, roles: &[Role]) -> Self {
         Self(self.0 & !Self::of(roles).0)
+    }
+
+    /// Those of `roles` that are in the set.
+    pub fn only(self, roles: &[Role]) -> Self {
+        Self(self.0 & Self::of(roles).0)
     }
 
     /// Whether there is no role.

@@ -7,12 +7,13 @@ use super::Heard;
 use super::echo::Echo;
 use super::ending::rests_on_room;
 use super::finished::{Finished, TAIL};
-use super::manner::Manner;
+use super::manner::{Manner, feelings};
 use super::phase::{Address, Utterance};
 use crate::audio::{RATE, seconds};
 use crate::decide::{Command, Decider, Outcome, Reason, reply_to_commands};
 use crate::home::{Entry, Home, Operation};
 use crate::language::{Reply, Role};
+use crate::parse::Parse;
 use crate::prominence::Dialect;
 use crate::recognition::{Recogniser, Transcript, Verdict};
 use crate::report::{Report, Timing};
@@ -133,13 +134,20 @@ impl Conversation {
             }
             self.decider.reset();
             let report = Report::ignored(Reason::NotACommand, home.language.reply(Reply::NotACommand, &[]));
-            return Some(Report { evidence: transcript.evidence.unwrap_or_default(), ..report });
+            // The caller's mood can be told, even where the words cannot.
+            let affect = (!is_private).then(|| setting.manner.hear(&finished.sound, &finished.timbre, &[]));
+            let priority = report.priority.with_affect(affect.unwrap_or_default());
+            return Some(Report { evidence: transcript.evidence.unwrap_or_default(), affect, priority, ..report });
         }
 
         let (hypotheses, rests_on_room) = (transcript.n_best(), rests_on_room(&transcript));
         let Transcript { spotted, situation, confidence, evidence, .. } = &mut transcript;
-        let affect = setting.manner.hear(home, &finished.sound, &mut spotted.keywords, *confidence, setting.dialect);
-        let mut decision = self.decider.decide(&spotted.keywords, verdict == Verdict::Accept, situation.context())?;
+        let feelings = feelings(home, &spotted.keywords, *confidence);
+        let affect = setting.manner.hear(&finished.sound, &finished.timbre, &feelings);
+        setting.manner.mark_stress(home, &mut spotted.keywords, setting.dialect);
+        // Read again, now that the stress is known.
+        let parse = Parse::new(home, &spotted.keywords);
+        let mut decision = self.decider.decide(&parse, verdict == Verdict::Accept, situation.context())?;
         if decision.outcome == Outcome::Act {
             let commands = decision.commands.clone();
             self.served = finished.is_quick.then(|| Served { utterance: utterance.clone(), commands });
@@ -156,7 +164,7 @@ impl Conversation {
             evidence: evidence.take().unwrap_or_default(),
             hypotheses,
             rests_on_room,
-            ..Report::new(home, &situation.states, spotted, decision, seconds(finished.origin))
+            ..Report::new(home, &situation.states, spotted, &parse, decision, seconds(finished.origin))
         })
     }
 

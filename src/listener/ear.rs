@@ -2,9 +2,11 @@
 //!
 //! The model runs only around a voice. The steps of all other sound are taken to be blank.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use crate::affect::{Embedding, SPEECH_RANGE, Timbre};
 use crate::audio::{Activity, Endpointer, FRAME, RATE, millis};
 use crate::speech::acoustic::{self, AcousticModel, CHUNK, Inventory, LOOK_AHEAD, LOOK_BACK, Size, Stream, Workspace};
 use crate::speech::{BLANK, STEP, Scores};
@@ -64,6 +66,8 @@ pub struct Ear {
     audio: Vec<f32>,
     scores: Scores,
     steps: Vec<Step>,
+    /// Of each frame that was encoded, with its position.
+    embeddings: VecDeque<(u64, Embedding)>,
     blank: Vec<f32>,
     /// The voice that is under way, and the end of the last voiced frame that was attended to.
     pub voice: Option<Activity>,
@@ -88,6 +92,7 @@ impl Ear {
             audio: vec![0.0; LOOK_BACK],
             scores: Scores::new(units),
             steps: Vec::new(),
+            embeddings: VecDeque::new(),
             blank: (0..units).map(|unit| if unit == usize::from(BLANK) { 0.0 } else { UNHEARD }).collect(),
             voice: None,
             voice_end: 0,
@@ -104,6 +109,7 @@ impl Ear {
         self.audio.resize(LOOK_BACK, 0.0);
         self.scores.forget(self.steps.len());
         self.steps.clear();
+        self.embeddings.clear();
         self.endpointer = Endpointer::default();
         self.voice = None;
         (self.start, self.voice_end, self.needed_to, self.attended_to) = (0, 0, 0, 0);
@@ -190,6 +196,8 @@ impl Ear {
         } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { patience } else { 0 } {
             let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
             self.stream.encode(&self.audio[chunk], &mut self.workspace, &mut self.scores);
+            let rows = self.workspace.embeddings().as_chunks().0.iter().copied();
+            self.embeddings.extend((from..).step_by(acoustic::FRAME).zip(rows));
             self.time += began.elapsed();
         }
         for step in self.steps.len()..self.scores.steps() {
@@ -233,6 +241,14 @@ impl Ear {
         scores
     }
 
+    /// How the voice sounds in `span`.
+    pub fn timbre(&self, span: Range<u64>) -> Timbre {
+        let span = self.kept(span, self.scored_to());
+        let least = self.endpointer.peak(span.clone()) - SPEECH_RANGE;
+        let is_speech = |at: u64| span.contains(&at) && self.endpointer.peak(at..at + acoustic::FRAME as u64) > least;
+        Timbre::of(self.embeddings.iter().filter(|(at, _)| is_speech(*at)).map(|(_, embedding)| embedding))
+    }
+
     /// Lets go of what came before `position`.
     pub fn forget_before(&mut self, position: u64) {
         let steps = (position.min(self.scored_to()).saturating_sub(self.start)) as usize / STEP;
@@ -242,6 +258,18 @@ impl Ear {
             self.scores.forget(steps);
             self.steps.drain(..steps);
             self.start += (steps * STEP) as u64;
+            self.embeddings.drain(..self.embeddings.partition_point(|(at, _)| *at < self.start));
         }
     }
+}
+
+/// How the voice of a whole recording sounds to an ear.
+#[cfg(feature = "train")]
+pub fn timbre_of(samples: &[f32]) -> Timbre {
+    let (mut ear, padded) = (Ear::new(Inventory::English), [samples, &[0.0; RATE / 2]].concat());
+    let mut rest = &padded[..];
+    while !rest.is_empty() {
+        ear.take(&mut rest, Attention::Caller);
+    }
+    ear.timbre(0..ear.now())
 }

@@ -1,7 +1,6 @@
 //! Knows the unit's own reply when it comes back from a loudspeaker that the unit does not control.
 
 use crate::audio::RATE;
-use crate::decide::concepts;
 use crate::home::Home;
 use crate::spotting::Spotter;
 
@@ -21,8 +20,8 @@ pub struct Echo {
 
 fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
     let keywords = spotter.spot_text(text).keywords;
-    let key_concepts = keywords.iter().zip(concepts(home, &keywords)).filter(|(_, concept)| concept.is_some());
-    key_concepts.map(|(keyword, _)| keyword.meaning(home)).collect()
+    let key_concepts = keywords.iter().filter(|keyword| keyword.is_key_concept(home));
+    key_concepts.map(|keyword| keyword.meaning(home)).collect()
 }
 
 impl Echo {

@@ -1,29 +1,30 @@
 //! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
 
-use crate::decide::{Concept, Context, Outcome, Reason, concepts};
+use crate::decide::{Context, Outcome, Reason};
 use crate::home::Operation;
 use crate::language::Role;
+use crate::parse::Concept;
 use crate::recognition::{Recogniser, Transcript};
 use crate::tuning::TUNING;
 
 /// Whether the same words would come to other commands in another room.
 pub fn rests_on_room(transcript: &Transcript) -> bool {
-    let Transcript { situation, spotted, decision, .. } = transcript;
-    let elsewhere = situation.decider.preview(&spotted.keywords, Context { room: None, ..situation.context() });
+    let Transcript { situation, parse, decision, .. } = transcript;
+    let elsewhere = situation.decider.preview(parse, Context { room: None, ..situation.context() });
     decision.as_ref().map(|one| &one.commands) != elsewhere.as_ref().map(|one| &one.commands)
 }
 
 /// The pause that ends the utterance as it stands.
 pub fn pause_after(transcript: &Transcript) -> u64 {
-    let Recogniser { home, spotter, .. } = &**transcript.recogniser();
-    let Transcript { situation, spotted, decision: Some(decision), .. } = transcript else { return TUNING.pause };
-    let says = |roles: &[Role]| {
-        spotted.keywords.iter().any(|word| word.entry.is_some_and(|id| home.lexicon[id].roles.any(roles)))
+    let Recogniser { spotter, .. } = &**transcript.recogniser();
+    let Transcript { situation, spotted, parse, decision: Some(decision), .. } = transcript else {
+        return TUNING.pause;
     };
+    let says = |roles: &[Role]| parse.roles.any(roles);
     let is_several = decision.commands.iter().any(|command| command.device != decision.commands[0].device);
     let (is_group, has_exception) = (is_several && !says(&[Role::And]), says(&[Role::Except, Role::Excepted]));
     let may_narrow = || {
-        let is_placed = concepts(home, &spotted.keywords).contains(&Some(Concept::Position));
+        let is_placed = parse.words.iter().any(|word| word.concept == Some(Concept::Position));
         let is_all = says(&[Role::All, Role::Everything]) || is_several && says(&[Role::Each]);
         is_all && !has_exception || !is_placed && (is_group || rests_on_room(transcript))
     };

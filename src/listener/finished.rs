@@ -8,6 +8,7 @@ use super::ear::Ear;
 use super::ending::pause_after;
 use super::phase::{Reading, Utterance};
 use super::sentence::Sentence;
+use crate::affect::Timbre;
 use crate::audio::millis;
 use crate::recognition::{Reviser, Transcript};
 use crate::tuning::TUNING;
@@ -31,6 +32,7 @@ pub struct Finished {
     /// The position of `sound`, from which the words' times count.
     pub(super) origin: u64,
     pub(super) sound: Vec<f32>,
+    pub(super) timbre: Box<Timbre>,
     /// The part of `sound` in which the caller speaks.
     pub(super) speech: Range<usize>,
     /// Somebody else was talking too.
@@ -78,6 +80,7 @@ impl Finished {
             doubt: None,
             is_uncalled: false,
             speech: (first.saturating_sub(origin + TAIL) as usize).min(sound.len())..sound.len(),
+            timbre: Box::new(ear.timbre(first.saturating_sub(TAIL).max(origin)..end)),
             has_talk: sentence.has_talk(),
             is_faint: extent.loud.is_none(),
             is_quick: pause == TUNING.short_pause && !sentence.has_talk(),

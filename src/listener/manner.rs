@@ -1,6 +1,6 @@
 //! How an utterance was said: joins its sound to its words, for stress and affect.
 
-use crate::affect::{Affect, AffectModel, Feeling};
+use crate::affect::{Affect, AffectModel, CalmVoice, Feeling, Timbre};
 use crate::home::Home;
 use crate::prominence::{Dialect, Prominence, Stressed, Word};
 use crate::prosody::{FRAME_RATE, Tracker, fit_word};
@@ -49,22 +49,21 @@ pub struct Manner {
     tracker: Tracker,
     prominence: Prominence,
     affect: AffectModel,
+    pub calm: CalmVoice,
 }
 
 impl Manner {
-    /// Fits the words' times to the sound, marks their prominence and stress, and grades the affect.
-    /// The words were heard with this `confidence`.
-    pub fn hear(
-        &mut self,
-        home: &Home,
-        sound: &[f32],
-        keywords: &mut [Keyword],
-        confidence: f32,
-        dialect: Option<Dialect>,
-    ) -> Affect {
+    /// Tracks the prosody of an utterance, and grades its affect.
+    pub fn hear(&mut self, sound: &[f32], timbre: &Timbre, feelings: &[Feeling]) -> Affect {
         // The zeros that end a recording are not the room's noise floor.
         let frames =
             self.tracker.track(&sound[..sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1)]);
+        self.affect.grade(frames, timbre, feelings, &mut self.calm)
+    }
+
+    /// Fits the times of the words to the sound that was heard last, and marks their prominence and stress.
+    pub fn mark_stress(&mut self, home: &Home, keywords: &mut [Keyword], dialect: Option<Dialect>) {
+        let frames = self.tracker.frames();
         let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();
         for keyword in &mut *keywords {
             let own: Vec<Stressed> = judged.by_ref().take(keyword.words.len()).copied().collect();
@@ -81,6 +80,5 @@ impl Manner {
                 (word.start, word.end) = (span.start as f32 / FRAME_RATE, span.end as f32 / FRAME_RATE);
             }
         }
-        self.affect.grade(frames, &feelings(home, keywords, confidence))
     }
 }

@@ -29,6 +29,8 @@ use std::time::{Duration, Instant};
 use self::conclusion::{Conversation, Setting};
 use self::draft::Draft;
 pub use self::ear::Work;
+#[cfg(feature = "train")]
+pub(crate) use self::ear::timbre_of;
 use self::ear::{Attention, Ear};
 use self::echo::Echo;
 pub use self::finished::Finished;
@@ -37,9 +39,10 @@ use self::manner::Manner;
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
 use self::phase::{Address, Job, Phase, Senses, Utterance};
 pub use self::recording::{Player, Times};
-pub use self::typed::Reader;
+pub use self::typed::TypedDialogue;
 pub use self::wake::Vigilance;
 use self::wake::WakeDetector;
+use crate::affect::CalmVoice;
 use crate::audio::{Activity, FRAME, MAX_UTTERANCE, RATE};
 use crate::home::{Home, RoomId, States};
 use crate::prominence::Dialect;
@@ -158,6 +161,11 @@ impl Listener {
     /// The microphone's room.
     pub fn room(&self) -> Option<RoomId> {
         self.options.room
+    }
+
+    /// What it has learnt of the household's voices. No reset forgets that.
+    pub fn calm_voice(&mut self) -> &mut CalmVoice {
+        &mut self.manner.calm
     }
 
     /// The work of its acoustic models so far.

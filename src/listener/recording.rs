@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Heard, Listener};
+use crate::affect::CalmVoice;
 use crate::audio::{AudioError, AudioFile, FRAME, Source};
 use crate::decide::Reason;
 use crate::home::{RoomId, States};
@@ -18,6 +19,8 @@ pub struct Player {
     pub listener: Listener,
     /// Who is asked where the listener is unsure.
     pub opinion: SecondOpinion,
+    /// Whether the calm voice that is learnt from one recording carries on to the next.
+    pub is_one_unit: bool,
     times: Times,
 }
 
@@ -59,7 +62,7 @@ impl fmt::Display for Times {
 impl Player {
     /// One that has played nothing.
     pub fn new(listener: Listener, opinion: SecondOpinion) -> Self {
-        Self { listener, opinion, times: Times::default() }
+        Self { listener, opinion, is_one_unit: false, times: Times::default() }
     }
 
     /// The times since the last call.
@@ -102,7 +105,7 @@ impl Player {
         states: &Arc<States>,
     ) -> Result<Vec<Report>, AudioError> {
         let mut file = AudioFile::open(path)?;
-        self.listener.reset(room);
+        self.begin_recording(room);
         let mut heard = Vec::new();
         while let Some(chunk) = file.read()? {
             heard.extend(self.push(chunk.samples, states));
@@ -113,9 +116,16 @@ impl Player {
 
     /// The results of a recording in memory: at least one.
     pub fn hear_samples(&mut self, samples: &[f32], room: Option<RoomId>, states: &Arc<States>) -> Vec<Report> {
-        self.listener.reset(room);
+        self.begin_recording(room);
         let heard = self.push(samples, states);
         self.end_recording(heard, states)
+    }
+
+    fn begin_recording(&mut self, room: Option<RoomId>) {
+        self.listener.reset(room);
+        if !self.is_one_unit {
+            *self.listener.calm_voice() = CalmVoice::default();
+        }
     }
 
     fn end_recording(&mut self, mut heard: Vec<Heard>, states: &Arc<States>) -> Vec<Report> {

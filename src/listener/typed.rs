@@ -5,17 +5,18 @@ use std::time::Instant;
 
 use crate::decide::{Context, Decider};
 use crate::home::{Home, RoomId, States};
+use crate::parse::Parse;
 use crate::report::Report;
 use crate::spotting::{MAX_SENTENCE, Spotter};
 
 /// A typed dialogue. Every turn counts as addressed, and follows the last at once.
-pub struct Reader {
+pub struct TypedDialogue {
     home: Arc<Home>,
     spotter: Spotter,
     decider: Decider,
 }
 
-impl Reader {
+impl TypedDialogue {
     /// A dialogue in which nothing has been said.
     pub fn new(home: Arc<Home>) -> Self {
         Self { spotter: Spotter::new(Arc::clone(&home)), decider: Decider::new(Arc::clone(&home)), home }
@@ -31,12 +32,13 @@ impl Reader {
         let began = Instant::now();
         let understood =
             text.chars().nth(MAX_SENTENCE).is_none().then(|| self.spotter.spot_text(text)).and_then(|spotted| {
-                let decision = self.decider.decide(
-                    &spotted.keywords,
-                    true,
-                    Context { room, states, began: 0.0, ended: 0.0, woke: true },
-                )?;
-                Some(Report { text: text.to_owned(), ..Report::new(&self.home, states, &spotted, decision, 0.0) })
+                let parse = Parse::new(&self.home, &spotted.keywords);
+                let decision =
+                    self.decider.decide(&parse, true, Context { room, states, began: 0.0, ended: 0.0, woke: true })?;
+                Some(Report {
+                    text: text.to_owned(),
+                    ..Report::new(&self.home, states, &spotted, &parse, decision, 0.0)
+                })
             });
         let mut report = understood.unwrap_or_else(|| {
             self.decider.reset();

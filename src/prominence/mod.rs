@@ -12,8 +12,9 @@ pub(crate) mod network;
 use self::bayes::BayesNet;
 pub use self::features::Word;
 use self::features::{Features, WordRates};
-use self::network::{HEADS, Int8Matrix, Matrix, Network, Trace};
+use self::network::{HEADS, Network, Trace};
 use crate::home::device::ids;
+use crate::lstm::{Int8Matrix, Matrix};
 use crate::prosody::{Frame, MAX_SYLLABLES};
 use crate::weights::Weights;
 

@@ -1,6 +1,7 @@
 //! The forward pass, shared by the int8 model and by training in f32.
 
 use super::features::{Features, SOUND, TEXT};
+use crate::lstm::{self, Int8Matrix, Matrix, visited};
 use crate::prosody::MAX_SYLLABLES;
 use crate::weights::Weights;
 
@@ -28,33 +29,6 @@ pub fn sigmoid(x: f32) -> f32 {
 
 pub fn tanh(x: f32) -> f32 {
     2.0 * sigmoid(2.0 * x) - 1.0
-}
-
-/// An affine layer.
-pub trait Matrix {
-    /// Overwrites `out`.
-    fn apply(&self, input: &[f32], out: &mut [f32]);
-}
-
-/// Weights in int8, with a scale for each row. Inputs are quantised as they come.
-pub struct Int8Matrix {
-    pub(crate) weights: Vec<i8>,
-    pub(crate) scales: Vec<f32>,
-    pub(crate) bias: Vec<f32>,
-}
-
-impl Matrix for Int8Matrix {
-    fn apply(&self, input: &[f32], out: &mut [f32]) {
-        let step = input.iter().fold(1e-6, |max, x| x.abs().max(max)) / 127.0;
-        let mut quantised = [0i8; WIDEST];
-        quantised.iter_mut().zip(input).for_each(|(slot, x)| *slot = (x / step + 0.5f32.copysign(*x)) as i8);
-        for (((out, row), scale), bias) in
-            out.iter_mut().zip(self.weights.chunks_exact(input.len())).zip(&self.scales).zip(&self.bias)
-        {
-            let sum: i32 = row.iter().zip(&quantised).map(|(weight, x)| i32::from(*weight) * i32::from(*x)).sum();
-            *out = sum as f32 * scale * step + bias;
-        }
-    }
 }
 
 /// What a two-way LSTM computed.
@@ -97,15 +71,7 @@ pub struct Network<M>(pub Vec<M>);
 
 impl Network<Int8Matrix> {
     pub fn load(weights: &Weights) -> Self {
-        let layer = |index| {
-            let name = |part: &str| format!("layer.{index}.{part}");
-            Int8Matrix {
-                weights: weights.get(&name("weights")),
-                scales: weights.get(&name("scales")),
-                bias: weights.get(&name("bias")),
-            }
-        };
-        Self((0..SHAPES.len()).map(layer).collect())
+        Self((0..SHAPES.len()).map(|index| Int8Matrix::load(weights, &format!("layer.{index}"))).collect())
     }
 }
 
@@ -134,11 +100,6 @@ impl<M: Matrix> Network<M> {
     }
 }
 
-/// The syllable that a direction visits at a step.
-pub fn visited(direction: usize, step: usize, count: usize) -> usize {
-    if direction == 0 { step } else { count - 1 - step }
-}
-
 fn run_lstm<M: Matrix>(directions: &[M], input: &[f32], width: usize, trace: &mut LstmTrace) {
     let count = input.len() / width;
     for (direction, layer) in directions.iter().enumerate() {
@@ -148,15 +109,7 @@ fn run_lstm<M: Matrix>(directions: &[M], input: &[f32], width: usize, trace: &mu
             let slot = 2 * at + direction;
             joined[..width].copy_from_slice(&input[at * width..][..width]);
             let gates = &mut trace.gates[slot * 4 * HIDDEN..][..4 * HIDDEN];
-            layer.apply(&joined[..width + HIDDEN], gates);
-            gates
-                .iter_mut()
-                .enumerate()
-                .for_each(|(index, gate)| *gate = if index < 3 * HIDDEN { sigmoid(*gate) } else { tanh(*gate) });
-            for unit in 0..HIDDEN {
-                cell[unit] = gates[HIDDEN + unit] * cell[unit] + gates[unit] * gates[3 * HIDDEN + unit];
-                joined[width + unit] = gates[2 * HIDDEN + unit] * tanh(cell[unit]);
-            }
+            lstm::step(layer, &mut joined[..width + HIDDEN], &mut cell, gates);
             trace.cells[slot * HIDDEN..][..HIDDEN].copy_from_slice(&cell);
             trace.out[slot * HIDDEN..][..HIDDEN].copy_from_slice(&joined[width..][..HIDDEN]);
         }

@@ -2,6 +2,7 @@
 
 use super::confidence::Features;
 use crate::decide::{Decision, Outcome};
+use crate::parse::Parse;
 use crate::speech::search::{Alignment, Chain};
 use crate::speech::whisper::TextScore;
 use crate::speech::{BLANK, Scores, Word};
@@ -29,6 +30,7 @@ impl Fit {
 pub struct Hypothesis {
     pub words: Vec<Word>,
     pub spotted: Spotted,
+    pub parse: Parse,
     /// What it would come to. `None` if it came without the wake phrase and answers nothing.
     pub decision: Option<Decision>,
     /// Its folded units, run together.

@@ -71,6 +71,19 @@ fn classes(home: &Home, entry: &Entry) -> Vec<(Class, Option<f32>)> {
     rows.into_iter().filter(|(applies, ..)| *applies).map(|(_, class, weight)| (class, weight)).collect()
 }
 
+/// The long names of devices as people shorten them: "Sam's bedside lamp" to "Sam's lamp" and "bedside lamp".
+fn shortened_names(home: &Home) -> Vec<Vec<String>> {
+    let language = &home.language;
+    let names = home.devices().filter(|id| home[*id].kind != Kind::Scene).flat_map(|id| &home[id].names);
+    let shorten = |units: Vec<String>| match &units[..] {
+        [first, .., before, last] if !language.space.is_empty() => {
+            vec![vec![first.clone(), last.clone()], vec![before.clone(), last.clone()]]
+        }
+        _ => Vec::new(),
+    };
+    names.flat_map(|name| shorten(language.fold(name))).collect()
+}
+
 /// The search network of a home.
 pub fn network(home: &Home) -> Network {
     let (language, ngram) = (&home.language, ngram_of(&home.language));
@@ -123,6 +136,9 @@ pub fn network(home: &Home) -> Network {
         let rare = is_rare.then_some((Class::Rare, Some(1.0)));
         members.extend(classes.into_iter().chain(rare).map(|(class, weight)| (&entry.units[..], class, weight)));
     }
+    let shortened = shortened_names(home);
+    let is_new = |units: &&Vec<String>| home.lexicon.find(units).is_none() && sounds.insert(units.concat());
+    members.extend(shortened.iter().filter(is_new).map(|units| (&units[..], Class::Thing, Some(DERIVED))));
     for (word, value) in language.numbers.values() {
         let class = [Class::Digit, Class::Teen, Class::Tens][(value as usize / 10).min(2)];
         members.push((std::slice::from_ref(word), class, Some(1.0)));

@@ -11,6 +11,7 @@ use super::{Method, Recogniser};
 use crate::decide::{Context, Decider, Decision, Outcome, Reason};
 use crate::home::{Origin, RoomId, States};
 use crate::language::Dictionary;
+use crate::parse::Parse;
 use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
 use crate::tuning::TUNING;
@@ -64,6 +65,8 @@ pub struct Transcript {
     pub situation: Situation,
     /// The reading that won the vote.
     pub spotted: Spotted,
+    /// Its frames.
+    pub parse: Parse,
     /// What that would come to. `None` if it came without the wake phrase and answers nothing.
     pub decision: Option<Decision>,
     /// The probability that this is what the speaker asked for.
@@ -89,6 +92,7 @@ impl Transcript {
             no_speech: None,
             situation,
             spotted: Spotted { keywords: Vec::new(), notes: Vec::new() },
+            parse: Parse::default(),
             decision: None,
             confidence: 0.0,
             evidence: (recogniser.method == Method::Evidence).then(Vec::new),
@@ -103,8 +107,7 @@ impl Transcript {
     pub fn reconsider(&mut self, decider: Decider, woke: bool) {
         (self.situation.decider, self.situation.woke) = (decider, woke);
         for hypothesis in &mut self.hypotheses {
-            hypothesis.decision =
-                self.situation.decider.preview(&hypothesis.spotted.keywords, self.situation.context());
+            hypothesis.decision = self.situation.decider.preview(&hypothesis.parse, self.situation.context());
         }
         self.judge(self.stage);
     }
@@ -129,8 +132,9 @@ impl Transcript {
             } else {
                 Spotted { keywords, notes: Vec::new() }
             };
+            let parse = Parse::new(home, &spotted.keywords);
             self.hypotheses.push(Hypothesis {
-                decision: self.situation.decider.preview(&spotted.keywords, self.situation.context()),
+                decision: self.situation.decider.preview(&parse, self.situation.context()),
                 language: network.score(&units),
                 units: alignment.units.len(),
                 units_beside: units_beside(&self.scores, &alignment),
@@ -150,6 +154,7 @@ impl Transcript {
                 score: 0.0,
                 words,
                 spotted,
+                parse,
                 folded,
                 chain,
             });
@@ -173,7 +178,10 @@ impl Transcript {
         let top = self.hypotheses[0].score;
         let voters = self.hypotheses.iter().take_while(|one| one.score >= top - TUNING.vote_width);
         self.spotted = spotter.vote(&voters.map(|one| (&one.spotted, one.score)).collect::<Vec<_>>());
-        self.decision = self.situation.decider.preview(&self.spotted.keywords, self.situation.context());
+        let (best, voted) = (&self.hypotheses[0], self.spotted.keywords.iter().map(|keyword| &keyword.units));
+        let is_best = voted.eq(best.spotted.keywords.iter().map(|keyword| &keyword.units));
+        self.parse = if is_best { best.parse.clone() } else { Parse::new(home, &self.spotted.keywords) };
+        self.decision = self.situation.decider.preview(&self.parse, self.situation.context());
 
         let (backers, rivals): (Vec<_>, Vec<_>) =
             self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::home::{EntryId, Home};
+use crate::home::{Entry, EntryId, Home};
 use crate::language::{Break, Phone};
 
 /// Which ends of a keyword were stressed. They differ in "the KITCHEN lamp".
@@ -37,6 +37,19 @@ impl Keyword {
     /// Whether it is neither a phrase nor a number.
     pub fn is_unknown(&self) -> bool {
         self.entry.is_none() && self.number.is_none()
+    }
+
+    /// Whether it only sounds like its phrase.
+    pub fn is_repaired(&self, home: &Home) -> bool {
+        let differs =
+            |entry: &Entry| entry.units != self.units && !entry.units.iter().any(|unit| unit.parse::<f64>().is_ok());
+        self.entry.is_some_and(|id| differs(&home.lexicon[id]))
+    }
+
+    /// Whether it can be a place, a device, an action or a number.
+    pub fn is_key_concept(&self, home: &Home) -> bool {
+        let is_key = |entry: &Entry| entry.place.is_some() || entry.thing.is_some() || entry.is_action();
+        self.number.is_some() || self.entry.is_some_and(|id| is_key(&home.lexicon[id]))
     }
 
     /// As it was written, without the punctuation around it.
@@ -75,7 +88,8 @@ impl Keyword {
     }
 }
 
-pub(super) fn text_of(keywords: &[Keyword]) -> String {
+/// Some keywords as they were written, without the punctuation around them.
+pub fn text_of(keywords: &[Keyword]) -> String {
     let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
     text.trim_matches(|c: char| !c.is_alphanumeric() && c != '%' && c != '°').replace('*', "")
 }

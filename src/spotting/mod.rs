@@ -13,7 +13,7 @@ mod vote;
 
 use std::sync::Arc;
 
-pub use self::keyword::{Keyword, Stress};
+pub use self::keyword::{Keyword, Stress, text_of};
 use self::rescan::Names;
 use self::segment::Homophones;
 pub(crate) use self::segment::{matches_by_sound, toneless};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::keyword::{Keyword, Stress};
-use crate::home::{Entry, EntryId, Home, Lexicon, Origin};
+use crate::home::{Entry, EntryId, Home, Kind, Lexicon, Origin, Sense};
 use crate::language::{Break, Role, Unit};
 use crate::speech::Word;
 
@@ -74,7 +74,26 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
     let text: String = words.iter().map(|word| word.text.as_str()).collect();
     let units = home.language.units(&text);
     let words = unit_words(&text, &units, words);
-    let arrivals = cheapest_paths(home, &units, by_sound);
+    let keywords = trace_back(&cheapest_paths(home, &units, by_sound, |_| true), &units, &words);
+    // A scene called "all lights off" is not meant by "are all lights off?", nor by "all lights off but the hall".
+    let entries = || keywords.iter().filter_map(|keyword| Some(&home.lexicon[keyword.entry?]));
+    let is_qualified = entries().any(|entry| entry.roles.any(&[Role::Except, Role::But, Role::Copula, Role::Question]));
+    if is_qualified && entries().any(|entry| is_worded_as_command(home, entry)) {
+        let is_usable = |entry: &Entry| !is_worded_as_command(home, entry);
+        return trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words);
+    }
+    keywords
+}
+
+/// Whether it is the name of a scene, and holds a word for an operation.
+fn is_worded_as_command(home: &Home, entry: &Entry) -> bool {
+    let is_scene =
+        entry.thing.as_ref().and_then(|thing| thing.named.first()).is_some_and(|id| home[*id].kind == Kind::Scene);
+    let is_operation = |word: &Entry| matches!(word.senses.first(), Some(Sense::Operation(_)));
+    is_scene && entry.units.chunks(1).filter_map(|unit| home.lexicon.find(unit)).any(is_operation)
+}
+
+fn trace_back(arrivals: &[Arrival], units: &[Unit], words: &[Word]) -> Vec<Keyword> {
     let mut keywords = Vec::new();
     let mut end = units.len();
     while end > 0 {
@@ -95,7 +114,12 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
 }
 
 /// Of equally cheap splits, the one whose last keyword is longest wins: backward maximum matching.
-fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) -> Vec<Arrival> {
+fn cheapest_paths(
+    home: &Home,
+    units: &[Unit],
+    by_sound: Option<&Homophones>,
+    is_usable: impl Fn(&Entry) -> bool,
+) -> Vec<Arrival> {
     let lexicon = &home.lexicon;
     let texts: Vec<&str> = units.iter().map(|unit| unit.text.as_str()).collect();
     let numbers: Vec<Vec<(usize, f64)>> = (0..units.len())
@@ -127,7 +151,7 @@ fn cheapest_paths(home: &Home, units: &[Unit], by_sound: Option<&Homophones>) ->
                 let allowed = (swaps == 0 || matches_by_sound(entry))
                     && (!broken || entry.origin == Origin::Home)
                     && (opens_clause || !entry.roles.has(Role::Opener));
-                if allowed && at > start {
+                if allowed && at > start && is_usable(entry) {
                     // A recogniser picks characters for a name that it has never seen almost by chance.
                     let swaps = if entry.origin == Origin::Home { swaps / 3 } else { swaps };
                     arrive(at, KEYWORD + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));

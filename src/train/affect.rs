@@ -8,18 +8,21 @@ use std::sync::Arc;
 use super::calibration::{self, Example};
 use super::corpus::{self, Clip, Split};
 use super::{TrainError, percent};
+use crate::affect::features::Features;
 use crate::affect::svm::{Graders, MACHINES};
 use crate::affect::{Grade, features, fuse, vote};
 use crate::home::Home;
-use crate::listener::feelings;
-use crate::prosody::Tracker;
+use crate::listener::{feelings, timbre_of};
+use crate::prosody::{Tracker, mean_and_spread};
 use crate::spotting::Spotter;
 use crate::weights::WeightsWriter;
 
-/// Where the threshold of dominance 1 is among the graders' thresholds.
-const COMMANDING: usize = 8;
 /// The share of the tuning speakers' calm speech, in percent, that may be graded as commanding.
-const FALSE_ALARMS: f32 = 1.5;
+const FALSE_ALARMS: f32 = 1.0;
+/// Each training clip is made louder or softer by up to so many dB, since people stand near and far.
+const GAIN: f32 = 9.0;
+/// Actors overdo it. Each acted clip is moved toward calm by up to this share of its emotion's mean.
+const RESTRAINT: f32 = 0.6;
 /// The paper's weight of the text, which is kept where the data cannot choose.
 const PAPERS_MU: f32 = 0.45;
 
@@ -42,17 +45,53 @@ struct Graded<'a> {
     text: [Grade; 3],
 }
 
-/// Returns the model's file, and its figures as Markdown. A clip with no emotion counts as neutral.
-pub fn train(corpus: &Path, seed: u64) -> Result<(Vec<u8>, String), TrainError> {
-    let (clips, mut tracker) = (corpus::read(corpus)?, Tracker::default());
-    let mut examples: Vec<(&Clip, Example)> = Vec::new();
+type Examples<'a> = Vec<(&'a Clip, Example)>;
+
+/// Takes `share` of the mean of the clips that pass `is_source` from each that passes `is_target`.
+fn subtract_mean(
+    examples: &mut Examples,
+    is_source: impl Fn(&Clip, [i8; 3]) -> bool,
+    is_target: impl Fn(&Clip, [i8; 3]) -> bool,
+    mut share: impl FnMut() -> f32,
+) {
+    let sources = || examples.iter().filter(|(clip, (_, levels))| is_source(clip, *levels));
+    let mean: Features = std::array::from_fn(|at| mean_and_spread(sources().map(|(_, (features, _))| features[at])).0);
+    for (_, (features, _)) in examples.iter_mut().filter(|(clip, (_, levels))| is_target(clip, *levels)) {
+        let share = share();
+        features.iter_mut().zip(mean).for_each(|(value, mean)| *value -= share * mean);
+    }
+}
+
+/// The clips' features, less the mean of the calm clips in their folder, which stands for a household.
+fn examples<'a>(clips: &'a [Clip], rng: &mut fastrand::Rng) -> Result<Examples<'a>, TrainError> {
+    let (mut examples, mut tracker) = (Examples::new(), Tracker::default());
     // A third of the read talk is enough calm beside the commands.
     for (_, clip) in clips.iter().enumerate().filter(|(at, clip)| clip.prominence.is_empty() || at % 3 == 0) {
-        if let Some(levels) = levels(clip.emotion.as_deref().unwrap_or("neutral")) {
-            examples
-                .extend(features::extract(tracker.track(&clip.samples()?)).map(|features| (clip, (features, levels))));
-        }
+        let Some(levels) = levels(clip.emotion.as_deref().unwrap_or("neutral")) else { continue };
+        let decibels = if clip.split == Split::Test { 0.0 } else { (2.0 * rng.f32() - 1.0) * GAIN };
+        let samples: Vec<f32> = clip.samples()?.iter().map(|sample| sample * 10f32.powf(decibels / 20.0)).collect();
+        let features = features::extract(tracker.track(&samples), &timbre_of(&samples));
+        examples.extend(features.map(|features| (clip, (features, levels))));
     }
+    let groups: BTreeSet<(&str, [i8; 3])> =
+        examples.iter().map(|(clip, (_, levels))| (&clip.set[..], *levels)).collect();
+    for (set, _) in groups.iter().filter(|(_, levels)| *levels == [0; 3]) {
+        let is_calm = |clip: &Clip, levels| clip.set == *set && levels == [0; 3];
+        subtract_mean(&mut examples, is_calm, |clip, _| clip.set == *set, || 1.0);
+    }
+    for group in groups {
+        let is_member = |clip: &Clip, levels| (&clip.set[..], levels) == group && clip.split != Split::Test;
+        subtract_mean(&mut examples, is_member, is_member, || rng.f32() * RESTRAINT);
+    }
+    Ok(examples)
+}
+
+/// Returns the model's file, and its figures as Markdown. A clip with no emotion counts as neutral.
+/// The folders that are `left_out` serve only for testing.
+pub fn train(corpus: &Path, left_out: &[String], seed: u64) -> Result<(Vec<u8>, String), TrainError> {
+    let mut clips = corpus::read(corpus)?;
+    clips.iter_mut().filter(|clip| left_out.contains(&clip.set)).for_each(|clip| clip.split = Split::Test);
+    let examples = examples(&clips, &mut fastrand::Rng::with_seed(seed))?;
     let taught: Vec<Example> =
         examples.iter().filter(|(clip, _)| clip.split == Split::Train).map(|(_, example)| *example).collect();
     if !(0..MACHINES).all(|machine| taught.iter().any(|(_, levels)| levels[machine / 3] + 1 == (machine % 3) as i8)) {
@@ -77,14 +116,10 @@ pub fn train(corpus: &Path, seed: u64) -> Result<(Vec<u8>, String), TrainError> 
     // Calibrated on acted speech alone: calm commands are too easy, and would make "neutral" look surer than it is.
     let acted = || tune.iter().filter(|one| one.clip.emotion.is_some());
     calibration::calibrate(&mut graders, &acted().map(|one| (one.decisions, one.levels)).collect::<Vec<_>>());
-    graders.thresholds = vec![0.34; MACHINES];
-    let false_alarms = |graders: &Graders| {
-        percent(tune.iter().filter(|one| one.levels == [0; 3]), |one| graders.grade_of(&one.decisions, 2).level == 1)
-    };
-    graders.thresholds[COMMANDING] = 0.55;
-    while false_alarms(&graders) > FALSE_ALARMS {
-        graders.thresholds[COMMANDING] += 0.01;
-    }
+    let mut calm: Vec<f32> =
+        tune.iter().filter(|one| one.levels == [0; 3]).map(|one| graders.urgency(&one.decisions)).collect();
+    calm.sort_by(|a, b| b.total_cmp(a));
+    graders.commanding = calm.get((calm.len() as f32 * FALSE_ALARMS / 100.0) as usize).copied().unwrap_or(1.0);
     let mu: [f32; 3] = std::array::from_fn(|dimension| {
         let accuracy = |mu: &f32| {
             percent(tune.iter(), |one| {
@@ -103,19 +138,19 @@ pub fn train(corpus: &Path, seed: u64) -> Result<(Vec<u8>, String), TrainError> 
         card,
         "Support vectors: {}. Dominance 1 needs {:.2}. μ: {mu:?}.\n",
         graders.weights.len() / MACHINES,
-        graders.thresholds[COMMANDING]
+        graders.commanding
     )
     .ok();
     figures(&graders, mu, &test, &mut card);
     let mut file = WeightsWriter::default();
     file.bytes("vectors", &graders.vectors);
-    let Graders { standard, weights, bias, calibration, thresholds, .. } = &graders;
+    let Graders { projection, weights, bias, calibration, commanding, .. } = &graders;
     for (name, values) in [
-        ("standard", standard),
+        ("projection", projection),
         ("weights", weights),
         ("bias", bias),
         ("calibration", calibration),
-        ("thresholds", thresholds),
+        ("commanding", &vec![*commanding]),
         ("mu", &mu.to_vec()),
     ] {
         file.floats(name, values);

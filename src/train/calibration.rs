@@ -3,20 +3,22 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use smartcore::decomposition::pca::{PCA, PCAParameters};
+use smartcore::linalg::basic::arrays::Array;
 use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::svm::Kernels;
 use smartcore::svm::svc::{SVC, SVCParameters};
 
 use super::TrainError;
-use crate::affect::features::FEATURES;
-use crate::affect::svm::{GAMMA, Graders, MACHINES, STEPS};
+use crate::affect::features::{FEATURES, Features};
+use crate::affect::svm::{COMPONENTS, GAMMA, Graders, LENGTH, MACHINES};
 use crate::prosody::mean_and_spread;
 
 /// The cost of a training error.
 const C: f64 = 1.5;
 
 /// Features, and the level of each dimension.
-pub type Example = ([f32; FEATURES], [i8; 3]);
+pub type Example = (Features, [i8; 3]);
 
 /// The fields of a serialised `SVC`, which has no other way to show them.
 #[derive(Deserialize)]
@@ -26,16 +28,36 @@ struct Exported {
     b: f64,
 }
 
+fn fault(error: &dyn ToString) -> TrainError {
+    TrainError::Svm(error.to_string())
+}
+
+/// From features to the principal components of the standardised ones, each divided by the root of its spread, and
+/// scaled to the points' usual [`LENGTH`].
+fn projection(examples: &[Example]) -> Result<Vec<f32>, TrainError> {
+    let spread = |at: usize| mean_and_spread(examples.iter().map(|(features, _)| features[at])).1.max(1e-6);
+    let spreads: Vec<f32> = (0..FEATURES).map(spread).collect();
+    let standardised = |(features, _): &Example| {
+        features.iter().zip(&spreads).map(|(value, spread)| f64::from(value / spread)).collect()
+    };
+    let rows = DenseMatrix::from_2d_vec(&examples.iter().map(standardised).collect()).map_err(|error| fault(&error))?;
+    let pca = PCA::fit(&rows, PCAParameters::default().with_n_components(COMPONENTS)).map_err(|error| fault(&error))?;
+    let points = pca.transform(&rows).map_err(|error| fault(&error))?;
+    let values =
+        |component: usize| (0..examples.len()).map(|row| *points.get((row, component)) as f32).collect::<Vec<_>>();
+    let deviations: Vec<f32> = (0..COMPONENTS).map(|at| mean_and_spread(values(at).into_iter()).1).collect();
+    let length = deviations.iter().sum::<f32>().sqrt();
+    let weight = |component: usize, at: usize| {
+        *pca.components().get((at, component)) as f32 / (deviations[component].sqrt() * spreads[at])
+    };
+    Ok((0..COMPONENTS * FEATURES).map(|at| weight(at / FEATURES, at % FEATURES) * LENGTH / length).collect())
+}
+
 /// Uncalibrated machines, each checked against smartcore's own decision values.
 pub fn fit(examples: &[Example], seed: u64) -> Result<Graders, TrainError> {
-    let fault = |error: &dyn ToString| TrainError::Svm(error.to_string());
-    let usual: Vec<_> =
-        (0..FEATURES).map(|at| mean_and_spread(examples.iter().map(|(features, _)| features[at]))).collect();
-    let standard =
-        usual.iter().map(|(mean, _)| *mean).chain(usual.iter().map(|(_, spread)| spread.max(1e-6))).collect();
-    let mut graders = Graders { standard, ..Graders::default() };
+    let mut graders = Graders { projection: projection(examples)?, ..Graders::default() };
     let rows: Vec<Vec<f64>> =
-        examples.iter().map(|(features, _)| graders.quantise(features).map(f64::from).into()).collect();
+        examples.iter().map(|(features, _)| graders.project(features).map(f64::from).into()).collect();
     let points = DenseMatrix::from_2d_vec(&rows).map_err(|error| fault(&error))?;
     let probes = DenseMatrix::from_2d_vec(&rows[..rows.len().min(50)].to_vec()).map_err(|error| fault(&error))?;
 
@@ -45,7 +67,7 @@ pub fn fit(examples: &[Example], seed: u64) -> Result<Graders, TrainError> {
             .iter()
             .map(|(_, levels)| if levels[machine / 3] + 1 == (machine % 3) as i8 { 1 } else { -1 })
             .collect();
-        let kernel = Kernels::rbf().with_gamma(f64::from(GAMMA / (STEPS * STEPS)));
+        let kernel = Kernels::rbf().with_gamma(f64::from(GAMMA));
         let parameters = SVCParameters::default().with_c(C).with_kernel(kernel).with_epoch(1).with_seed(Some(seed));
         let fitted = SVC::fit(&points, &classes, &parameters).map_err(|error| fault(&error))?;
         wanted.push(fitted.decision_function(&probes).map_err(|error| fault(&error))?);
@@ -113,7 +135,10 @@ mod tests {
         let decisions: Vec<_> =
             taught.iter().map(|(features, levels)| (graders.decisions(features), *levels)).collect();
         calibrate(&mut graders, &decisions);
-        graders.thresholds = vec![0.0; MACHINES];
-        assert!(unseen.iter().all(|(features, levels)| graders.grade(features).map(|grade| grade.level) == *levels));
+        graders.commanding = 0.7;
+        for (features, levels) in unseen {
+            let got = graders.grade(features).map(|grade| grade.level);
+            assert_eq!((&got[..2], got[2] == 1), (&levels[..2], *levels == [-1, 1, 1]));
+        }
     }
 }

@@ -5,6 +5,7 @@ mod backprop;
 mod bayes;
 mod calibration;
 mod corpus;
+pub mod features;
 pub mod prominence;
 mod scoring;
 mod utterances;

@@ -13,9 +13,10 @@ use super::utterances::{self, Utterance};
 use super::{TrainError, bayes, file_error};
 use crate::language::Language;
 use crate::listener::word_hash;
+use crate::lstm::Matrix;
 use crate::prominence::bayes::BayesNet;
 use crate::prominence::features::{Features, SOUND, TEXT, WordRates};
-use crate::prominence::network::{HEADS, Matrix, Network, Trace, sigmoid};
+use crate::prominence::network::{HEADS, Network, Trace, sigmoid};
 use crate::prominence::{Dialect, Prominence};
 use crate::weights::WeightsWriter;
 

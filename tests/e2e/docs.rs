@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 use sayso::settings::Settings;
 
 use crate::rig::*;
@@ -24,7 +24,7 @@ fn check_sentences(page: &str, home_for: impl Fn(&str) -> Home) -> usize {
     let rows = page.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix("` |")?.split_once(" | `"));
     let check = |(turns, want): &(&str, &str)| {
         let home = Arc::new(home_for(turns));
-        let mut reader = Reader::new(home.clone());
+        let mut reader = TypedDialogue::new(home.clone());
         let say = |_, turn| reader.read(turn, home.find_room("kitchen"), &States::default()).gist();
         assert_eq!(turns.split(" / ").fold(String::new(), say), *want, "{turns}");
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 use sayso::speech::whisper::{Archive, Whisper};
 use serde_json::Value;
 
@@ -94,7 +94,7 @@ fn sentences() {
         let said = |line| serde_json::from_str::<Value>(line).unwrap()["say"][0].as_str().unwrap().to_owned();
         let seeds: Vec<String> = cases.lines().map(said).filter(|seed| !seed.is_empty()).collect();
         let home = Arc::new(Home::load(&in_project(&format!("tests/sentences/house-{language}.toml"))).unwrap());
-        let mut reader = Reader::new(Arc::clone(&home));
+        let mut reader = TypedDialogue::new(Arc::clone(&home));
         Fuzzer::new().run(10_000, &seeds, |sentence| {
             !reader.read(sentence, home.find_room("kitchen"), &States::default()).commands.is_empty()
         });
@@ -123,7 +123,7 @@ fn keyword_file() {
     seeds.extend(["docs/keyword-file.md", "docs/devices.md"].iter().flat_map(|page| examples(&read(page), "toml")));
     Fuzzer::new().run(1000, &seeds, |text| {
         let Ok(home) = Home::parse("home.toml".as_ref(), text).map(Arc::new) else { return false };
-        let mut reader = Reader::new(Arc::clone(&home));
+        let mut reader = TypedDialogue::new(Arc::clone(&home));
         for name in home.devices().map(|id| &home[id].names[0]) {
             for deed in ["on", "up", "to half", "to 21"] {
                 reader.read(&format!("{name} {deed}"), None, &States::default());

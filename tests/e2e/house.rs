@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
 use sayso::home::Home;
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 use sayso::settings::Broker;
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ impl House {
 
     pub fn say(&mut self, sentence: &str) {
         let household = self.shared.household();
-        let report = Reader::new(Arc::clone(&household.home)).read(sentence, None, &household.states);
+        let report = TypedDialogue::new(Arc::clone(&household.home)).read(sentence, None, &household.states);
         self.events.blocking_send(Event::Result(Delivery::new(report.into(), household.home, 0..0))).unwrap();
     }
 

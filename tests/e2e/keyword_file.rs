@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 
 use crate::rig::*;
 
@@ -13,7 +13,7 @@ fn faults(text: &str) -> String {
 
 fn commands(text: &str, sentence: &str) -> Vec<String> {
     let home = Home::parse("home.toml".as_ref(), text).unwrap_or_else(|faults| panic!("{faults}"));
-    Reader::new(Arc::new(home))
+    TypedDialogue::new(Arc::new(home))
         .read(sentence, None, &States::default())
         .commands
         .iter()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sayso::decide::Decider;
 use sayso::home::{Home, States};
 use sayso::language::Dictionary;
+use sayso::parse::Parse;
 use sayso::recognition::{Method, Recogniser, Situation, Transcript, Verdict};
 use sayso::report::Report;
 use sayso::speech::Scores;
@@ -42,11 +43,11 @@ fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &
     let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
     let situation =
         Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
-    decider.decide(&recogniser.spotter.spot_text(earlier).keywords, true, situation.context());
+    decider.decide(&Parse::new(home, &recogniser.spotter.spot_text(earlier).keywords), true, situation.context());
     let (scores, situation) = (sound_of(home, texts), Situation { decider: decider.clone(), ..situation });
     let heard = Transcript::new(&recogniser, scores.clone(), &recogniser.search(&scores), situation.clone()).unwrap();
-    let decision = decider.decide(&heard.spotted.keywords, heard.verdict() == Verdict::Accept, situation.context());
-    Report::new(home, &situation.states, &heard.spotted, decision.unwrap(), 0.0).gist()
+    let decision = decider.decide(&heard.parse, heard.verdict() == Verdict::Accept, situation.context());
+    Report::new(home, &situation.states, &heard.spotted, &heard.parse, decision.unwrap(), 0.0).gist()
 }
 
 fn house() -> Home {

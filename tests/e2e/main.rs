@@ -27,5 +27,6 @@ mod service;
 mod setup;
 mod tls;
 mod topics;
+mod understanding;
 mod unit;
 mod zigbee;

@@ -1,6 +1,6 @@
 //! Stress, affect and priority, from sound to result.
 
-use sayso::affect::{Affect, AffectModel};
+use sayso::affect::{Affect, AffectModel, CalmVoice, Timbre};
 use sayso::decide::Priority;
 use sayso::prominence::{Prominence, Word};
 use sayso::prosody::Tracker;
@@ -43,6 +43,43 @@ fn plain_speech_has_no_focus_and_haste_skips_the_fade_and_the_reply() {
 }
 
 #[test]
+fn a_voice_counts_only_against_a_baseline_which_one_unit_carries_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let (calm, weary) = (in_project("tests/audio/command.ogg"), folder.path().join("weary.wav"));
+    let effects = ["pitch", "-500", "tempo", "0.7", "lowpass", "1500", "vol", "0.3"];
+    assert!(std::process::Command::new("sox").args([&calm, &weary]).args(effects).status().unwrap().success());
+    let last_two = |flags: &[&str], calm_count: usize| {
+        let mut command = sayso();
+        command.args(["hear", "--json", "--no-wake", "--model", "none", "--home"]).arg(example_home()).args(flags);
+        let results = results(command.args(vec![&calm; calm_count]).arg(&weary));
+        Vec::from_iter(results[calm_count - 1..].iter().map(|result| result["affect"]["activation"].as_i64().unwrap()))
+    };
+    assert_eq!(
+        [last_two(&["--one-unit"], 11), last_two(&["--one-unit"], 9), last_two(&[], 11)],
+        [[0, -1], [0, 0], [0, 0]]
+    );
+}
+
+#[test]
+fn a_unit_keeps_the_calm_voice_across_a_restart_and_outlives_a_broken_file() {
+    let (_broker, mut subscriber, mut unit) = crate::unit::online();
+    let state = unit.folder.path().join(".local/state/sayso");
+    let kept = || std::fs::read_dir(&state).unwrap().next().unwrap().unwrap().path();
+    let mut weight_after_one_more = || {
+        unit.hear_each(&["kettle"]);
+        assert!(unit.commands(&mut subscriber).ends_with(&["kettle:on".to_owned()]));
+        let weight = serde_json::from_slice::<Value>(&std::fs::read(kept()).unwrap()).unwrap()["weight"].clone();
+        if weight == 2.0 {
+            std::fs::write(kept(), "{\"weight\": ").unwrap();
+        }
+        unit.restart();
+        subscriber.expect("sayso/test/status online");
+        weight
+    };
+    assert_eq!([(); 3].map(|()| weight_after_one_more()), [1.0, 2.0, 1.0]);
+}
+
+#[test]
 fn affect_moves_the_priority_that_the_words_gave() {
     use Priority::*;
     let rows = [
@@ -75,11 +112,13 @@ fn nothing_is_allocated_after_start_up_and_gain_changes_nothing() {
     let inputs =
         [(&talk[..], &words[..10]), (&quiet, &words[..10]), (&talk.repeat(8), &words), (&[], &words), (&talk, &[])];
     let mut outcomes = Vec::with_capacity(inputs.len());
+    let (timbre, mut calm) = (Timbre::of([&[1.0; 384]].into_iter()), CalmVoice::default());
+    (0..10).for_each(|_| _ = affect.grade(tracker.track(&talk), &timbre, &[], &mut calm));
     let counted = allocation_counter::measure(|| {
         for (sound, words) in inputs {
             let frames = tracker.track(sound);
             let total: f32 = prominence.judge(frames, words, None).iter().map(|word| word.prominence).sum();
-            outcomes.push((total, affect.grade(frames, &[([0, 1, 1], 1.0)])));
+            outcomes.push((total, affect.grade(frames, &timbre, &[([0, 1, 1], 1.0)], &mut calm)));
         }
     });
     assert_eq!(counted.count_total, 0);

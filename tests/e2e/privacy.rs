@@ -52,13 +52,10 @@ fn what_is_no_request_is_not_shown_after_a_lone_call_the_button_a_question_or_a_
 }
 
 #[test]
-fn a_unit_writes_no_file_and_connects_only_to_its_broker() {
+fn a_unit_writes_only_the_calm_voice_and_connects_only_to_its_broker() {
     let (broker, mut subscriber, mut unit) = online();
     unit.hear_each(&["talk", "kettle"]);
     subscriber.expect("sayso/test/result");
-    let files = std::fs::read_dir(unit.folder.path()).unwrap().map(|file| file.unwrap().file_name());
-    assert_eq!(Vec::from_iter(files), ["sayso.toml"]);
-
     let process = Path::new("/proc").join(unit.process.child.id().to_string());
     let open = std::fs::read_dir(process.join("fd")).unwrap().filter_map(|fd| fd.ok()?.path().read_link().ok());
     let open: Vec<String> = open.map(|target| target.display().to_string()).collect();
@@ -69,6 +66,12 @@ fn a_unit_writes_no_file_and_connects_only_to_its_broker() {
     let peers: Vec<&str> =
         rows.filter(|row| open.contains(&format!("socket:[{}]", row[9]))).map(|row| row[2]).collect();
     assert_eq!(peers, [format!("0100007F:{:04X}", broker.port)]);
+
+    unit.commands(&mut subscriber);
+    let found =
+        std::process::Command::new("find").arg(unit.folder.path()).args(["-type", "f"]).output().unwrap().stdout;
+    let files = Vec::from_iter(str::from_utf8(&found).unwrap().lines().filter(|path| !path.ends_with("/sayso.toml")));
+    assert!(matches!(files[..], [only] if only.ends_with(".calm.json")), "{files:?}");
 }
 
 #[test]

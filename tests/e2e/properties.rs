@@ -7,7 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use sayso::decide::Outcome;
 use sayso::home::{Class, Home, Kind, Operation, States, Value};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
 use sayso::report::Report;
 
 use crate::rig::in_project;
@@ -54,7 +54,7 @@ fn jumble(home: &Home) -> impl Strategy<Value = String> + use<> {
 }
 
 /// Says the turns to a fresh dialogue in the kitchen.
-fn say(reader: &std::cell::RefCell<Reader>, home: &Home, turns: &[String]) -> Vec<Report> {
+fn say(reader: &std::cell::RefCell<TypedDialogue>, home: &Home, turns: &[String]) -> Vec<Report> {
     let mut reader = reader.borrow_mut();
     reader.reset();
     turns.iter().map(|turn| reader.read(turn, home.find_room("kitchen"), &States::default())).collect()
@@ -64,7 +64,7 @@ fn say(reader: &std::cell::RefCell<Reader>, home: &Home, turns: &[String]) -> Ve
 fn no_input_panics_and_no_command_breaks_a_restriction() {
     for language in ["en", "zh"] {
         let home = home_of(&text_of(language));
-        let (reader, acted) = (Reader::new(home.clone()).into(), std::cell::Cell::new(0));
+        let (reader, acted) = (TypedDialogue::new(home.clone()).into(), std::cell::Cell::new(0));
         let turn = prop_oneof![9 => jumble(&home), 1 => "\\PC{0,40}", 1 => "[0-9.,:*%°\\- 一十百点半零]{0,12}"];
         check(15_000, prop::collection::vec(turn, 1..4), |turns| {
             let reports = say(&reader, &home, &turns);
@@ -109,7 +109,7 @@ fn the_order_of_the_keyword_file_changes_nothing() {
         let mut tables: Vec<&str> = text.split("\n\n").collect();
         tables[1..].reverse();
         let homes = [home_of(&text), home_of(&tables.join("\n\n"))];
-        let readers = homes.clone().map(|home| Reader::new(home).into());
+        let readers = homes.clone().map(|home| TypedDialogue::new(home).into());
         check(4000, prop::collection::vec(jumble(&homes[0]), 1..3), |turns| {
             let [a, b] = [0, 1].map(|at| {
                 say(&readers[at], &homes[at], &turns)
@@ -140,7 +140,7 @@ fn a_negated_command_or_one_for_an_unknown_room_never_acts() {
     ];
     for (language, frames, negations, strange_rooms) in rows {
         let home = home_of(&text_of(language));
-        let reader = Reader::new(home.clone()).into();
+        let reader = TypedDialogue::new(home.clone()).into();
         let has_namesake = |id| {
             home.devices()
                 .any(|other| other != id && (home[other].room, &home[other].names) == (home[id].room, &home[id].names))

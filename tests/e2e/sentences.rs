@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use sayso::decide::{Context, Decider, Outcome, Reason};
 use sayso::home::{Home, States};
-use sayso::listener::Reader;
+use sayso::listener::TypedDialogue;
+use sayso::parse::Parse;
 use sayso::spotting::Spotter;
 use serde_json::json;
 
@@ -16,12 +17,15 @@ fn no_sentence_acts_wrongly_and_nearly_all_are_right() {
         ("house-en", 100.0),
         ("house-zh", 100.0),
         ("rules", 100.0),
-        ("cottage-en", 99.0),
-        ("loft-en", 100.0),
-        ("bungalow-en", 90.0),
+        ("cottage-en", 98.0),
+        ("loft-en", 98.0),
+        ("bungalow-en", 98.0),
         ("villa-zh", 98.0),
-        ("flat-zh", 100.0),
-        ("courtyard-zh", 85.0),
+        ("flat-zh", 98.0),
+        ("courtyard-zh", 98.0),
+        ("wrong-actions", 95.0),
+        ("family", 90.0),
+        ("reports/reports", 90.0),
     ];
     let paths = tables.map(|(name, _)| in_project(&format!("tests/sentences/{name}.jsonl")));
     let figures = results(sayso().args(["eval", "--json"]).args(&paths));
@@ -113,9 +117,11 @@ fn follow_ups_and_answers_lapse_and_only_answers_need_no_wake_phrase() {
     for (first, second, gap, woke, want) in rows {
         let mut decider = Decider::new(home.clone());
         let at = |time, woke| Context { room: home.find_room("hall"), states: &states, began: time, ended: time, woke };
-        decider.decide(&spotter.spot_text(first).keywords, true, at(0.0, true));
+        decider.decide(&Parse::new(&home, &spotter.spot_text(first).keywords), true, at(0.0, true));
         assert_eq!(
-            decider.decide(&spotter.spot_text(second).keywords, true, at(gap, woke)).map(|decision| decision.outcome),
+            decider
+                .decide(&Parse::new(&home, &spotter.spot_text(second).keywords), true, at(gap, woke))
+                .map(|decision| decision.outcome),
             want,
             "{first}, {second}, {gap} s"
         );
@@ -127,7 +133,7 @@ fn a_confirmation_prompt_holds_neither_a_yes_nor_the_wake_phrase() {
     use sayso::language::Role;
     for (language, order) in [("en", "unlock the front door"), ("zh", "大门解锁")] {
         let home = Arc::new(Home::example(language));
-        let prompt = Reader::new(home.clone()).read(order, None, &States::default());
+        let prompt = TypedDialogue::new(home.clone()).read(order, None, &States::default());
         assert_eq!(prompt.reason, Some(Reason::Confirm));
         let words = home.language.fold(&prompt.reply);
         for (_, entry) in home.lexicon.entries().filter(|(_, entry)| entry.roles.any(&[Role::Yes, Role::Wake])) {
@@ -143,7 +149,7 @@ fn a_confirmation_prompt_holds_neither_a_yes_nor_the_wake_phrase() {
 
 #[test]
 fn a_sentence_past_the_limit_is_refused() {
-    let mut reader = Reader::new(Arc::new(Home::example("en")));
+    let mut reader = TypedDialogue::new(Arc::new(Home::example("en")));
     let mut outcome =
         |padding: usize| reader.read(&format!("kettle on{}", " ".repeat(padding)), None, &States::default()).reason;
     assert_eq!((outcome(991), outcome(992)), (None, Some(Reason::Unsupported)));

@@ -198,7 +198,7 @@ fn gangs_levels_and_groups_get_names_that_people_say() {
     ]);
     let (text, notes) = imported(&json!(devices).to_string(), &groups);
     assert!(notes.contains("outside_lights is guarded"), "{notes}");
-    let mut reader = sayso::listener::Reader::new(Home::parse("home.toml".as_ref(), &text).unwrap().into());
+    let mut reader = sayso::listener::TypedDialogue::new(Home::parse("home.toml".as_ref(), &text).unwrap().into());
     for (sentence, want) in [
         ("turn off the kitchen lights", "kitchen_lights_left:off kitchen_lights_right:off"),
         ("turn off the right light", "kitchen_lights_right:off"),

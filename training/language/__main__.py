@@ -8,24 +8,36 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
+from ..pack import Pack
+from ..templates import Templates
 from .automaton import Automaton, write
 from .corpus import read_corpus
 from .development import read_development
 from .english import English
 from .mandarin import Mandarin
-from .pack import Pack
 from .pruning import prune
 from .smoothing import Source, estimate
-from .templates import Templates
 from .tokens import UNKNOWN, Tokeniser
 from .vocabulary import Vocabulary
+from .written import read_written
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE.parents[1]
 TOKENISERS: dict[str, Callable[[Pack], Tokeniser]] = {"en": English, "zh": Mandarin}
 DRAWS = 100_000
-ARCS = 70_000
-TEMPLATE_SHARE, HOME_SHARE, OTHER_SHARE, PHRASE_SHARE = 0.55, 0.30, 0.15, 0.02
+ARCS = 80_000
+TEMPLATE_SHARE, HOME_SHARE, OTHER_SHARE, PHRASE_SHARE = 0.42, 0.25, 0.10, 0.02
+REQUEST_SHARE, REMARK_SHARE = 0.18, 0.05
+
+
+def weighted_lists(pack: Pack, tokeniser: Tokeniser) -> dict[str, dict[str, float]]:
+    """The pack's lists for the templates. An early phrase is drawn most often."""
+    lists = {}
+    for name, phrases in pack.lists.items():
+        spelt = [tokeniser.spellings(phrase)[0] for phrase in phrases]
+        usable = [phrase for phrase in spelt if tokeniser.tokenise(phrase, {})]
+        lists[name] = {phrase: 1 / (rank + 2) for rank, phrase in enumerate(usable)}
+    return lists
 
 
 def train(code: str, text: Path, path: Path, seed: int) -> None:
@@ -34,18 +46,21 @@ def train(code: str, text: Path, path: Path, seed: int) -> None:
     pack = Pack(ROOT / "keywords" / f"{code}.toml")
     tokeniser = TOKENISERS[code](pack)
     corpus = read_corpus(text, code, pack, tokeniser, random)
-    templates = Templates(PACKAGE / f"templates-{code}.txt", pack, tokeniser)
+    templates = Templates(PACKAGE / f"templates-{code}.txt", weighted_lists(pack, tokeniser))
     drawn = [tokeniser.tokenise(templates.draw(random), {}) for _ in range(DRAWS)]
+    requests, remarks = read_written(code, pack, tokeniser, random)
     spoken = [spelling for phrase in pack.spoken() for spelling in tokeniser.spellings(phrase)]
     phrases = [tokeniser.tokenise(phrase, {}) for phrase in spoken]
 
     listed = spoken + pack.starting("common.places", "common.things")
     required = {word for phrase in listed for word in tokeniser.pieces(phrase)}.union(*drawn, *phrases)
-    vocabulary = Vocabulary(required, corpus.home + corpus.other, tokeniser)
+    vocabulary = Vocabulary(required, (corpus.home + requests + remarks) * 3 + corpus.other, tokeniser)
     sources = [
         Source(drawn, TEMPLATE_SHARE),
         Source(corpus.home, HOME_SHARE),
         Source(corpus.other, OTHER_SHARE),
+        Source(requests, REQUEST_SHARE),
+        Source(remarks, REMARK_SHARE),
         Source(phrases, PHRASE_SHARE, phrases=True),
     ]
     for source in sources:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from ..pack import Pack
 from .opposites import opposite
-from .pack import Pack
 from .tokens import PLACE, THING, Sentence, Tokeniser
 
 FILES = {"en": ("massive-en", "mindmeld", "thingpedia", "clinc150"), "zh": ("massive-zh",)}

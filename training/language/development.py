@@ -4,7 +4,7 @@ import json
 import tomllib
 from pathlib import Path
 
-from .pack import Pack
+from ..pack import Pack
 from .tokens import ATTRIBUTE, PLACE, SCENE, THING, VALUE, VERB, Sentence, Tokeniser
 
 HOMES = {"en": "cottage-en", "zh": "villa-zh"}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from num2words import num2words
 
-from .pack import Pack
+from ..pack import Pack
 from .tokens import COLOR, DIGIT, TEEN, TENS, Sentence
 
 NUMERALS = (

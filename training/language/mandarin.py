@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from opencc import OpenCC
 
-from .pack import Pack
+from ..pack import Pack
 from .tokens import COLOR, DIGIT, Sentence
 
 HAN = "\u4e00-\u9fff"

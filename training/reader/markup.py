@@ -20,6 +20,8 @@ class Piece:
 
     text: str
     bracket: str = ""
+    # What a recogniser wrote in the place of a name.
+    misheard: str = ""
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Clause:
     operation: str
     topic: str
     pieces: list[Piece]
+    # An ablation is scored on it, and not trained on it.
+    is_held: bool = False
 
 
 Sentence = list[Clause]
@@ -65,3 +69,9 @@ def read(path: Path) -> list[Sentence]:
             except ValueError as error:
                 raise SystemExit(f"{path}:{number}: {error}") from error
     return sentences
+
+
+def written(code: str) -> list[Sentence]:
+    """All that were written for one language."""
+    paths = sorted((Path(__file__).parent / "sentences").glob(f"{code}-*.txt"))
+    return [sentence for path in paths for sentence in read(path)]

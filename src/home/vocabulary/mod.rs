@@ -8,10 +8,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{
-    Device, DeviceId, Direction, Entry, Lack, Lexicon, Operation, Origin, Pick, Place, Room, RoomId, Sense, State,
-    Thing,
+    Device, DeviceId, Direction, Entry, Guard, Kind, Lack, Lexicon, Operation, Origin, Pick, Place, Room, RoomId,
+    Sense, State, Thing,
 };
-use crate::language::{Language, Pronouncer, Role, Roles};
+use crate::language::{Language, Phrases, Pronouncer, Role, Roles};
 
 type Phrase = Vec<String>;
 
@@ -29,6 +29,9 @@ pub struct Builder<'a> {
     lexicon: Lexicon,
     alike: Vec<Vec<Phrase>>,
     common_things: Vec<Phrase>,
+    /// Words that only tell a thing from its like, and words for what powers it.
+    qualifiers: Vec<Phrase>,
+    outlets: Vec<Phrase>,
 }
 
 impl<'a> Builder<'a> {
@@ -39,6 +42,7 @@ impl<'a> Builder<'a> {
             for phrase in phrases.iter() {
                 let entry = lexicon.entry(&language.fold(phrase));
                 entry.roles = entry.roles.with(Roles::of(&[*role]));
+                entry.place = entry.roles.has(Role::OwnRoom).then_some(Place::Unclear);
             }
         }
         for (table, helps) in [(&language.actions, false), (&language.helpers, true)] {
@@ -83,8 +87,10 @@ impl<'a> Builder<'a> {
         }
         let alike =
             language.alike.iter().map(|group| group.iter().map(|phrase| language.fold(phrase)).collect()).collect();
-        let common_things = language.common.things.iter().map(|phrase| language.fold(phrase)).collect();
-        Ok(Self { language, lexicon, alike, common_things })
+        let [common_things, qualifiers, outlets] =
+            [&language.common.things, &language.common.qualifiers, &language.common.outlets]
+                .map(|phrases| phrases.iter().map(|phrase| language.fold(phrase)).collect());
+        Ok(Self { language, lexicon, alike, common_things, qualifiers, outlets })
     }
 
     /// What a name would be confused with, so that it could never be used safely.
@@ -147,23 +153,39 @@ impl<'a> Builder<'a> {
     fn add_kinds(&mut self, devices: &[Device]) -> Vec<Vec<Arc<Phrase>>> {
         let language = self.language;
         let mut kind_words = vec![Vec::new(); devices.len()];
+        let is_cooler = |name: &String| language.has_phrase(name, &language.common.coolers);
+        let only_cools: Vec<bool> =
+            devices.iter().map(|device| device.kind == Kind::Climate && device.names.iter().all(is_cooler)).collect();
         for (table, loose) in [(&language.kinds, false), (&language.loose_kinds, true)] {
             for (key, phrases) in table {
                 // `media.speaker` is a word for every media player that means the speakers first.
                 let (kind, preferred) = key
                     .split_once('.')
                     .map_or((key.as_str(), Vec::new()), |(kind, class)| (kind, of_kind(class, devices)));
+                let is_switched = !loose && [Kind::Light.id(), Kind::Fan.id()].contains(&kind);
+                let namesakes = is_switched.then(|| self.switches_called(phrases, devices));
                 for phrase in phrases.iter().map(|phrase| Arc::new(language.fold(phrase))) {
                     // An air conditioner is a climate device, but a device called "radiator" is no air conditioner.
                     let others = if self.common_things.contains(&phrase) { &self.common_things[..] } else { &[] };
                     let is_other = |name: &String| {
                         others.iter().any(|other| *other != *phrase && language.fold(name).ends_with(other))
                     };
+                    let mut kin = of_kind(kind, devices);
+                    kin.retain(|id| !devices[id.0].names.iter().all(is_other));
+                    // "The heating" is no air conditioner while the home has another climate device.
+                    let is_cooler = |name: &str| language.has_phrase(name, &language.common.coolers);
+                    if kind == Kind::Climate.id()
+                        && !is_cooler(&phrase.join(" "))
+                        && kin.iter().any(|id| !only_cools[id.0])
+                    {
+                        kin.retain(|id| !only_cools[id.0]);
+                    }
                     let entry = self.lexicon.entry(&phrase);
                     entry.lack.get_or_insert(Lack::Thing);
-                    for device in
-                        of_kind(kind, devices).into_iter().filter(|id| !devices[id.0].names.iter().all(is_other))
-                    {
+                    if let Some(namesakes) = namesakes.as_ref().filter(|namesakes| !namesakes.is_empty()) {
+                        thing(entry).namesakes.clone_from(namesakes);
+                    }
+                    for device in kin {
                         let thing = thing(entry);
                         thing.loose = loose;
                         if preferred.binary_search(&device).is_ok() {
@@ -184,6 +206,18 @@ impl<'a> Builder<'a> {
         kind_words
     }
 
+    /// The switches whose names end in one of `nouns`, but for words such as "left".
+    fn switches_called(&self, nouns: &Phrases, devices: &[Device]) -> Vec<DeviceId> {
+        let nouns: Vec<Phrase> = nouns.iter().map(|noun| self.language.fold(noun)).collect();
+        let is_called = |name: &String| {
+            let name = self.language.fold(name);
+            nouns.iter().any(|noun| self.without_qualifiers(&name).ends_with(noun))
+        };
+        let mut switches = of_kind(Kind::Switch.id(), devices);
+        switches.retain(|id| devices[id.0].guard == Guard::None && devices[id.0].names.iter().any(is_called));
+        switches
+    }
+
     fn add_word(&mut self, phrase: &str, word: &Word, devices: &[Device]) {
         let units = self.language.fold(phrase);
         let plurals = if matches!(word, Word::Kind(_)) { self.plurals(&units) } else { Vec::new() };
@@ -202,6 +236,7 @@ impl<'a> Builder<'a> {
                 entry.roles = entry.roles.without(&[
                     Role::Talk,
                     Role::Later,
+                    Role::Condition,
                     Role::Subject,
                     Role::Remark,
                     Role::Filler,

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Builder, Phrase, insert, thing};
 use crate::home::{DeviceId, Naming, Origin, RoomId};
-use crate::language::Roles;
+use crate::language::Role;
 
 /// The devices that a phrase could be another name for.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Builder<'_> {
         let room = (1..name.len()).rev().find_map(|length| Some((length, *room_names.get(&name[..length])?)));
         for units in self.spellings(name) {
             let entry = self.lexicon.entry(&units);
-            (entry.origin, entry.roles) = (Origin::Home, Roles::default());
+            (entry.origin, entry.roles) = (Origin::Home, entry.roles.only(&[Role::Interjection]));
             let thing = thing(entry);
             (thing.naming, thing.room) = (Naming::Configured, room.map(|(_, room)| room));
             insert(&mut thing.named, device);
@@ -61,15 +61,32 @@ impl Builder<'_> {
         }
     }
 
-    /// For "reading lamp": "lamp", "reading light" and "reading".
+    /// A name less the numbers and the words such as "left" at its end.
+    pub(super) fn without_qualifiers<'n>(&self, name: &'n [String]) -> &'n [String] {
+        match name.split_last() {
+            Some((last, rest))
+                if self.qualifiers.contains(&vec![last.clone()]) || !self.language.numbers.read(&[last]).is_empty() =>
+            {
+                self.without_qualifiers(rest)
+            }
+            _ => name,
+        }
+    }
+
+    /// For "reading lamp 2": "lamp", "reading light" and "reading". For "kettle plug": "plug" and "kettle".
     fn parts(&self, name: &[String], kind_words: &[Arc<Phrase>]) -> Vec<Phrase> {
         let is_kind_word = |units: &[String]| kind_words.iter().any(|word| **word == units);
         let is_noun = |units: &[String]| is_kind_word(units) || self.common_things.iter().any(|thing| thing == units);
-        let Some((stem, ending)) = (1..name.len()).map(|at| name.split_at(at)).find(|(_, ending)| is_noun(ending))
+        let (whole, name) = (name, self.without_qualifiers(name));
+        let first = usize::from(name.len() == whole.len());
+        let Some((stem, ending)) = (first..name.len()).map(|at| name.split_at(at)).find(|(_, ending)| is_noun(ending))
         else {
             return Vec::new();
         };
         let mut parts = vec![ending.to_vec()];
+        if self.outlets.iter().any(|outlet| outlet == ending) && is_noun(stem) {
+            parts.push(stem.to_vec());
+        }
         if is_kind_word(ending)
             && stem.concat().chars().count() > 1
             && self.lexicon.find(stem).is_none_or(|entry| entry.place.is_none())

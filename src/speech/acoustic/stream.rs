@@ -36,6 +36,7 @@ const TONES: usize = 5;
 pub struct Workspace {
     log_mel: LogMel,
     state: Vec<f32>,
+    embeddings: Vec<f32>,
     pub(super) scratch: Scratch,
     pub(super) scores: Vec<f32>,
 }
@@ -44,6 +45,12 @@ impl Workspace {
     /// The work that has been done in it.
     pub fn multiply_adds(&self) -> u64 {
         self.scratch.multiply_adds()
+    }
+
+    /// What the second layer made of the last chunk: `[frames, width]`. It still holds how the voice sounds, which the
+    /// later layers discard.
+    pub fn embeddings(&self) -> &[f32] {
+        &self.embeddings
     }
 }
 
@@ -55,6 +62,7 @@ impl AcousticModel {
         Workspace {
             log_mel: LogMel::new(BANDS),
             state: vec![0.0; rows * self.width],
+            embeddings: Vec::with_capacity(CHUNK * self.width),
             scratch: Scratch::new(rows, self.width),
             scores: memory(&[], LEFT, self.width).scratch(),
         }
@@ -185,10 +193,11 @@ impl Stream {
         }
     }
 
-    fn transform(&mut self, frames: usize, Workspace { state, scratch, scores, .. }: &mut Workspace) {
+    fn transform(&mut self, frames: usize, Workspace { state, embeddings, scratch, scores, .. }: &mut Workspace) {
         let width = self.model.width;
         let state = &mut state[..frames * width];
-        for (layer, Past { memory, normalised }) in self.model.layers.iter().zip(&mut self.layers) {
+        for (depth, (layer, Past { memory, normalised })) in self.model.layers.iter().zip(&mut self.layers).enumerate()
+        {
             layer.attention.begin(state, scratch);
             normalised[(TAPS - 1) * width..][..state.len()].copy_from_slice(&scratch.narrow[..state.len()]);
             let rows = scratch.multiplier.apply(&layer.attention.key_value, &mut scratch.wide).chunks_exact(2 * width);
@@ -205,6 +214,10 @@ impl Stream {
             }
             normalised.copy_within(state.len()..state.len() + (TAPS - 1) * width, 0);
             layer.feed_forward.apply(state, scratch);
+            if depth == 1 {
+                embeddings.clear();
+                embeddings.extend_from_slice(state);
+            }
         }
     }
 

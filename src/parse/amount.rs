@@ -60,14 +60,15 @@ pub fn attach_units(home: &Home, tokens: Vec<Token>) -> Vec<Token> {
                     continue;
                 } else if token.has(Role::Classifier) && amount.scale.is_none() {
                     (token.content, token.roles) = (Content::Unknown(None), Roles::default());
-                } else if token.has(Role::Slightly) && amount.scale.is_none() {
-                    // In Mandarin the word for "a bit" is also "o'clock".
-                    token.roles = Roles::of(&[Role::Later]);
+                } else if token.has(Role::Hour) && amount.scale.is_none() {
+                    (last.content, token.content) = (Content::Time, Content::Time);
                 }
             }
         }
-        if let Content::Number(amount) = &mut token.content {
-            mark(amount, &mut token.roles, &out);
+        if let Content::Number(amount) = &mut token.content
+            && mark(amount, &out).is_none()
+        {
+            token.content = Content::Time;
         }
         out.push(token);
     }
@@ -94,8 +95,8 @@ fn absorb(home: &Home, amount: &mut Amount, roles: Roles) -> bool {
     true
 }
 
-/// Reads the words that lead up to the number.
-fn mark(amount: &mut Amount, roles: &mut Roles, before: &[Token]) {
+/// Reads the words that lead up to the number. `None` if they make it a time: "in ten", "for five".
+fn mark(amount: &mut Amount, before: &[Token]) -> Option<()> {
     for token in before.iter().rev() {
         amount.marker = match &token.content {
             Content::Grammar if token.has(Role::PercentBefore) => {
@@ -105,11 +106,7 @@ fn mark(amount: &mut Amount, roles: &mut Roles, before: &[Token]) {
             Content::Grammar if token.has(Role::To) => Marker::To,
             Content::Grammar if token.has(Role::By) => Marker::By,
             Content::Grammar if token.has(Role::At) => Marker::At,
-            Content::Grammar if token.has(Role::In) => {
-                // "In ten", "for five".
-                *roles = Roles::of(&[Role::Later]);
-                return;
-            }
+            Content::Grammar if token.has(Role::In) => return None,
             Content::Grammar if token.is_idle() => continue,
             Content::Place(_) => Marker::Noun,
             Content::Thing(thing) if thing.naming != crate::home::Naming::Configured || !thing.kin.is_empty() => {
@@ -117,6 +114,7 @@ fn mark(amount: &mut Amount, roles: &mut Roles, before: &[Token]) {
             }
             _ => Marker::None,
         };
-        return;
+        break;
     }
+    Some(())
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::amount::Amount;
-use crate::home::{DeviceId, EntryId, Home, Kind, Naming, Pick, Place, Sense, Thing};
+use super::labels::Act;
+use super::tokens::Token;
+use crate::home::{DeviceId, Direction, Entry, Home, Kind, Naming, Origin, Pick, Place, Scale, Sense, Thing};
 use crate::language::{Role, Roles};
 
 /// A concept with the words that said it.
@@ -12,6 +14,36 @@ pub struct Said<T> {
     pub value: T,
     pub text: String,
     pub stressed: bool,
+}
+
+impl<T> Said<T> {
+    pub(super) fn of(value: T, token: &Token) -> Self {
+        Self { value, text: token.text.clone(), stressed: token.stress.first || token.stress.last }
+    }
+}
+
+/// What a word for an action can mean. The device decides among its senses.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Meaning {
+    /// The preferred first.
+    pub senses: Vec<Sense>,
+    /// Senses that it has only beside another word with that sense.
+    pub helps: Vec<Sense>,
+    pub origin: Origin,
+    /// See [`Role::More`].
+    pub is_more: bool,
+}
+
+impl Meaning {
+    pub fn of(entry: &Entry) -> Self {
+        let is_more = entry.roles.has(Role::More);
+        Self { senses: entry.senses.clone(), helps: entry.helps.clone(), origin: entry.origin, is_more }
+    }
+
+    /// Whether it can say what to do, and not just how much.
+    pub fn is_deed(&self) -> bool {
+        self.senses.iter().any(|sense| matches!(sense, Sense::Operation(_) | Sense::Change(..)))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,13 +63,13 @@ pub struct Target {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Action {
     /// Operations, attributes and values.
-    pub words: Vec<Said<EntryId>>,
+    pub words: Vec<Said<Meaning>>,
     pub amount: Option<Said<Amount>>,
     /// Verb, to, by, slightly, fully.
     pub roles: Roles,
 }
 
-/// What stands between a part and the one before it.
+/// What stands between a frame and the one before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Link {
     #[default]
@@ -50,17 +82,45 @@ pub enum Link {
     Denial,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Part {
+/// One command or question.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Frame {
+    /// A command, a question, or a complaint that wants this as its remedy.
+    pub act: Act,
+    /// What it is aimed at.
     pub target: Target,
+    /// What is to be done, or is asked about.
     pub action: Action,
-    pub link: Link,
-    /// The action came before the target: "turn on the lamp".
-    pub action_first: bool,
-    /// The place came after the thing: "the lamp in the hall".
-    pub place_last: bool,
+    /// The words for its time, if that is not now.
+    pub when: Option<String>,
+    /// Which way a complaint beside it wants the temperature to go.
+    pub wish: Option<Direction>,
     /// A neighbour's target, to be tried first.
     pub borrowed: Option<Target>,
+    /// A room that a remark beside it names. If that would change its devices, the speaker is asked which room.
+    pub rival_place: Option<Said<Place>>,
+    pub(crate) link: Link,
+    /// The action came before the target: "turn on the lamp".
+    pub(super) action_first: bool,
+    /// The place came after the thing: "the lamp in the hall".
+    pub(super) place_last: bool,
+}
+
+impl Default for Frame {
+    fn default() -> Self {
+        Self {
+            act: Act::Command,
+            target: Target::default(),
+            action: Action::default(),
+            when: None,
+            wish: None,
+            borrowed: None,
+            rival_place: None,
+            link: Link::Nothing,
+            action_first: false,
+            place_last: false,
+        }
+    }
 }
 
 impl Target {
@@ -105,6 +165,7 @@ pub fn narrowed(a: &Thing, b: &Thing) -> Option<Thing> {
     thing.named.retain(|device| other.covers(*device));
     thing.local.retain(|device| other.covers(*device));
     thing.kin.retain(|device| other.covers(*device));
+    thing.namesakes.retain(|device| other.covers(*device));
     (!thing.named.is_empty() || (exact.named.is_empty() || exact.loose) && !thing.kin.is_empty()).then_some(thing)
 }
 
@@ -114,19 +175,28 @@ impl Action {
     }
 
     /// Whether one of its words has a sense that passes `test`.
-    pub fn can_mean(&self, home: &Home, test: impl Fn(&Sense) -> bool) -> bool {
-        self.words.iter().any(|word| home.lexicon[word.value].senses.iter().any(&test))
+    pub fn can_mean(&self, test: impl Fn(&Sense) -> bool) -> bool {
+        self.words.iter().any(|word| word.value.senses.iter().any(&test))
     }
 
     /// Whether it says what to do, and not just how much.
-    pub fn has_deed(&self, home: &Home) -> bool {
-        self.can_mean(home, |sense| matches!(sense, Sense::Operation(_) | Sense::Change(..)))
+    pub fn has_deed(&self) -> bool {
+        self.words.iter().any(|word| word.value.is_deed())
+    }
+
+    /// Whether its words, or the unit of its number, say which attribute it is about.
+    pub fn names_attribute(&self) -> bool {
+        let scale = self.amount.as_ref().and_then(|said| said.value.scale);
+        self.can_mean(|sense| sense.attribute().is_some()) || matches!(scale, Some(Scale::Degrees | Scale::Kelvin))
     }
 
     /// Which of its words `new` cannot share a command with.
-    pub fn clash(&self, home: &Home, new: EntryId) -> Option<usize> {
-        let senses = |id: EntryId| home.lexicon[id].senses.iter().chain(&home.lexicon[id].helps);
-        self.words.iter().position(|word| !senses(word.value).any(|a| senses(new).any(|b| go_together(a, b))))
+    pub fn clash(&self, new: &Meaning) -> Option<usize> {
+        let fits = |old: &Meaning| {
+            let mut pairs = old.senses.iter().chain(&old.helps);
+            old.is_more || new.is_more || pairs.any(|a| new.senses.iter().chain(&new.helps).any(|b| go_together(a, b)))
+        };
+        self.words.iter().position(|word| !fits(&word.value))
     }
 
     pub fn absorb(&mut self, other: Self) {

@@ -6,18 +6,16 @@ A rule is `name = choices`, and each indented line under it adds more. In the ch
     (a | b)      the same, within a sentence
     [a | b]      the same half of the time, else nothing; `[20% a]` gives another chance
     $name        a rule
-    @roles.yes   a phrase from that list of the pack, most often an early one
+    @roles.yes   a phrase from the list of that name
 """
 
 import re
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from random import Random
-
-from .pack import Pack
-from .tokens import Tokeniser
 
 LEXEME = re.compile(r"[()\[\]|]|[\d.]+[:%]|\$[a-z_]+|@[a-z_]+\.[^\s()\[\]|]+|[^\s()\[\]|$@]+")
 
@@ -55,13 +53,12 @@ def parse(lexemes: deque[str], closer: str) -> Choice:
 class Templates:
     """The rules of one language, of which `sentence` is the root."""
 
-    def __init__(self, path: Path, pack: Pack, tokeniser: Tokeniser) -> None:
-        self.rules: dict[str, Choice] = {}
-        for name, phrases in pack.lists.items():
-            spelt = [tokeniser.spellings(phrase)[0] for phrase in phrases]
-            usable = [phrase for phrase in spelt if tokeniser.tokenise(phrase, {})]
-            weights = accumulate(1 / (rank + 2) for rank in range(len(usable)))
-            self.rules[f"@{name}"] = Choice([[phrase] for phrase in usable], list(weights))
+    def __init__(self, path: Path, lists: Mapping[str, Mapping[str, float]]) -> None:
+        """Each of `lists` has its phrases with their weights."""
+        self.rules = {
+            f"@{name}": Choice([[phrase] for phrase in phrases], list(accumulate(phrases.values())))
+            for name, phrases in lists.items()
+        }
         text = re.sub(r"(?m)^#.*", "", path.read_text(encoding="utf-8"))
         for rule in filter(None, re.sub(r"\n +", " | ", text).splitlines()):
             name, _, body = rule.partition(" =")

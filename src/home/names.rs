@@ -1,0 +1,189 @@
+//! Finds devices and rooms by a part of a name: with words left out, in another order, split or joined.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Device, DeviceId, Home, Kind, Room, RoomId};
+use crate::language::{Language, Phrases};
+
+/// The most units in one word of the index.
+const LONGEST: usize = 6;
+
+/// An index from the words of names to what bears them. A word is a unit or a compound that the pack knows, in the
+/// singular, run together, and as the first of the words that are alike.
+#[derive(Debug, Default)]
+pub struct Names {
+    /// From each spelling to its word.
+    spellings: HashMap<String, String>,
+    /// The words for kinds and appliances; and for what only powers one: "plug".
+    nouns: HashSet<String>,
+    outlets: HashSet<String>,
+    outlet_phrases: Vec<Vec<String>>,
+    brands: Vec<Vec<String>>,
+    devices: HashMap<String, Vec<DeviceId>>,
+    rooms: HashMap<String, Vec<RoomId>>,
+    /// Every unit of a device's name, and of a room's.
+    units: [HashSet<String>; 2],
+    /// For each device, the nouns that say what it is: the "light" of "oven light".
+    heads: Vec<Vec<String>>,
+}
+
+fn spelling(language: &Language, units: &[String]) -> String {
+    units.iter().map(|unit| language.singular(unit)).collect()
+}
+
+impl Names {
+    pub(super) fn new(language: &Language, rooms: &[Room], devices: &[Device]) -> Self {
+        let spelt = |phrases: &Phrases| -> Vec<String> {
+            phrases.iter().map(|phrase| spelling(language, &language.fold(phrase))).collect()
+        };
+        let mut names = Self::default();
+        for group in language.alike.iter().map(spelt) {
+            names.spellings.extend(group.iter().map(|one| (one.clone(), group[0].clone())));
+        }
+        let nouns = language.kinds.values().chain(language.loose_kinds.values()).chain([&language.common.things]);
+        names.nouns = nouns.flat_map(spelt).map(|noun| names.learn(noun)).collect();
+        let outlets = [&language.common.outlets].into_iter().chain(language.kinds.get(Kind::Switch.id()));
+        names.outlets = outlets.clone().flat_map(spelt).map(|outlet| names.learn(outlet)).collect();
+        names.outlet_phrases = outlets.flat_map(Phrases::iter).map(|outlet| language.fold(outlet)).collect();
+        names.brands = language.common.brands.iter().map(|brand| language.fold(brand)).collect();
+        spelt(&language.common.places).into_iter().for_each(|place| drop(names.learn(place)));
+
+        for (id, name) in rooms.iter().enumerate().flat_map(|(id, room)| room.names.iter().map(move |name| (id, name)))
+        {
+            let units = language.fold(name);
+            for word in names.indexed_words(language, &units) {
+                add(names.rooms.entry(word).or_default(), RoomId(id));
+            }
+            names.units[1].extend(units);
+        }
+        for (id, device) in devices.iter().enumerate() {
+            let mut heads = Vec::new();
+            for units in device.names.iter().map(|name| language.fold(name)) {
+                let words = names.words(language, &units).into_iter().map(|(word, _)| word);
+                let (outlets, nouns): (Vec<_>, Vec<_>) =
+                    words.filter(|word| names.nouns.contains(word)).partition(|word| names.outlets.contains(word));
+                heads.extend(nouns.last().cloned().into_iter().chain(outlets));
+                for word in names.indexed_words(language, &units) {
+                    add(names.devices.entry(word).or_default(), DeviceId(id));
+                }
+                names.units[0].extend(units);
+            }
+            names.heads.push(heads);
+        }
+        names
+    }
+
+    fn learn(&mut self, spelling: String) -> String {
+        self.spellings.entry(spelling.clone()).or_insert(spelling).clone()
+    }
+
+    /// The words of a phrase, each with its units. The longest that is known wins.
+    fn words(&self, language: &Language, units: &[String]) -> Vec<(String, Range<usize>)> {
+        let (texts, mut words, mut at) = (units.iter().map(String::as_str).collect::<Vec<_>>(), Vec::new(), 0);
+        while at < units.len() {
+            let known = |end| Some((self.spellings.get(&spelling(language, &units[at..end]))?.clone(), end));
+            let number = || language.numbers.read(&texts[at..]).pop().map(|(length, n)| (n.to_string(), at + length));
+            let compound = (at + 2..=units.len().min(at + LONGEST)).rev().find_map(known);
+            let (word, end) = (compound.or_else(number).or_else(|| known(at + 1)))
+                .unwrap_or_else(|| (language.singular(&units[at]).into_owned(), at + 1));
+            words.push((word, at..end));
+            at = end;
+        }
+        words
+    }
+
+    /// The words of a name. Where spaces show them, also the parts of its compounds, and its neighbours run together.
+    fn indexed_words(&mut self, language: &Language, units: &[String]) -> Vec<String> {
+        let mut words: Vec<String> = self.words(language, units).into_iter().map(|(word, _)| word).collect();
+        if !language.space.is_empty() {
+            let spelt_out = units.iter().filter(|unit| language.numbers.read(&[unit]).is_empty());
+            words.extend(spelt_out.map(|unit| self.learn(language.singular(unit).into_owned())));
+            words.extend(units.windows(2).map(|pair| spelling(language, pair)));
+        }
+        words
+    }
+
+    /// Whether a unit is in the name of some device, and of some room.
+    pub fn holds(&self, unit: &str) -> [bool; 2] {
+        self.units.each_ref().map(|units| units.contains(unit))
+    }
+
+    /// A phrase less its first word, if that is a brand.
+    pub fn without_brand<'a>(&self, units: &'a [String]) -> Option<&'a [String]> {
+        self.brands.iter().find_map(|brand| units.strip_prefix(&brand[..]).filter(|rest| !rest.is_empty()))
+    }
+
+    /// A phrase less its last word, if that only says how the thing is switched: "kettle plug".
+    pub fn without_outlet<'a>(&self, units: &'a [String]) -> Option<&'a [String]> {
+        self.outlet_phrases.iter().find_map(|outlet| units.strip_suffix(&outlet[..]).filter(|rest| !rest.is_empty()))
+    }
+}
+
+fn add<T: PartialEq>(sorted: &mut Vec<T>, id: T) {
+    if sorted.last() != Some(&id) {
+        sorted.push(id);
+    }
+}
+
+/// What one word of a phrase fits.
+struct Fits<'a> {
+    word: String,
+    named: &'a [DeviceId],
+    kin: &'a [DeviceId],
+    /// It is a word for its kin only where nothing bears it as a name.
+    is_loose: bool,
+    rooms: &'a [RoomId],
+}
+
+impl Home {
+    /// The devices that each word of a phrase fits: by their names, their kind, or their room's name, as an owner does.
+    /// Scenes need their whole names, which are often everyday words.
+    pub fn find_devices_by_part(&self, units: &[String]) -> Vec<DeviceId> {
+        let names = &self.names;
+        let fits = |(word, own): (String, Range<usize>)| {
+            let kind = self.lexicon.find(&units[own]).and_then(|entry| entry.thing.as_deref());
+            Fits {
+                named: names.devices.get(&word).map_or(&[], Vec::as_slice),
+                kin: kind.map_or(&[], |thing| &thing.kin),
+                is_loose: kind.is_some_and(|thing| thing.loose),
+                rooms: names.rooms.get(&word).map_or(&[], Vec::as_slice),
+                word,
+            }
+        };
+        let words: Vec<Fits> = names.words(&self.language, units).into_iter().map(fits).collect();
+        // One Han character is seldom a word.
+        if units.len() == 1 && units[0].chars().count() == 1 {
+            return Vec::new();
+        }
+        let matches = |device: DeviceId, is_lenient: bool| {
+            let is_named = |one: &Fits| one.named.binary_search(&device).is_ok();
+            let is_kin = |one: &Fits| (is_lenient || !one.is_loose) && one.kin.binary_search(&device).is_ok();
+            let is_there = |one: &Fits| self[device].room.is_some_and(|room| one.rooms.contains(&room));
+            // "The oven" is not the oven light.
+            let is_head = |one: &Fits| is_kin(one) || names.heads[device.0].contains(&one.word);
+            words.iter().all(|one| is_named(one) || is_kin(one) || is_there(one))
+                && words.iter().any(|one| is_named(one) && !is_there(one) || is_kin(one))
+                && (words.iter().any(is_head) || !words.iter().any(|one| names.nouns.contains(&one.word)))
+                && self[device].kind != Kind::Scene
+        };
+        let of_rarest =
+            words.iter().filter(|one| one.rooms.is_empty()).min_by_key(|one| one.named.len() + one.kin.len());
+        let mut candidates = of_rarest.map(|one| [one.named, one.kin].concat()).unwrap_or_default();
+        candidates.sort_unstable();
+        candidates.dedup();
+        let found = |is_lenient| candidates.iter().copied().filter(|id| matches(*id, is_lenient)).collect::<Vec<_>>();
+        Some(found(false)).filter(|found| !found.is_empty()).unwrap_or_else(|| found(true))
+    }
+
+    /// The one room whose names have each word of a phrase.
+    pub fn find_room_by_part(&self, units: &[String]) -> Option<RoomId> {
+        let words = self.names.words(&self.language, units);
+        let bearers: Vec<&Vec<RoomId>> =
+            words.iter().map(|(word, _)| self.names.rooms.get(word)).collect::<Option<_>>()?;
+        let mut rooms = bearers.first()?.iter().filter(|room| bearers.iter().all(|all| all.contains(room)));
+        let is_word = units.concat().chars().count() > 1;
+        rooms.next().copied().filter(|_| rooms.next().is_none() && is_word)
+    }
+}

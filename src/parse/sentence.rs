@@ -1,0 +1,169 @@
+//! Makes the frames of a sentence whose keywords each have one tag.
+
+use super::clauses::Clause;
+use super::fault::Fault;
+use super::frame::Frame;
+use super::labels::{Act, Labels, Tag};
+use super::remarks::{self, Remark};
+use super::talk::sounds_like_talk;
+use super::tokens::{Content, Tagged, Token, has};
+use super::{infer, join, negation, split};
+use crate::home::Sense;
+use crate::language::{Break, Role};
+use crate::spotting::text_of;
+
+/// What is left of the probability of a command that is worded as talk is. It can be offered, and never sent unasked.
+const LIKE_TALK: f32 = 0.5;
+
+/// What a sentence asks of the home.
+#[derive(Debug, Clone)]
+pub struct Sentence {
+    /// One for each command or question. They all have the same act.
+    pub frames: Vec<Frame>,
+    /// A remark named some device, so "it" may not be the last target.
+    pub names_another: bool,
+    /// No word of it was passed over.
+    pub is_plain: bool,
+}
+
+impl Sentence {
+    /// Whether it asks about the home, and changes nothing.
+    pub fn is_question(&self) -> bool {
+        self.frames.iter().any(|frame| frame.act == Act::Question)
+    }
+}
+
+/// The sentence, and the probability of its clauses' labels.
+pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(Sentence, f32), Fault> {
+    let first_request = clauses.iter().find(|clause| clause.act.is_request()).map(|clause| clause.keywords.start);
+    let start = negation::start_after_cancelling(tagged, labels, first_request)?;
+    let clip =
+        |clause: &Clause| Clause { keywords: clause.keywords.start.max(start)..clause.keywords.end, ..clause.clone() };
+    // "No rush" forbids nothing.
+    let is_small_talk =
+        |at: usize| tagged.roles(at).any(&[Role::Relaxed, Role::Filler]) && tagged.tags[at] == Tag::None;
+    let matters = |clause: &Clause| {
+        !clause.keywords.is_empty() && (clause.act != Act::Negation || !clause.keywords.clone().all(is_small_talk))
+    };
+    let clauses: Vec<Clause> = clauses.iter().map(clip).filter(matters).collect();
+    let act = sentence_act(tagged, &clauses)?;
+
+    let (mut tokens, mut remarks, mut score) = (Vec::new(), Vec::new(), 1.0);
+    let beside = clauses.iter().filter(|clause| clause.act != act);
+    let is_named_beside = beside.flat_map(|clause| clause.keywords.clone()).any(|at| tagged.tags[at] == Tag::Thing);
+    for clause in &clauses {
+        let mut own = tagged.tokens(clause.keywords.clone());
+        score *= certainty(tagged, labels, clause, act);
+        if clause.act == Act::Command
+            && negation::take_as_deed(&mut own, clause.labels.best()) | sounds_like_talk(tagged, clause)
+        {
+            score *= LIKE_TALK;
+        }
+        if clause.act != act {
+            // "The kettle, sorry, the radio" corrects, even if "sorry" was read as a remark.
+            let edges = [own.first(), own.iter().rfind(|token| !token.is_break())];
+            let corrects =
+                |token: &&Token| token.has(Role::Correction) || token.has(Role::No) && clause.keywords.len() == 1;
+            tokens.extend(edges.into_iter().flatten().find(corrects).filter(|_| !tokens.is_empty()).cloned());
+            remarks.push(Remark { clause, tokens: own });
+        } else {
+            if act == Act::Complaint {
+                own.retain(|token| token.is_noun() || matches!(token.content, Content::Unknown(Some(_))));
+            }
+            score *= infer::complete(tagged.home, act, &clause.labels, is_named_beside, &mut own)?;
+            tokens.extend(own);
+        }
+        tokens.push(Token::inferred(Content::Break(Break::Pause), ""));
+    }
+    let mut frames = frames(tagged, tokens, act)?;
+    frames.iter_mut().try_for_each(|frame| remarks::apply(&remarks, frame))?;
+    let is_passed_over = |at: usize| tagged.tags[at] == Tag::None && tagged.keywords[at].is_unknown();
+    let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(is_passed_over);
+    // A bare name flips its device, but among other words it is only a name.
+    if act == Act::Command && !is_plain && frames.iter().all(|frame| frame.action.is_empty()) {
+        score *= LIKE_TALK;
+    }
+    let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
+    Ok((Sentence { frames, names_another, is_plain }, score))
+}
+
+/// The act of the clauses that the frames come from. A clause that cannot be honoured refuses them all.
+fn sentence_act(tagged: &Tagged, clauses: &[Clause]) -> Result<Act, Fault> {
+    let words = |act| {
+        let clause = clauses.iter().find(|clause| clause.act == act)?;
+        Some(text_of(&tagged.keywords[clause.keywords.clone()]))
+    };
+    let has = |act| clauses.iter().any(|clause| clause.act == act);
+    let act = match (has(Act::Command), has(Act::Question)) {
+        _ if has(Act::Negation) => return Err(Fault::Negated),
+        (true, true) => return Err(Fault::QuestionAndCommand),
+        (true, false) => Act::Command,
+        (false, true) => Act::Question,
+        _ if has(Act::Complaint) && !has(Act::Other) && !has(Act::Condition) => return Ok(Act::Complaint),
+        _ => return Err(Fault::NotACommand),
+    };
+    // "If" makes a condition, even of a clause that was read as a remark.
+    let has_condition = |clause: &&Clause| {
+        !clause.act.is_request() && clause.keywords.clone().any(|at| tagged.roles(at).has(Role::Condition))
+    };
+    let condition = words(Act::Condition)
+        .or_else(|| Some(text_of(&tagged.keywords[clauses.iter().find(has_condition)?.keywords.clone()])));
+    condition.map(Fault::Later).or(words(Act::Other).map(Fault::NotForUs)).map_or(Ok(act), Err)
+}
+
+/// The probability that a clause plays its part in a sentence of this `act`: that of its least certain key concept.
+fn certainty(tagged: &Tagged, labels: &[Labels], clause: &Clause, act: Act) -> f32 {
+    let fits = |other| match clause.act == act {
+        true => other == act,
+        false => matches!(other, Act::Statement | Act::Complaint),
+    };
+    let is_key = |at: &usize| match clause.act == act {
+        true => tagged.tags[*at] != Tag::None,
+        false => tagged.tags[*at] != Tag::None && tagged.keywords[*at].is_key_concept(tagged.home),
+    };
+    clause.keywords.clone().filter(is_key).map(|at| labels[at].of_any(fits)).fold(clause.labels.of_any(fits), f32::min)
+}
+
+fn frames(tagged: &Tagged, mut tokens: Vec<Token>, act: Act) -> Result<Vec<Frame>, Fault> {
+    let is_question = act == Act::Question;
+    if is_question {
+        // "If" and "not" change nothing in "tell me if it's not locked".
+        tokens.retain(|token| token.content != Content::Time || !tagged.roles(token.source.start).has(Role::Condition));
+        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::No, Role::Not, Role::Negation]));
+    }
+    negation::settle(&mut tokens)?;
+    let times = tokens.iter().filter(|token| token.content == Content::Time).map(|token| token.text.as_str());
+    let when = Some(times.collect::<Vec<_>>().join(&tagged.home.language.space)).filter(|when| !when.is_empty());
+    tokens.retain(|token| token.content != Content::Time);
+    // Of "a romantic colour", the colour is left to be asked for.
+    let is_attribute =
+        |token: &Token| token.meaning().is_some_and(|meaning| meaning.senses.iter().all(Sense::is_attribute));
+    let mut actions = tokens.iter().filter(|token| token.is_action()).peekable();
+    if !is_question && actions.peek().is_some() && actions.all(is_attribute) {
+        tokens.retain(|token| token.content != Content::Unknown(None));
+    }
+    // "The other lights" needs an exception to be the others of.
+    let has_exception = has(&tokens, &[Role::Except, Role::Excepted, Role::Keep, Role::But]);
+    for token in &tokens {
+        match token.content {
+            Content::Unknown(lack) => return Err(Fault::Unknown(unknown_run(tagged, &tokens, token), lack)),
+            _ if token.has(Role::Rest) && !has_exception => return Err(Fault::Unknown(token.text.clone(), None)),
+            _ => {}
+        }
+    }
+    let mut frames = join::join(tagged.home, split::split(&tokens, is_question)?, is_question)?;
+    for frame in &mut frames {
+        (frame.act, frame.when) = (act, when.clone());
+    }
+    match when {
+        Some(when) if frames.is_empty() => Err(Fault::Later(when)),
+        _ => Ok(frames),
+    }
+}
+
+/// The text of the unknown tokens that stand in a row from `first` on.
+fn unknown_run(tagged: &Tagged, tokens: &[Token], first: &Token) -> String {
+    let run = tokens.iter().skip_while(|token| token.source != first.source);
+    let last = run.take_while(|token| token.content == first.content).last().unwrap_or(first);
+    text_of(&tagged.keywords[first.source.start..last.source.end])
+}

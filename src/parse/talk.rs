@@ -1,0 +1,71 @@
+//! Marks of talk in a clause that was read as a command. Such a command is offered, however sure the reader is.
+
+use std::ops::Range;
+
+use super::clauses::Clause;
+use super::labels::Tag;
+use super::tokens::Tagged;
+use crate::home::Sense;
+use crate::language::Break;
+use crate::language::Role::{self, *};
+
+const REQUESTS: [Role; 4] = [Request, Modal, Ensure, Hasty];
+
+pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
+    [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way]
+        .iter()
+        .any(|test| test(tagged, clause.keywords.clone()))
+}
+
+fn has(tagged: &Tagged, mut keywords: Range<usize>, roles: &[Role]) -> bool {
+    keywords.any(|at| tagged.roles(at).any(roles))
+}
+
+/// The first of the keywords that run into the one at `first` without a pause.
+fn run_start(tagged: &Tagged, first: usize) -> usize {
+    tagged.keywords[..first].iter().rposition(|keyword| keyword.after != Break::None).map_or(0, |at| at + 1)
+}
+
+/// "Dad said, lights off"; "why did you turn it off".
+fn is_quoted(tagged: &Tagged, own: Range<usize>) -> bool {
+    let start = run_start(tagged, own.start).min(own.start.saturating_sub(1));
+    (start..own.end - 1).any(|at| tagged.tags[at] == Tag::None && tagged.roles(at).has(Quotes))
+        && !has(tagged, own, &REQUESTS)
+}
+
+/// 天黑就开灯.
+fn waits_for_remark(tagged: &Tagged, own: Range<usize>) -> bool {
+    let start = run_start(tagged, own.start);
+    start < own.start && has(tagged, start + 1..own.start + 1, &[Then])
+}
+
+/// "The light's out", but not "the light's brightness".
+fn is_contracted(tagged: &Tagged, own: Range<usize>) -> bool {
+    let is_subject = |at: usize| {
+        tagged.tags[at..=at + 1] == [Tag::Thing, Tag::Action]
+            && tagged.keywords[at].has_subject_ending(tagged.home)
+            && !tagged.entry(at + 1).is_some_and(|next| next.senses.iter().any(Sense::is_attribute))
+    };
+    (own.start..own.end - 1).any(is_subject) && !has(tagged, own, &[Verb, Ensure])
+}
+
+/// 电视关了 with nothing around it, or with a question mark.
+fn is_report(tagged: &Tagged, own: Range<usize>) -> bool {
+    let last = own.end - 1;
+    let is_asked = tagged.keywords[last].after == Break::Question && !has(tagged, own.clone(), &[Modal]);
+    let is_bare = own.len() == tagged.keywords.len()
+        && matches!(tagged.tags, [Tag::Thing | Tag::Place, .., Tag::Action, Tag::None])
+        && !has(tagged, own.clone(), &REQUESTS)
+        && !has(tagged, own, &[Verb, Also, Each, All]);
+    tagged.roles(last).has(Done) && tagged.tags[last] != Tag::Thing && (is_asked || is_bare)
+}
+
+/// "Off to the study lights off" may be about the room that is left.
+fn is_on_the_way(tagged: &Tagged, own: Range<usize>) -> bool {
+    let leads_to_place = |at: usize| {
+        (at + 1..own.end)
+            .find(|next| !tagged.roles(*next).any(&[Article, To]))
+            .is_some_and(|next| tagged.tags[next] == Tag::Place)
+    };
+    own.clone().any(|at| tagged.roles(at).has(Elsewhere) && leads_to_place(at))
+}
