@@ -27,6 +27,7 @@ Json = dict[str, Any]
 Floats = NDArray[np.float64]
 Weights = dict[str, float]
 
+BUILT_IN = Path("models/confidence.json")
 STAGES = ["streamed", "reheard", "rescored", "searched"]
 # The models that have scored the hypotheses by each stage.
 MODELS = {"streamed": 1, "reheard": 2, "rescored": 3, "searched": 3}
@@ -170,18 +171,19 @@ def confidence(features: Weights, fitted: Json) -> float:
 
 
 def fit(spoken: list[Utterance]) -> Json:
-    """Each language has its own ranking. The trust is fitted on both together, for the sake of more data."""
+    """Each language has its own ranking. The trust is fitted on all together, for the sake of more data."""
     fitted: Json = defaultdict(dict)
+    languages = sorted({one.language for one in spoken})
     for stage in STAGES:
         scores, rows = SCORES[: MODELS[stage]], []
         reached = [one for one in spoken if stage in one.stages]
-        for language in ("en", "zh"):
+        for language in languages:
             own = [one for one in reached if one.language == language]
             fitted[language][stage] = {"rank": fit_rank(own, stage, scores + BY_BLUR[: MODELS[stage]] + WORDING)}
             rows += commands(own, stage, fitted[language][stage]["rank"])
         names = TRUST + [f"{score}_{kind}" for score in scores for kind in ("mean", "worst")]
         shared = fit_trust(rows, names + ["no_speech"] * ("whisper" in scores))
-        for language in ("en", "zh"):
+        for language in languages:
             fitted[language][stage] |= shared
         # Until Whisper has searched, nothing is sure in such a language.
         fitted["other"][stage] = {"rank": {"streamed": 1.0, "language": 1.0}, "sharpness": 1, "trust": {"bias": -1.0}}
@@ -212,7 +214,7 @@ def main() -> None:
     parser.add_argument("--unseen", nargs="*", type=Path, default=[], metavar="FOLDER", help="only reported on")
     parser.add_argument("--sayso", default="target/release/sayso", help="the program")
     parser.add_argument("--cache", type=Path, default=Path("target/evidence"), help="keeps each folder's results")
-    parser.add_argument("--out", type=Path, default=Path("models/confidence.json"))
+    parser.add_argument("--out", type=Path, default=BUILT_IN)
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
 
@@ -221,7 +223,8 @@ def main() -> None:
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         fitting, unseen = (list(chain(*pool.map(load, folders))) for folders in (arguments.folders, arguments.unseen))
-    fitted = fit(fitting)
+    # A language with no recordings keeps its weights.
+    fitted = json.loads(BUILT_IN.read_text()) | fit(fitting)
     rounded = json.loads(json.dumps(fitted), parse_float=lambda text: round(float(text), 3))
     arguments.out.write_text(json.dumps(rounded, indent=1) + "\n")
     print(f"fitted on {len(fitting)} utterances; commands that are right among {len(unseen)} others:")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Command;
 use super::halt::Halt;
-use super::plan::Recent;
+use super::recent::Recent;
 use crate::home::{Home, Naming, Thing};
 use crate::language::{Role, Roles};
 use crate::parse::frame::{Frame, Link, Said, narrowed};

@@ -1,7 +1,7 @@
 //! Changes whose words do not say which way they go: "a bit more", "turn up the AC".
 
 use super::halt::Halt;
-use super::plan::Recent;
+use super::recent::Recent;
 use crate::home::{AttributeId, Direction, Home, Sense};
 use crate::language::{Role, Roles};
 use crate::parse::Frame;

@@ -3,66 +3,22 @@
 use super::Command;
 use super::direction;
 use super::halt::Halt;
+use super::recent::Recent;
 use super::restrict::{Fit, fit, supports};
+use super::state::{senses_state, would_change};
 use super::targets::{Demand, Scene, keep_if_any};
 use crate::home::{
-    AttributeId, Class, Device, DeviceId, Direction, Guard, Kind, Operation, Origin, Reach, Scale, Sense, State, Value,
+    AttributeId, Device, DeviceId, Direction, Guard, Kind, Operation, Origin, Reach, Scale, Sense, State,
 };
 use crate::language::Role;
 use crate::parse::Fault;
-use crate::parse::frame::{Action, Frame, Meaning, Target};
+use crate::parse::frame::{Action, Frame, Target};
 
 /// The operations that only one kind has, and that are safe to guess a device for.
 const IMPLY_DEVICE: [Operation; 7] = {
     use Operation::*;
     [Play, Pause, Next, Previous, Mute, Unmute, Lock]
 };
-
-/// What the last sentence was about.
-#[derive(Debug, Clone)]
-pub struct Recent {
-    pub devices: Vec<DeviceId>,
-    pub attribute: Option<AttributeId>,
-    /// Which way that attribute went.
-    pub direction: Option<Direction>,
-    /// It turned its devices off.
-    pub is_ended: bool,
-    pub frame: Frame,
-}
-
-impl Recent {
-    /// After a sentence that ended in `frame` and came to `commands`.
-    pub fn new(frame: &Frame, commands: &[Command], before: Option<&Self>) -> Self {
-        let mut frame = frame.clone();
-        if let Some(before) = before.filter(|_| frame.target.is_empty()) {
-            frame.target = before.frame.target.clone();
-        }
-        let mut devices: Vec<_> = commands.iter().map(|command| command.device).collect();
-        devices.sort_unstable();
-        devices.dedup();
-        let goes = |way| frame.action.can_mean(|sense| matches!(sense, Sense::Change(_, own) if *own == way));
-        let direction = match commands.last().map(|command| command.operation) {
-            Some(Operation::Increase) => Some(Direction::Up),
-            Some(Operation::Decrease | Operation::Close) => Some(Direction::Down),
-            Some(Operation::Set) if frame.action.can_mean(|sense| *sense == Sense::Operation(Operation::Close)) => {
-                Some(Direction::Down)
-            }
-            _ => [Direction::Down, Direction::Up].into_iter().find(|way| goes(*way)),
-        };
-        let is_ended = commands.iter().all(|command| command.operation == Operation::Off);
-        Self { devices, is_ended, attribute: commands.last().and_then(|command| command.attribute), direction, frame }
-    }
-}
-
-/// The state that a question asks for: "which lights are on".
-pub fn sought_state(frame: &Frame) -> Option<State> {
-    let states = |meaning: &Meaning| -> Vec<State> {
-        let state = |sense: &Sense| if let Sense::Operation(operation) = sense { operation.leads_to() } else { None };
-        meaning.senses.iter().filter_map(state).collect()
-    };
-    let [word] = &frame.action.words[..] else { return None };
-    states(&word.value).first().copied().filter(|_| frame.target.roles.has(Role::All))
-}
 
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
@@ -401,19 +357,6 @@ impl Deed<'_> {
     }
 }
 
-/// Whether a sensor reports what the sense asks about: a door contact knows "open".
-fn senses_state(scene: Scene, device: DeviceId, sense: &Sense) -> bool {
-    let device = &scene.home[device];
-    match sense {
-        Sense::Operation(Operation::Open | Operation::Close) if device.kind == Kind::Lock => true,
-        Sense::Operation(Operation::Open | Operation::Close) => {
-            matches!(device.class, Some(Class::Door | Class::Window))
-        }
-        Sense::Operation(Operation::On | Operation::Off) => device.kind == Kind::Sensor,
-        other => device.measures().is_some() && other.attribute() == device.measures(),
-    }
-}
-
 impl Demand for Deed<'_> {
     fn suits(&self, device: DeviceId) -> bool {
         self.action.is_empty() || !matches!(self.on(device), Err(Halt::Cannot(_)))
@@ -425,30 +368,5 @@ impl Demand for Deed<'_> {
 
     fn would_change(&self, device: DeviceId) -> Option<bool> {
         would_change(self.planner.scene, self.on(device).ok()?.first()?)
-    }
-}
-
-/// The restriction from state to operation. `None` where the state is unknown or has no bearing.
-pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
-    use Operation::*;
-    let state = scene.states.state(command.device);
-    let range = command.attribute.and_then(|id| scene.home[command.device].attribute(id)?.range);
-    let level = match command.attribute.and_then(|id| scene.states.level(command.device, id)) {
-        Some(Value::Number(level)) => Some(*level),
-        _ => None,
-    };
-    match (command.operation, level.zip(range)) {
-        (Query, _) => None,
-        _ if state == Some(State::Unavailable) => Some(false),
-        (Increase, Some((level, range))) => Some(level < range.high),
-        (Decrease, Some((level, range))) => Some(level > range.low && state != Some(State::Off)),
-        (On, _) => Some(state? == State::Off),
-        (Open, _) => Some(state? == State::Closed),
-        (Close, _) => Some(state? == State::Open),
-        (Lock, _) => Some(state? != State::Locked),
-        (Unlock, _) => Some(state? != State::Unlocked),
-        (Off | Decrease | Pause | Next | Previous | Mute | Unmute, _) => Some(state? != State::Off),
-        (Increase, None) if scene.home[command.device].kind == Kind::Media => Some(state? != State::Off),
-        (Set | Increase | Stop | Activate | Play, _) => None,
     }
 }

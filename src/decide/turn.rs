@@ -4,7 +4,9 @@ use std::cell::RefCell;
 
 use super::dialogue::{self, Pending};
 use super::halt::Halt;
-use super::plan::{self, Planner, Recent};
+use super::plan::{self, Planner};
+use super::recent::Recent;
+use super::state::{sought_state, would_change};
 use super::targets::Scene;
 use super::{Command, Context, Decision, Outcome, Priority, reply};
 use crate::home::{Home, Operation};
@@ -200,8 +202,8 @@ fn let_out(
 
 fn done(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
     let Planner { scene, recent, is_question } = planner;
-    let changes: Option<Vec<bool>> = commands.iter().map(|command| plan::would_change(scene, command)).collect();
-    let sought = sentence.frames.first().filter(|_| is_question && commands.len() > 1).and_then(plan::sought_state);
+    let changes: Option<Vec<bool>> = commands.iter().map(|command| would_change(scene, command)).collect();
+    let sought = sentence.frames.first().filter(|_| is_question && commands.len() > 1).and_then(sought_state);
     let decision = match is_question {
         true => Decision::new(Outcome::Answer, None, reply::answer(scene.home, scene.states, &commands, sought)),
         false => Decision::new(Outcome::Act, None, reply::done(scene.home, &commands)),

@@ -6,6 +6,7 @@ use super::fault::Fault;
 use super::frame::Meaning;
 use super::labels::{Act, Deed, Labels, Topic};
 use super::names::thing_called;
+use super::talk::LIKE_TALK;
 use super::tokens::{Content, Token, has};
 use crate::home::{Guard, Home, Lack, Origin, Place, Scale, Sense, Thing};
 use crate::language::{Role, Roles};
@@ -125,7 +126,11 @@ fn add_topic(
                 tokens.retain(|token| !matches!(token.content, Content::Place(Place::Here | Place::House)));
             }
             added.insert(0, device_for(home, topic)?);
-            Ok(unsupported(labels.of(topic)))
+            // In "turn on the bedroom land", the device's name was misheard.
+            let is_unknown = |token: &Token| token.content == Content::Grammar && token.roles.is_empty();
+            let has_lost_name = tokens.iter().any(Token::is_action)
+                && tokens.windows(2).any(|pair| pair[0].is_noun() && is_unknown(&pair[1]));
+            Ok(unsupported(labels.of(topic)) * if has_lost_name && topic == Topic::Light { LIKE_TALK } else { 1.0 })
         }
     }
 }

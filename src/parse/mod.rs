@@ -17,6 +17,7 @@
 
 pub(crate) mod amount;
 mod clauses;
+mod content;
 mod fault;
 pub(crate) mod frame;
 mod infer;
@@ -80,7 +81,11 @@ impl Parse {
     /// Reads one utterance.
     pub fn new(home: &Home, keywords: &[Keyword]) -> Self {
         let mut labels = reader::read(home, keywords).unwrap_or_else(|| plain::read(home, keywords));
-        labels.iter_mut().zip(keywords).for_each(|(labels, keyword)| labels.weigh_tags(stress_odds(keyword)));
+        labels
+            .iter_mut()
+            .zip(keywords)
+            .filter(|(_, keyword)| keyword.is_unknown())
+            .for_each(|(labels, keyword)| labels.weigh_tags(stress_odds(keyword)));
         let clauses = clauses::find(&labels);
         let best: Vec<Tag> = labels.iter().map(Labels::best).collect();
 
@@ -118,7 +123,7 @@ impl Parse {
     }
 }
 
-/// The odds of a word's prominence, which the Bayes network gives from its emphasis. They only ever raise the odds that
+/// The odds of an unknown word's prominence, which the Bayes network gives from its emphasis. They only ever raise the odds that
 /// it matters: a word that was mumbled may still be a room.
 fn stress_odds(keyword: &Keyword) -> f32 {
     let typed = f32::from(u8::from(keyword.stress.first || keyword.stress.last));

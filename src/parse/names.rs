@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::content;
 use super::frame::narrowed;
 use super::labels::Tag;
 use super::tokens::{Content, Tagged, Token};
@@ -50,7 +51,7 @@ pub fn resolve(tagged: &Tagged, span: Range<usize>) -> Vec<Token> {
         (None, Some(known)) if stand_together(tagged, &known) => known,
         // "Turn off the cooling" names a device by its mode.
         _ if span.len() == 1 && is_mode(tagged, span.start) => {
-            let (content, roles) = tagged.word(span.start, None);
+            let (content, roles) = content::of(tagged, span.start);
             vec![tagged.token(span, content, roles)]
         }
         _ => {

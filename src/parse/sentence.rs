@@ -3,17 +3,14 @@
 use super::clauses::Clause;
 use super::fault::Fault;
 use super::frame::Frame;
-use super::labels::{Act, Labels, Tag};
+use super::labels::{Act, Deed, Labels, Tag};
 use super::remarks::{self, Remark};
-use super::talk::sounds_like_talk;
+use super::talk::{LIKE_TALK, sounds_like_talk};
 use super::tokens::{Content, Tagged, Token, has};
 use super::{infer, join, negation, split};
 use crate::home::Sense;
 use crate::language::{Break, Role};
 use crate::spotting::text_of;
-
-/// What is left of the probability of a command that is worded as talk is. It can be offered, and never sent unasked.
-const LIKE_TALK: f32 = 0.5;
 
 /// What a sentence asks of the home.
 #[derive(Debug, Clone)]
@@ -79,12 +76,19 @@ pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(
     frames.iter_mut().try_for_each(|frame| remarks::apply(&remarks, frame))?;
     let is_passed_over = |at: usize| tagged.tags[at] == Tag::None && tagged.keywords[at].is_unknown();
     let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(is_passed_over);
-    // A bare name flips its device, but among other words it is only a name.
-    if act == Act::Command && !is_plain && frames.iter().all(|frame| frame.action.is_empty()) {
+    if act == Act::Command && !is_plain && !is_named_beside && frames.iter().all(is_scrap) {
         score *= LIKE_TALK;
     }
     let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
     Ok((Sentence { frames, names_another, is_plain }, score))
+}
+
+/// A bare name flips its device, and a bare "on" is for the last one. Among other words, each may be a scrap of talk.
+fn is_scrap(Frame { target, action, .. }: &Frame) -> bool {
+    let is_switching =
+        action.can_mean(|sense| matches!(Deed::of(sense), Deed::On | Deed::Off | Deed::Open | Deed::Close));
+    let is_aimless = target.is_empty() && !target.roles.has(Role::Pronoun) && !action.roles.has(Role::Verb);
+    action.is_empty() || is_switching && is_aimless
 }
 
 /// The act of the clauses that the frames come from. A clause that cannot be honoured refuses them all.

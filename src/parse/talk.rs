@@ -9,6 +9,8 @@ use crate::home::Sense;
 use crate::language::Break;
 use crate::language::Role::{self, *};
 
+/// What is left of the probability of such a command: enough to be offered, and never to be sent unasked.
+pub const LIKE_TALK: f32 = 0.5;
 const REQUESTS: [Role; 4] = [Request, Modal, Ensure, Hasty];
 
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {

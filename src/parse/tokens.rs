@@ -1,6 +1,4 @@
 //! Gives each keyword of a clause the meaning that its tag picks from the lexicon.
-//!
-//! The reader may pass over most words. It may not pass over a room, a number, a time or a value of the home's own.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +6,7 @@ use std::sync::Arc;
 use super::amount::{self, Amount};
 use super::frame::Meaning;
 use super::labels::Tag;
-use super::{Concept, names};
+use super::{Concept, content, names};
 use crate::home::{Entry, Home, Lack, Origin, Pick, Place, Sense, Thing};
 use crate::language::{Break, Role, Roles};
 use crate::spotting::{Keyword, Stress, text_of};
@@ -133,7 +131,7 @@ impl<'a> Tagged<'a> {
                 Tag::Thing | Tag::Place => tokens.extend(names::resolve(self, span.clone())),
                 Tag::Time => tokens.push(self.token(span.clone(), Content::Time, Roles::default())),
                 _ => {
-                    let (content, roles) = self.word(at, tokens.last());
+                    let (content, roles) = content::of(self, at);
                     let is_action = matches!(content, Content::Action(_));
                     tokens.push(self.token(span.clone(), content, roles));
                     let implied = self.entry(at).and_then(|entry| entry.implies.clone()).filter(|_| is_action);
@@ -161,58 +159,5 @@ impl<'a> Tagged<'a> {
             }
         }
         end
-    }
-
-    /// A keyword that is no part of a name or a time.
-    pub fn word(&self, at: usize, before: Option<&Token>) -> (Content, Roles) {
-        let (unknown, bare, language) = (Entry::default(), Roles::default(), &self.home.language);
-        let (entry, tag, number) = (self.entry(at).unwrap_or(&unknown), self.tags[at], self.keywords[at].number);
-        let is_own_value = entry.origin == Origin::Home && matches!(entry.senses.first(), Some(Sense::Value(..)));
-        // "Less quiet" turns a change around.
-        let reverses = entry.roles.has(Role::Less)
-            && self.entry(at + 1).and_then(|next| next.senses.first()).is_some_and(|next| !next.is_attribute());
-        let is_after_place = before.is_some_and(|token| matches!(token.content, Content::Place(_)));
-        let (next, ends_phrase) = (self.tags.get(at + 1), self.keywords[at].after != Break::None);
-        // "Blanket on, ..."
-        let ends_command = ends_phrase
-            && before.is_some_and(|token| matches!(token.content, Content::Thing(_)))
-            && matches!(entry.senses.first(), Some(Sense::Operation(_)));
-        let is_greeting =
-            || at == 0 && ends_phrase && language.has_phrase(&self.keywords[0].text(), &language.common.greetings);
-        // "Another" is no step before a device, and "laundry" no room without one.
-        let roles = if entry.roles.has(Role::By) && next != Some(&Tag::Thing) {
-            entry.roles.without(&[Role::Rest])
-        } else {
-            entry.roles
-        };
-        let is_room = entry.lack == Some(Lack::Place) && !entry.has_meaning() && self.tags.contains(&Tag::Thing);
-        // The "one" of "fan on one".
-        let is_level = || {
-            at > 0
-                && self.roles(at - 1).any(&[Role::In, Role::To, Role::At, Role::By])
-                && (next.is_none() || ends_phrase)
-        };
-        match (number, &entry.place, entry.pick) {
-            (Some(value), ..) if tag == Tag::Number || value != 1.0 || is_level() => {
-                (Content::Number(Amount::bare(value)), bare)
-            }
-            _ if tag == Tag::Action && reverses => (Content::Unknown(None), bare),
-            _ if entry.is_action() && (tag != Tag::None || is_own_value || ends_command) => {
-                (Content::Action(Meaning::of(entry)), entry.roles.without(&[Role::In]))
-            }
-            (_, Some(place), _) => (Content::Place(place.clone()), bare),
-            (.., Some(pick)) if !entry.is_action() => (Content::Pick(pick), bare),
-            _ if is_room => (Content::Unknown(entry.lack), bare),
-            _ if entry.roles.any(&[Role::Later, Role::Condition]) && !is_greeting() => (Content::Time, bare),
-            _ if entry.roles.has(Role::Locative) && is_after_place => (Content::Grammar, Roles::of(&[Role::Filler])),
-            _ if entry.roles.has(Role::Here) => (Content::Place(Place::Here), bare),
-            _ if entry.roles.has(Role::House) => (Content::Place(Place::House), bare),
-            _ if tag != Tag::None && entry.roles.without(&Role::OF_TALK).is_empty() => (Content::Unknown(None), bare),
-            // "That lamp", against "turn that off".
-            _ if entry.roles.has(Role::Article) && matches!(next, Some(Tag::Thing | Tag::Place)) => {
-                (Content::Grammar, entry.roles.without(&[Role::Pronoun]))
-            }
-            _ => (Content::Grammar, roles.without(&[Role::Force, Role::Effort, Role::Fraction])),
-        }
     }
 }

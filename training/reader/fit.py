@@ -20,7 +20,7 @@ def fit(code: str, cache: Path, epochs: int, seed: int, without: str | None) -> 
     torch.manual_seed(seed)
     random, device = np.random.default_rng(seed), "cuda" if torch.cuda.is_available() else "cpu"
     data, vectors = np.load(cache / f"data-{code}.npz"), np.load(cache / f"vectors-{code}.npz")["vectors"]
-    model = Reader(data["names"].tolist(), torch.tensor(vectors).float() * (without != "vectors")).to(device)
+    model: Reader = Reader(data["names"].tolist(), torch.tensor(vectors).float() * (without != "vectors")).to(device)
     features, targets = (torch.tensor(data[key].astype(np.int32), device=device) for key in ("features", "targets"))
     if without == "lexicon":
         features *= model.is_text[features]

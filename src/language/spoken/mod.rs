@@ -160,7 +160,9 @@ impl<'a> Dictionary<'a> {
                 };
                 english::pronounce(word).iter().map(borrow).collect()
             }
-            Inventory::English if self.language.is_trained() => english::pronounce(&latin()),
+            Inventory::English if self.language.is_trained() => {
+                self.language.in_any_accent(english::pronounce(&latin()))
+            }
             Inventory::English => {
                 let nearest = |phone: &String| {
                     let phone = deunicode::deunicode(phone).to_lowercase();
