@@ -5,7 +5,7 @@ use super::halt::Halt;
 use crate::home::{AttributeId, Class, Device, DeviceId, Direction, Home, Kind, Operation, Range, Scale, Sense, Value};
 use crate::language::Role;
 use crate::parse::amount::{Amount, Marker};
-use crate::parse::frame::Action;
+use crate::parse::frame::{Action, Meaning, Said};
 
 /// The most combinations of senses that are tried. Real commands have a handful.
 const MAX_COMBINATIONS: usize = 64;
@@ -130,7 +130,7 @@ impl<'a> Reading<'a> {
         let device = &home[id];
         let cannot = || Halt::Cannot(vec![id]);
         let command = |operation, attribute, value| Command { device: id, operation, attribute, value };
-        let amount = action.amount.as_ref().map(|said| in_gears(said.value, device).unwrap_or(said.value));
+        let mut amount = action.amount.as_ref().map(|said| in_gears(said.value, device).unwrap_or(said.value));
         let (slightly, fully) = (action.roles.has(Role::Slightly), action.roles.has(Role::Fully));
         let has_quantity = amount.is_some() || self.level.is_some();
         if self.operation.is_some() || !self.values.is_empty() {
@@ -167,6 +167,9 @@ impl<'a> Reading<'a> {
             }
             // "Three quarters down" leaves a quarter open.
             if action.roles.has(Role::Fraction) && !action.roles.any(&[Role::To, Role::By]) {
+                self.level = self
+                    .level
+                    .or_else(|| Some(amount.take_if(|amount| (0.0..=100.0).contains(&amount.value))?.value / 100.0));
                 (self.level, self.direction) = (self.level.map(|level| if lowers { 1.0 - level } else { level }), None);
             }
             self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
@@ -254,7 +257,12 @@ impl<'a> Reading<'a> {
         let bare = amount.filter(|amount| amount.scale.is_none() && self.direction.is_none());
         match attribute {
             // A stronger air conditioner is colder.
-            AttributeId::TEMPERATURE => action.roles.has(Role::Force) && self.attributes.is_empty(),
+            AttributeId::TEMPERATURE => {
+                let is_named = |word: &Said<Meaning>| {
+                    !word.text.is_empty() && word.value.senses.iter().any(|sense| sense.attribute().is_some())
+                };
+                action.roles.has(Role::Force) && !action.words.iter().any(is_named)
+            }
             // A channel or a station.
             AttributeId::VOLUME => bare.is_some() && self.attributes.is_empty(),
             // A gear.

@@ -96,10 +96,16 @@ impl Word<'_> {
 
     /// Its roles, less those that do not fit its place.
     fn grammar(&self) -> Roles {
-        let roles = self.entry.roles.without(&[Role::Force, Role::Effort, Role::Fraction]);
+        let of_action: &[Role] =
+            if self.entry.is_action() { &[Role::Force, Role::Effort, Role::Fraction] } else { &[] };
+        let roles = self.entry.roles.without(of_action);
         match self.next_tag() {
             // "That lamp", against "turn that off".
             Some(Tag::Thing | Tag::Place) if roles.has(Role::Article) => roles.without(&[Role::Pronoun]),
+            // "One lamp" does not say which.
+            Some(Tag::Thing) if roles.has(Role::One) && self.tagged.keywords[self.at].number.is_some() => {
+                Roles::of(&[Role::Rest])
+            }
             // "Another ten", against "another lamp".
             next if roles.has(Role::By) && next != Some(Tag::Thing) => roles.without(&[Role::Rest]),
             _ => roles,

@@ -200,7 +200,10 @@ impl Action {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        self.words.extend(other.words);
+        for word in other.words {
+            self.words.retain(|old| old.value != word.value);
+            self.words.push(word);
+        }
         self.amount = self.amount.take().or(other.amount);
         self.roles = self.roles.with(other.roles);
     }

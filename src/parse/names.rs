@@ -101,7 +101,10 @@ fn known_word(tagged: &Tagged, at: usize) -> Option<Token> {
         (.., Some(pick)) => (Content::Pick(pick), bare),
         _ if entry.roles.has(Role::House) => (Content::Place(Place::House), bare),
         _ if entry.roles.has(Role::Here) && !entry.roles.has(Role::Locative) => (Content::Place(Place::Here), bare),
-        // After a thing, "one" is a part of its name.
+        // Beside a thing, "one" is a part of its name, or a count.
+        _ if tagged.keywords[at].number.is_some() && tagged.entry(at + 1).is_some_and(|next| next.thing.is_some()) => {
+            return None;
+        }
         _ if tagged.keywords[at].number.is_some() && at > 0 && tagged.entry(at - 1)?.thing.is_some() => return None,
         _ if is_little => (Content::Grammar, entry.roles),
         _ => return None,

@@ -59,7 +59,17 @@ pub fn apply(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
     let is_sweeping = target.roles.any(&[Role::All, Role::Everything, Role::Each]) && target.place.is_none();
     let may_except = |remark: &Remark| {
         let excepts = has(&remark.tokens, &[Role::Except, Role::Excepted, Role::Keep]);
-        (is_sweeping || excepts && target.has_thing()) && remark.places().chain(remark.things()).next().is_some()
+        // "Lights off, the lamp can stay".
+        let is_member = |token: &Token| match (&token.content, &target.thing) {
+            (Content::Thing(one), Some(group)) => {
+                group.value.named.is_empty()
+                    && one.kin.is_empty()
+                    && one.named.iter().any(|device| group.value.covers(*device))
+            }
+            _ => false,
+        };
+        !remark.is_complaint() && remark.things().any(is_member)
+            || (is_sweeping || excepts && target.has_thing()) && remark.places().chain(remark.things()).next().is_some()
     };
     if remarks.iter().any(may_except) {
         return Err(Fault::Contradiction);

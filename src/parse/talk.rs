@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::clauses::Clause;
 use super::labels::Tag;
 use super::tokens::Tagged;
-use crate::home::Sense;
+use crate::home::{Origin, Sense};
 use crate::language::Break;
 use crate::language::Role::{self, *};
 
@@ -14,7 +14,7 @@ pub const LIKE_TALK: f32 = 0.5;
 const REQUESTS: [Role; 4] = [Request, Modal, Ensure, Hasty];
 
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
-    [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way]
+    [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way, loses_value]
         .iter()
         .any(|test| test(tagged, clause.keywords.clone()))
 }
@@ -70,4 +70,14 @@ fn is_on_the_way(tagged: &Tagged, own: Range<usize>) -> bool {
             .is_some_and(|next| tagged.tags[next] == Tag::Place)
     };
     own.clone().any(|at| tagged.roles(at).has(Elsewhere) && leads_to_place(at))
+}
+
+/// "Turn the cooling up" is not "turn it up".
+fn loses_value(tagged: &Tagged, mut own: Range<usize>) -> bool {
+    let is_value = |at: usize| {
+        tagged
+            .entry(at)
+            .is_some_and(|entry| entry.origin == Origin::Pack && matches!(entry.senses.first(), Some(Sense::Value(..))))
+    };
+    own.any(|at| at > 0 && tagged.tags[at] == Tag::None && tagged.roles(at - 1).has(Article) && is_value(at))
 }
