@@ -181,6 +181,8 @@ impl<'a> Reading<'a> {
         {
             self.level = Some(1.0);
         }
+        // "As low as it'll go".
+        self.level = self.level.map(|level| if fully { level.round() } else { level });
         // "Dim to the max" is the lowest level.
         if self.direction == Some(Direction::Down) && self.level == Some(1.0) {
             self.level = Some(0.0);

@@ -142,8 +142,7 @@ impl Scene<'_> {
                 .collect()
         };
         let (named, kin) = (of_kinds(&thing.named), of_kinds(&thing.kin));
-        let every = target.roles.any(&[Role::All, Role::Both])
-            || target.place.as_ref().is_some_and(|said| said.value == Place::House);
+        let every = target.roles.has(Role::All) || target.place.as_ref().is_some_and(|said| said.value == Place::House);
         let names_group = every || thing.naming == Naming::Plural || (thing.loose && thing.naming == Naming::Derived);
         let bearers = |named: Vec<DeviceId>, place: &Place| {
             if named.is_empty() { self.within(&of_kinds(&thing.local), place).unwrap_or_default() } else { named }
@@ -154,12 +153,16 @@ impl Scene<'_> {
             there => Ok(there),
         };
 
-        if target.roles.has(Role::Both) && target.place.is_none() {
-            let devices = if named.is_empty() { kin } else { named };
+        if target.roles.has(Role::Both) {
+            let place = target.place.as_ref().map_or(&Place::House, |said| &said.value);
+            let named = self.within(&named, place)?;
+            let devices = if named.is_empty() { self.within(&kin, place)? } else { named };
             return [self.near(&devices), devices.clone()]
                 .into_iter()
                 .find(|two| two.len() == 2)
-                .map_or(Err(Halt::Which(devices)), |two| pool(two, true));
+                .map_or(Err(if devices.is_empty() { Halt::NothingLeft } else { Halt::Which(devices) }), |two| {
+                    pool(two, true)
+                });
         }
         if target.place.is_some() || every {
             let place = target.place.as_ref().map_or(&Place::House, |said| &said.value);

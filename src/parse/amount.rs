@@ -46,10 +46,13 @@ const UNITS: [Role; 6] = [Role::Percent, Role::Degrees, Role::Celsius, Role::Fah
 pub fn attach_units(home: &Home, tokens: Vec<Token>) -> Vec<Token> {
     let mut out: Vec<Token> = Vec::with_capacity(tokens.len());
     for mut token in tokens {
-        let last = out.iter().rposition(|token| !(token.content == Content::Grammar && token.has(Role::Filler)));
+        let last = out.iter().rposition(|token| {
+            !(token.content == Content::Grammar && token.has(Role::Filler) || token.has(Role::More))
+        });
         if let Some(last) = last.map(|at| &mut out[at]) {
-            // "A degree" and "half a degree" have no numeral.
-            if token.roles.any(&[Role::Degrees, Role::Steps]) && last.roles.any(&[Role::Article, Role::Half, Role::By])
+            // "A degree", "one more degree" and "half a degree" have no numeral.
+            if token.roles.any(&[Role::Degrees, Role::Steps])
+                && last.roles.any(&[Role::Article, Role::Half, Role::By, Role::One])
             {
                 let mut amount = Amount::bare(if last.has(Role::Half) { 0.5 } else { 1.0 });
                 amount.marker = Marker::By;

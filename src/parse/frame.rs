@@ -53,7 +53,7 @@ pub struct Target {
     /// The room at the start of the thing's name was stressed.
     pub room_stressed: bool,
     pub pick: Option<Pick>,
-    /// All, each, both, everything, pronoun, one, also.
+    /// All, each, both, everything, pronoun, one, also, locative.
     pub roles: Roles,
     pub except: Vec<Target>,
     /// The devices that an answer or an earlier sentence settled on.

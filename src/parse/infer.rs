@@ -66,7 +66,7 @@ fn add_deed(deed: Deed, labels: &Labels, tokens: &[Token], added: &mut Vec<Token
         _ => false,
     };
     if is_worded {
-        return 1.0 - labels.of_any(|deed: Deed| !says(deed) && deed.opposite().is_some_and(says));
+        return (1.0 - labels.of_any(|deed: Deed| !says(deed) && deed.opposite().is_some_and(says))).max(LIKE_TALK);
     }
     // "The dim one" has no word left that could be an action.
     let is_name = |token: &Token| {
@@ -86,7 +86,8 @@ fn add_deed(deed: Deed, labels: &Labels, tokens: &[Token], added: &mut Vec<Token
     }
     let meaning = Meaning { senses: deed.senses(), is_more: deed == Deed::Again, ..Meaning::default() };
     added.push(Token::inferred(Content::Action(meaning), ""));
-    unsupported(labels.of(deed))
+    // The same words open a blind and close a curtain, and the reader does not see which this is.
+    unsupported(labels.of(deed)).min(if matches!(deed, Deed::Open | Deed::Close) { LIKE_TALK } else { 1.0 })
 }
 
 /// Whether the words name a device, or an attribute or operation that only one kind of device has.

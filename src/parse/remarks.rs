@@ -40,7 +40,8 @@ impl Remark<'_> {
     /// Which way it wants the temperature to go.
     fn wish(&self) -> Option<Direction> {
         match (self.clause.labels.best(), self.clause.labels.best()) {
-            _ if !self.is_complaint() => None,
+            // An air conditioner that is "too strong" is too cold.
+            _ if !self.is_complaint() || self.things().next().is_some() => None,
             (Topic::Heat | Topic::Cool, Deed::Up) | (Topic::Heat, Deed::On) | (Topic::Cool, Deed::Off) => {
                 Some(Direction::Up)
             }
@@ -68,7 +69,8 @@ pub fn apply(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
             }
             _ => false,
         };
-        !remark.is_complaint() && remark.things().any(is_member)
+        has(&remark.tokens, &[Role::Except]) && target.has_thing()
+            || !remark.is_complaint() && remark.things().any(is_member)
             || (is_sweeping || excepts && target.has_thing()) && remark.places().chain(remark.things()).next().is_some()
     };
     if remarks.iter().any(may_except) {
@@ -92,9 +94,10 @@ pub fn apply(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
             lends_thing = true;
         }
         // "It's dark in the den" is about the den, "nobody's in the den" may be, and "I'm off to the den" is not.
-        for token in remark.places().filter(|_| !has(&remark.tokens, &[Role::Elsewhere])) {
+        let says_there = target.roles.has(Role::Locative);
+        for token in remark.places().filter(|_| says_there || !has(&remark.tokens, &[Role::Elsewhere])) {
             match &token.content {
-                _ if remark.is_complaint() || lends_thing => lend(&mut lent, token)?,
+                _ if remark.is_complaint() || lends_thing || says_there => lend(&mut lent, token)?,
                 Content::Place(place) => frame.rival_place = Some(Said::of(place.clone(), token)),
                 _ => {}
             }

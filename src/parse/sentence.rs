@@ -83,12 +83,17 @@ pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(
     Ok((Sentence { frames, names_another, is_plain }, score))
 }
 
-/// A bare name flips its device, and a bare "on" is for the last one. Among other words, each may be a scrap of talk.
+/// A bare name flips its device, and a bare "on" or "down" is for the last one. Among other words, each may be a scrap of talk.
 fn is_scrap(Frame { target, action, .. }: &Frame) -> bool {
     let is_switching =
         action.can_mean(|sense| matches!(Deed::of(sense), Deed::On | Deed::Off | Deed::Open | Deed::Close));
     let is_aimless = target.is_empty() && !target.roles.has(Role::Pronoun) && !action.roles.has(Role::Verb);
-    action.is_empty() || is_switching && is_aimless
+    let is_vague = action
+        .words
+        .iter()
+        .any(|word| matches!(word.value.senses[..], [Sense::Change(None, _), ..]) && !word.value.is_more)
+        && !action.names_attribute();
+    action.is_empty() || (is_switching || is_vague && action.amount.is_none()) && is_aimless
 }
 
 /// The act of the clauses that the frames come from. A clause that cannot be honoured refuses them all.

@@ -10,8 +10,8 @@ use crate::language::{Role, Roles};
 
 /// More action words than any one command has.
 const MAX_ACTION_WORDS: usize = 12;
-const TARGET_ROLES: [Role; 7] =
-    [Role::All, Role::Each, Role::Both, Role::Everything, Role::Pronoun, Role::One, Role::Also];
+const TARGET_ROLES: [Role; 8] =
+    [Role::All, Role::Each, Role::Both, Role::Everything, Role::Pronoun, Role::One, Role::Also, Role::Locative];
 const ACTION_ROLES: [Role; 9] = {
     use Role::*;
     [Force, Effort, Less, Fraction, Verb, To, By, Slightly, Fully]

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::clauses::Clause;
-use super::labels::Tag;
+use super::labels::{Deed, Tag};
 use super::tokens::Tagged;
-use crate::home::{Origin, Sense};
+use crate::home::{Entry, Origin, Sense};
 use crate::language::Break;
 use crate::language::Role::{self, *};
 
@@ -14,9 +14,8 @@ pub const LIKE_TALK: f32 = 0.5;
 const REQUESTS: [Role; 4] = [Request, Modal, Ensure, Hasty];
 
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
-    [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way, loses_value]
-        .iter()
-        .any(|test| test(tagged, clause.keywords.clone()))
+    let marks = [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way, is_state, loses_value];
+    marks.iter().any(|test| test(tagged, clause.keywords.clone())) || says_the_opposite(tagged, clause)
 }
 
 fn has(tagged: &Tagged, mut keywords: Range<usize>, roles: &[Role]) -> bool {
@@ -35,10 +34,10 @@ fn is_quoted(tagged: &Tagged, own: Range<usize>) -> bool {
         && !has(tagged, own, &REQUESTS)
 }
 
-/// 天黑就开灯.
+/// 天黑就开灯; 炒个菜也开油烟机.
 fn waits_for_remark(tagged: &Tagged, own: Range<usize>) -> bool {
     let start = run_start(tagged, own.start);
-    start < own.start && has(tagged, start + 1..own.start + 1, &[Then])
+    start < own.start && (has(tagged, start + 1..own.start + 1, &[Then]) || tagged.roles(own.start - 1).has(Also))
 }
 
 /// "The light's out", but not "the light's brightness".
@@ -62,6 +61,12 @@ fn is_report(tagged: &Tagged, own: Range<usize>) -> bool {
     tagged.roles(last).has(Done) && tagged.tags[last] != Tag::Thing && (is_asked || is_bare)
 }
 
+/// 开着灯, with nothing that asks for it.
+fn is_state(tagged: &Tagged, own: Range<usize>) -> bool {
+    let is_done = |at: usize| tagged.tags[at] == Tag::Action && tagged.roles(at).has(Done);
+    own.clone().any(is_done) && !has(tagged, own.clone(), &REQUESTS) && !has(tagged, own, &[Verb])
+}
+
 /// "Off to the study lights off" may be about the room that is left.
 fn is_on_the_way(tagged: &Tagged, own: Range<usize>) -> bool {
     let leads_to_place = |at: usize| {
@@ -80,4 +85,15 @@ fn loses_value(tagged: &Tagged, mut own: Range<usize>) -> bool {
             .is_some_and(|entry| entry.origin == Origin::Pack && matches!(entry.senses.first(), Some(Sense::Value(..))))
     };
     own.any(|at| at > 0 && tagged.tags[at] == Tag::None && tagged.roles(at - 1).has(Article) && is_value(at))
+}
+
+/// The reader has passed over a word for one deed, and inferred its opposite.
+fn says_the_opposite(tagged: &Tagged, clause: &Clause) -> bool {
+    let opposite = clause.labels.best::<Deed>().opposite();
+    let is_opposite = |entry: &Entry| {
+        !entry.roles.has(In) && entry.senses.first().is_some_and(|sense| Some(Deed::of(sense)) == opposite)
+    };
+    let passed_over = clause.keywords.clone().filter(|at| tagged.tags[*at] == Tag::None);
+    !tagged.tags[clause.keywords.clone()].contains(&Tag::Action)
+        && passed_over.filter_map(|at| tagged.entry(at)).any(is_opposite)
 }
