@@ -24,7 +24,7 @@ pub struct Graders {
     pub bias: Vec<f32>,
     /// From a dimension's three decision values and a constant to each class's logit: `[MACHINES, 4]`
     pub calibration: Vec<f32>,
-    /// The least [`urgency`](Self::urgency) at which dominance is 1.
+    /// The [`urgency`](Self::urgency) above which dominance is 1.
     pub commanding: f32,
 }
 
@@ -80,7 +80,7 @@ impl Graders {
         let chances = self.probabilities(decisions, dimension);
         let likeliest = |classes: usize| (0..classes).max_by(|a, b| chances[*a].total_cmp(&chances[*b])).unwrap_or(1);
         let class = match dimension {
-            2 if self.urgency(decisions) >= self.commanding => 2,
+            2 if self.urgency(decisions) > self.commanding => 2,
             2 => likeliest(2),
             _ => likeliest(3),
         };

@@ -331,7 +331,7 @@ impl<'a> Reading<'a> {
                     Err(None)
                 }
                 (Some(level), Scale::Percent) => {
-                    Ok((Operation::Set, Some((level * 100.0).clamp(range.low, range.high))))
+                    Ok((Operation::Set, Some((level * 100.0).round().clamp(range.low, range.high))))
                 }
                 (Some(level), Scale::Plain) => {
                     Ok((Operation::Set, Some(range.low + (level * (range.high - range.low)).round())))

@@ -19,6 +19,8 @@ use crate::weights::WeightsWriter;
 
 /// The share of the tuning speakers' calm speech, in percent, that may be graded as commanding.
 const FALSE_ALARMS: f32 = 1.0;
+/// The same for all commands of any one folder, since a few lively voices are lost in the whole.
+const FOLDER_ALARMS: f32 = 2.5;
 /// Each training clip is made louder or softer by up to so many dB, since people stand near and far.
 const GAIN: f32 = 9.0;
 /// Actors overdo it. Each acted clip is moved toward calm by up to this share of its emotion's mean.
@@ -116,10 +118,17 @@ pub fn train(corpus: &Path, left_out: &[String], seed: u64) -> Result<(Vec<u8>, 
     // Calibrated on acted speech alone: calm commands are too easy, and would make "neutral" look surer than it is.
     let acted = || tune.iter().filter(|one| one.clip.emotion.is_some());
     calibration::calibrate(&mut graders, &acted().map(|one| (one.decisions, one.levels)).collect::<Vec<_>>());
-    let mut calm: Vec<f32> =
-        tune.iter().filter(|one| one.levels == [0; 3]).map(|one| graders.urgency(&one.decisions)).collect();
-    calm.sort_by(|a, b| b.total_cmp(a));
-    graders.commanding = calm.get((calm.len() as f32 * FALSE_ALARMS / 100.0) as usize).copied().unwrap_or(1.0);
+    let limit = |mut urgencies: Vec<f32>, percent: f32| {
+        urgencies.sort_by(|a, b| b.total_cmp(a));
+        urgencies.get((urgencies.len() as f32 * percent / 100.0) as usize).copied().unwrap_or(0.0)
+    };
+    let calm = tune.iter().filter(|one| one.levels == [0; 3]).map(|one| graders.urgency(&one.decisions));
+    let commands = examples.iter().filter(|(clip, _)| clip.want.is_some() && !left_out.contains(&clip.set));
+    let commands: Vec<_> =
+        commands.map(|(clip, (features, _))| (&clip.set, graders.urgency(&graders.decisions(features)))).collect();
+    let of_folders =
+        commands.chunk_by(|a, b| a.0 == b.0).map(|own| limit(own.iter().map(|one| one.1).collect(), FOLDER_ALARMS));
+    graders.commanding = of_folders.fold(limit(calm.collect(), FALSE_ALARMS), f32::max);
     let mu: [f32; 3] = std::array::from_fn(|dimension| {
         let accuracy = |mu: &f32| {
             percent(tune.iter(), |one| {

@@ -24,6 +24,7 @@ fn no_sentence_acts_wrongly_and_nearly_all_are_right() {
         ("flat-zh", 98.0),
         ("courtyard-zh", 98.0),
         ("wrong-actions", 95.0),
+        ("provoking", 89.0),
         ("family", 90.0),
         ("reports/reports", 90.0),
     ];
