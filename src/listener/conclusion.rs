@@ -197,7 +197,7 @@ fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, nee
 fn is_request(transcript: &Transcript) -> bool {
     transcript.decision.as_ref().is_some_and(|decision| match (decision.outcome, decision.reason) {
         (Outcome::Ignore, Some(Reason::NotACommand)) => false,
-        (Outcome::Ignore, _) | (_, Some(Reason::Incomplete)) => {
+        (Outcome::Ignore, _) | (_, Some(Reason::Incomplete | Reason::Ambiguous | Reason::Suggestion)) => {
             !transcript.spotted.keywords.iter().any(Keyword::is_unknown)
         }
         _ => true,

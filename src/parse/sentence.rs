@@ -5,7 +5,7 @@ use super::fault::Fault;
 use super::frame::Frame;
 use super::labels::{Act, Deed, Labels, Tag};
 use super::remarks::{self, Remark};
-use super::talk::{LIKE_TALK, sounds_like_talk};
+use super::talk::{LIKE_TALK, burial, is_report, sounds_like_talk};
 use super::tokens::{Content, Tagged, Token, has};
 use super::{infer, join, negation, split};
 use crate::home::Sense;
@@ -55,6 +55,9 @@ pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(
             && negation::take_as_deed(&mut own, clause.labels.best()) | sounds_like_talk(tagged, clause)
         {
             score *= LIKE_TALK;
+        }
+        if clause.act == Act::Command {
+            score *= if is_report(tagged, clause.keywords.clone()) { 0.0 } else { burial(tagged, clause) };
         }
         if clause.act != act {
             // "The kettle, sorry, the radio" corrects, even if "sorry" was read as a remark.

@@ -13,8 +13,30 @@ use crate::language::Role::{self, *};
 pub const LIKE_TALK: f32 = 0.5;
 const REQUESTS: [Role; 4] = [Request, Modal, Ensure, Hasty];
 
+/// Among more words than this, a terse command is offered. Among twice as many, it is taken for talk.
+const BURIED: usize = 4;
+
+/// What is left of the probability of a clause that has no mark of a request, and no pause to set it off from other
+/// words. Any talk holds a "more" or an "on" somewhere.
+pub fn burial(tagged: &Tagged, clause: &Clause) -> f32 {
+    let (own, keywords) = (clause.keywords.clone(), tagged.keywords);
+    let is_edge = |at: usize| at == 0 || at == keywords.len() || keywords[at - 1].after != Break::None;
+    let is_set_off = is_edge(own.start)
+        && is_edge(own.end)
+        && own.clone().filter(|at| tagged.tags[*at] == Tag::None && keywords[*at].is_unknown()).count() < 2;
+    let opens_with_action = tagged.tags[own.start] == Tag::Action && tagged.tags[own.clone()].contains(&Tag::Thing);
+    if is_set_off || opens_with_action || has(tagged, own.clone(), &REQUESTS) || has(tagged, own, &[Verb]) {
+        return 1.0;
+    }
+    let is_other = |at: &usize| tagged.tags[*at] == Tag::None && !tagged.entry(*at).is_some_and(Entry::is_small_talk);
+    // Without spaces a keyword is often one character, and a word two.
+    let words =
+        (0..keywords.len()).filter(is_other).count() / if tagged.home.language.space.is_empty() { 2 } else { 1 };
+    LIKE_TALK.powi((words.saturating_sub(1) / BURIED) as i32)
+}
+
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
-    let marks = [is_quoted, waits_for_remark, is_contracted, is_report, is_on_the_way, is_state, loses_value];
+    let marks = [is_quoted, waits_for_remark, is_contracted, is_on_the_way, is_state, loses_value];
     marks.iter().any(|test| test(tagged, clause.keywords.clone())) || says_the_opposite(tagged, clause)
 }
 
@@ -50,8 +72,8 @@ fn is_contracted(tagged: &Tagged, own: Range<usize>) -> bool {
     (own.start..own.end - 1).any(is_subject) && !has(tagged, own, &[Verb, Ensure])
 }
 
-/// 电视关了 with nothing around it, or with a question mark.
-fn is_report(tagged: &Tagged, own: Range<usize>) -> bool {
+/// 电视关了 with nothing around it, or with a question mark. That is plain talk, and is not even offered.
+pub fn is_report(tagged: &Tagged, own: Range<usize>) -> bool {
     let last = own.end - 1;
     let is_asked = tagged.keywords[last].after == Break::Question && !has(tagged, own.clone(), &[Modal]);
     let is_bare = own.len() == tagged.keywords.len()

@@ -63,7 +63,7 @@ fn a_clear_reading_is_acted_on_and_a_tie_is_asked_about_unless_a_state_settles_i
         (&[(on, 0.0), (off, 0.0)], Some("on"), "foyer_lamp:off"),
         (&[(on, 0.0), (off, 0.0)], Some("off"), "foyer_lamp:on"),
         (&[(on, 0.0), (off, 8.0)], Some("on"), "foyer_lamp:on"),
-        (&[("foyer lamp to forty percent", 0.0), ("foyer lamp to thirty percent", 0.0)], None, "low_confidence"),
+        (&[("foyer lamp to forty percent", 0.0), ("foyer lamp to fifty percent", 0.0)], None, "low_confidence"),
     ];
     for (texts, state, want) in rows {
         assert_eq!(hear(house(), "", texts, state.map(|state| ("foyer_lamp", state))), want, "{texts:?} {state:?}");
