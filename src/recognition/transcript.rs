@@ -11,7 +11,7 @@ use super::{Method, Recogniser};
 use crate::decide::{Context, Decider, Decision, Outcome, Reason};
 use crate::home::{Origin, RoomId, States};
 use crate::language::Dictionary;
-use crate::parse::Parse;
+use crate::parse::{Parse, Reading};
 use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
 use crate::tuning::TUNING;
@@ -226,6 +226,9 @@ impl Transcript {
     pub fn is_sure(&self) -> bool {
         // A sentence that stops short has often lost a word, and the weights are fitted on commands.
         let is_whole = self.decision.as_ref().is_some_and(|decision| decision.reason != Some(Reason::Incomplete));
+        // Words that are passed over may be talk that the search has bent into a command. Whisper's own words will tell.
+        let is_plain = |reading: &Reading| reading.sentence.as_ref().is_ok_and(|sentence| sentence.is_plain);
+        let is_whole = is_whole && (self.stage == Stage::Searched || self.parse.readings.first().is_some_and(is_plain));
         !self.is_nothing() && is_whole && self.confidence >= TUNING.sure && self.verdict() == Verdict::Accept
     }
 
