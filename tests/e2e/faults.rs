@@ -163,7 +163,9 @@ fn the_unit_listens_on_during_a_second_opinion_and_its_results_keep_their_order(
     bench.subscriber.expect("only zeros");
     drop(stalled);
     assert_eq!(bench.subscriber.message("sayso/test/result")["reason"], "not_a_command");
-    assert_eq!(bench.subscriber.message(COMMAND)["device"], "reading_lamp");
+    // The command itself may overtake the result before it.
+    let sent = &bench.subscriber.message("sayso/test/result")["commands"][0];
+    assert!(sent["device"] == "reading_lamp" && sent["status"] == "sent", "{sent}");
 }
 
 #[test]
