@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from random import Random
 
-from ..pack import Pack
+from ..pack import Pack, phrases
 from .markup import Sentence
 
 PACKAGE = Path(__file__).parent
@@ -16,11 +16,6 @@ KIND_AS_NAME = 0.15
 KIND_OF_OPERATION = {"open": "cover", "close": "cover", "lock": "lock", "unlock": "lock"} | dict.fromkeys(
     "play pause next previous mute unmute".split(), "media"
 )
-
-
-def phrases(text: str) -> list[str]:
-    """A list that is written with commas."""
-    return [phrase.strip() for phrase in text.split(",") if phrase.strip()]
 
 
 class Furnisher:
