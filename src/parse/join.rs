@@ -24,11 +24,10 @@ pub fn join(home: &Home, frames: Vec<Frame>, is_question: bool) -> Result<Vec<Fr
             }
             // "Green and red" leaves the colour to be asked for.
             Some(last)
-                if frame.link == Link::And
-                    && frame.target.is_empty()
-                    && let Some(id) = rival_values(last, &frame) =>
+                if frame.link == Link::And && frame.target.is_empty() && rival_values(last, &frame).is_some() =>
             {
-                last.action.words[0].value = Meaning { senses: vec![Sense::Attribute(id)], ..Meaning::default() };
+                let senses = rival_values(last, &frame).into_iter().map(Sense::Attribute).collect();
+                last.action.words[0].value = Meaning { senses, ..Meaning::default() };
             }
             Some(last) if frame.link <= Link::Pause && completes(last, &frame) => absorb(last, frame),
             Some(last)
