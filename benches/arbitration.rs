@@ -10,7 +10,8 @@ use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant};
 
 use sayso::audio::{AudioFile, RATE, read_all};
-use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
+use sayso::bus::{Bus, Topics};
+use sayso::core::{Delivery, Event, Request, Ruling, Shared};
 use sayso::home::{Home, States};
 use sayso::listener::TypedDialogue;
 use sayso::settings::Broker;
@@ -21,26 +22,29 @@ const SPREAD: Duration = Duration::from_millis(20);
 
 struct Unit {
     shared: Arc<Shared>,
-    events: tokio::sync::mpsc::Sender<Event>,
+    requests: tokio::sync::mpsc::UnboundedSender<Request>,
 }
 
-fn start_unit(number: usize, port: u16, home: &Arc<Home>, notices: Sender<(usize, Notice, Instant)>) -> Unit {
-    let (shared, (events, inbox)) =
-        (Arc::new(Shared::new(home.clone(), None, Arc::default())), tokio::sync::mpsc::channel(8));
+fn start_unit(number: usize, port: u16, home: &Arc<Home>, notices: Sender<(usize, Event, Instant)>) -> Unit {
+    let (shared, (requests, waiting)) =
+        (Arc::new(Shared::new(home.clone(), Arc::default())), tokio::sync::mpsc::unbounded_channel());
+    let (events, told) = channel();
+    std::thread::spawn(move || told.iter().for_each(|event| drop(notices.send((number, event, Instant::now())))));
     let bus = Bus {
         broker: Broker::local(port),
         topics: Topics::new(&format!("unit{number}")),
         area: None,
         wake: vec!["computer".to_owned()],
+        agent: None,
         shared: shared.clone(),
-        notify: Box::new(move |notice| drop(notices.send((number, notice, Instant::now())))),
+        events,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
-    std::thread::spawn(move || runtime.block_on(bus.run(inbox)));
-    Unit { shared, events }
+    std::thread::spawn(move || runtime.block_on(bus.run(waiting)));
+    Unit { shared, requests }
 }
 
-/// The milliseconds from the nearest unit's result to its command being on the broker, sorted; and the rounds in
+/// The milliseconds from the nearest unit's result to the ruling that it serves it, sorted; and the rounds in
 /// which that unit alone served. The nearest is the last to hear.
 fn measure(count: usize, home: &Arc<Home>, speech: &[f32]) -> (Vec<f64>, usize) {
     let port = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port").port();
@@ -76,13 +80,16 @@ fn measure(count: usize, home: &Arc<Home>, speech: &[f32]) -> (Vec<f64>, usize) 
         for (unit, span) in units.iter().zip(spans) {
             std::thread::sleep(SPREAD / count as u32);
             understood = Instant::now();
-            let result = Delivery::new(report.clone().into(), home.clone(), span.clone());
-            for event in [Event::Paused { span, wake: Some("computer".to_owned()) }, Event::Result(result)] {
-                unit.events.blocking_send(event).expect("the bus is running");
+            let result = Delivery::heard(report.clone().into(), home.clone(), span.clone());
+            for request in [Request::Claim { span, wake: Some("computer".to_owned()) }, Request::Arbitrate(result)] {
+                unit.requests.send(request).expect("the bus is running");
             }
         }
-        let served: Vec<_> =
-            notices.iter().take(count).filter(|(_, notice, _)| matches!(notice, Notice::Served(_))).collect();
+        let served: Vec<_> = notices
+            .iter()
+            .take(count)
+            .filter(|(_, notice, _)| matches!(notice, Event::Ruled(_, ruling) if *ruling != Ruling::Yield))
+            .collect();
         right += usize::from(matches!(served[..], [(number, ..)] if number == count - 1));
         times.extend(served.first().map(|(.., at)| at.duration_since(understood).as_secs_f64() * 1000.0));
     }

@@ -13,16 +13,27 @@ blueprint:
         entity:
           multiple: true
     may_open:
-      name: Locks, doors and gates that Sayso may open
+      name: Locks, doors, gates and alarms that Sayso may open
       description: >-
-        Without an entry here they can only be locked and closed, and a group or a scene that holds one is refused.
+        Without an entry here they can only be locked, closed and armed, and a group or a scene that holds one is refused.
         Each must be in the list above too, and have an `allow` in the keyword file.
       default: []
       selector:
         entity:
           multiple: true
           filter:
-            domain: [lock, cover, scene]
+            domain: [lock, cover, scene, alarm_control_panel]
+    agents:
+      name: Conversation agents that Sayso may ask
+      description: >-
+        A unit asks one only if its settings have an `[assist]` table. No sentence that switches, opens or names a lock,
+        a door or an alarm is handed on.
+      default: [conversation.home_assistant]
+      selector:
+        entity:
+          multiple: true
+          filter:
+            domain: conversation
 
 mode: parallel
 max: 500
@@ -44,6 +55,7 @@ conditions: >-
 variables:
   listed: !input entities
   may_open: !input may_open
+  agents: !input agents
   ack_topic: "{{ trigger.topic.rsplit('/', 1)[0] ~ '/ack' if trigger.topic is defined else '' }}"
 
 actions:
@@ -55,18 +67,27 @@ actions:
           - variables:
               # The actions that a call may name, each with the data keys that it may carry.
               known:
+                alarm_control_panel.alarm_arm_away: []
+                alarm_control_panel.alarm_arm_home: []
+                alarm_control_panel.alarm_arm_night: []
+                alarm_control_panel.alarm_arm_vacation: []
+                alarm_control_panel.alarm_disarm: []
                 automation.turn_off: []
                 automation.turn_on: []
                 button.press: []
+                climate.set_fan_mode: [fan_mode]
                 climate.set_hvac_mode: [hvac_mode]
+                climate.set_preset_mode: [preset_mode]
                 climate.set_temperature: [temperature, target_temp_low, target_temp_high]
                 climate.turn_off: []
                 climate.turn_on: []
+                conversation.process: [text, language]
                 cover.close_cover: []
                 cover.open_cover: []
                 cover.set_cover_position: [position]
                 cover.stop_cover: []
                 fan.set_percentage: [percentage]
+                fan.set_preset_mode: [preset_mode]
                 fan.turn_off: []
                 fan.turn_on: []
                 humidifier.set_humidity: [humidity]
@@ -79,6 +100,7 @@ actions:
                 input_number.set_value: [value]
                 input_select.select_option: [option]
                 lawn_mower.dock: []
+                lawn_mower.pause: []
                 lawn_mower.start_mowing: []
                 light.turn_off: [transition]
                 light.turn_on: [brightness_pct, brightness_step_pct, color_temp_kelvin, rgb_color, transition]
@@ -88,6 +110,7 @@ actions:
                 media_player.media_pause: []
                 media_player.media_play: []
                 media_player.media_previous_track: []
+                media_player.select_source: [source]
                 media_player.turn_off: []
                 media_player.turn_on: []
                 media_player.volume_down: []
@@ -104,12 +127,16 @@ actions:
                 siren.turn_on: []
                 switch.turn_off: []
                 switch.turn_on: []
+                vacuum.pause: []
                 vacuum.return_to_base: []
+                vacuum.set_fan_speed: [fan_speed]
                 vacuum.start: []
+                vacuum.stop: []
                 valve.close_valve: []
                 valve.open_valve: []
                 valve.set_valve_position: [position]
                 valve.stop_valve: []
+                water_heater.set_operation_mode: [operation_mode]
                 water_heater.set_temperature: [temperature]
                 water_heater.turn_off: []
                 water_heater.turn_on: []
@@ -120,8 +147,20 @@ actions:
                  and call.entities | reject('string') | list == [] }}
           - variables:
               token: "t{{ context.id }}"
+              asks: "{{ call.action == 'conversation.process' }}"
+              # Assist would unlock a door for anybody who can publish here, by any name that the door has.
+              could_open: >-
+                {% set text = (call.data.get('text') | string | lower) if asks else '' %}
+                {% set guarded = states.lock | list + states.alarm_control_panel | list
+                     + states.cover | selectattr('attributes.device_class', 'in', ['door', 'garage', 'gate']) | list if asks else [] %}
+                {{ asks and (call.data.get('text') is not string or text | length > 1000
+                     or call.data.get('language') not in ['en', 'zh-CN']
+                     or guarded | map(attribute='name') | map('lower') | select('in', text) | list != []
+                     or text is search('lock|disarm|door|gate\\b|garage|门|锁|闸|撤防|[打拉]开|开启|关[闭掉上]')
+                     or text is not match('(what|when|who|where|which|how|why|is|are|does|do|did|will)\\b')
+                        and text is search('\\b(turn|switch|open|raise|(de)?activate|off|position|percent)\\b|%|\\bon\\W*$|^\\W*on\\b')) }}
               refused: >-
-                {% set opens = call.action in ['lock.unlock', 'cover.open_cover', 'scene.turn_on']
+                {% set opens = call.action in ['lock.unlock', 'cover.open_cover', 'scene.turn_on', 'alarm_control_panel.alarm_disarm']
                      or call.action == 'cover.set_cover_position' and call.data.get('position') != 0 %}
                 {% set found = namespace(pairs=[]) %}
                 {% for entity in call.entities %}
@@ -136,13 +175,14 @@ actions:
                   {% endfor %}
                   {% set covers = reach.all | select('match', 'cover[.]') | map('state_attr', 'device_class') %}
                   {% set why =
-                       'not_allowed' if entity not in listed or entity == this.entity_id
+                       'not_allowed' if entity not in (agents if asks else listed) or entity == this.entity_id
+                         or could_open
                          or call.action not in known
                          or call.action.split('.')[0] != entity.split('.')[0]
                          or call.data | reject('in', known[call.action]) | list
-                         or reach.all | select('match', 'lock[.]') | list
+                         or reach.all | select('match', '(lock|alarm_control_panel)[.]') | list
                          or covers | select('in', ['door', 'garage', 'gate']) | list
-                       else 'unavailable' if states[entity] is none or is_state(entity, 'unavailable')
+                       else 'unavailable' if states[entity] is none and not asks or is_state(entity, 'unavailable')
                        else none %}
                   {% if why %}{% set found.pairs = found.pairs + [(entity, why)] %}{% endif %}
                 {% endfor %}
@@ -157,17 +197,25 @@ actions:
                         event_data: { token: "{{ token }}" }
                     timeout: 2
                   - condition: "{{ wait.trigger is not none }}"
-                  - variables: { status: failed }
+                  - variables: { status: failed, answer: null }
                   - continue_on_error: true
                     sequence:
-                      - action: "{{ call.action }}"
-                        target: { entity_id: "{{ accepted }}" }
-                        data: "{{ call.data }}"
+                      - if: "{{ asks }}"
+                        then:
+                          - action: conversation.process
+                            data: "{{ dict(call.data, agent_id=accepted[0]) }}"
+                            response_variable: answer
+                        else:
+                          - action: "{{ call.action }}"
+                            target: { entity_id: "{{ accepted }}" }
+                            data: "{{ call.data }}"
                       - variables: { status: done }
                   - action: mqtt.publish
                     data:
                       topic: "{{ ack_topic }}"
-                      payload: "{{ {'id': call.id, 'status': status} | to_json }}"
+                      payload: >-
+                        {{ {'id': call.id, 'status': status,
+                            'speech': answer.response.speech.get('plain', {}).get('speech', '') if answer else ''} | to_json }}
               - action: mqtt.publish
                 data:
                   topic: "{{ ack_topic }}"
@@ -194,9 +242,9 @@ actions:
                 topic: sayso/home-assistant/states
                 payload: >-
                   {% set shown = ['brightness', 'color_temp_kelvin', 'current_position', 'current_temperature',
-                       'hs_color', 'humidity', 'hvac_modes', 'mode', 'percentage', 'percentage_step',
-                       'supported_features', 'target_temp_high', 'target_temp_low', 'temperature',
-                       'unit_of_measurement', 'volume_level'] %}
+                       'fan_mode', 'fan_speed', 'hs_color', 'humidity', 'hvac_modes', 'mode', 'operation_list', 'percentage',
+                       'percentage_step', 'preset_mode', 'source', 'supported_features', 'target_temp_high',
+                       'target_temp_low', 'temperature', 'unit_of_measurement', 'volume_level'] %}
                   {% set found = namespace(pairs=[]) %}
                   {% for entity in repeat.item %}
                     {% set known = states[entity] %}

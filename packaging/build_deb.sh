@@ -31,8 +31,9 @@ Version: $version
 Architecture: $1
 Maintainer: The Sayso project
 Installed-Size: $(du -sk "$root" | cut -f1)
-Depends: libc6 (>= $glibc), libgcc-s1, libasound2t64 | libasound2, adduser, ca-certificates, procps
-Suggests: espeak-ng, mosquitto
+Depends: libc6 (>= $glibc), libgcc-s1, libasound2t64 | libasound2, adduser, ca-certificates, procps, tzdata
+Recommends: espeak-ng
+Suggests: mosquitto
 Section: sound
 Priority: optional
 Description: offline voice controller for the home

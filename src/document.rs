@@ -52,6 +52,8 @@ pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(path)?;
+    // The new name outlives a power cut only once its folder is on the disk. Some file systems cannot do that.
+    std::fs::File::open(folder).and_then(|folder| folder.sync_all()).ok();
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Sayso: an offline voice controller for the home.
 //!
-//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`parse`], [`decide`], [`bus`]. [`recognition`] and the
+//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`parse`], [`decide`], [`core`], [`bus`]. [`recognition`] and the
 //! [`listener`] join the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole
 //! picture.
 
@@ -11,10 +11,12 @@ pub mod affect;
 pub mod audio;
 pub mod bus;
 pub mod cli;
+pub mod core;
 pub mod daemon;
 pub mod decide;
 #[cfg(feature = "demo")]
 mod demo;
+pub mod dialogue;
 mod doctor;
 pub mod document;
 pub mod eval;
@@ -32,6 +34,7 @@ pub mod recognition;
 pub mod recordings;
 mod redact;
 pub mod report;
+pub mod schedule;
 pub mod settings;
 pub mod speech;
 pub mod spotting;

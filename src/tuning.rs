@@ -12,6 +12,8 @@ pub struct Tuning {
     pub clear_of_rivals: f32,
     /// Under this, a command is likelier made out of talk than misheard, and the speaker is not asked for it again.
     pub ask: f32,
+    /// With this, "stop" silences the unit. Little is lost by a wrong one, and nobody wants to be asked again.
+    pub hush: f32,
     /// With this, a reading needs no further opinion, which would be dearer and seldom change it.
     pub sure: f32,
     /// People ask for a change far more often than for what is already so. It settles a tie of "on" and "off".
@@ -55,6 +57,7 @@ pub const TUNING: Tuning = Tuning {
     release: 0.9,
     clear_of_rivals: 2.0,
     ask: 0.15,
+    hush: 0.15,
     sure: 0.9,
     already_so: 2.5,
     vote_width: 3.0,

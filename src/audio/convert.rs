@@ -63,15 +63,31 @@ impl Converter {
         };
         let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
         self.out.resize(self.mono.len() / taken * given, 0.0);
-        for (input, output) in self.mono.chunks_exact(taken).zip(self.out.chunks_exact_mut(given)) {
-            let input = InterleavedSlice::new(input, 1, taken).expect("the chunk has that length");
-            let mut output = InterleavedSlice::new_mut(output, 1, given).expect("the chunk has that length");
-            resampler.process_into_buffer(&input, &mut output, None).expect("the chunks have the resampler's lengths");
-        }
+        process(resampler, &self.mono, &mut self.out);
         self.mono.drain(..self.mono.len() / taken * taken);
         let dropped = self.delay.min(self.out.len());
         self.delay -= dropped;
         &self.out[dropped..]
+    }
+}
+
+/// A whole sound of 16 kHz at another rate. `None` if no resampler reaches that.
+pub fn resample(sound: &[f32], rate: usize) -> Option<Vec<f32>> {
+    let mut resampler = Fft::<f32>::new(RATE, rate, RATE / 50, 1, FixedSync::Both).ok()?;
+    let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
+    let padded: Vec<f32> = sound.iter().copied().chain(std::iter::repeat_n(0.0, 2 * taken)).collect();
+    let mut out = vec![0.0; padded.len() / taken * given];
+    process(&mut resampler, &padded, &mut out);
+    Some(out.split_off(resampler.output_delay()))
+}
+
+/// Resamples as many whole chunks as `output` has room for.
+fn process(resampler: &mut Fft<f32>, input: &[f32], output: &mut [f32]) {
+    let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
+    for (input, output) in input.chunks_exact(taken).zip(output.chunks_exact_mut(given)) {
+        let input = InterleavedSlice::new(input, 1, taken).expect("the chunk has that length");
+        let mut output = InterleavedSlice::new_mut(output, 1, given).expect("the chunk has that length");
+        resampler.process_into_buffer(&input, &mut output, None).expect("the chunks have the resampler's lengths");
     }
 }
 

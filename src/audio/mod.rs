@@ -18,6 +18,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
+pub(crate) use self::convert::resample;
 pub use self::device::{list_microphones, stand_in_for_default};
 pub(crate) use self::device::{sound_system, with_long_buffer};
 pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::audio::{Imprint, SKEW, SoundLog};
+use crate::core::Ruling;
 
 /// How long peers have to answer a claim. It mostly passes while the utterance is being recognised.
 pub const WINDOW: Duration = Duration::from_millis(80);
@@ -71,17 +72,6 @@ struct Sound {
     age_ms: u16,
     /// The phrase that called the unit: empty if it needs none, and absent for an answer or a follow-up.
     wake: Option<String>,
-}
-
-/// What to do with a result of ours.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ruling {
-    /// Serve it.
-    Serve,
-    /// Serve it, but a much nearer unit did not take it as a call, so our room says nothing of the speaker's.
-    ServeFromAfar,
-    /// Another unit serves it.
-    Yield,
 }
 
 struct Rival {
@@ -192,12 +182,17 @@ impl Arbiter {
         };
     }
 
+    /// Whether any other unit is online.
+    pub fn has_peers(&self) -> bool {
+        !self.peers.is_empty()
+    }
+
     /// Notes that our listener has dealt with all sound before `position`.
     pub fn listened_to(&mut self, position: u64) {
         self.listened_to = position;
     }
 
-    /// Notes whether the result that we have just served is a question.
+    /// Notes whether the unit has just asked a question, or rings.
     pub fn set_asking(&mut self, is_asking: bool, now: Instant) {
         self.asked = is_asking.then_some(now);
     }

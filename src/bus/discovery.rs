@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Topics;
 use super::connection::message;
+use crate::core::page;
 use crate::home::Operation;
 
 /// Where Home Assistant says that it has started. That message is not retained.
@@ -84,6 +85,30 @@ pub fn announcement(topics: &Topics, room: Option<&str>) -> Publish {
             "command_topic": topics.mute_set,
         },
         "listen": { "platform": "button", "name": "Listen", "icon": "mdi:ear-hearing", "command_topic": topics.listen },
+        "stop": { "platform": "button", "name": "Stop", "icon": "mdi:alarm-off", "command_topic": topics.stop },
+        "timers": {
+            "platform": "sensor",
+            "name": "Timers",
+            "icon": "mdi:timer-outline",
+            "state_topic": topics.timers,
+            "value_template": "{{ value_json.count }}",
+            "json_attributes_topic": topics.timers,
+            "json_attributes_template": "{{ {'ringing': value_json.ringing, 'timers': value_json.timers} | tojson }}",
+        },
+        "next_timer": {
+            "platform": "sensor",
+            "name": "Next timer",
+            "state_topic": topics.timers,
+            "value_template": "{{ value_json.next }}",
+            "device_class": "timestamp",
+        },
+        "timer": {
+            "platform": "event",
+            "name": "Timer",
+            "icon": "mdi:alarm",
+            "state_topic": topics.timer,
+            "event_types": [page::FINISHED, page::MISSED],
+        },
     });
     components["affect"]["json_attributes_topic"] = json!(topics.result);
     components["affect"]["json_attributes_template"] = json!("{{ (value_json.affect or {}) | tojson }}");

@@ -13,7 +13,8 @@ use super::links::home_assistant::Call;
 use super::links::{Links, Refusal, Route};
 use super::order::Order;
 use super::sign::Sign;
-use crate::decide::{Outcome, Priority, Status};
+use crate::core::Delivery;
+use crate::decide::{Command, Outcome, Priority, Status};
 use crate::home::{DeviceId, Entity, Home, Kind, Link, States};
 use crate::report::{CommandReport, Report};
 
@@ -32,20 +33,24 @@ const HOLD: Duration = Duration::from_millis(700);
 /// A message from the blueprint on `sayso/<unit>/ack`.
 #[derive(Debug, Deserialize)]
 pub struct Ack {
-    id: String,
+    pub id: String,
     #[serde(flatten)]
-    step: Step,
+    pub step: Step,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-enum Step {
+pub enum Step {
     /// It will act on all but the refused entities if the token comes back.
     Ready {
         token: String,
         refused: BTreeMap<String, String>,
     },
-    Done,
+    Done {
+        /// The answer of a conversation agent.
+        #[serde(default)]
+        speech: String,
+    },
     Failed,
 }
 
@@ -77,9 +82,9 @@ struct Underway {
 }
 
 struct Job {
-    report: Box<Report>,
-    /// One for each command or query.
-    tasks: Vec<Task>,
+    delivery: Delivery,
+    /// One for each command or query that is for now.
+    tasks: Vec<(DeviceId, Task)>,
 }
 
 /// The results whose commands are under way, oldest first.
@@ -114,21 +119,24 @@ impl Underway {
 }
 
 impl Job {
-    fn finish(mut self, home: &Home, states: &States) -> Report {
-        let status = |task: &Task| if let Task::Settled(status) = task { *status } else { Status::Unconfirmed };
-        if self.tasks.iter().any(|task| status(task) == Status::Failed) {
+    fn finish(Self { mut delivery, tasks }: Self, states: &States) -> Delivery {
+        let Delivery { report, home, .. } = &mut delivery;
+        let status =
+            |(_, task): &(_, Task)| if let Task::Settled(status) = task { *status } else { Status::Unconfirmed };
+        if tasks.iter().any(|task| status(task) == Status::Failed) {
             let note = "Home Assistant keeps the error's cause in its log, and in the trace of the automation Sayso";
-            self.report.notes.push(note.to_owned());
+            report.notes.push(note.to_owned());
         }
-        self.report.settle(home, self.tasks.iter().map(status));
-        self.report.answer_from(home, states);
-        *self.report
+        report.settle(home, tasks.iter().map(status));
+        report.answer_from(home, states);
+        delivery
     }
 }
 
 impl Dispatcher {
-    pub fn add(&mut self, report: Box<Report>) {
-        self.0.push(Job { tasks: report.commands.iter().map(|_| Task::Waiting).collect(), report });
+    pub fn add(&mut self, delivery: Delivery) {
+        let commands = delivery.report.commands.iter().filter_map(CommandReport::now);
+        self.0.push(Job { tasks: commands.map(|command| (command.device, Task::Waiting)).collect(), delivery });
     }
 
     pub fn is_busy(&self) -> bool {
@@ -136,7 +144,7 @@ impl Dispatcher {
     }
 
     fn tasks(&mut self) -> impl Iterator<Item = (DeviceId, &mut Task)> {
-        self.0.iter_mut().flat_map(|job| job.report.commands.iter().map(|one| one.command.device).zip(&mut job.tasks))
+        self.0.iter_mut().flat_map(|job| &mut job.tasks).map(|(device, task)| (*device, task))
     }
 
     /// Notes that these devices have reported.
@@ -168,7 +176,7 @@ impl Dispatcher {
                         }
                     }
                 }
-                (true, Task::Out(out), Step::Done) => out.answered = true,
+                (true, Task::Out(out), Step::Done { .. }) => out.answered = true,
                 (true, Task::Out(out), Step::Failed) if is_shared => (out.answered, out.failed) = (true, Some(now)),
                 (true, _, Step::Failed) => *task = Task::Settled(Status::Failed),
                 _ => {}
@@ -181,10 +189,11 @@ impl Dispatcher {
     pub fn advance(&mut self, home: &Home, links: &Links, states: &States, topics: &Topics, now: Instant) -> Progress {
         let (progress, calls, wanted) = Default::default();
         let (mut round, mut held) = (Round { home, links, states, now, progress, calls, wanted }, HashSet::new());
-        for Job { report, tasks } in &mut self.0 {
-            let Report { commands, notes, outcome, priority, .. } = &mut **report;
-            for (command, task) in commands.iter_mut().zip(tasks) {
-                let device = command.command.device;
+        for Job { delivery, tasks } in &mut self.0 {
+            let Report { commands, notes, outcome, priority, .. } = &mut *delivery.report;
+            let commands = commands.iter_mut().filter_map(|one| one.command.as_mut()).filter(|one| one.due.is_none());
+            for (command, (_, task)) in commands.zip(tasks) {
+                let device = command.device;
                 match task {
                     Task::Waiting if *outcome == Outcome::Answer => *task = round.ask(device),
                     Task::Waiting if !held.contains(&device) => {
@@ -208,29 +217,29 @@ impl Dispatcher {
     }
 
     /// Removes the results that are settled, each with its statuses and a reply that tells them.
-    pub fn finished(&mut self, home: &Home, states: &States) -> Vec<Report> {
-        let is_settled = |job: &mut Job| job.tasks.iter().all(|task| matches!(task, Task::Settled(_)));
-        self.0.extract_if(.., is_settled).map(|job| job.finish(home, states)).collect()
+    pub fn finished(&mut self, states: &States) -> Vec<Delivery> {
+        let is_settled = |job: &mut Job| job.tasks.iter().all(|(_, task)| matches!(task, Task::Settled(_)));
+        self.0.extract_if(.., is_settled).map(|job| Job::finish(job, states)).collect()
     }
 
     /// Removes all results. Their commands have left us, so whatever is not settled is unconfirmed.
-    pub fn abandon(&mut self, home: &Home) -> Vec<Report> {
+    pub fn abandon(&mut self) -> Vec<Delivery> {
         for (_, task) in self.tasks().filter(|(_, task)| matches!(task, Task::Settled(Status::Sent))) {
             // The broker may never have got it.
             *task = Task::Waiting;
         }
-        self.0.drain(..).map(|job| job.finish(home, &States::default())).collect()
+        self.0.drain(..).map(|job| Job::finish(job, &States::default())).collect()
     }
 }
 
 impl Round<'_> {
-    fn start(&mut self, told: &mut CommandReport, priority: Priority) -> Result<Task, Refusal> {
-        let (device, since) = (told.command.device, self.now);
+    fn start(&mut self, command: &mut Command, priority: Priority) -> Result<Task, Refusal> {
+        let (device, since) = (command.device, self.now);
         let gear = self.links.details(device).gear.unwrap_or(0.0);
-        let order = Order::new(self.home, self.states, &told.command, gear).map_err(|status| Refusal(status, None))?;
+        let order = Order::new(self.home, self.states, command, gear).map_err(|status| Refusal(status, None))?;
         let route = self.links.route(device, &order, priority == Priority::High)?;
-        if let Some(effect) = order.effect(&told.command, self.states) {
-            told.command = effect;
+        if let Some(effect) = order.effect(command, self.states) {
+            *command = effect;
         }
         let sign = Sign::new(device, order, self.states);
         Ok(match route {

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use rumqttc::Publish;
 use serde_json::{Value as Json, json};
 
+use super::Bus;
 use super::connection::message;
-use super::{Bus, Part};
+use crate::core::Part;
 
 /// How often the microphone's level is published.
 const PERIOD: Duration = Duration::from_secs(10);

@@ -1,7 +1,8 @@
 //! A command as a device needs it.
 
+use super::links::units::gear as nearest_gear;
 use crate::decide::{Command, Status};
-use crate::home::{AttributeId, Home, Kind, Operation, State, States, Value};
+use crate::home::{AttributeId, Device, Home, Kind, Operation, State, States, Value, gears};
 
 /// What a device is told.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,7 +26,7 @@ impl Order {
         let sign = match (command.operation, &command.value) {
             (Operation::Increase, _) => 1.0,
             (Operation::Decrease, _) => -1.0,
-            (_, Some(Value::Number(level))) => return Ok(Self::Level(attribute, *level)),
+            (_, Some(Value::Number(level))) => return Ok(Self::level(device, attribute, *level, gear)),
             (_, Some(Value::Named(id))) => {
                 let white = device.whites.iter().find(|(white, _)| white == id);
                 return Ok(
@@ -45,11 +46,30 @@ impl Order {
         Ok(match states.level(command.device, attribute).and_then(Value::number) {
             // "Dimmer" must not light a lamp that is off.
             _ if is_dark && change < 0.0 => Self::Do(Operation::Off),
-            _ if is_dark => Self::Level(attribute, change.clamp(range.low, range.high)),
+            _ if is_dark => Self::level(device, attribute, change.clamp(range.low, range.high), gear),
             // A level outside the range must not be pulled against the way that was asked.
-            Some(level) => Self::Level(attribute, (level + change).clamp(range.low.min(level), range.high.max(level))),
+            Some(level) => Self::level(
+                device,
+                attribute,
+                (level + change).clamp(range.low.min(level), range.high.max(level)),
+                gear,
+            ),
             None => Self::Step(attribute, change),
         })
+    }
+
+    /// A speed goes to the nearest gear: by its name if it has one, and else by a percentage that lies within it.
+    fn level(device: &Device, attribute: AttributeId, level: f64, gear: f64) -> Self {
+        let named = device.attribute(attribute).map(|known| gears(&known.values)).unwrap_or_default();
+        match attribute {
+            AttributeId::SPEED if !named.is_empty() => {
+                Self::Choose(attribute, named[nearest_gear(level, named.len()).max(1) - 1].to_owned())
+            }
+            AttributeId::SPEED if gear > 10.0 && (level / gear - (level / gear).round()).abs() < 0.05 => {
+                Self::Level(attribute, ((level / gear).round() * gear + 1e-6).floor())
+            }
+            _ => Self::Level(attribute, level),
+        }
     }
 
     /// What a change comes to on a device that is off, for the reply: "brighter" lights a lamp, and "dimmer" does
@@ -62,7 +82,7 @@ impl Order {
             Self::Level(attribute, level) => (Operation::Set, Some(*attribute), Some(Value::Number(*level))),
             Self::Choose(..) | Self::Step(..) => return None,
         };
-        Some(Command { device: command.device, operation, attribute, value })
+        Some(Command { attribute, value, ..Command::new(command.device, operation) })
     }
 
     /// The red, green and blue of the colour that it chooses.

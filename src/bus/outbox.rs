@@ -1,36 +1,15 @@
 //! The results that wait to be published: the most urgent first, but each device's commands in order.
 
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::Instant;
+use crate::core::Delivery;
 
-use crate::home::Home;
-use crate::report::Report;
-
-/// A result that is to be published.
-#[derive(Debug)]
-pub struct Delivery {
-    pub(super) report: Box<Report>,
-    pub(super) home: Arc<Home>,
-    pub(super) span: Range<u64>,
-    pub(super) reached: Instant,
-}
-
-impl Delivery {
-    /// A result that has just been reached, for this home and this span of the sound log.
-    pub fn new(report: Box<Report>, home: Arc<Home>, span: Range<u64>) -> Self {
-        Self { report, home, span, reached: Instant::now() }
-    }
-
-    fn shares_a_device_with(&self, other: &Self) -> bool {
-        self.report.commands.iter().any(|own| other.report.commands.iter().any(|command| command.device == own.device))
-    }
+fn share_a_device(a: &Delivery, b: &Delivery) -> bool {
+    a.report.commands.iter().any(|own| b.report.commands.iter().any(|command| command.device == own.device))
 }
 
 /// Takes the next to go from `waiting`, which is oldest first. What an urgent one must follow goes as urgently.
 pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
     let mut next = (0..waiting.len()).rev().max_by_key(|at| waiting[*at].report.priority)?;
-    while let Some(earlier) = waiting[..next].iter().position(|earlier| earlier.shares_a_device_with(&waiting[next])) {
+    while let Some(earlier) = waiting[..next].iter().position(|earlier| share_a_device(earlier, &waiting[next])) {
         next = earlier;
     }
     Some(waiting.remove(next))
@@ -38,8 +17,10 @@ pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
-    use crate::home::States;
+    use crate::home::{Home, States};
     use crate::listener::TypedDialogue;
 
     #[test]
@@ -55,7 +36,7 @@ mod tests {
             "quick, hall light on",
         ];
         let mut waiting = said
-            .map(|text| Delivery::new(reader.read(text, None, &States::default()).into(), home.clone(), 0..0))
+            .map(|text| Delivery::heard(reader.read(text, None, &States::default()).into(), home.clone(), 0..0))
             .into();
         let sent: Vec<String> =
             std::iter::from_fn(|| take_next(&mut waiting)).map(|sent| sent.report.commands[0].shorthand()).collect();

@@ -1,21 +1,22 @@
 //! The unit's work for as long as one connection lasts.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
 use std::time::{Duration, Instant};
 
 use rumqttc::{Publish, QoS};
 use serde_json::json;
-use tokio::sync::mpsc::Receiver;
 
-use super::arbiter::{Arbiter, Ruling};
+use super::arbiter::Arbiter;
+use super::assist::Assist;
 use super::connection::{ACK_LIMIT, Connection, LinkError, MAX_TOPICS, message};
 use super::dispatch::Dispatcher;
 use super::health::Health;
 use super::heartbeat::{Heartbeat, Step};
 use super::links::{Links, home_assistant};
 use super::topics::{CLAIMS, STATUSES, peer};
-use super::{Bus, Delivery, Event, Notice, Part, discovery, outbox};
+use super::{Bus, Requests, discovery, outbox};
+use crate::core::{Delivery, Event, Part, Pulse, Request, Ruling, Source};
 use crate::decide::Outcome;
 use crate::home::{DeviceId, Home, Link, States};
 
@@ -39,6 +40,11 @@ pub struct Session<'a> {
     /// Results that are ours to serve, and wait for the broker to show that it is reading.
     ours: Vec<Delivery>,
     dispatcher: Dispatcher,
+    assist: Assist,
+    /// Requests that have been taken from the core, and not yet looked at.
+    arrived: VecDeque<Request>,
+    /// The broker has kept the unit as muted, and the core may not have heard that yet.
+    was_muted: bool,
     outgoing: Vec<Publish>,
     health: Health<'a>,
 }
@@ -56,13 +62,22 @@ impl<'a> Session<'a> {
             unruled: Vec::new(),
             ours: Vec::new(),
             dispatcher: Dispatcher::default(),
+            assist: Assist::default(),
+            arrived: VecDeque::new(),
+            was_muted: false,
             outgoing: Vec::new(),
             health: Health::new(bus, instance),
             home,
             bus,
         };
         // The broker's copy of the mute state serves a unit whose disk cannot be written.
-        let own = [&topics.mute_set, &topics.listen, &topics.ack, if is_first { &topics.mute } else { &topics.health }];
+        let own = [
+            &topics.mute_set,
+            &topics.listen,
+            &topics.stop,
+            &topics.ack,
+            if is_first { &topics.mute } else { &topics.health },
+        ];
         session
             .subscribe(own.map(String::as_str).into_iter().chain([discovery::BIRTH_TOPIC, STATUSES, CLAIMS]))
             .await?;
@@ -76,7 +91,7 @@ impl<'a> Session<'a> {
         while let Some(incoming) = self.connection.receive(None).await? {
             self.take_in(&incoming);
         }
-        self.bus.shared.beat();
+        self.bus.shared.beat(Pulse::Bus);
         Ok(())
     }
 
@@ -120,79 +135,82 @@ impl<'a> Session<'a> {
     }
 
     fn publish_mute(&mut self) {
-        self.outgoing.push(message(&self.bus.topics.mute, if self.bus.shared.is_muted() { "ON" } else { "OFF" }, true));
+        let is_muted = std::mem::take(&mut self.was_muted) || self.bus.shared.is_muted();
+        self.outgoing.push(message(&self.bus.topics.mute, if is_muted { "ON" } else { "OFF" }, true));
         self.health.renew();
     }
 
-    /// Returns once `events` has closed and the unit has left, or with the fault that ended the connection.
-    pub async fn serve(mut self, events: &mut Receiver<Event>) -> Result<(), LinkError> {
-        if let Err(fault) = self.work(events).await {
-            for delivery in self.ours.into_iter().chain(self.unruled) {
-                self.bus.refuse(delivery, "the broker does not answer");
+    /// Returns once `requests` has closed and the unit has left, or with the fault that ended the connection.
+    pub async fn serve(mut self, requests: &mut Requests) -> Result<(), LinkError> {
+        if let Err(fault) = self.work(requests).await {
+            self.bus.tell(Event::Disconnected { had_peers: Some(self.arbiter.has_peers()) });
+            for delivery in self.dispatcher.abandon().into_iter().chain(self.assist.finished(None)) {
+                tracing::warn!("the broker was lost with {} command(s) under way", delivery.report.commands.len());
+                self.bus.tell(Event::Settled { delivery, is_cut_off: true });
             }
-            for report in self.dispatcher.abandon(&self.home) {
-                tracing::warn!("the broker was lost with {} command(s) under way", report.commands.len());
-                (self.bus.notify)(Notice::Served(report.into()));
-            }
+            self.ours.into_iter().for_each(|delivery| self.bus.give_back(delivery, "the broker does not answer"));
+            let unanswered = self.unruled.into_iter().map(Request::Arbitrate).chain(self.arrived);
+            unanswered.for_each(|request| self.bus.refuse(request));
             return Err(fault);
         }
         self.connection.leave(message(&self.bus.topics.status, "offline", true)).await;
         Ok(())
     }
 
-    async fn work(&mut self, events: &mut Receiver<Event>) -> Result<(), LinkError> {
-        let mut is_open = true;
-        self.step(Vec::new()).await?;
-        loop {
-            let has_results = !self.unruled.is_empty() || self.dispatcher.is_busy();
-            self.bus.shared.beat();
-            if self.bus.shared.is_stopping() || !is_open && !has_results {
-                return Ok(());
-            }
-            let mut arrived = Vec::new();
+    async fn work(&mut self, requests: &mut Requests) -> Result<(), LinkError> {
+        self.step().await?;
+        while !self.bus.shared.is_stopping() {
+            self.bus.shared.beat(Pulse::Bus);
+            let is_busy = !self.unruled.is_empty()
+                || self.dispatcher.is_busy()
+                || self.assist.is_busy()
+                || self.arbiter.is_busy();
             tokio::select! {
-                event = events.recv(), if is_open => match event {
-                    Some(event) => arrived.push(event),
-                    None => is_open = false,
+                request = requests.recv() => match request {
+                    Some(request) => self.arrived.push_back(request),
+                    None => break,
                 },
                 packet = self.connection.ready() => {
                     if let Some(incoming) = self.connection.receive(packet?).await? {
                         self.take_in(&incoming);
                     }
                 }
-                () = tokio::time::sleep(if has_results || self.arbiter.is_busy() { BUSY_TICK } else { IDLE_TICK }) => {}
+                () = tokio::time::sleep(if is_busy { BUSY_TICK } else { IDLE_TICK }) => {}
             }
-            // In this order, so that no sound counts as dealt with while its result is still in the channel.
-            self.arbiter.listened_to(self.bus.shared.listened_to.load(Acquire));
-            arrived.extend(std::iter::from_fn(|| events.try_recv().ok()));
-            self.step(arrived).await?;
+            self.arrived.extend(std::iter::from_fn(|| requests.try_recv().ok()));
+            self.step().await?;
         }
+        Ok(())
     }
 
-    async fn step(&mut self, events: Vec<Event>) -> Result<(), LinkError> {
-        for event in events {
-            match event {
-                Event::Paused { span, wake } => {
-                    self.arbiter.claim(&span, wake.as_deref(), &self.bus.shared.sound(), Instant::now())
-                }
-                Event::Result(late) if late.reached.elapsed() > ACK_LIMIT => {
-                    self.bus.refuse(late, "they would have been late")
-                }
-                Event::Result(delivery) => {
-                    // Speech that ends while talk goes on has had no pause to be claimed in.
-                    self.arbiter.claim(
-                        &delivery.span,
-                        delivery.report.wake.as_deref(),
-                        &self.bus.shared.sound(),
-                        Instant::now(),
-                    );
-                    self.unruled.push(delivery);
-                }
-                Event::Reloaded(home) => {
-                    self.move_house(home).await?;
-                    super::log_reload(&self.home);
-                }
+    async fn obey(&mut self, request: Request) -> Result<(), LinkError> {
+        let (Bus { topics, shared, .. }, now) = (self.bus, Instant::now());
+        match request {
+            Request::Claim { span, wake } => self.arbiter.claim(&span, wake.as_deref(), &shared.sound(), now),
+            Request::ListenedTo(position) => self.arbiter.listened_to(position),
+            Request::Expect(expects) => self.arbiter.set_asking(expects, now),
+            Request::Arbitrate(late) if late.reached.elapsed() > ACK_LIMIT => self.bus.refuse(Request::Arbitrate(late)),
+            Request::Arbitrate(delivery) => {
+                // Speech that ends while talk goes on has had no pause to be claimed in.
+                self.arbiter.claim(&delivery.span(), delivery.report.wake.as_deref(), &shared.sound(), now);
+                self.unruled.push(delivery);
             }
+            Request::Send(delivery) => self.ours.push(delivery),
+            Request::Result(report) => self.outgoing.push(topics.result(&report)),
+            Request::Muted => self.publish_mute(),
+            Request::Timers(timers) => self.outgoing.push(message(&topics.timers, timers.to_string(), true)),
+            Request::Timer(event) => self.outgoing.push(message(&topics.timer, event.to_string(), false)),
+            Request::Reload(home) => {
+                self.move_house(home).await?;
+                super::log_reload(&self.home);
+            }
+        }
+        Ok(())
+    }
+
+    async fn step(&mut self) -> Result<(), LinkError> {
+        while let Some(request) = self.arrived.pop_front() {
+            self.obey(request).await?;
         }
         // The keyword file may have been reloaded while the connection was being made.
         let current = self.bus.shared.household().home;
@@ -216,18 +234,19 @@ impl<'a> Session<'a> {
         self.outgoing.extend(self.health.due(now));
         // A command counts as sent only once the broker has it.
         self.connection.publish(&std::mem::take(&mut self.outgoing)).await?;
-        let finished = self.dispatcher.finished(&self.home, &self.bus.shared.household().states);
-        let results: Vec<Publish> = finished.iter().map(|report| self.bus.topics.result(report)).collect();
-        finished.into_iter().for_each(|report| (self.bus.notify)(Notice::Served(report.into())));
-        self.connection.publish(&results).await
+        let finished = self.dispatcher.finished(&self.bus.shared.household().states);
+        for delivery in finished.into_iter().chain(self.assist.finished(Some(now))) {
+            self.bus.tell(Event::Settled { delivery, is_cut_off: false });
+        }
+        Ok(())
     }
 
     /// Devices that have not changed keep their states, and are not asked again.
     async fn move_house(&mut self, home: Arc<Home>) -> Result<(), LinkError> {
-        for report in self.dispatcher.abandon(&self.home) {
-            self.outgoing.push(self.bus.topics.result(&report));
-            (self.bus.notify)(Notice::Served(report.into()));
-        }
+        self.dispatcher
+            .abandon()
+            .into_iter()
+            .for_each(|delivery| self.bus.tell(Event::Settled { delivery, is_cut_off: true }));
         let before = self.bus.shared.household();
         let old = std::mem::replace(&mut self.links, Links::new(Arc::clone(&home), Instant::now()));
         let (states, strangers) = match Arc::ptr_eq(&before.home, &self.home) {
@@ -240,28 +259,16 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Finds the results that are ours to serve, and keeps up our claims.
+    /// Tells the core which results are ours to serve, and keeps up our claims.
     fn arbitrate(&mut self, now: Instant) {
         while let Some(ruling) =
-            self.unruled.first().and_then(|first| self.arbiter.rule(&first.span, first.report.is_answer, now))
+            self.unruled.first().and_then(|first| self.arbiter.rule(&first.span(), first.report.is_answer, now))
         {
-            let mut delivery = self.unruled.remove(0);
-            match ruling {
-                Ruling::Yield => {
-                    tracing::info!("another unit heard that better, and serves it");
-                    self.arbiter.set_asking(false, now);
-                    (self.bus.notify)(Notice::Yielded);
-                }
-                _ => {
-                    let is_misplaced = ruling == Ruling::ServeFromAfar && delivery.report.rests_on_room;
-                    if is_misplaced || !Arc::ptr_eq(&delivery.home, &self.home) {
-                        delivery.report.doubt(&delivery.home);
-                    }
-                    self.ours.push(delivery);
-                }
-            }
+            let delivery = self.unruled.remove(0);
+            let is_late = ruling != Ruling::Yield && now > delivery.reached + TAKEOVER_LIMIT;
+            self.bus.tell(Event::Ruled(delivery, if is_late { Ruling::NoBroker } else { ruling }));
         }
-        let spans: Vec<_> = self.unruled.iter().map(|delivery| delivery.span.clone()).collect();
+        let spans: Vec<_> = self.unruled.iter().map(Delivery::span).collect();
         let claims = self.arbiter.advance(&spans, &self.bus.shared.sound(), now).into_iter();
         let topic = &self.bus.topics.claim;
         self.outgoing.extend(claims.map(|claim| Publish::new(topic, QoS::AtMostOnce, json!(claim).to_string())));
@@ -269,22 +276,27 @@ impl<'a> Session<'a> {
 
     /// Starts on our results, in their order of urgency.
     fn start_on_ours(&mut self, now: Instant) {
-        for late in self.ours.extract_if(.., |delivery| now > delivery.reached + TAKEOVER_LIMIT) {
-            self.bus.refuse(late, "they would have been late");
-        }
-        if let Some(last) = self.ours.last() {
-            self.arbiter.set_asking(last.report.outcome == Outcome::Ask, now);
-        }
-        while let Some(Delivery { mut report, span, .. }) = outbox::take_next(&mut self.ours) {
-            let ended = self.bus.shared.sound().arrival(span.end);
-            report.timing_ms.latency = ended.map(|ended| now.duration_since(ended).as_millis() as u64);
-            self.outgoing.extend(self.bus.topics.commands(&report));
-            self.dispatcher.add(report);
+        let is_stale = |one: &mut Delivery| now > one.reached + TAKEOVER_LIMIT || !Arc::ptr_eq(&one.home, &self.home);
+        self.ours.extract_if(.., is_stale).for_each(|stale| self.bus.give_back(stale, "they would have been late"));
+        let Bus { topics, shared, agent, .. } = self.bus;
+        while let Some(mut delivery) = outbox::take_next(&mut self.ours) {
+            if let Source::Speech { span, .. } = &delivery.source {
+                let ended = shared.sound().arrival(span.end);
+                delivery.report.timing_ms.latency = ended.map(|ended| now.duration_since(ended).as_millis() as u64);
+            }
+            match (delivery.report.outcome, agent, &delivery.source) {
+                (Outcome::Pass, Some(agent), _) => self.outgoing.push(self.assist.ask(delivery, agent, topics, now)),
+                (.., Source::Due { is_retry: true, .. }) => self.dispatcher.add(delivery),
+                _ => {
+                    self.outgoing.extend(topics.commands(&delivery.report));
+                    self.dispatcher.add(delivery);
+                }
+            }
         }
     }
 
     fn take_in(&mut self, incoming: &Publish) {
-        let Bus { topics, shared, notify, .. } = self.bus;
+        let Bus { topics, shared, .. } = self.bus;
         let (topic, now) = (incoming.topic.as_str(), Instant::now());
         let says = |word: &str| incoming.payload.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
         self.dispatcher.heard_from(&shared.change_states(|states| self.links.read(incoming, states, now)));
@@ -298,20 +310,23 @@ impl<'a> Session<'a> {
         } else if incoming.retain {
             // Any other retained message is an old wish. An old "OFF" must not unmute the unit.
             if topic == topics.mute && says("on") {
-                shared.set_muted(true);
+                self.was_muted = true;
+                self.bus.tell(Event::Mute(true));
             } else if topic == topics.health {
                 self.health.compare(&incoming.payload);
             }
         } else if let Some((unit, claim)) = peer(topic, CLAIMS).zip(serde_json::from_slice(&incoming.payload).ok()) {
             self.arbiter.receive(unit, claim, &shared.sound(), now);
         } else if topic == topics.ack {
-            let ack = serde_json::from_slice(&incoming.payload).ok();
-            self.outgoing.extend(ack.and_then(|ack| self.dispatcher.acknowledge(&ack, topics, now)));
+            if let Ok(ack) = serde_json::from_slice(&incoming.payload) {
+                self.outgoing.extend(
+                    self.dispatcher.acknowledge(&ack, topics, now).or(self.assist.acknowledge(&ack, topics, now)),
+                );
+            }
         } else if topic == topics.mute_set && (says("on") || says("off")) {
-            shared.set_muted(says("on"));
-            self.publish_mute();
-        } else if topic == topics.listen && !shared.is_muted() {
-            notify(Notice::Listen);
+            self.bus.tell(Event::Mute(says("on")));
+        } else if topic == topics.listen || topic == topics.stop {
+            self.bus.tell(if topic == topics.stop { Event::Stop } else { Event::Listen });
         } else if topic == discovery::BIRTH_TOPIC && says("online") {
             self.links.expect_cache();
             self.announce();

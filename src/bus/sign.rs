@@ -44,6 +44,9 @@ impl Sign {
                 heads_for(100.0) || is(State::Open) && self.before.is_none_or(|was| was <= CLOSED_WITHIN)
             }
             Order::Do(Operation::Close) => heads_for(0.0) || is(State::Closed),
+            // Its exit delay may be long, so "arming" counts.
+            Order::Choose(AttributeId::MODE, _) if device.kind == Kind::AlarmPanel => is(State::Armed),
+            Order::Do(Operation::Dock) => is(State::Off),
             Order::Do(Operation::Stop) => details.motion.is_none_or(|motion| motion == Motion::Still),
             Order::Do(operation) => operation.leads_to().is_none_or(is),
             Order::Level(AttributeId::POSITION, goal) => heads_for(*goal),
@@ -60,6 +63,7 @@ impl Sign {
             }
             Order::Choose(attribute, id) => {
                 states.level(self.id, *attribute).is_some_and(|known| known.to_string() == *id)
+                    || details.chosen.iter().any(|(known, value)| known == attribute && value == id)
             }
             Order::Step(..) => true,
         }
@@ -74,6 +78,7 @@ impl Sign {
             Some(Scale::Percent) => {
                 details.gear.filter(|_| attribute == AttributeId::SPEED).map_or(2.0, |gear| gear.max(3.0) - 1.0)
             }
+            Some(Scale::Plain) if device.kind == Kind::Number => return (now - goal).abs() < 0.01,
             _ => return (now - goal).abs() <= 0.5,
         };
         (now - goal).abs() <= self.before.map_or(0.0, |before| (goal - before).abs() - 1.0).max(slack)

@@ -30,6 +30,9 @@ pub struct Topics {
     pub mute: String,
     pub mute_set: String,
     pub listen: String,
+    pub stop: String,
+    pub timers: String,
+    pub timer: String,
     pub claim: String,
     pub call: String,
     pub ack: String,
@@ -50,6 +53,9 @@ impl Topics {
             mute: topic("mute"),
             mute_set: topic("mute/set"),
             listen: topic("listen"),
+            stop: topic("stop"),
+            timers: topic("timers"),
+            timer: topic("timer"),
             claim: topic("claim"),
             call: topic("call"),
             ack: topic("ack"),
@@ -58,7 +64,7 @@ impl Topics {
         }
     }
 
-    /// The commands of a result that is to be acted on.
+    /// The commands of a result that are to be acted on now.
     pub(super) fn commands(&self, report: &Report) -> Vec<Publish> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let command = |(index, command)| {
@@ -70,7 +76,7 @@ impl Topics {
                 (json!(report.priority), json!(report.focus), json!(report.affect));
             message(&self.command, payload.to_string(), false)
         };
-        report.commands.iter().filter(|_| report.acts()).enumerate().map(command).collect()
+        report.commands.iter().filter(|one| report.acts() && one.now().is_some()).enumerate().map(command).collect()
     }
 
     pub(super) fn result(&self, report: &Report) -> Publish {

@@ -19,7 +19,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let home = match (config, home) {
-        (None, Some(path)) => Home::load(&path)?,
+        (None, Some(path)) => Home::load(&path)?.into(),
         (config, home) => {
             let settings =
                 Settings::load(&config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, home.as_deref())?;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::Failure;
-use super::setup::{Speech, default_home};
+use super::setup::{Speech, default_settings};
 use crate::eval::{self, Noise, Runner, Tally};
 use crate::recognition::Method;
 
@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
         let mut tally = Tally::default();
         for case in eval::read_cases(path, arguments.home.as_deref())? {
             if !runner.has_home(case.home.as_deref()) {
-                runner.set_home(case.home.clone(), default_home(case.home.as_deref())?.0);
+                runner.set_home(case.home.clone(), default_settings(case.home.as_deref())?.home);
             }
             let verdict = runner.run(&case)?;
             if !verdict.right && !arguments.json {

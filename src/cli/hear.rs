@@ -10,7 +10,7 @@ use super::setup::{Situation, Speech};
 use crate::home::{Home, RoomId, States};
 use crate::listener::{Listener, Options, Player, Vigilance};
 use crate::recognition::Method;
-use crate::settings::wake_phrase_fault;
+use crate::settings::{Settings, wake_phrase_fault};
 
 /// How recordings are heard.
 #[derive(clap::Args)]
@@ -57,19 +57,19 @@ pub struct Ready {
 
 impl Hearing {
     pub fn prepare(self) -> Result<Ready, Failure> {
-        let (mut home, room, states, mut wake) = self.situation.load()?;
+        let (Settings { mut home, room, mut wake, agent, .. }, states) = self.situation.load()?;
         if let Some(phrase) = self.wake {
             wake_phrase_fault(&home, &phrase).map_or(Ok(()), |fault| Err(Failure::Usage(fault)))?;
-            home.add_wake_phrase(&phrase);
+            Arc::get_mut(&mut home).into_iter().for_each(|home| home.add_wake_phrase(&phrase));
             wake = vec![phrase];
         }
         if self.no_wake {
             wake.clear();
         }
-        let home = Arc::new(home);
         let options = Options { room, wake, vigilance: self.vigilance, method: self.method, ..Options::default() };
         let opinion = self.speech.load(&home)?;
         let player = Player::new(Listener::new(options.recogniser(Arc::clone(&home)), options), opinion);
+        player.listener.dialogue().lock().decider.has_assist = agent.is_some();
         Ok(Ready { player, home, room, states: Arc::new(states) })
     }
 }

@@ -10,9 +10,10 @@ use super::questions::{ask, choose, secret};
 use super::{Failure, import};
 use crate::audio::{list_microphones, stand_in_for_default};
 use crate::document::{Document, normal_id, replace_file};
+use crate::feedback::{find_speaker, find_voice};
 use crate::home::{Home, Zigbee};
-use crate::language::Language;
-use crate::settings::{Broker, Secret, Settings};
+use crate::language::{Language, Reply};
+use crate::settings::{Broker, DEFAULT_AGENT, Secret, Settings};
 
 const TEMPLATE: &str = include_str!("../../firmware-config/sayso.toml");
 const PASSWORD_FILE: &str = "mqtt-password";
@@ -48,7 +49,12 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     if !home_file.exists() {
         ask_devices(&home_file, &broker, out)?;
     }
-    ask_place(&Home::load(&home_file)?, &mut settings)?;
+    let home = Home::load(&home_file)?;
+    ask_place(&home, &mut settings)?;
+    find_sound(&home, &mut settings["audio"]);
+    if !home.entities().is_empty() {
+        ask_assist(&mut settings)?;
+    }
 
     // Nothing is replaced until the whole has passed its check.
     Settings::parse(&path, &settings.to_string())?;
@@ -147,5 +153,46 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
     );
     let now = microphones.iter().position(|(id, _)| *id == input).unwrap_or(0);
     audio["input"] = value(&microphones[choose("The microphone", &microphones, now)?].0);
+    Ok(())
+}
+
+/// Fills in the speaker and the voice, unless the user has chosen them.
+fn find_sound(home: &Home, audio: &mut Item) {
+    let text = |audio: &Item, key: &str| audio.get(key).and_then(Item::as_str).unwrap_or("default").to_owned();
+    if text(audio, "output") == "default" {
+        let microphone = Some(text(audio, "input")).filter(|input| input != "default").or_else(stand_in_for_default);
+        match find_speaker(&microphone.unwrap_or_default()) {
+            Some(speaker) if speaker != "default" => audio["output"] = value(speaker),
+            Some(_) => {}
+            None => eprintln!("No speaker was found, so timers cannot ring."),
+        }
+    }
+    eprintln!("The speaker: {}", text(audio, "output"));
+    if ["voice", "speak"].iter().all(|key| audio.get(key).is_none()) {
+        match find_voice(&home.language.code, &home.language.reply(Reply::NotHeard, &[])) {
+            Some(command) => {
+                eprintln!("The voice: {}", command[0]);
+                audio["voice"] = value(toml_edit::Array::from_iter(command));
+            }
+            None => eprintln!("For spoken replies, install espeak-ng and run `sayso init` again."),
+        }
+    }
+}
+
+/// Answers that end before this question leave it as it is.
+fn ask_assist(settings: &mut DocumentMut) -> Result<(), Failure> {
+    let question = "Hand the weather, lists and other requests to Home Assistant's Assist, as text? (yes or no)";
+    let was_on = settings.contains_key("assist");
+    let read = |answer: &str| match normal_id(answer).as_str() {
+        "y" | "yes" => Ok(true),
+        "n" | "no" => Ok(false),
+        _ => Err("Answer yes or no.".to_owned()),
+    };
+    match ask(question, if was_on { "yes" } else { "no" }, read) {
+        Ok(true) if !was_on => settings["assist"] = Item::Table([("agent", DEFAULT_AGENT)].into_iter().collect()),
+        Ok(false) => drop(settings.remove("assist")),
+        Ok(true) | Err(Failure::NoAnswer) => {}
+        Err(other) => return Err(other),
+    }
     Ok(())
 }

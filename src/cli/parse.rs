@@ -7,6 +7,7 @@ use super::Failure;
 use super::print::print;
 use super::setup::Situation;
 use crate::listener::TypedDialogue;
+use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,9 +22,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let (home, room, states, _) = arguments.situation.load()?;
-    let home = Arc::new(home);
+    let (Settings { home, room, agent, .. }, states) = arguments.situation.load()?;
     let mut reader = TypedDialogue::new(Arc::clone(&home));
+    reader.dialogue().lock().decider.has_assist = agent.is_some();
     Ok(arguments
         .turns
         .iter()

@@ -9,9 +9,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::Failure;
 use crate::daemon::Signals;
 use crate::document::suggest;
-use crate::home::{Home, RoomId, States};
+use crate::home::{Home, States};
 use crate::recognition::SecondOpinion;
-use crate::settings::{Settings, chosen_models};
+use crate::settings::{Broker, Settings, chosen_models};
 use crate::speech::ModelError;
 use crate::speech::store::Model;
 use crate::speech::whisper::Whisper;
@@ -33,29 +33,27 @@ pub struct Situation {
     states: Vec<String>,
 }
 
-/// The home of `--home`; else that of the usual settings file, with its room and wake phrases; else the example.
-pub fn default_home(named: Option<&Path>) -> Result<(Home, Option<RoomId>, Vec<String>), Failure> {
-    let home = match (named, Settings::usual_path()) {
+/// The usual settings file, unless `--home` names a home; else those of a unit with no room in the example home.
+pub fn default_settings(home: Option<&Path>) -> Result<Settings, Failure> {
+    let home = match (home, Settings::usual_path()) {
         (Some(path), _) => Home::load(path)?,
-        (None, Some(path)) => {
-            return Ok(Settings::load(&path, None).map(|settings| (settings.home, settings.room, settings.wake))?);
-        }
+        (None, Some(path)) => return Ok(Settings::load(&path, None)?),
         (None, None) => {
             tracing::warn!("no --home and no settings file, so this is the example home");
             Home::example("en")
         }
     };
-    let wake = vec![home.language.wake.clone()];
-    Ok((home, None, wake))
+    Ok(Settings::new("", home, Broker::local(0)))
 }
 
 impl Situation {
-    /// The home, the microphone's room, the states and the wake phrases.
-    pub fn load(&self) -> Result<(Home, Option<RoomId>, States, Vec<String>), Failure> {
-        let (home, mut room, wake) = default_home(self.home.as_deref())?;
+    /// The settings, with the microphone's room, and the states.
+    pub fn load(&self) -> Result<(Settings, States), Failure> {
+        let mut settings = default_settings(self.home.as_deref())?;
+        let Settings { home, room, .. } = &mut settings;
         if let Some(id) = &self.room {
             let hint = || suggest(id, home.rooms().map(|room| home[room].id.as_str()));
-            room = Some(
+            *room = Some(
                 home.find_room(id)
                     .ok_or_else(|| Failure::Usage(format!("--room: the home has no room `{id}`; {}", hint())))?,
             );
@@ -65,9 +63,9 @@ impl Situation {
             let (subject, value) = given
                 .split_once('=')
                 .ok_or_else(|| Failure::Usage(format!("--state {given}: write it as DEVICE=STATE")))?;
-            states.set(&home, subject, value).map_err(|error| Failure::Usage(format!("--state: {error}")))?;
+            states.set(home, subject, value).map_err(|error| Failure::Usage(format!("--state: {error}")))?;
         }
-        Ok((home, room, states, wake))
+        Ok((settings, states))
     }
 }
 

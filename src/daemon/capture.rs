@@ -1,12 +1,12 @@
 //! Feeds the listener, and opens the microphone again whenever it is lost.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use super::stream_clock::StreamClock;
 use crate::audio::{AudioError, Chunk, Microphone, RATE, Source, seconds};
-use crate::bus::{Part, Shared};
+use crate::core::{Part, Shared};
+use crate::feedback::{Canceller, OwnSound, Playing};
 
 /// How long sound may wait for the listener.
 pub const SHELF_LIFE: Duration = Duration::from_secs(4);
@@ -48,6 +48,8 @@ pub enum Sound {
         samples: Vec<f32>,
         position: u64,
         best_before: Instant,
+        /// The unit was speaking, and has cancelled the echo.
+        is_speaking: bool,
     },
     /// The unit's own sound, which is left out.
     Own,
@@ -62,13 +64,13 @@ pub enum Sound {
 pub struct Capture<'a> {
     pub sounds: &'a SyncSender<Sound>,
     pub shared: &'a Shared,
-    /// Set while the unit makes a sound.
-    pub sounding: &'a AtomicBool,
+    pub own_sound: &'a OwnSound,
+    pub canceller: Canceller,
 }
 
 impl Capture<'_> {
     /// Until the input ends, or nobody listens any more.
-    pub fn run(&self, input: Input) {
+    pub fn run(&mut self, input: Input) {
         match input {
             Input::Stream(mut source) => {
                 self.sounds.send(self.stream(&mut *source).map_or_else(Sound::Failed, |()| Sound::End)).ok();
@@ -84,7 +86,7 @@ impl Capture<'_> {
         }
     }
 
-    fn stream(&self, source: &mut dyn Source) -> Result<(), AudioError> {
+    fn stream(&mut self, source: &mut dyn Source) -> Result<(), AudioError> {
         let mut clock = StreamClock::new(Instant::now());
         let (mut last_sound, mut missed) = (Instant::now(), Duration::ZERO);
         while let Some(Chunk { samples, .. }) = source.read()? {
@@ -92,13 +94,15 @@ impl Capture<'_> {
             self.shared.report(Part::Microphone, (now > last_sound + DEAF).then(|| NO_INPUT.to_owned()));
             let is_heard = if samples.is_empty() {
                 // The time to answer a question does not run while the question is spoken.
-                missed += Some(clock.empty(now)).filter(|_| !self.sounding.load(Relaxed)).unwrap_or_default();
+                missed += Some(clock.empty(now))
+                    .filter(|_| matches!(self.own_sound.get(), Playing::Nothing | Playing::Ring))
+                    .unwrap_or_default();
                 let is_stalled = now >= last_sound + STALL || missed >= STALL;
                 !is_stalled || self.sounds.send(Sound::Stall(std::mem::take(&mut missed))).is_ok()
             } else {
                 (last_sound, missed) = (now, Duration::ZERO);
                 let due = clock.sound(Duration::from_secs_f64(seconds(samples.len() as u64)), now);
-                self.forward(samples.to_vec(), now, due + SHELF_LIFE)
+                self.forward(samples, now, due + SHELF_LIFE)
             };
             if !is_heard {
                 break;
@@ -108,7 +112,7 @@ impl Capture<'_> {
     }
 
     /// Returns when it is to be opened anew.
-    fn live(&self, source: &mut dyn Source) -> Result<(), AudioError> {
+    fn live(&mut self, source: &mut dyn Source) -> Result<(), AudioError> {
         let (mut zeros, mut since_overrun, mut is_proven) = (0, AFTER_OVERRUN, false);
         while zeros < REOPEN_AFTER {
             let Some(chunk) = source.read()? else { break };
@@ -124,7 +128,7 @@ impl Capture<'_> {
             // A sentence with a hole in it can mean something else.
             let is_heard = match since_overrun {
                 0 => self.sounds.send(Sound::Gap).is_ok(),
-                _ => self.forward(samples, captured, captured + SHELF_LIFE),
+                _ => self.forward(&samples, captured, captured + SHELF_LIFE),
             };
             if !is_heard {
                 break;
@@ -134,13 +138,14 @@ impl Capture<'_> {
     }
 
     /// False once nobody listens any more.
-    fn forward(&self, samples: Vec<f32>, captured: Instant, best_before: Instant) -> bool {
-        let sound = match () {
-            () if self.shared.is_muted() => Sound::Gap,
-            () if self.sounding.load(Relaxed) => Sound::Own,
-            () => {
+    fn forward(&mut self, samples: &[f32], captured: Instant, best_before: Instant) -> bool {
+        let sound = match self.own_sound.get() {
+            _ if self.shared.is_muted() => Sound::Gap,
+            Playing::Deafening => Sound::Own,
+            playing => {
+                let samples = self.canceller.clean(samples, &playing);
                 let position = self.shared.sound().push(&samples, captured);
-                Sound::Samples { samples, position, best_before }
+                Sound::Samples { samples, position, best_before, is_speaking: matches!(playing, Playing::Speech(_)) }
             }
         };
         self.sounds.send(sound).is_ok()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use crate::bus::{Part, Shared};
+use crate::core::{Part, Shared};
 use crate::speech::store::Model;
 use crate::speech::whisper::Whisper;
 

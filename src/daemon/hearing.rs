@@ -1,19 +1,16 @@
-//! The listening thread: sound and notices in, events for the bus out.
+//! The listening thread: sound in, events for the core out.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::time::{Duration, Instant};
-
-use tokio::sync::mpsc::Sender;
 
 use super::DaemonError;
 use super::capture::{SHELF_LIFE, Sound};
 use super::reload::Watcher;
 use super::revision::{Errand, Revision};
 use crate::affect::CalmVoice;
-use crate::audio::FRAME;
-use crate::bus::{Delivery, Event, Household, Part, Shared};
+use crate::audio::{FRAME, millis};
+use crate::core::{Delivery, Event, Household, Part, Shared};
 use crate::home::States;
 use crate::listener::{Heard, Listener};
 
@@ -23,15 +20,8 @@ const RECOVERY: Duration = Duration::from_secs(30);
 /// How often a second opinion is looked for while no sound comes.
 const POLL: Duration = Duration::from_millis(10);
 
-/// What the bus asks of the listener.
-pub enum Request {
-    /// Listen as after the wake phrase.
-    Listen,
-    /// Forget the dialogue.
-    Forget,
-    /// This reply may be spoken in the room.
-    Replied(String),
-}
+/// Other units are told how far the listener has got in steps of so many samples, and with every result.
+const PROGRESS: u64 = millis(100) as u64;
 
 pub struct Hearing<'a> {
     pub listener: Listener,
@@ -46,11 +36,13 @@ pub struct Hearing<'a> {
     pub best_before: Instant,
     /// When old sound was last dropped.
     pub fell_behind: Option<Instant>,
+    /// How far the core has been told that the listener has got.
+    pub listened_to: u64,
 }
 
 impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
-    pub fn step(&mut self, sounds: &Receiver<Sound>, requests: &Receiver<Request>) -> Result<bool, DaemonError> {
+    pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {
         while let Ok(errand) = self.revision.done.try_recv() {
             self.take_back(errand)?;
         }
@@ -59,21 +51,15 @@ impl Hearing<'_> {
             Err(RecvTimeoutError::Timeout) => return Ok(true),
             Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
         };
-        for request in requests.try_iter() {
-            match request {
-                Request::Listen => self.listener.invite(),
-                Request::Forget => self.listener.forget_dialogue(),
-                Request::Replied(reply) => self.listener.expect_echo(&reply),
-            }
-        }
         match sound {
             Sound::Samples { best_before, .. } if Instant::now() > best_before => {
                 self.fall_behind();
                 self.start_afresh();
             }
-            Sound::Samples { samples, position, best_before } if !self.shared.is_muted() => {
+            Sound::Samples { samples, position, best_before, is_speaking } if !self.shared.is_muted() => {
                 self.best_before = best_before;
                 self.origin.get_or_insert(position);
+                self.listener.set_speaking(is_speaking);
                 for frame in samples.chunks(FRAME) {
                     let heard = self.listener.push(frame, &self.states());
                     self.pass_on(heard, best_before)?;
@@ -101,12 +87,14 @@ impl Hearing<'_> {
             moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
         if problem.is_none() {
             self.origin = None;
-            self.events
-                .blocking_send(Event::Reloaded(Arc::clone(self.listener.home())))
-                .map_err(|_| DaemonError::Died("bus"))?;
+            self.tell(Event::Reloaded(Arc::clone(self.listener.home())))?;
         }
         self.shared.report_anew(Part::KeywordFile, problem);
         Ok(())
+    }
+
+    fn tell(&self, event: Event) -> Result<(), DaemonError> {
+        self.events.send(event).map_err(|_| DaemonError::Died("core"))
     }
 
     fn fall_behind(&mut self) {
@@ -147,8 +135,11 @@ impl Hearing<'_> {
     /// `best_before` is that of the sound which ended what was `heard`.
     fn pass_on(&mut self, heard: impl IntoIterator<Item = Heard>, best_before: Instant) -> Result<(), DaemonError> {
         let origin = self.origin.unwrap_or_default();
+        let mut has_news = false;
         for heard in heard {
+            has_news = true;
             let event = match heard {
+                Heard::Called => Event::Called,
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
                 Heard::Doubtful(finished) => {
                     self.revision.errands.send((finished, best_before)).map_err(|_| DaemonError::Died("revision"))?;
@@ -160,17 +151,21 @@ impl Hearing<'_> {
                         self.calm_voices.try_send(self.listener.calm_voice().clone()).ok();
                     }
                     // A second opinion may take as long again as the sound may wait.
-                    if report.acts() && Instant::now() > best_before + SHELF_LIFE {
-                        report.doubt(&home);
+                    if report.acts() && !report.hushes && Instant::now() > best_before + SHELF_LIFE {
+                        report.is_late = true;
                         self.fall_behind();
                     }
-                    Event::Result(Delivery::new(report, home, origin + span.start..origin + span.end))
+                    Event::Heard(Delivery::heard(report, home, origin + span.start..origin + span.end))
                 }
                 Heard::Overheard => continue,
             };
-            self.events.blocking_send(event).map_err(|_| DaemonError::Died("bus"))?;
+            self.tell(event)?;
         }
-        self.shared.listened_to.store(origin + self.listener.listened_to(), Release);
+        let position = origin + self.listener.listened_to();
+        if has_news || position.abs_diff(self.listened_to) >= PROGRESS {
+            self.listened_to = position;
+            self.tell(Event::ListenedTo(position))?;
+        }
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The running unit: threads that capture, listen, get second opinions, talk to the broker and give feedback.
+//! The running unit: the core, and threads that capture, listen, get second opinions, talk to the broker and speak.
 
 mod calm_file;
 mod capture;
@@ -7,10 +7,11 @@ mod hearing;
 mod reload;
 mod revision;
 mod stream_clock;
+mod threads;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -19,22 +20,22 @@ use sd_notify::NotifyState;
 use self::capture::Capture;
 pub use self::capture::Input;
 pub use self::fetch::Fetch;
-use self::hearing::{Hearing, Request};
+use self::hearing::Hearing;
 use self::reload::Watcher;
 use self::revision::Revision;
+pub use self::threads::CoreThreads;
 use crate::audio::AudioError;
-use crate::bus::{Bus, Notice, Part, Shared, Topics};
-use crate::feedback::Cue;
+use crate::core::Event;
+use crate::feedback::Canceller;
 use crate::listener::{Listener, Options};
 use crate::recognition::Reviser;
+use crate::schedule::Clock;
 use crate::settings::Settings;
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
-/// How often systemd is told that the listener and the bus are both making progress.
+/// How often systemd is told that the listener, the core and the bus are all making progress.
 const WATCHDOG_PERIOD: Duration = Duration::from_secs(1);
-/// The length of the other queues.
-const QUEUE: usize = 16;
 
 /// Why the unit stopped before it was told to.
 #[derive(Debug, thiserror::Error)]
@@ -71,17 +72,18 @@ pub fn run(
     input: Input,
     signals: Signals,
 ) -> Result<(), DaemonError> {
-    let Settings { unit, home, room, wake, vigilance, dialect, broker, feedback, mute_file, home_file, .. } = settings;
-    let (home, mut watcher) = (Arc::new(home), home_file.map(Watcher::new));
-    let calm_file = mute_file.as_ref().map(|beside| beside.with_extension("calm.json"));
-    let shared = Arc::new(Shared::new(Arc::clone(&home), mute_file, signals.stop));
+    let CoreThreads { events, shared, dialogue, own_sound, tried, threads: mut helpers } =
+        CoreThreads::start(&settings, Clock::default(), signals.stop)?;
+    let Settings { unit, home, room, wake, vigilance, dialect, mute_file, home_file, .. } = settings;
+    let (mut watcher, calm_file) =
+        (home_file.map(Watcher::new), mute_file.map(|beside| beside.with_extension("calm.json")));
     match wake.first() {
         _ if shared.is_muted() => tracing::warn!("unit {unit} is muted; unmute it in Home Assistant or over MQTT"),
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
     let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
-    let mut listener = Listener::new(options.recogniser(Arc::clone(&home)), options);
+    let mut listener = Listener::with(dialogue, options.recogniser(home), options);
     *listener.calm_voice() = calm_file.as_deref().map(calm_file::load).unwrap_or_default();
     let (calm_voices, keeper) = calm_file::keep(calm_file)?;
     let revision = Revision::start(reviser)?;
@@ -90,29 +92,15 @@ pub fn run(
         spawn("fetch", move || fetch.run(&shared))?;
     }
 
-    let (notify, requests, cues, has_tried) = notices(!wake.is_empty());
-    let area = room.map(|room| home[room].names[0].clone());
-    let bus = Bus { broker, topics: Topics::new(&unit), area, wake: wake.clone(), shared: Arc::clone(&shared), notify };
-    let (events, inbox) = tokio::sync::mpsc::channel(QUEUE);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let bus = spawn("bus", move || {
-        runtime.block_on(bus.run(inbox));
-        // A name look-up that hangs must not hold up the exit.
-        runtime.shutdown_background();
-    })?;
-    let sounding = Arc::new(AtomicBool::new(false));
-    let speaker = spawn("feedback", {
-        let (sounding, shared) = (Arc::clone(&sounding), Arc::clone(&shared));
-        move || feedback.run(&cues, &sounding, &shared.stop, |problem| shared.report(Part::Voice, problem))
-    })?;
     // A command in the first moments would otherwise find no connection.
-    while has_tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) && !shared.is_stopping()
-    {
-    }
+    while tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) && !shared.is_stopping() {}
     let (send_sound, sounds) = sync_channel(SOUND_QUEUE);
     spawn("capture", {
         let shared = Arc::clone(&shared);
-        move || Capture { sounds: &send_sound, shared: &shared, sounding: &sounding }.run(input)
+        move || {
+            Capture { sounds: &send_sound, shared: &shared, own_sound: &own_sound, canceller: Canceller::default() }
+                .run(input)
+        }
     })?;
 
     let mut hearing = Hearing {
@@ -124,14 +112,13 @@ pub fn run(
         origin: None,
         best_before: Instant::now(),
         fell_behind: None,
+        listened_to: 0,
     };
-    let helpers = [("bus", bus), ("feedback", speaker), ("calm voice", keeper)];
+    helpers.push(("calm voice", keeper));
     tell_systemd(NotifyState::Ready);
     let mut petted = Instant::now();
     while !shared.is_stopping()
-        && hearing
-            .step(&sounds, &requests)
-            .or_else(|fault| if shared.is_stopping() { Ok(false) } else { Err(fault) })?
+        && hearing.step(&sounds).or_else(|fault| if shared.is_stopping() { Ok(false) } else { Err(fault) })?
     {
         if let Some(watcher) = &mut watcher
             && (watcher.has_changed() || signals.reload.swap(false, Relaxed))
@@ -148,6 +135,7 @@ pub fn run(
             return Err(DaemonError::Died(name));
         }
     }
+    hearing.events.send(Event::Ended).ok();
     drop(hearing);
     helpers.into_iter().try_for_each(|(name, thread)| thread.join().map_err(|_| DaemonError::Died(name)))
 }
@@ -155,29 +143,4 @@ pub fn run(
 /// Outside systemd this does nothing.
 fn tell_systemd(state: NotifyState) {
     sd_notify::notify(&[state]).unwrap_or_else(|error| tracing::debug!("systemd was not told: {error}"));
-}
-
-type Notify = Box<dyn Fn(Notice) + Send>;
-
-/// Hands the bus's notices to the listener, to the speaker, and to whoever waits for the first connection.
-fn notices(is_called_by_name: bool) -> (Notify, Receiver<Request>, Receiver<Cue>, Receiver<()>) {
-    // The bus must never wait for the others, so what does not fit is dropped.
-    fn offer<T>(queue: &SyncSender<T>, item: T) {
-        queue.try_send(item).ok();
-    }
-    let ((ask, requests), (play, cues), (tried, has_tried)) = (sync_channel(QUEUE), sync_channel(2), sync_channel(1));
-    let notify = move |notice| match notice {
-        Notice::Tried => offer(&tried, ()),
-        Notice::Yielded => offer(&ask, Request::Forget),
-        Notice::Listen => {
-            offer(&ask, Request::Listen);
-            offer(&play, Cue::WOKE);
-        }
-        Notice::Served(report) => {
-            tracing::info!("{:?}: {}", report.text, report.reply);
-            offer(&play, Cue::of(&report, is_called_by_name));
-            offer(&ask, Request::Replied(report.reply));
-        }
-    };
-    (Box::new(notify), requests, cues, has_tried)
 }

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use super::TimerCommand;
 use crate::affect::Affect;
 use crate::home::{AttributeId, DeviceId, Operation, State, Value};
 use crate::parse::Concept;
+use crate::schedule::{Change, Due};
 
 /// What happens with an utterance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -20,6 +22,8 @@ pub enum Outcome {
     Ignore,
     /// It was understood, but a command was refused or has not been seen to work.
     Fail,
+    /// It is not about the unit's devices, and is handed to Assist.
+    Pass,
 }
 
 /// What became of a command that the running unit sent.
@@ -30,6 +34,8 @@ pub enum Status {
     Done,
     /// The broker has it, and the device has no way to tell more.
     Sent,
+    /// It is stored, and will be sent when it is due.
+    Scheduled,
     /// The device did not show in time that it obeyed.
     Unconfirmed,
     /// The blueprint did not answer, so nothing was done.
@@ -46,17 +52,23 @@ pub enum Status {
     LevelUnknown,
     /// The broker could not be reached in time.
     Offline,
+    /// It was for later, and could not be stored.
+    NotStored,
+    /// It was for later, and was long overdue when it could be sent.
+    Missed,
+    /// It was for later, and by then its device was guarded, gone, or no longer took it.
+    Withheld,
 }
 
 impl Status {
     /// Why it is a failure, if it is one.
     pub fn reason(self) -> Option<Reason> {
         match self {
-            Self::Done | Self::Sent => None,
-            Self::Unconfirmed | Self::NoAnswer => Some(Reason::Timeout),
-            Self::NotAllowed => Some(Reason::NotAllowed),
+            Self::Done | Self::Sent | Self::Scheduled => None,
+            Self::Unconfirmed | Self::NoAnswer | Self::Missed => Some(Reason::Timeout),
+            Self::NotAllowed | Self::Withheld => Some(Reason::NotAllowed),
             Self::Unavailable | Self::Offline => Some(Reason::Unavailable),
-            Self::Failed => Some(Reason::Failed),
+            Self::Failed | Self::NotStored => Some(Reason::Failed),
             Self::Unsupported | Self::LevelUnknown => Some(Reason::Unsupported),
         }
     }
@@ -139,6 +151,17 @@ pub struct Command {
     pub attribute: Option<AttributeId>,
     /// The new value, or the amount of a change. A change without one is one step.
     pub value: Option<Value>,
+    /// When it is to be sent, unless that is now.
+    pub due: Option<Due>,
+    /// It ends a command that was given for a while.
+    pub is_undo: bool,
+}
+
+impl Command {
+    /// An operation that needs no attribute, for now.
+    pub fn new(device: DeviceId, operation: Operation) -> Self {
+        Self { device, operation, attribute: None, value: None, due: None, is_undo: false }
+    }
 }
 
 /// What to do about one utterance.
@@ -152,6 +175,14 @@ pub struct Decision {
     pub reply: String,
     /// Empty unless the outcome is to act or answer.
     pub commands: Vec<Command>,
+    /// Those to the timers and the clock.
+    pub timers: Vec<TimerCommand>,
+    /// What they, and the commands for later, do to the schedule.
+    pub changes: Vec<Change>,
+    /// The commands that would put things back as they are.
+    pub undoing: Vec<Command>,
+    /// It tells the unit to stop speaking or ringing.
+    pub hushes: bool,
     /// From the words alone.
     pub priority: Priority,
     /// The concept that was stressed.
@@ -166,8 +197,6 @@ pub struct Decision {
     pub is_answer: bool,
     /// The state that a question about several devices asks for: "which lights are on".
     pub sought: Option<State>,
-    /// The probability of the readings that come to this.
-    pub score: f32,
     /// Why other devices and readings lost, for people.
     pub notes: Vec<String>,
 }
@@ -180,6 +209,10 @@ impl Decision {
             reason,
             reply,
             commands: Vec::new(),
+            timers: Vec::new(),
+            changes: Vec::new(),
+            undoing: Vec::new(),
+            hushes: false,
             priority,
             focus: None,
             changes_state: None,
@@ -187,7 +220,6 @@ impl Decision {
             is_contradiction: false,
             is_answer: false,
             sought: None,
-            score: 1.0,
             notes: Vec::new(),
         }
     }
@@ -197,8 +229,22 @@ impl Decision {
         let has_same_commands = self.commands.len() == other.commands.len()
             && self.commands.iter().all(|command| other.commands.contains(command));
         self.outcome == other.outcome
+            && self.hushes == other.hushes
+            && self.timers.len() == other.timers.len()
+            && self.timers.iter().zip(&other.timers).all(|(a, b)| a.comes_to_the_same(b))
             && has_same_commands
             && (self.outcome != Outcome::Ask || self.reply == other.reply)
+    }
+
+    /// Whether it leaves the home and the unit alone, and asks nothing.
+    pub fn is_nothing(&self) -> bool {
+        matches!(self.outcome, Outcome::Ignore | Outcome::Pass) && !self.hushes
+    }
+
+    /// Whether it rests on words that the home does not know, and that must be taken down as they were said.
+    pub fn has_free_text(&self) -> bool {
+        self.outcome == Outcome::Pass
+            || self.timers.iter().any(|command| command.id.is_none() && command.name.is_some())
     }
 
     /// Whether `other` does the opposite to one of its devices.

@@ -8,17 +8,27 @@ use super::recent::Recent;
 use crate::home::{Home, Naming, Thing};
 use crate::language::{Role, Roles};
 use crate::parse::frame::{Frame, Link, Said, narrowed};
+use crate::parse::time::Moment;
+use crate::parse::timer::TimerRequest;
 use crate::parse::{Act, Fault, Sentence};
+use crate::schedule::ClockTime;
+
+/// What waits for an answer.
+#[derive(Debug, Clone)]
+pub enum Pending {
+    Devices(Question),
+    Timer(TimerRequest, Halt),
+}
 
 /// A sentence that waits for an answer about one of its frames.
 #[derive(Debug, Clone)]
-pub struct Pending {
+pub struct Question {
     pub sentence: Sentence,
     pub frame: usize,
     pub halt: Halt,
 }
 
-impl Pending {
+impl Question {
     /// The sentence that a yes makes of it, and the commands that were agreed to. Those are not planned again.
     pub fn agreed(&self) -> Option<(Sentence, Option<Vec<Command>>)> {
         let mut sentence = self.sentence.clone();
@@ -41,6 +51,21 @@ impl Pending {
         let filled: Option<Vec<Frame>> = answer.frames.iter().map(|answer| self.fill(asked.clone(), answer)).collect();
         sentence.frames.splice(self.frame..self.frame, filled.filter(|filled| !filled.is_empty() && is_command)?);
         sentence.names_another = false;
+        Some(sentence)
+    }
+
+    /// The sentence with the time of `answer` filled in, if a time was asked for.
+    pub fn timed(&self, answer: &TimerRequest) -> Option<Sentence> {
+        let is_asked = matches!(self.halt, Halt::When | Halt::WhatTime | Halt::HowLong) && answer.is_plain();
+        let given = Moment::answer(&answer.times, matches!(self.halt, Halt::HowLong)).filter(|_| is_asked)?;
+        let mut sentence = self.sentence.clone();
+        let asked = sentence.frames[self.frame].when.clone();
+        let is_open =
+            |moment: &&mut Moment| !matches!(moment, Moment::After(_) | Moment::At(ClockTime { hour: Some(_), .. }));
+        for when in sentence.frames.iter_mut().filter(|frame| frame.when == asked).flat_map(|frame| &mut frame.when) {
+            let open = when.start.iter_mut().chain(&mut when.end).find(is_open)?;
+            *open = open.answered(given);
+        }
         Some(sentence)
     }
 

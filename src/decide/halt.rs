@@ -3,6 +3,7 @@
 use super::Command;
 use crate::home::{AttributeId, DeviceId, Range};
 use crate::parse::Fault;
+use crate::schedule::Sort;
 
 #[derive(Debug, Clone)]
 pub enum Halt {
@@ -31,6 +32,21 @@ pub enum Halt {
     /// The sentence's commands, of which at least one is guarded. A yes releases exactly these.
     Confirm(Vec<Command>),
     Unsure,
+    HowLong,
+    When,
+    WhatTime,
+    /// The titles of the entries that could be meant.
+    WhichEntry(Vec<String>),
+    /// There is none of this sort and name.
+    NoEntry(Option<Sort>, Option<String>),
+    /// Only a timer can be paused, resumed or restarted.
+    OnlyTimers,
+    /// It would take off more than this length.
+    TooLittleLeft(String),
+    TooFar,
+    Full,
+    GuardedLater(Command),
+    CannotUndo(DeviceId),
 }
 
 impl Halt {
@@ -41,6 +57,7 @@ impl Halt {
     pub fn is_question(&self) -> bool {
         matches!(self, Self::WhatToDo(_) | Self::Fault(Fault::WhatDevice) | Self::WhatValue(_))
             || matches!(self, Self::Which(_) | Self::WhichRoom | Self::WhichAttribute(_))
+            || matches!(self, Self::HowLong | Self::When | Self::WhatTime | Self::WhichEntry(_))
             || matches!(self, Self::Suggest(..) | Self::Offer(_) | Self::Confirm(_) | Self::Unsure)
     }
 }

@@ -2,17 +2,20 @@
 //!
 //! Pure: no audio, no I/O, and the time is passed in. Each frame goes through `plan`, which asks `targets` for the
 //! devices and `restrict` for what the words mean on each. `turn` weighs the readings of a sentence against each other.
+//! `later` gives commands their times, and `timer` judges what is asked of the schedule and the clock.
 
 mod decision;
 mod dialogue;
 mod direction;
 mod halt;
+pub(crate) mod later;
 mod plan;
 mod recent;
 mod reply;
 mod restrict;
 mod state;
 mod targets;
+mod timer;
 mod turn;
 
 use std::sync::Arc;
@@ -20,11 +23,16 @@ use std::sync::Arc;
 pub use self::decision::{Command, Decision, Outcome, Priority, Reason, Status};
 use self::dialogue::Pending;
 use self::halt::Halt;
+pub(crate) use self::plan::is_guarded_at;
 use self::recent::Recent;
 pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, recount};
-use self::turn::Turn;
+pub use self::timer::TimerCommand;
+pub(crate) use self::timer::wording;
+use self::timer::{Timekeeper, Touched};
+use self::turn::{Judge, Turn};
 use crate::home::{Home, RoomId, States};
 use crate::parse::{Fault, Parse};
+use crate::schedule::{Now, Schedule};
 
 /// Seconds for which "it" means the last target.
 const FOLLOW_UP: f64 = 30.0;
@@ -44,6 +52,10 @@ pub struct Context<'a> {
     pub ended: f64,
     /// Whether it came with the wake phrase.
     pub woke: bool,
+    /// Whether its words are as they were said or typed, and not bent toward the home's. Only those go to Assist.
+    pub is_verbatim: bool,
+    /// The clocks.
+    pub now: &'a Now,
 }
 
 /// Understands one dialogue with one home.
@@ -53,17 +65,39 @@ pub struct Decider {
     /// Each with the time at which it lapses.
     pending: Option<(Pending, f64)>,
     recent: Option<(Recent, f64)>,
+    touched: Option<(Touched, f64)>,
+    /// What waits, with the changes that have been decided on.
+    pub schedule: Arc<Schedule>,
+    /// Until when the unit last spoke.
+    pub spoke_until: f64,
+    /// Whether requests of other sorts are handed to Assist.
+    pub has_assist: bool,
 }
 
 impl Decider {
-    /// A dialogue in which nothing has been said.
+    /// A dialogue in which nothing has been said, and nothing waits.
     pub fn new(home: Arc<Home>) -> Self {
-        Self { home, pending: None, recent: None }
+        let (schedule, spoke_until) = (Arc::default(), f64::MIN);
+        Self { home, pending: None, recent: None, touched: None, schedule, spoke_until, has_assist: false }
     }
 
     /// Forgets the dialogue.
     pub fn reset(&mut self) {
-        (self.pending, self.recent) = (None, None);
+        (self.pending, self.recent, self.touched) = (None, None, None);
+    }
+
+    /// Takes back all that has been said since it was as it is `before`.
+    pub fn go_back_to(&mut self, before: Self) {
+        self.reset();
+        if Arc::ptr_eq(&self.home, &before.home) {
+            (self.pending, self.recent, self.touched) = (before.pending, before.recent, before.touched);
+        }
+    }
+
+    /// Forgets it, and goes on in another home.
+    pub fn move_to(&mut self, home: Arc<Home>) {
+        self.home = home;
+        self.reset();
     }
 
     /// Whether an utterance that begins at `time` may be an answer.
@@ -76,25 +110,33 @@ impl Decider {
         self.pending.iter_mut().for_each(|(_, lapses)| *lapses = time + ANSWER);
     }
 
-    /// So many seconds have passed that the clock of [`Context`] did not count.
-    pub fn skip(&mut self, seconds: f64) {
-        self.pending.iter_mut().for_each(|(_, lapses)| *lapses -= seconds);
-        self.recent.iter_mut().for_each(|(_, lapses)| *lapses -= seconds);
-    }
-
     /// Decides on an utterance, and moves the dialogue on. Unless its words are `trusted`, it asks for them again.
     /// `None` if it came without the wake phrase and is no answer: then it was not meant for us.
     pub fn decide(&mut self, parse: &Parse, trusted: bool, context: Context) -> Option<Decision> {
         let turn = self.take_turn(parse, context)?;
-        let turn = if trusted { turn } else { turn.unsure(&self.home) };
-        if !matches!(turn.halt, Some(Halt::NeedsWake)) {
-            self.pending = turn.pending.map(|pending| (pending, context.ended + ANSWER));
+        let Turn { decision, halt, pending, recent } = if trusted { turn } else { turn.unsure(&self.home) };
+        // "Say it again" leaves open the question that was being answered.
+        match halt {
+            Some(Halt::NeedsWake) => {}
+            Some(Halt::Unsure) if decision.is_answer && !self.awaits_yes() => self.asked_until(context.ended),
+            _ => self.pending = pending.map(|pending| (pending, context.ended + ANSWER)),
         }
         // After "turn on the jacuzzi", "it" is no longer the lamp.
-        if !matches!(turn.halt, Some(Halt::Fault(Fault::Cancelled) | Halt::Unsure | Halt::NeedsWake)) {
-            self.recent = turn.recent.map(|recent| (recent, context.ended + FOLLOW_UP));
+        if !matches!(halt, Some(Halt::Fault(Fault::Cancelled) | Halt::Unsure | Halt::NeedsWake)) {
+            self.recent = recent.map(|recent| (recent, context.ended + FOLLOW_UP));
+            self.touched = Touched::by(&decision, &self.schedule).map(|touched| (touched, context.ended + FOLLOW_UP));
         }
-        Some(turn.decision)
+        if !decision.changes.is_empty()
+            && let Ok(changed) = self.schedule.changed(&decision.changes, context.now)
+        {
+            self.schedule = Arc::new(changed);
+        }
+        Some(decision)
+    }
+
+    /// A guard's question is asked once: an answer that is not clear ends it.
+    fn awaits_yes(&self) -> bool {
+        matches!(&self.pending, Some((Pending::Devices(asked), _)) if matches!(asked.halt, Halt::Confirm(_)))
     }
 
     /// What [`Self::decide`] would say, leaving the dialogue as it is.
@@ -103,8 +145,20 @@ impl Decider {
     }
 
     fn take_turn(&self, parse: &Parse, context: Context) -> Option<Turn> {
-        let pending = self.pending.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(pending, _)| pending);
-        let recent = self.recent.as_ref().filter(|(_, lapses)| context.began <= *lapses).map(|(recent, _)| recent);
-        Turn::take(&self.home, parse, context, pending, recent)
+        fn unless_lapsed<T>(kept: &Option<(T, f64)>, time: f64) -> Option<&T> {
+            kept.as_ref().filter(|(_, lapses)| time <= *lapses).map(|(kept, _)| kept)
+        }
+        let (home, began) = (&*self.home, context.began);
+        let touched = unless_lapsed(&self.touched, began);
+        let judge = Judge {
+            home,
+            context,
+            pending: unless_lapsed(&self.pending, began),
+            recent: unless_lapsed(&self.recent, began),
+            timekeeper: Timekeeper { home, schedule: &self.schedule, now: context.now, touched },
+            is_speaking: began < self.spoke_until,
+            has_assist: self.has_assist && context.is_verbatim,
+        };
+        judge.take(parse)
     }
 }

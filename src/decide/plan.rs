@@ -8,16 +8,16 @@ use super::restrict::{Fit, fit, supports};
 use super::state::{senses_state, would_change};
 use super::targets::{Demand, Scene, keep_if_any};
 use crate::home::{
-    AttributeId, Device, DeviceId, Direction, Guard, Kind, Operation, Origin, Reach, Scale, Sense, State,
+    AttributeId, Device, DeviceId, Direction, Guard, Home, Kind, Operation, Origin, Reach, Scale, Sense, State, States,
 };
 use crate::language::Role;
 use crate::parse::Fault;
 use crate::parse::frame::{Action, Frame, Target};
 
 /// The operations that only one kind has, and that are safe to guess a device for.
-const IMPLY_DEVICE: [Operation; 7] = {
+const IMPLY_DEVICE: [Operation; 9] = {
     use Operation::*;
-    [Play, Pause, Next, Previous, Mute, Unmute, Lock]
+    [Play, Pause, Next, Previous, Mute, Unmute, Lock, Arm, Disarm]
 };
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,16 @@ struct Deed<'a> {
 
 /// Whether a command needs the device's `allow` and a yes.
 pub fn is_guarded(scene: Scene, command: &Command) -> bool {
-    scene.home[command.device].guards(command.operation, command.value.as_ref())
+    is_guarded_at(scene.home, scene.states, command)
+}
+
+/// The same, for a command that is sent in these states.
+pub fn is_guarded_at(home: &Home, states: &States, command: &Command) -> bool {
+    // Going from "away" to "home" switches the indoor sensors off.
+    let weakens_alarm = states.state(command.device) == Some(State::Armed)
+        && command.value.as_ref().is_some_and(|mode| mode.to_string() != "away")
+        && states.level(command.device, AttributeId::MODE).is_some_and(|mode| mode.to_string() == "away");
+    weakens_alarm || home[command.device].guards(command.operation, command.value.as_ref())
 }
 
 /// Whether a command may be one of a group's. A guarded device is only locked or closed with others.
@@ -49,8 +58,12 @@ fn joins_groups(scene: Scene, command: &Command) -> bool {
 
 impl Planner<'_> {
     pub fn commands(self, frame: &Frame) -> Result<Vec<Command>, Halt> {
-        if let Some(when) = &frame.when {
-            return Err(Halt::Fault(Fault::Later(when.clone())));
+        if frame.when.is_some() && frame.action.is_empty() && frame.target.has_thing() {
+            // A bare name flips what is known now, which says nothing of later.
+            let devices = self.scene.find(&frame.target, &Deed { planner: self, action: &frame.action })?;
+            if devices.iter().any(|device| self.scene.home[*device].kind != Kind::Scene) {
+                return Err(Halt::WhatToDo(devices));
+            }
         }
         let action = direction::settle(self.scene.home, frame, self.recent)?;
         let commands = self.aim(frame, &action);
@@ -182,7 +195,7 @@ impl Deed<'_> {
             && !self.action.roles.any(&[Role::Verb, Role::To])
             && scene.states.level(device, AttributeId::CURRENT_TEMPERATURE).is_some();
         let attribute = if is_measured { Some(AttributeId::CURRENT_TEMPERATURE) } else { attribute };
-        Ok(vec![Command { device, operation: Operation::Query, attribute, value: None }])
+        Ok(vec![Command { attribute, ..Command::new(device, Operation::Query) }])
     }
 
     /// A frame that names no device means the last one, or those that its attribute or value belongs to.
@@ -240,6 +253,18 @@ impl Deed<'_> {
                 Err(Halt::Cannot(_)) => {}
                 Err(halt) => failure = halt,
             }
+        }
+        // "Pause" is for the music while there is any, and "faster" for a fan.
+        let is_sideline = |device: DeviceId| {
+            let has_speed = self.action.can_mean(|sense| sense.attribute() == Some(AttributeId::SPEED));
+            home[device].kind == Kind::Vacuum || home[device].kind == Kind::Climate && has_speed
+        };
+        let is_apart = |device: DeviceId| {
+            !is_sideline(device)
+                && (home[device].kind == Kind::Media || scene.room.is_none() || home[device].room == scene.room)
+        };
+        if strains.iter().any(|(_, device)| is_apart(*device)) {
+            strains.retain(|(_, device)| !is_sideline(*device));
         }
         let least = strains.iter().map(|(strain, _)| *strain).min().ok_or(failure)?;
         let mut suited: Vec<DeviceId> =
@@ -343,7 +368,7 @@ impl Deed<'_> {
                 (Kind::Cover, Some(State::Closed)) => Operation::Open,
                 _ => return None,
             };
-            Some(Command { device, operation, attribute: None, value: None })
+            Some(Command::new(device, operation))
                 .filter(|command| !is_guarded(scene, command) && (devices.len() == 1 || joins_groups(scene, command)))
         };
         let commands: Option<Vec<Command>> = devices.iter().map(flipped).collect();

@@ -1,10 +1,12 @@
 //! Words the outcome for the speaker.
 
 use super::halt::Halt;
+use super::timer::wording;
 use super::{Command, Decision, Outcome, Reason, Status};
 use crate::home::{AttributeId, Class, DeviceId, Guard, Home, Kind, Lack, Operation, Scale, State, States, Value};
 use crate::language::Reply;
 use crate::parse::Fault;
+use crate::schedule::{MAX_WAITING, Sort};
 
 /// More devices than this are counted and not named.
 pub const MAX_LISTED: usize = 4;
@@ -26,7 +28,7 @@ pub fn name(home: &Home, id: DeviceId) -> String {
     }
 }
 
-fn list(home: &Home, mut items: Vec<String>, last_link: Reply) -> String {
+pub fn list(home: &Home, mut items: Vec<String>, last_link: Reply) -> String {
     let language = &home.language;
     let last = items.pop().unwrap_or_default();
     if items.is_empty() {
@@ -66,6 +68,15 @@ fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -
     let is_temperature = matches!(attribute, AttributeId::TEMPERATURE | AttributeId::CURRENT_TEMPERATURE);
     let measured = if is_temperature { Scale::Degrees } else { Scale::Percent };
     let text = value.to_string();
+    if let (AttributeId::READING | AttributeId::VALUE, Value::Number(_)) = (attribute, value) {
+        let Some(symbol) = &home[device].unit else { return text };
+        let said = language.units_said.get(symbol).and_then(|said| said.iter().next()).unwrap_or(symbol);
+        return if symbol == "%" {
+            language.reply(Reply::Percent, &[&text])
+        } else {
+            language.reply(Reply::Unit, &[&text, said])
+        };
+    }
     match (value, home[device].attribute(attribute).and_then(|known| known.range).map_or(measured, |range| range.scale))
     {
         (Value::Named(id), _) => {
@@ -73,7 +84,10 @@ fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -
             Some(language.label(&qualified))
                 .filter(|label| *label != qualified)
                 .unwrap_or(language.label(id))
-                .to_owned()
+                .replace('_', " ")
+        }
+        (Value::Number(level), Scale::Percent) if level.fract() != 0.0 && attribute == AttributeId::SPEED => {
+            language.reply(Reply::Percent, &[&level.round().to_string()])
         }
         (_, Scale::Percent) => language.reply(Reply::Percent, &[&text]),
         (_, Scale::Degrees) => language.reply(Reply::Degrees, &[&text]),
@@ -82,7 +96,7 @@ fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -
     }
 }
 
-fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
+pub fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
     let capitalised = |clause: String| {
         let mut letters = clause.trim().chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
@@ -96,7 +110,7 @@ fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
 }
 
 fn is_same_deed(a: &Command, b: &Command) -> bool {
-    (a.operation, a.attribute, &a.value) == (b.operation, b.attribute, &b.value)
+    (a.operation, a.attribute, &a.value, a.due) == (b.operation, b.attribute, &b.value, b.due)
 }
 
 /// The real effect of commands that share a deed: "open garage door to 20%".
@@ -119,8 +133,27 @@ fn doing(home: &Home, commands: &[Command]) -> String {
     language.reply(reply, &[&who, language.label(&format!("do.{}", operation.id())), &amount.unwrap_or_default()])
 }
 
-/// "Reading lamp and pendant off."
+/// "Turn off fan and close blinds in 10 minutes".
+pub fn deeds(home: &Home, commands: &[Command]) -> String {
+    let deed = |group: &[Command]| match group[0].due {
+        Some(due) => home.language.reply(Reply::OfTime, &[&doing(home, group), &wording::due(home, due)]),
+        None => doing(home, group),
+    };
+    list(home, commands.chunk_by(is_same_deed).map(deed).collect(), Reply::And)
+}
+
+/// "Fan on. I'll turn off fan in 10 minutes."
 pub fn done(home: &Home, commands: &[Command]) -> String {
+    let (later, now): (Vec<_>, Vec<_>) = commands.iter().cloned().partition(|command| command.due.is_some());
+    let promise = |group: &[Command]| {
+        Some(home.language.reply(Reply::Scheduled, &[&doing(home, group), &wording::due(home, group[0].due?)]))
+    };
+    let parts = [done_now(home, &now), sentences(home, later.chunk_by(is_same_deed).filter_map(promise))];
+    parts.join(&home.language.space).trim().to_owned()
+}
+
+/// "Reading lamp and pendant off."
+fn done_now(home: &Home, commands: &[Command]) -> String {
     let language = &home.language;
     let same_device = |a: &Command, b: &Command| {
         a.device == b.device && a.operation == Operation::Set && b.operation == Operation::Set
@@ -161,7 +194,7 @@ pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
         let mut devices: Vec<DeviceId> = commands.iter().map(|command| command.device).collect();
         devices.dedup();
         let reply = match status {
-            Status::Done => return done(home, &commands),
+            Status::Done | Status::Scheduled => return done(home, &commands),
             Status::Sent => Reply::Sent,
             Status::Unconfirmed => Reply::Unconfirmed,
             Status::NoAnswer => Reply::NoAnswer,
@@ -171,6 +204,9 @@ pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
             Status::Unsupported => Reply::Cannot,
             Status::LevelUnknown => Reply::LevelUnknown,
             Status::Offline => Reply::Offline,
+            Status::Withheld => Reply::Withheld,
+            Status::NotStored => Reply::NotStored,
+            Status::Missed => return home.language.reply(Reply::Missed, &[&deeds(home, &commands)]),
         };
         home.language.reply(reply, &[&names(home, &devices, Reply::And)])
     };
@@ -183,16 +219,28 @@ pub fn answer(home: &Home, states: &States, queries: &[Command], sought: Option<
     let mut groups: Vec<(Option<String>, Vec<DeviceId>)> = Vec::new();
     for query in queries {
         let device = &home[query.device];
-        let main =
-            device.measures().or(device.attributes.iter().find(|known| known.range.is_some()).map(|known| known.id));
+        let main = device.measures().or(device
+            .attributes
+            .iter()
+            .find(|known| known.range.is_some() || device.kind == Kind::Select)
+            .map(|known| known.id));
         let level = |attribute: Option<AttributeId>| {
             let level = value(home, query.device, attribute?, states.level(query.device, attribute?)?);
-            let is_setpoint = (device.kind, attribute?) == (Kind::Climate, AttributeId::TEMPERATURE);
+            let is_setpoint =
+                device.kind != Kind::Sensor && matches!(attribute?, AttributeId::TEMPERATURE | AttributeId::HUMIDITY);
             Some(if is_setpoint { language.reply(Reply::Setpoint, &[&level]) } else { level })
         };
-        let state = states.state(query.device).map(|state| language.label(state.id()).to_owned());
+        // A leak sensor is "wet" where a lamp is "on".
+        let state = states.state(query.device).map(|state| {
+            let own = format!("{}.{}", device.quantity.as_deref().unwrap_or(&device.kind_id), state.id());
+            Some(language.label(&own)).filter(|label| *label != own).unwrap_or(language.label(state.id())).to_owned()
+        });
         let is_gone = states.state(query.device) == Some(State::Unavailable);
-        let known = if query.attribute.is_some() && !is_gone { level(query.attribute) } else { state.or(level(main)) };
+        let known = if query.attribute.is_some_and(|id| id != AttributeId::READING) && !is_gone {
+            level(query.attribute)
+        } else {
+            state.or(level(main))
+        };
         match groups.iter_mut().find(|(same, _)| *same == known) {
             Some((_, devices)) => devices.push(query.device),
             None => groups.push((known, vec![query.device])),
@@ -232,7 +280,7 @@ fn at_fault(fault: &Fault) -> (Reason, Reply, Vec<String>) {
         Fault::Cancelled => (Reason::Cancelled, Reply::Cancelled, vec![]),
         Fault::Contradiction => (Reason::Ambiguous, Reply::Contradiction, vec![]),
         Fault::Later(words) => (Reason::Unsupported, Reply::NotLater, vec![words]),
-        Fault::QuestionAndCommand => (Reason::Unsupported, Reply::OneAtATime, vec![]),
+        Fault::OneAtATime => (Reason::Unsupported, Reply::OneAtATime, vec![]),
         Fault::NotForUs(words) => (Reason::Unsupported, Reply::NotForUs, vec![words]),
         Fault::Unknown(words, Some(Lack::Place)) => (Reason::UnknownName, Reply::UnknownRoom, vec![words]),
         Fault::Unknown(words, Some(Lack::Thing)) => (Reason::UnknownName, Reply::UnknownDevice, vec![words]),
@@ -258,8 +306,14 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         Halt::OutOfRange(id, range) => {
             (Reason::OutOfRange, Reply::OutOfRange, vec![attribute(id), range.low.to_string(), range.high.to_string()])
         }
+        Halt::NotAllowed(command) if home[command.device].kind == Kind::Scene => {
+            (Reason::NotAllowed, Reply::RoutineGuarded, vec![name(home, command.device)])
+        }
         Halt::NotAllowed(command) => {
-            (Reason::NotAllowed, Reply::NotAllowed, vec![doing(home, std::slice::from_ref(command))])
+            let what = doing(home, std::slice::from_ref(command));
+            let operation =
+                if command.attribute == Some(AttributeId::POSITION) { Operation::Open } else { command.operation };
+            (Reason::NotAllowed, Reply::NotAllowed, vec![what, operation.id().to_owned()])
         }
         Halt::GuardedInGroup => (Reason::NotAllowed, Reply::NotInGroup, vec![]),
         Halt::NeedsWake => (Reason::NoWake, Reply::NeedsWake, vec![]),
@@ -274,10 +328,7 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         Halt::Suggest(why, device) => {
             (Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
         }
-        Halt::Offer(commands) => {
-            let deeds = commands.chunk_by(is_same_deed).map(|group| doing(home, group)).collect();
-            (Reason::Suggestion, Reply::Offer, vec![list(home, deeds, Reply::And)])
-        }
+        Halt::Offer(commands) => (Reason::Suggestion, Reply::Offer, vec![deeds(home, commands)]),
         Halt::Confirm(commands) => {
             // Guarded commands are never merely counted.
             let is_free = |command: &Command| home[command.device].guard == Guard::None;
@@ -289,6 +340,27 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
             )
         }
         Halt::Unsure => (Reason::LowConfidence, Reply::Unsure, vec![]),
+        Halt::HowLong => (Reason::Incomplete, Reply::HowLong, vec![]),
+        Halt::When => (Reason::Incomplete, Reply::When, vec![]),
+        Halt::WhatTime => (Reason::Incomplete, Reply::WhatTime, vec![]),
+        Halt::WhichEntry(titles) => (
+            Reason::Ambiguous,
+            Reply::Which,
+            vec![list(home, titles.iter().take(MAX_LISTED).cloned().collect(), Reply::Or)],
+        ),
+        Halt::NoEntry(sort, name) => {
+            let none =
+                language.reply(Reply::NoEntry, &[&wording::noun(home, sort.unwrap_or(Sort::Timer), name.as_deref())]);
+            return Decision::ignore(Reason::UnknownName, sentences(home, [none]));
+        }
+        Halt::OnlyTimers => (Reason::Unsupported, Reply::OnlyTimers, vec![]),
+        Halt::TooLittleLeft(left) => (Reason::OutOfRange, Reply::TooLittleLeft, vec![left.clone()]),
+        Halt::TooFar => (Reason::OutOfRange, Reply::TooFar, vec![]),
+        Halt::Full => (Reason::OutOfRange, Reply::Full, vec![MAX_WAITING.to_string()]),
+        Halt::GuardedLater(command) => {
+            (Reason::NotAllowed, Reply::GuardedLater, vec![doing(home, std::slice::from_ref(command))])
+        }
+        Halt::CannotUndo(device) => (Reason::Unsupported, Reply::CannotUndo, vec![name(home, *device)]),
     };
     let outcome = if halt.is_question() { Outcome::Ask } else { Outcome::Ignore };
     Decision::new(outcome, Some(reason), language.reply(reply, &values.iter().map(String::as_str).collect::<Vec<_>>()))

@@ -32,8 +32,15 @@ struct Reading<'a> {
 pub fn supports(device: &Device, sense: &Sense) -> bool {
     match sense {
         Sense::Operation(Operation::On | Operation::Off) if device.class == Some(Class::Valve) => true,
-        Sense::Operation(Operation::Pause) if matches!(device.kind, Kind::Switch | Kind::Own) => true,
+        Sense::Operation(Operation::On | Operation::Off | Operation::Activate) if device.kind == Kind::AlarmPanel => {
+            true
+        }
+        Sense::Operation(Operation::Pause) if matches!(device.kind, Kind::Switch | Kind::Own | Kind::Humidifier) => {
+            true
+        }
+        Sense::Operation(Operation::Play) if device.kind == Kind::Vacuum => true,
         Sense::Operation(Operation::Activate) if device.kind.operations().contains(&Operation::On) => true,
+        Sense::Operation(Operation::On) if device.kind == Kind::Select => true,
         Sense::Operation(operation) => device.kind.operations().contains(operation),
         // "Mode" is said of scenes and of any named value.
         Sense::Attribute(id) => {
@@ -57,9 +64,13 @@ pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeI
         .map(|entry| {
             let senses =
                 entry.senses.iter().map(|sense| (sense, true)).chain(entry.helps.iter().map(|sense| (sense, false)));
+            // "Stop" ends a robot's round, and only "pause" holds it.
+            let is_stop = device.kind == Kind::Vacuum && entry.senses.contains(&Sense::Operation(Operation::Off));
             senses
                 .enumerate()
-                .filter(|(_, (sense, _))| supports(device, sense))
+                .filter(|(_, (sense, _))| {
+                    supports(device, sense) && !(is_stop && **sense == Sense::Operation(Operation::Pause))
+                })
                 .map(|(rank, (sense, own))| (rank, sense, own))
                 .collect()
         })
@@ -86,10 +97,11 @@ pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeI
 }
 
 /// A fan's gear as a percentage, if its `step` says how many gears it has.
-fn in_gears(amount: Amount, device: &Device) -> Option<Amount> {
-    let range = device.attribute(AttributeId::SPEED)?.range.filter(|_| device.kind == Kind::Fan)?;
+fn in_gears(amount: Amount, device: &Device, names_speed: bool) -> Option<Amount> {
+    let range = device.attribute(AttributeId::SPEED)?.range.filter(|_| device.kind != Kind::Own)?;
     let gears = (range.high / range.step).round();
-    let is_gear = amount.scale.is_none_or(|scale| scale == Scale::Plain) && amount.marker == Marker::To;
+    let is_gear = amount.scale.is_none_or(|scale| scale == Scale::Plain)
+        && (amount.marker == Marker::To || names_speed && amount.marker != Marker::By);
     (is_gear && gears < 10.0 && amount.value.fract() == 0.0 && (1.0..=gears).contains(&amount.value)).then(|| Amount {
         value: (amount.value * range.high / gears).round(),
         scale: Some(Scale::Percent),
@@ -129,22 +141,40 @@ impl<'a> Reading<'a> {
     ) -> Result<Vec<Command>, Halt> {
         let device = &home[id];
         let cannot = || Halt::Cannot(vec![id]);
-        let command = |operation, attribute, value| Command { device: id, operation, attribute, value };
-        let mut amount = action.amount.as_ref().map(|said| in_gears(said.value, device).unwrap_or(said.value));
+        let command = |operation, attribute, value| Command { attribute, value, ..Command::new(id, operation) };
+        let is_gear = |said: &Said<Amount>| {
+            self.direction.is_none()
+                && (self.attributes == [AttributeId::SPEED] || said.value.scale == Some(Scale::Plain))
+        };
+        let mut amount =
+            action.amount.as_ref().map(|said| in_gears(said.value, device, is_gear(said)).unwrap_or(said.value));
+        let options = device.attribute(AttributeId::OPTION).map_or(&[][..], |known| &known.values);
+        if let Some(option) =
+            options.iter().find(|option| amount.is_some_and(|amount| option.parse() == Ok(amount.value)))
+        {
+            return Ok(vec![command(Operation::Set, Some(AttributeId::OPTION), Some(Value::Named(option.clone())))]);
+        }
         let (slightly, fully) = (action.roles.has(Role::Slightly), action.roles.has(Role::Fully));
         let has_quantity = amount.is_some() || self.level.is_some();
         if self.operation.is_some() || !self.values.is_empty() {
             let is_idle = |id: &AttributeId| {
-                *id == AttributeId::MODE
+                matches!(*id, AttributeId::MODE | AttributeId::OPTION)
                     || (*id == AttributeId::VOLUME
                         && matches!(self.operation, Some(Operation::Mute | Operation::Unmute)))
             };
             self.attributes = self.attributes.iter().copied().filter(|id| !is_idle(id)).collect();
         }
         self.operation = match self.operation {
+            Some(Operation::On | Operation::Activate) if device.kind == Kind::AlarmPanel => Some(Operation::Arm),
+            Some(Operation::Off) if device.kind == Kind::AlarmPanel => Some(Operation::Disarm),
             Some(Operation::Activate) if device.kind != Kind::Scene => Some(Operation::On),
+            Some(Operation::Play)
+                if device.kind == Kind::Vacuum || self.values.iter().any(|(id, _)| *id == AttributeId::SOURCE) =>
+            {
+                Some(Operation::On)
+            }
             // An appliance pauses by stopping.
-            Some(Operation::Pause) if device.kind != Kind::Media => Some(Operation::Off),
+            Some(Operation::Pause) if !device.kind.operations().contains(&Operation::Pause) => Some(Operation::Off),
             other => other,
         };
         // "Turn off the cooling" names the device by its mode.
@@ -212,11 +242,15 @@ impl<'a> Reading<'a> {
             });
         }
         match (self.operation, self.attributes.first(), commands.is_empty()) {
-            (Some(operation), None, true) if !slightly => Ok(vec![command(operation, None, None)]),
+            (Some(operation), None, true) if !slightly && device.kind != Kind::Select => {
+                Ok(vec![command(operation, None, None)])
+            }
             (None, Some(attribute), true) if device.attribute(*attribute).is_some() => Err(Halt::WhatValue(*attribute)),
             (Some(Operation::On), ..) if self.direction.is_some() && !has_quantity => Err(cannot()),
             // "On at 30%" is one command.
-            (None | Some(Operation::On), named, false) if is_numeric || named.is_none() => Ok(commands),
+            (None | Some(Operation::On | Operation::Arm), named, false) if is_numeric || named.is_none() => {
+                Ok(commands)
+            }
             _ => Err(cannot()),
         }
     }
@@ -287,6 +321,13 @@ impl<'a> Reading<'a> {
         let mut fitting = numeric.filter(|(_, range)| scale.is_none_or(|scale| scale == range.scale));
         match self.attributes[..] {
             [named] => fitting.find(|(id, _)| *id == named),
+            // "High" on an air conditioner is no temperature.
+            [] if self.level.is_some()
+                && device.kind == Kind::Climate
+                && device.attribute(AttributeId::SPEED).is_some() =>
+            {
+                fitting.find(|(id, _)| *id == AttributeId::SPEED)
+            }
             [] if device.kind != Kind::Own => fitting.clone().find(|(id, _)| Some(*id) == lately).or(fitting.next()),
             [] => {
                 let holds = |(_, range): &(_, Range)| {

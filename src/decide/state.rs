@@ -16,18 +16,20 @@ pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
         _ => None,
     };
     match (command.operation, level.zip(range)) {
-        (Query, _) => None,
+        _ if command.operation == Query || command.due.is_some() => None,
         _ if state == Some(State::Unavailable) => Some(false),
         (Increase, Some((level, range))) => Some(level < range.high),
         (Decrease, Some((level, range))) => Some(level > range.low && state != Some(State::Off)),
         (On, _) => Some(state? == State::Off),
         (Open, _) => Some(state? == State::Closed),
         (Close, _) => Some(state? == State::Open),
+        (Arm, _) => Some(state? != State::Armed),
+        (Disarm, _) => Some(state? != State::Disarmed),
         (Lock, _) => Some(state? != State::Locked),
         (Unlock, _) => Some(state? != State::Unlocked),
         (Off | Decrease | Pause | Next | Previous | Mute | Unmute, _) => Some(state? != State::Off),
         (Increase, None) if scene.home[command.device].kind == Kind::Media => Some(state? != State::Off),
-        (Set | Increase | Stop | Activate | Play, _) => None,
+        (Set | Increase | Stop | Activate | Play | Dock | Query, _) => None,
     }
 }
 
@@ -49,7 +51,7 @@ pub fn senses_state(scene: Scene, device: DeviceId, sense: &Sense) -> bool {
         Sense::Operation(Operation::Open | Operation::Close) => {
             matches!(device.class, Some(Class::Door | Class::Window))
         }
-        Sense::Operation(Operation::On | Operation::Off) => device.kind == Kind::Sensor,
+        Sense::Operation(Operation::On | Operation::Off) => matches!(device.kind, Kind::Sensor | Kind::Select),
         other => device.measures().is_some() && other.attribute() == device.measures(),
     }
 }

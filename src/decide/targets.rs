@@ -220,6 +220,8 @@ impl Scene<'_> {
                 Err(Halt::Which(all))
             }
             () if kin.len() == 1 || target.pick.is_some() => pool(kin, false),
+            // "The dishwasher" has no programme, but its select has.
+            () if kin.is_empty() && of_kinds(&thing.local).len() == 1 => pool(of_kinds(&thing.local), false),
             () if kin.is_empty() && thing.namesakes.len() == 1 => pool(thing.namesakes.clone(), false),
             () if kin.is_empty() => Err(Halt::Which(thing.namesakes.clone())),
             () => match self.thermostat(&kin, None, demand) {

@@ -2,16 +2,19 @@
 
 use std::cell::RefCell;
 
-use super::dialogue::{self, Pending};
+use super::dialogue::{self, Pending, Question};
 use super::halt::Halt;
 use super::plan::{self, Planner};
 use super::recent::Recent;
 use super::state::{sought_state, would_change};
 use super::targets::Scene;
-use super::{Command, Context, Decision, Outcome, Priority, reply};
+use super::timer::Timekeeper;
+use super::{Command, Context, Decision, Outcome, Priority, Reason, later, reply};
 use crate::home::{Home, Operation};
 use crate::language::Role;
+use crate::parse::timer::{TimerRequest, Verb};
 use crate::parse::{Act, Fault, Parse, Sentence};
+use crate::schedule::Stage;
 use crate::tuning::TUNING;
 
 /// A decision, and what it would leave of the dialogue.
@@ -24,11 +27,15 @@ pub struct Turn {
 
 /// All that a sentence is judged against.
 #[derive(Clone, Copy)]
-struct Judge<'a> {
-    home: &'a Home,
-    context: Context<'a>,
-    pending: Option<&'a Pending>,
-    recent: Option<&'a Recent>,
+pub struct Judge<'a> {
+    pub home: &'a Home,
+    pub context: Context<'a>,
+    pub pending: Option<&'a Pending>,
+    pub recent: Option<&'a Recent>,
+    pub timekeeper: Timekeeper<'a>,
+    /// The unit was speaking when the utterance began.
+    pub is_speaking: bool,
+    pub has_assist: bool,
 }
 
 /// How far the speaker is known to want a sentence's commands.
@@ -42,34 +49,8 @@ enum Backing {
 }
 
 impl Turn {
-    /// `None` if the utterance came without the wake phrase and answers nothing.
-    pub fn take(
-        home: &Home,
-        parse: &Parse,
-        context: Context,
-        pending: Option<&Pending>,
-        recent: Option<&Recent>,
-    ) -> Option<Self> {
-        let judge = Judge { home, context, pending, recent };
-        let mut turn = match pending.filter(|_| parse.is_yes).and_then(|asked| Some((asked, asked.agreed()?))) {
-            Some((Pending { halt: Halt::Confirm(_), .. }, _)) if !context.woke => {
-                Self::halted(home, Halt::NeedsWake).answering()
-            }
-            Some((_, (sentence, agreed))) => {
-                judge.carry_out(sentence, agreed.map_or(Backing::Said, Backing::Agreed)).answering()
-            }
-            None if parse.is_no && (context.woke || pending.is_some()) => {
-                Self::halted(home, Halt::Fault(Fault::Cancelled))
-            }
-            None => judge.weigh(parse)?,
-        };
-        turn.decision.focus = parse.stressed;
-        turn.decision.priority = match (parse.roles.has(Role::Hasty), parse.roles.has(Role::Relaxed)) {
-            (true, _) => Priority::High,
-            (_, true) => Priority::Low,
-            _ => Priority::Normal,
-        };
-        Some(turn)
+    fn of(decision: Decision) -> Self {
+        Self { decision, halt: None, pending: None, recent: None }
     }
 
     fn halted(home: &Home, halt: Halt) -> Self {
@@ -85,33 +66,120 @@ impl Turn {
 
     pub fn unsure(self, home: &Home) -> Self {
         let mut unsure = Self::halted(home, Halt::Unsure);
-        let Decision { outcome, reason, reply, .. } = unsure.decision;
-        unsure.decision = Decision { outcome, reason, reply, commands: Vec::new(), ..self.decision };
+        let Decision { priority, focus, is_answer, notes, .. } = self.decision;
+        unsure.decision = Decision { priority, focus, is_answer, notes, ..unsure.decision };
         unsure
     }
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// `None` if the utterance came without the wake phrase and answers nothing.
+    pub fn take(self, parse: &Parse) -> Option<Turn> {
+        let (home, woke) = (self.home, self.context.woke);
+        let requests = parse.timers.as_ref().and_then(|timers| timers.as_deref().ok()).unwrap_or_default();
+        let agreed = self.question().filter(|_| parse.is_yes).and_then(|asked| Some((asked, asked.agreed()?)));
+        let mut turn = match (self.hush(requests), agreed) {
+            (Some(turn), _) => turn,
+            // What is heard over our own voice may be its echo.
+            _ if self.is_speaking && !woke => return None,
+            (_, Some((Question { halt: Halt::Confirm(_), .. }, _))) if !woke => {
+                Turn::halted(home, Halt::NeedsWake).answering()
+            }
+            (_, Some((_, (sentence, agreed)))) => {
+                self.carry_out(sentence, agreed.map_or(Backing::Said, Backing::Agreed)).answering()
+            }
+            _ if parse.is_no && self.pending.is_some() => Turn::halted(home, Halt::Fault(Fault::Cancelled)),
+            _ => self.fill_in(requests).or_else(|| self.take_request(parse, requests))?,
+        };
+        turn.decision.focus = parse.stressed;
+        turn.decision.priority = match (parse.roles.has(Role::Hasty), parse.roles.has(Role::Relaxed)) {
+            (true, _) => Priority::High,
+            (_, true) => Priority::Low,
+            _ => Priority::Normal,
+        };
+        Some(turn)
+    }
+
+    fn question(self) -> Option<&'a Question> {
+        if let Some(Pending::Devices(question)) = self.pending { Some(question) } else { None }
+    }
+
+    /// "Stop" and "snooze" need no wake phrase while the unit rings or speaks.
+    fn hush(self, requests: &[TimerRequest]) -> Option<Turn> {
+        let [request] = requests else { return None };
+        let is_snooze = request.is_plain() && matches!(request.verb, Some(Verb::Snooze | Verb::Add));
+        let meant = self.timekeeper.candidates(request);
+        let is_ringing = !meant.is_empty() && meant.iter().all(|entry| entry.stage == Stage::Ringing);
+        let mut turn = match () {
+            () if is_ringing && (request.is_hush() || is_snooze) && self.timekeeper.takes(request) => {
+                self.keep_time(requests)
+            }
+            () if self.is_speaking && request.is_hush() && request.subject.is_none() => {
+                Turn::of(Decision::ignore(Reason::Cancelled, String::new()))
+            }
+            () => return None,
+        };
+        turn.decision.hushes = true;
+        Some(turn.answering())
+    }
+
+    /// An answer to "for how long?", "when?" or "which timer?".
+    fn fill_in(self, requests: &[TimerRequest]) -> Option<Turn> {
+        let turn = match (self.pending?, requests) {
+            (Pending::Timer(asked, halt), [answer]) => {
+                let request = asked.answered(halt, answer)?;
+                let is_about_timers =
+                    !self.timekeeper.candidates(&request).is_empty() || !matches!(halt, Halt::WhichEntry(_));
+                is_about_timers.then(|| self.keep_time(&[request]))?
+            }
+            (Pending::Devices(asked), [answer]) => self.carry_out(asked.timed(answer)?, Backing::Said),
+            _ => return None,
+        };
+        Some(turn.answering())
+    }
+
+    /// For the timers, else for the devices, else for Assist.
+    fn take_request(self, parse: &Parse, requests: &[TimerRequest]) -> Option<Turn> {
+        let (home, woke) = (self.home, self.context.woke);
+        match &parse.timers {
+            Some(Err(fault)) if woke => return Some(Turn::halted(home, Halt::Fault(fault.clone()))),
+            _ if woke && requests.first().is_some_and(|first| self.timekeeper.takes(first)) => {
+                return Some(self.keep_time(requests));
+            }
+            _ if woke && parse.is_no => return Some(Turn::halted(home, Halt::Fault(Fault::Cancelled))),
+            _ => {}
+        }
+        let turn = self.weigh(parse)?;
+        let is_not_ours =
+            matches!(turn.halt, Some(Halt::Fault(Fault::NotACommand | Fault::Unknown(..) | Fault::Later(_))));
+        let passes = self.has_assist && woke && parse.is_for_assist && is_not_ours;
+        Some(if passes { Turn::of(Decision::new(Outcome::Pass, None, String::new())) } else { turn })
+    }
+
+    fn keep_time(self, requests: &[TimerRequest]) -> Turn {
+        self.timekeeper.judge(requests).map(Turn::of).unwrap_or_else(|(at, halt)| Turn {
+            pending: halt.is_question().then(|| Pending::Timer(requests[at].clone(), halt.clone())),
+            ..Turn::halted(self.home, halt)
+        })
+    }
+
     /// Judges every reading, and takes what most of their probability comes to.
     fn weigh(self, parse: &Parse) -> Option<Turn> {
-        let mut tally: Vec<(Turn, &Result<Sentence, Fault>)> = Vec::new();
+        let mut tally: Vec<(f32, Turn, &Result<Sentence, Fault>)> = Vec::new();
         for reading in &parse.readings {
-            let Some(mut turn) = self.judge(&reading.sentence, Backing::Said) else { continue };
-            turn.decision.score = reading.score;
-            match tally.iter_mut().find(|(known, _)| known.decision.comes_to_the_same(&turn.decision)) {
-                Some((known, _)) => known.decision.score += reading.score,
-                None => tally.push((turn, &reading.sentence)),
+            let Some(turn) = self.judge(&reading.sentence, Backing::Said) else { continue };
+            match tally.iter_mut().find(|(_, known, _)| known.decision.comes_to_the_same(&turn.decision)) {
+                Some((score, ..)) => *score += reading.score,
+                None => tally.push((reading.score, turn, &reading.sentence)),
             }
-            if tally[0].0.decision.score >= TUNING.understood {
+            if tally[0].0 >= TUNING.understood {
                 break;
             }
         }
-        for Decision { score, .. } in tally.iter_mut().map(|(turn, _)| &mut turn.decision).filter(|one| one.is_answer) {
+        for (score, ..) in tally.iter_mut().filter(|(_, turn, _)| turn.decision.is_answer) {
             *score = *score * TUNING.answer_odds / (*score * TUNING.answer_odds + 1.0 - *score);
         }
-        let (best, sentence) =
-            tally.into_iter().rev().max_by(|a, b| a.0.decision.score.total_cmp(&b.0.decision.score))?;
-        let score = best.decision.score;
+        let (score, best, sentence) = tally.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
         let mut turn = match best.decision.outcome {
             Outcome::Ignore => best,
             outcome if score < if outcome == Outcome::Answer { TUNING.understood } else { TUNING.guessed } => {
@@ -123,7 +191,6 @@ impl Judge<'_> {
         if score < TUNING.understood {
             turn.decision.notes.push(format!("the likeliest reading has a probability of only {score:.2}"));
         }
-        turn.decision.score = score;
         Some(turn)
     }
 
@@ -134,7 +201,7 @@ impl Judge<'_> {
             Err(fault) => return self.context.woke.then(|| Turn::halted(self.home, Halt::Fault(fault.clone()))),
         };
         // Without the wake phrase, words that would be passed over show that somebody else is being talked to.
-        let asked = self.pending.filter(|_| self.context.woke || sentence.is_plain);
+        let asked = self.question().filter(|_| self.context.woke || sentence.is_plain);
         if let Some(answered) = asked.and_then(|asked| asked.answered(sentence)) {
             return Some(self.carry_out(answered, backing).answering());
         }
@@ -150,13 +217,16 @@ impl Judge<'_> {
         let planner = Planner { scene, recent, is_question: sentence.is_question() };
         let planned = match backing {
             Backing::Agreed(commands) => Ok(commands),
-            backing => plan_all(planner, &sentence).and_then(|commands| let_out(scene, &sentence, commands, backing)),
+            backing => plan_all(planner, self.timekeeper, &sentence)
+                .and_then(|commands| let_out(scene, &sentence, commands, backing)),
         };
-        let mut turn = match planned {
+        let has_room =
+            |commands: &Vec<Command>| self.timekeeper.schedule.has_room_for(&later::changes(self.home, commands));
+        let mut turn = match planned.and_then(|commands| Some(commands).filter(has_room).ok_or((0, Halt::Full))) {
             Ok(commands) => done(planner, &sentence, commands),
             // What "it" meant must still hold when the answer comes.
             Err((frame, halt)) if halt.is_question() => Turn {
-                pending: Some(Pending { sentence, frame, halt: halt.clone() }),
+                pending: Some(Pending::Devices(Question { sentence, frame, halt: halt.clone() })),
                 recent: recent.cloned(),
                 ..Turn::halted(self.home, halt)
             },
@@ -169,10 +239,14 @@ impl Judge<'_> {
 
 /// The commands of all frames. One that is refused refuses the sentence; one that needs an answer makes it wait.
 /// The error holds the index of that frame.
-fn plan_all(planner: Planner, sentence: &Sentence) -> Result<Vec<Command>, (usize, Halt)> {
+fn plan_all(planner: Planner, timekeeper: Timekeeper, sentence: &Sentence) -> Result<Vec<Command>, (usize, Halt)> {
     let (mut commands, mut question) = (Vec::new(), None);
     for (index, frame) in sentence.frames.iter().enumerate() {
-        match planner.commands(frame) {
+        let timed = |commands| match &frame.when {
+            Some(when) => later::time(planner.scene, timekeeper.now, when, commands),
+            None => Ok(commands),
+        };
+        match planner.commands(frame).and_then(timed) {
             Ok(planned) => commands.extend(planned),
             // A complaint with no plain remedy is only talk.
             Err(_) if frame.act == Act::Complaint => return Err((index, Halt::NOT_A_COMMAND)),
@@ -212,6 +286,13 @@ fn done(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
         recent: sentence.frames.last().map(|frame| Recent::new(frame, &commands, recent)),
         decision: Decision {
             releases: commands.iter().any(|command| plan::is_guarded(scene, command)),
+            changes: later::changes(scene.home, &commands),
+            undoing: commands
+                .iter()
+                .filter(|command| would_change(scene, command) != Some(false))
+                .filter_map(|command| later::undo(scene, command, true))
+                .filter(|undo| !plan::is_guarded(scene, undo))
+                .collect(),
             changes_state: changes.map(|changes| changes.contains(&true)),
             commands,
             sought,
@@ -232,7 +313,8 @@ fn without_repeats(commands: Vec<Command>) -> Option<Vec<Command>> {
             continue;
         }
         let conflicts = |other: &Command| {
-            let turns_off = [other, &command].iter().any(|one| one.operation == Operation::Off);
+            let turns_off =
+                [other, &command].iter().any(|one| matches!(one.operation, Operation::Off | Operation::Dock));
             let moves_twice = [other, &command].iter().all(|one| {
                 matches!(one.operation, Operation::Open | Operation::Close | Operation::Stop)
                     || one.attribute == Some(crate::home::AttributeId::POSITION)
@@ -243,7 +325,7 @@ fn without_repeats(commands: Vec<Command>) -> Option<Vec<Command>> {
                 || same_attribute
                 || (other.attribute.is_none() && other.operation.opposite() == Some(command.operation))
         };
-        if earlier.iter().any(|at| conflicts(&kept[*at])) {
+        if earlier.iter().any(|at| kept[*at].due == command.due && conflicts(&kept[*at])) {
             return None;
         }
         earlier.push(kept.len());

@@ -79,7 +79,7 @@ pub fn run(
         }
         None => Input::Stream(Box::new(Playlist { recordings, playing: Vec::new() })),
     };
-    let feedback = Feedback { speaker: microphone.as_ref().map(|_| "default".to_owned()), voice: Vec::new() };
+    let feedback = Feedback { speaker: microphone.as_ref().map(|_| "default".to_owned()), ..Feedback::default() };
     let settings = Settings { room: home.find_room(ROOM), feedback, ..Settings::new(UNIT, home, broker.clone()) };
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

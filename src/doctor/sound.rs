@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Finding;
 use crate::audio::{RATE, Source};
-use crate::feedback::{Feedback, Tone};
+use crate::feedback::{Feedback, Tone, speak, synthesise};
 
 const PART: &str = "microphone";
 /// A peak under this many dB below full scale is no speech that the unit could use.
@@ -54,21 +54,31 @@ pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnM
 
 /// Plays a tone and speaks `words`. A default speaker that is missing is no fault.
 pub fn feedback(feedback: &Feedback, words: &str) -> Vec<Finding> {
-    let tones = feedback.speaker.as_ref().map(|speaker| match Tone::Woke.play(speaker) {
+    let play = |speaker: &str, sound: &[f32]| crate::feedback::play(speaker, sound, || {}, || false);
+    let tones = feedback.speaker.as_ref().map(|speaker| match play(speaker, &Tone::Woke.samples()) {
         Ok(()) => Finding::fine("speaker", "a tone was played"),
-        Err(_) if speaker == "default" => Finding::fine("speaker", "there is none, so the unit plays no tones"),
+        Err(_) if speaker == "default" => {
+            Finding::fine("speaker", "there is none, so the unit plays no tones, and timers do not ring")
+        }
         Err(fault) => {
             Finding::fault("speaker", format!("`{speaker}`: {fault}"), "Set `audio.output` to \"default\" or \"none\".")
         }
     });
-    let voice = (!feedback.voice.is_empty()).then(|| match crate::feedback::speak(&feedback.voice, words, || false) {
+    let (key, command, spoken) = match feedback {
+        Feedback { speak: command, .. } if !command.is_empty() => ("speak", command, speak(command, words, || false)),
+        Feedback { voice: command, speaker: Some(speaker), .. } if !command.is_empty() => {
+            ("voice", command, synthesise(command, words, || false).map(|sound| drop(play(speaker, &sound))))
+        }
+        _ => return Vec::from_iter(tones),
+    };
+    let voice = match spoken {
         Ok(()) => Finding::fine("voice", "a reply was spoken"),
+        // Its arguments may hold a token.
         Err(fault) => Finding::fault(
             "voice",
-            // Its arguments may hold a token.
-            format!("`{}`: {fault}", feedback.voice[0]),
-            "Install that program, or mend `audio.speak`.",
+            format!("`{}`: {fault}", command[0]),
+            format!("Install that program, or mend `audio.{key}`."),
         ),
-    });
-    tones.into_iter().chain(voice).collect()
+    };
+    tones.into_iter().chain([voice]).collect()
 }

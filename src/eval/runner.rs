@@ -45,9 +45,10 @@ impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
     }
 
     /// Uses `home` for the cases that follow.
-    pub fn set_home(&mut self, path: Option<PathBuf>, mut home: Home) {
-        self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
-        let home = Arc::new(home);
+    pub fn set_home(&mut self, path: Option<PathBuf>, mut home: Arc<Home>) {
+        if let Some(home) = Arc::get_mut(&mut home) {
+            self.options.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
+        }
         self.loaded = Some(Loaded { path, reader: TypedDialogue::new(Arc::clone(&home)), home, player: None });
     }
 

@@ -1,15 +1,11 @@
-//! Short tones, through the sound system.
+//! The unit's tones.
 
 use std::f32::consts::{PI, TAU};
-use std::time::Duration;
 
-use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
-use cpal::{Device, FromSample, SampleFormat, SizedSample, Stream, StreamConfig};
+use crate::audio::{RATE, millis};
 
-const NOTE: Duration = Duration::from_millis(80);
-/// What the sound system may still hold when the last sample has been handed over: its buffer, and a margin.
-const DRAIN: Duration = Duration::from_millis(150);
-const VOLUME: f32 = 0.25;
+/// The pitches of the ring, in Hz. They are pure, so that narrow filters can take them out of the microphone's sound.
+pub const RING_PITCHES: [f32; 2] = [2093.0, 2637.0];
 
 /// What a tone says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,76 +18,31 @@ pub enum Tone {
     Question,
     /// It has not done what was asked.
     Failure,
-}
-
-/// Why a tone was not played.
-#[derive(Debug, thiserror::Error)]
-pub enum SpeakerError {
-    /// No speaker has the name.
-    #[error("there is no such device")]
-    Missing,
-    /// It takes none of the usual formats.
-    #[error("its sample format, {0}, is not supported")]
-    Format(SampleFormat),
-    /// The sound system refused.
-    #[error(transparent)]
-    System(#[from] cpal::Error),
+    /// A timer, an alarm or a reminder has ended.
+    Ring,
 }
 
 impl Tone {
-    /// In Hz.
+    /// In Hz. 0 is a rest.
     fn notes(self) -> &'static [f32] {
+        const LOW: f32 = RING_PITCHES[0];
+        const HIGH: f32 = RING_PITCHES[1];
         match self {
             Self::Woke => &[880.0, 1319.0],
             Self::Done => &[1047.0],
             Self::Question => &[659.0, 784.0, 988.0],
             Self::Failure => &[392.0, 294.0, 294.0],
+            Self::Ring => &[LOW, HIGH, LOW, HIGH, LOW, HIGH, 0.0, 0.0, 0.0],
         }
     }
 
-    /// Each note swells and fades, so that none clicks.
-    fn sample(self, seconds: f32) -> f32 {
-        let notes = seconds / NOTE.as_secs_f32();
-        let hertz = self.notes().get(notes as usize).copied().unwrap_or(0.0);
-        VOLUME * (PI * notes.fract()).sin() * (TAU * hertz * seconds).sin()
-    }
-
-    /// Plays it on `default`, or on the device with this id, and returns when it is over.
-    /// The device is closed again, which leaves it free for the command that speaks.
-    pub fn play(self, speaker: &str) -> Result<(), SpeakerError> {
-        let host = crate::audio::sound_system();
-        let device = match speaker {
-            "default" => host.default_output_device(),
-            id => id.parse().ok().and_then(|id| host.device_by_id(&id)),
+    /// At 16 kHz. Each note swells and fades, so that none clicks.
+    pub fn samples(self) -> Vec<f32> {
+        let (length, volume, softness) = if self == Self::Ring { (millis(140), 0.5, 2) } else { (millis(80), 0.25, 1) };
+        let note = |hertz: &'static f32| {
+            let swell = move |at: usize| (PI * at as f32 / length as f32).sin().powi(softness);
+            (0..length).map(move |at| volume * swell(at) * (TAU * hertz * at as f32 / RATE as f32).sin())
         };
-        let device = device.ok_or(SpeakerError::Missing)?;
-        let config = device.default_output_config()?;
-        let start = match config.sample_format() {
-            SampleFormat::I16 => Self::start::<i16>,
-            SampleFormat::I24 => Self::start::<cpal::I24>,
-            SampleFormat::I32 => Self::start::<i32>,
-            SampleFormat::F32 => Self::start::<f32>,
-            other => return Err(SpeakerError::Format(other)),
-        };
-        let stream = crate::audio::with_long_buffer(config.into(), |config| start(self, &device, config))?;
-        tracing::debug!("speaker {speaker}: periods of {} frames", stream.buffer_size().unwrap_or(0));
-        stream.play()?;
-        std::thread::sleep(NOTE * self.notes().len() as u32 + DRAIN);
-        Ok(())
-    }
-
-    fn start<T: SizedSample + FromSample<f32>>(
-        self,
-        device: &Device,
-        config: StreamConfig,
-    ) -> Result<Stream, cpal::Error> {
-        let (rate, channels, mut played) = (config.sample_rate as f32, usize::from(config.channels), 0.0);
-        let fill = move |samples: &mut [T], _: &_| {
-            for frame in samples.chunks_mut(channels) {
-                frame.fill(T::from_sample(self.sample(played / rate)));
-                played += 1.0;
-            }
-        };
-        device.build_output_stream(config, fill, |_| {}, None)
+        self.notes().iter().flat_map(note).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Speaks a reply through a command of the user's choice.
+//! Turns a reply into speech, through a program of the user's choice.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -7,11 +7,24 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// The unit is deaf while it speaks, so a command that hangs is ended.
+use crate::audio::{AudioError, AudioFile, RATE, Source};
+
+/// A program that hangs is ended after this time.
 const LIMIT: Duration = Duration::from_secs(20);
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(10);
 /// Bytes of text. So much fits a pipe, and writing it cannot block.
 const MAX_TEXT: usize = 4000;
+/// The most samples of speech that are played.
+const MAX_SPEECH: usize = 180 * RATE;
+/// Softer samples at the end of the speech are silence, in which the unit could be listening.
+const SILENCE: f32 = 0.003;
+/// Programs that write a WAV file for the text that they read, the best first. Each has its arguments for a language.
+const PROGRAMS: [(&str, &str, &[&str]); 4] = [
+    ("espeak-ng", "zh", &["-v", "cmn-latn-pinyin", "--stdout"]),
+    ("espeak-ng", "en", &["-v", "en", "--stdout"]),
+    ("flite", "en", &["-voice", "slt", "-o", "/dev/stdout"]),
+    ("espeak", "en", &["-v", "en", "--stdout"]),
+];
 
 /// Why a reply was not spoken.
 #[derive(Debug, thiserror::Error)]
@@ -23,13 +36,48 @@ pub enum VoiceError {
     Failed(ExitStatus),
     #[error("it ran for over {} s", LIMIT.as_secs())]
     Hung,
+    #[error("it must write a WAV file to its standard output: {0}")]
+    Sound(crate::audio::FileFault),
+}
+
+/// A command for `audio.voice` that is installed, and gives sound for `sample`, a text in this language.
+pub fn find_voice(language: &str, sample: &str) -> Option<Vec<String>> {
+    let fitting = PROGRAMS.iter().filter(|(_, own, _)| *own == language);
+    let mut commands = fitting.map(|(program, _, arguments)| {
+        [program].into_iter().chain(*arguments).map(|word| word.to_string()).collect::<Vec<_>>()
+    });
+    commands.find(|command| synthesise(command, sample, || false).is_ok_and(|sound| !sound.is_empty()))
+}
+
+/// The sound that a program of `audio.voice` makes of the text, at 16 kHz. It is empty if `is_stopping`.
+pub fn synthesise(command: &[String], text: &str, is_stopping: impl Fn() -> bool) -> Result<Vec<f32>, VoiceError> {
+    let (file, mut sound) = (tempfile::NamedTempFile::new()?, Vec::new());
+    run(command, text, file.reopen()?.into(), &is_stopping)?;
+    let mut read = || {
+        let mut source = AudioFile::open(file.path())?;
+        while let Some(chunk) = source.read()?.filter(|_| sound.len() < MAX_SPEECH) {
+            sound.extend_from_slice(chunk.samples);
+        }
+        Ok(())
+    };
+    match read() {
+        _ if is_stopping() => sound.clear(),
+        Err(AudioError::File { fault, .. }) => return Err(VoiceError::Sound(fault)),
+        _ => sound.truncate(sound.iter().rposition(|sample| sample.abs() > SILENCE).unwrap_or(0)),
+    }
+    Ok(sound)
+}
+
+/// Has a program of `audio.speak` say the text.
+pub fn speak(command: &[String], text: &str, is_stopping: impl Fn() -> bool) -> Result<(), VoiceError> {
+    run(command, text, Stdio::null(), is_stopping)
 }
 
 /// The text goes to the command's standard input and never into its arguments.
-pub fn speak(command: &[String], text: &str, is_stopping: impl Fn() -> bool) -> Result<(), VoiceError> {
+fn run(command: &[String], text: &str, output: Stdio, is_stopping: impl Fn() -> bool) -> Result<(), VoiceError> {
     let Some((program, arguments)) = command.split_first() else { return Ok(()) };
     let mut child =
-        Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn()?;
+        Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(output).process_group(0).spawn()?;
     // A command that does not read its input shows that by its exit status, or has no need to.
     child.stdin.take().map(|mut stdin| writeln!(stdin, "{}", &text[..text.floor_char_boundary(MAX_TEXT)]));
     let began = Instant::now();

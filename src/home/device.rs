@@ -1,12 +1,12 @@
 //! Devices, and what each kind of them can do.
 
-use super::State;
+use super::{State, Value};
 
 /// Declares an enum whose variants have ids in files and messages.
 macro_rules! ids {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $id:literal),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[doc = concat!("`", $id, "`")] #[serde(rename = $id)] $variant),*
         }
@@ -35,7 +35,8 @@ ids! {
     Operation {
         On = "on", Off = "off", Open = "open", Close = "close", Stop = "stop", Lock = "lock", Unlock = "unlock",
         Activate = "activate", Play = "play", Pause = "pause", Next = "next", Previous = "previous", Mute = "mute",
-        Unmute = "unmute", Set = "set", Increase = "increase", Decrease = "decrease", Query = "query",
+        Unmute = "unmute", Dock = "dock", Arm = "arm", Disarm = "disarm",
+        Set = "set", Increase = "increase", Decrease = "decrease", Query = "query",
     }
 }
 
@@ -43,16 +44,17 @@ ids! {
     /// What sort of device it is. Every kind of the home's own is `Own`.
     Kind {
         Light = "light", Switch = "switch", Fan = "fan", Cover = "cover", Climate = "climate", Lock = "lock",
-        Media = "media", Scene = "scene", Sensor = "sensor", Own = "own",
+        Media = "media", Scene = "scene", Sensor = "sensor", Vacuum = "vacuum", Humidifier = "humidifier",
+        WaterHeater = "water_heater", Select = "select", Number = "number", AlarmPanel = "alarm_panel", Own = "own",
     }
 }
 
 ids! {
-    /// A finer sort of cover, switch, sensor or media player.
+    /// A finer sort of device.
     Class {
         Blind = "blind", Curtain = "curtain", Shade = "shade", Window = "window", Door = "door", Garage = "garage",
         Gate = "gate", Valve = "valve", Temperature = "temperature", Humidity = "humidity", Motion = "motion",
-        Tv = "tv", Speaker = "speaker",
+        Tv = "tv", Speaker = "speaker", Mower = "mower", Dehumidifier = "dehumidifier",
     }
 }
 
@@ -70,7 +72,7 @@ pub struct AttributeId(pub(super) usize);
 
 #[allow(missing_docs, reason = "each is the attribute of that name")]
 impl AttributeId {
-    pub(super) const BUILT_IN: [&str; 10] = [
+    pub(super) const BUILT_IN: [&str; 14] = [
         "brightness",
         "color",
         "color_temperature",
@@ -81,6 +83,10 @@ impl AttributeId {
         "volume",
         "humidity",
         "current_temperature",
+        "source",
+        "option",
+        "value",
+        "reading",
     ];
     pub const BRIGHTNESS: Self = Self(0);
     pub const COLOR: Self = Self(1);
@@ -93,6 +99,13 @@ impl AttributeId {
     pub const HUMIDITY: Self = Self(8);
     /// What a thermostat measures. Its `TEMPERATURE` is the setpoint.
     pub const CURRENT_TEMPERATURE: Self = Self(9);
+    pub const SOURCE: Self = Self(10);
+    /// What a select is set to.
+    pub const OPTION: Self = Self(11);
+    /// What a number is set to.
+    pub const VALUE: Self = Self(12);
+    /// What a sensor of any other class than temperature and humidity tells: a number or a word.
+    pub const READING: Self = Self(13);
 
     /// One bit of 32, or none for a home's later attributes.
     pub fn bit(self) -> u32 {
@@ -168,6 +181,12 @@ pub struct Device {
     pub kind_id: String,
     /// Its class.
     pub class: Option<Class>,
+    /// A sensor's class, if that is none of [`Class`]: `battery`.
+    pub quantity: Option<String>,
+    /// The symbol of what its reading or its value counts.
+    pub unit: Option<String>,
+    /// Each name of each value that the keyword file lists for it, with the attribute and the value.
+    pub(super) value_names: Vec<(String, AttributeId, String)>,
     /// Where it is.
     pub room: Option<RoomId>,
     /// What can be set on it. A bare number goes to the first that takes it.
@@ -194,6 +213,8 @@ impl Operation {
             Self::Close => State::Closed,
             Self::Lock => State::Locked,
             Self::Unlock => State::Unlocked,
+            Self::Arm => State::Armed,
+            Self::Disarm => State::Disarmed,
             _ => return None,
         })
     }
@@ -205,6 +226,7 @@ impl Operation {
             (On, Off),
             (Open, Close),
             (Lock, Unlock),
+            (Arm, Disarm),
             (Play, Pause),
             (Next, Previous),
             (Mute, Unmute),
@@ -227,16 +249,24 @@ impl Kind {
         self.attributes(false).into_iter().map(|(id, _)| id).collect()
     }
 
+    /// Whether a keyword file may define a kind of its own with this one's id, as files of version 1 could.
+    pub fn may_be_redefined(self) -> bool {
+        self > Self::Sensor
+    }
+
     /// Its operations that need no attribute.
     pub fn operations(self) -> &'static [Operation] {
         use Operation::*;
         match self {
             Self::Light | Self::Switch | Self::Fan | Self::Climate | Self::Own => &[On, Off],
+            Self::Humidifier | Self::WaterHeater => &[On, Off],
+            Self::Vacuum => &[On, Off, Pause, Dock],
+            Self::AlarmPanel => &[Arm, Disarm],
             Self::Cover => &[Open, Close, Stop],
             Self::Lock => &[Lock, Unlock],
             Self::Media => &[On, Off, Play, Pause, Next, Previous, Mute, Unmute],
             Self::Scene => &[Activate],
-            Self::Sensor => &[],
+            Self::Sensor | Self::Select | Self::Number => &[],
         }
     }
 
@@ -247,6 +277,8 @@ impl Kind {
             Self::Sensor => &[Temperature, Humidity, Door, Window, Motion],
             Self::Media => &[Tv, Speaker],
             Self::Switch => &[Door, Garage, Gate],
+            Self::Vacuum => &[Mower],
+            Self::Humidifier => &[Dehumidifier],
             _ => &[],
         }
     }
@@ -271,6 +303,14 @@ impl Kind {
                 ]
             }
             Self::Media => vec![(AttributeId::VOLUME, percent(0.0))],
+            Self::Humidifier => vec![(AttributeId::HUMIDITY, percent(0.0).map(|range| Range { step: 5.0, ..range }))],
+            Self::WaterHeater => {
+                let (low, high) = if fahrenheit { (90.0, 160.0) } else { (30.0, 70.0) };
+                vec![(AttributeId::TEMPERATURE, Some(Range { scale: Scale::Degrees, low, high, step: 1.0 }))]
+            }
+            Self::Number => {
+                vec![(AttributeId::VALUE, Some(Range { scale: Scale::Plain, low: 0.0, high: 100.0, step: 1.0 }))]
+            }
             _ => Vec::new(),
         }
     }
@@ -287,7 +327,15 @@ impl Device {
         match self.class {
             Some(Class::Temperature) => Some(AttributeId::TEMPERATURE),
             Some(Class::Humidity) => Some(AttributeId::HUMIDITY),
-            _ => None,
+            _ => self.quantity.as_ref().map(|_| AttributeId::READING),
         }
+    }
+
+    /// Whether the attribute can be set to this value.
+    pub fn takes(&self, id: AttributeId, value: &Value) -> bool {
+        self.attribute(id).is_some_and(|known| match value {
+            Value::Number(level) => known.range.is_some_and(|range| (range.low..=range.high).contains(level)),
+            Value::Named(id) => known.values.contains(id),
+        })
     }
 }

@@ -8,7 +8,7 @@ use super::{AttributeId, Class, Device, Home, Kind, Operation, Value};
 pub enum Guard {
     /// None of them.
     None,
-    /// Unlocking a lock, or opening a door by any amount.
+    /// Unlocking a lock, disarming an alarm, or opening a door by any amount.
     Opening,
     /// All but off, close and lock: for a kiln or a script.
     Starting,
@@ -60,8 +60,10 @@ impl Description<'_> {
     /// The device's guard.
     pub fn guard(&self, words: &Entrances) -> Guard {
         let named = self.named(words);
-        let is_lamp_or_appliance =
-            matches!(self.kind, Kind::Light | Kind::Fan | Kind::Climate | Kind::Media) && self.has_level;
+        let is_lamp_or_appliance = matches!(
+            self.kind,
+            Kind::Light | Kind::Fan | Kind::Climate | Kind::Media | Kind::Humidifier | Kind::WaterHeater
+        ) && self.has_level;
         let is_called_entrance = match named {
             Named::Entrance => true,
             // A bulb called "Garage" lights it.
@@ -73,7 +75,7 @@ impl Description<'_> {
         let lets_in = self.class.is_some_and(Class::is_entrance) || is_called_entrance && self.guarded != Some(false);
         match (self.kind, self.guarded) {
             (Kind::Sensor, _) => Guard::None,
-            (Kind::Lock, _) => Guard::Opening,
+            (Kind::Lock | Kind::AlarmPanel, _) => Guard::Opening,
             (Kind::Cover, _) if lets_in => Guard::Opening,
             _ if lets_in => Guard::BothWays,
             (_, Some(true)) if named == Named::Drive && self.kind != Kind::Cover => Guard::BothWays,
@@ -88,10 +90,11 @@ impl Device {
     pub fn guards(&self, operation: Operation, value: Option<&Value>) -> bool {
         use Operation::*;
         match (self.guard, operation) {
-            (Guard::None, _) | (_, Query | Close | Lock) => false,
+            (Guard::None, _) | (_, Query | Close | Lock | Arm) => false,
+            (_, Set) if self.kind == Kind::AlarmPanel => false,
             (Guard::Opening, Set) => value != Some(&Value::Number(0.0)),
-            (Guard::Opening, _) => matches!(operation, Open | Increase | Unlock),
-            (Guard::Starting, _) => operation != Off,
+            (Guard::Opening, _) => matches!(operation, Open | Increase | Unlock | Disarm),
+            (Guard::Starting, _) => !matches!(operation, Off | Dock),
             (Guard::BothWays, _) => true,
         }
     }
@@ -100,6 +103,7 @@ impl Device {
     pub fn allows(&self, operation: Operation, attribute: Option<AttributeId>) -> bool {
         self.allow.contains(&operation)
             || (attribute == Some(AttributeId::POSITION) && self.allow.contains(&Operation::Open))
+            || self.allow.contains(&Operation::Disarm) && self.kind == Kind::AlarmPanel
     }
 
     /// Those of its kind's operations that are guarded.

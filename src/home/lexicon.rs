@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Lack, Pick, Place, Sense, Thing};
+use super::{DeviceId, Lack, Pick, Place, Sense, Thing};
 use crate::language::{Phone, Role, Roles};
 
 /// Index of an [`Entry`].
@@ -53,6 +53,10 @@ pub struct Entry {
     pub feeling: Option<[i8; 3]>,
     /// What it would name in another home.
     pub lack: Option<Lack>,
+    /// For an *own word*, the devices whose mode, source or the like it is. It holds only in a sentence about them.
+    pub owners: Vec<DeviceId>,
+    /// It is an own word that means nothing else, and so holds where no device is named too.
+    pub stands_alone: bool,
 }
 
 impl Entry {
@@ -96,6 +100,7 @@ impl Entry {
 struct Node {
     children: HashMap<String, usize>,
     entry: Option<EntryId>,
+    own_word: Option<EntryId>,
 }
 
 /// The phrases of a language pack and a keyword file.
@@ -103,6 +108,7 @@ struct Node {
 pub struct Lexicon {
     nodes: Vec<Node>,
     entries: Vec<Entry>,
+    has_own_words: bool,
 }
 
 impl Lexicon {
@@ -110,11 +116,21 @@ impl Lexicon {
     pub const ROOT: usize = 0;
 
     pub(super) fn new() -> Self {
-        Self { nodes: vec![Node::default()], entries: Vec::new() }
+        Self { nodes: vec![Node::default()], entries: Vec::new(), has_own_words: false }
     }
 
     /// The entry of a phrase, made empty if it is new.
     pub(super) fn entry(&mut self, units: &[String]) -> &mut Entry {
+        self.entry_in(units, |node| &mut node.entry)
+    }
+
+    /// The same for an own word, which leaves the phrase's other meanings as they are.
+    pub(super) fn own_entry(&mut self, units: &[String]) -> &mut Entry {
+        self.has_own_words = true;
+        self.entry_in(units, |node| &mut node.own_word)
+    }
+
+    fn entry_in(&mut self, units: &[String], slot: fn(&mut Node) -> &mut Option<EntryId>) -> &mut Entry {
         let mut node = Self::ROOT;
         for unit in units {
             node = self.child(node, unit).unwrap_or_else(|| {
@@ -124,7 +140,7 @@ impl Lexicon {
                 child
             });
         }
-        let id = *self.nodes[node].entry.get_or_insert_with(|| {
+        let id = *slot(&mut self.nodes[node]).get_or_insert_with(|| {
             self.entries.push(Entry { units: units.to_vec(), rank: usize::MAX, ..Entry::default() });
             EntryId(self.entries.len() - 1)
         });
@@ -156,6 +172,16 @@ impl Lexicon {
     /// The phrase that ends at a node.
     pub fn ends(&self, node: usize) -> Option<EntryId> {
         self.nodes[node].entry
+    }
+
+    /// The own word that ends at a node.
+    pub fn own_word(&self, node: usize) -> Option<EntryId> {
+        self.nodes[node].own_word
+    }
+
+    /// Whether any device has own words.
+    pub fn has_own_words(&self) -> bool {
+        self.has_own_words
     }
 
     /// The entry of exactly this phrase.

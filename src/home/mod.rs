@@ -1,6 +1,8 @@
 //! The keyword file and a language pack, as one validated [`Home`].
 
+mod choices;
 pub(crate) mod device;
+mod device_table;
 mod entrance;
 mod file;
 mod guard;
@@ -16,6 +18,7 @@ mod vocabulary;
 use std::ops::Index;
 use std::path::Path;
 
+pub use self::choices::{CHOICES, MAX_CHOICES, gears};
 pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, Reach, RoomId, Scale};
 pub use self::entrance::{Entrances, Named};
 pub use self::file::{MAX_DEVICES, MAX_NAME};

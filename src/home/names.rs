@@ -177,6 +177,15 @@ impl Home {
         Some(found(false)).filter(|found| !found.is_empty()).unwrap_or_else(|| found(true))
     }
 
+    /// Whether each word of a phrase is in the device's names or in its room's.
+    pub fn bears(&self, device: DeviceId, units: &[String]) -> bool {
+        let is_there = |rooms: &Vec<RoomId>| self[device].room.is_some_and(|room| rooms.contains(&room));
+        self.names.words(&self.language, units).iter().all(|(word, _)| {
+            self.names.devices.get(word).is_some_and(|named| named.contains(&device))
+                || self.names.rooms.get(word).is_some_and(is_there)
+        })
+    }
+
     /// The one room whose names have each word of a phrase.
     pub fn find_room_by_part(&self, units: &[String]) -> Option<RoomId> {
         let words = self.names.words(&self.language, units);

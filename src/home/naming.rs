@@ -62,6 +62,11 @@ impl<'a> NameChecker<'a> {
         check_script(language, name).is_err()
     }
 
+    /// Whether the keyword file would take `value` in a device's list.
+    pub fn is_sayable(&self, value: &str) -> bool {
+        check_sayable(self.0, &value.replace('_', " ")).is_ok()
+    }
+
     /// Whether the keyword file would take `name`.
     pub fn check(&self, name: &str) -> Result<(), NameFault> {
         check_sayable(self.0, name)?;

@@ -13,7 +13,7 @@ impl Reader<'_> {
     pub(super) fn own_kinds(&mut self, kinds: &Field) -> BTreeMap<String, Vec<Attribute>> {
         let mut own = BTreeMap::new();
         for kind in kinds.entries() {
-            if Kind::from_id(&kind.key).is_some_and(|known| known != Kind::Own) {
+            if Kind::from_id(&kind.key).is_some_and(|known| !known.may_be_redefined()) {
                 kind.fault(format!("`{}` is a built-in kind; give yours another id", kind.key));
                 continue;
             }
@@ -52,27 +52,30 @@ impl Reader<'_> {
         Attribute { id, range, values: values.map(|values| self.own_values(id, &values)).unwrap_or_default().into() }
     }
 
-    /// A list of ids, or a table from each id to its names.
     fn own_values(&mut self, attribute: AttributeId, values: &Field) -> Vec<String> {
-        let mut ids = Vec::new();
-        for value in if values.is_table() { values.entries() } else { values.items() } {
+        let listed = self.listed_values(values);
+        for (id, names) in &listed {
+            self.words.extend(
+                names.iter().map(|name| (name.clone(), Word::Sense(Sense::Value(attribute, id.as_str().into())))),
+            );
+        }
+        listed.into_iter().map(|(id, _)| id).collect()
+    }
+
+    /// Each id with its names, from a list of ids or a table from each id to its names.
+    pub(super) fn listed_values(&self, values: &Field) -> Vec<(String, Vec<String>)> {
+        let read = |value: Field| {
             let (id, names) = match (values.is_table(), value.is_table()) {
-                (true, true) => {
-                    (Some(value.written_key.to_owned()), value.fields(["names"]).into_iter().flatten().next())
-                }
-                (true, false) => (Some(value.written_key.to_owned()), Some(value.clone())),
-                (false, _) => (value.text(), None),
+                (true, true) => (value.written_key.to_owned(), value.fields(["names"]).into_iter().flatten().next()),
+                (true, false) => (value.written_key.to_owned(), Some(value.clone())),
+                (false, _) => (value.text()?, None),
             };
-            let Some(id) = id else { continue };
             let mut spoken: Vec<String> =
                 names.iter().flat_map(Field::items).filter_map(|name| self.sayable(&name, name.text()?)).collect();
             spoken.extend(self.sayable(&value, id.replace('_', " ")));
-            self.words.extend(
-                spoken.into_iter().map(|name| (name, Word::Sense(Sense::Value(attribute, id.as_str().into())))),
-            );
-            ids.push(id);
-        }
-        ids
+            Some((id, spoken))
+        };
+        if values.is_table() { values.entries() } else { values.items() }.into_iter().filter_map(read).collect()
     }
 
     /// More words for operations, and words that mean nothing.

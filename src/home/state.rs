@@ -11,12 +11,14 @@ ids! {
     /// A device's state.
     State {
         On = "on", Off = "off", Open = "open", Closed = "closed", Locked = "locked", Unlocked = "unlocked",
-        NotFullyLocked = "not_fully_locked", Unavailable = "unavailable",
+        NotFullyLocked = "not_fully_locked", Armed = "armed", Disarmed = "disarmed", Triggered = "triggered",
+        Unavailable = "unavailable",
     }
 }
 
 /// A number, or the id of a named value.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Deserialize)]
+#[serde(untagged)]
 pub enum Value {
     /// Percent, degrees, kelvin or the home's own scale.
     Number(f64),
@@ -118,8 +120,12 @@ impl States {
         let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number);
         if let Some(device) = home.find_device(subject) {
             self.set_state(device, State::from_id(&normal_id(value)));
-            if let (Some(attribute), Some(number)) = (home[device].measures(), number) {
-                self.set_level(device, attribute, Some(number));
+            let own =
+                [AttributeId::OPTION, AttributeId::VALUE].into_iter().find(|id| home[device].attribute(*id).is_some());
+            if let Some(attribute) = home[device].measures().or(own) {
+                let is_word =
+                    matches!(attribute, AttributeId::READING | AttributeId::OPTION) && self.state(device).is_none();
+                self.set_level(device, attribute, number.or(is_word.then(|| Value::Named(value.trim().to_owned()))));
             }
             return Ok(());
         }

@@ -57,6 +57,10 @@ impl Editable {
         spelling(self.0.as_table(), section).is_some()
     }
 
+    pub fn has_table(&mut self, section: &str, id: &str) -> bool {
+        self.has(section) && self.table(section, id).is_some()
+    }
+
     /// The table at the top of the file with this id, made if it is missing.
     fn section(&mut self, id: &str) -> &mut dyn TableLike {
         let key = spelling(self.0.as_table(), id).unwrap_or(id.to_owned());

@@ -9,7 +9,7 @@ use super::document::{Editable, Record, checksum};
 use super::naming::Namer;
 use super::{Found, Place, Survey};
 use crate::document::normal_id;
-use crate::home::{AttributeId, Device, Entity, Guard, Home, Link};
+use crate::home::{AttributeId, CHOICES, Class, Device, Entity, Guard, Home, Link};
 use crate::language::Language;
 
 /// What an import did.
@@ -72,6 +72,13 @@ impl<'a> Merge<'a> {
         }
         self.name_the_lost(&devices, source);
         devices.retain(|device| {
+            if device.kind.may_be_redefined() && self.document.has_table("kinds", device.kind.id()) {
+                let kind = device.kind.id();
+                self.summary
+                    .notes
+                    .push(format!("{} is left as it is, since the file has its own `[kinds.{kind}]`", device.origin));
+                return false;
+            }
             let is_wanted = self.is_wanted(device);
             (!is_wanted).then(|| self.follow_new_purpose(device, namer));
             is_wanted
@@ -83,7 +90,9 @@ impl<'a> Merge<'a> {
         self.home.into_iter().for_each(|home| namer.reserve(home, |id| !follows.contains(id)));
         for mut device in devices {
             device.room = device.room.and_then(|id| room_ids.get(&id).cloned());
-            device.range = device.range.filter(|_| self.home.is_none_or(|home| home.fahrenheit == fahrenheit));
+            let is_temperature = device.attributes.first() == Some(&AttributeId::TEMPERATURE);
+            device.range =
+                device.range.filter(|_| !is_temperature || self.home.is_none_or(|home| home.fahrenheit == fahrenheit));
             let has_twin = namer.tell_apart(&mut device);
             self.write_device(&device, has_twin);
         }
@@ -256,18 +265,34 @@ impl<'a> Merge<'a> {
 /// The device's table. It never has an `allow`.
 fn describe(device: &Found) -> Table {
     let number = |number: f64| if number.fract() == 0.0 { Value::from(number as i64) } else { number.into() };
+    let traits = &device.traits;
     let has_all = device.attributes.len() == device.kind.attribute_ids().len();
     let attributes =
         (!has_all).then(|| Array::from_iter(device.attributes.iter().map(|id| AttributeId::built_in_id(*id))));
-    let entries: [(&str, Option<Value>); 8] = [
+    let entries: [(&str, Option<Value>); 9] = [
         ("kind", Some(device.kind.id().into())),
-        ("class", device.class.map(|class| class.id().into())),
+        ("class", device.class.map(Class::id).or(traits.quantity.as_deref()).map(Value::from)),
         ("room", device.room.as_ref().map(Value::from)),
         ("names", Some(Array::from_iter(&device.names).into())),
         ("attributes", attributes.map(Value::from)),
         ("range", device.range.map(|(low, high)| Array::from_iter([number(low), number(high)]).into())),
+        (
+            "step",
+            traits
+                .step
+                .filter(|step| *step > 0.0)
+                .map(|step| number((step * 1e4).round() / 1e4))
+                .filter(|step| step.as_integer() != Some(0)),
+        ),
+        ("unit", traits.unit.as_ref().map(Value::from)),
         ("guarded", device.guarded.then(|| true.into())),
-        (device.link.0, Some(device.link.1.clone())),
     ];
-    entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    let lists = CHOICES.iter().zip(&traits.choices).filter(|(_, values)| !values.is_empty());
+    let lists = lists.map(|((key, ..), values)| (*key, Some(Array::from_iter(values).into())));
+    entries
+        .into_iter()
+        .chain(lists)
+        .chain([(device.link.0, Some(device.link.1.clone()))])
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
 }

@@ -70,7 +70,21 @@ pub struct Found {
     members: Vec<Found>,
     /// Nothing tells what it does, or it is known to open something.
     guarded: bool,
+    /// As a member of a script, it is only turned off.
+    is_turned_off: bool,
+    traits: Traits,
     link: (&'static str, toml_edit::Value),
+}
+
+/// The keys that only some kinds have.
+#[derive(Debug, Clone, Default)]
+struct Traits {
+    /// In the order of [`crate::home::CHOICES`].
+    choices: [Vec<String>; 4],
+    step: Option<f64>,
+    unit: Option<String>,
+    /// A sensor's class, if it is none of [`Class`].
+    quantity: Option<String>,
 }
 
 /// All that a source has.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Found, Survey};
-use crate::home::{Class, Description, Entrances, Guard, Home, Kind, NameChecker, Named};
+use crate::home::{Class, Description, Entrances, Guard, Home, Kind, MAX_CHOICES, NameChecker, Named};
 use crate::language::{Language, Phrases};
 
 /// Devices with all of these alike could never be told apart.
@@ -51,6 +51,14 @@ impl<'a> Namer<'a> {
             rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
         devices.retain_mut(|device| {
             self.classify(device, owned);
+            for values in &mut device.traits.choices {
+                values.retain(|value| self.checker.is_sayable(value));
+                values.truncate(MAX_CHOICES);
+            }
+            if device.kind == Kind::Select && device.traits.choices.iter().all(Vec::is_empty) {
+                notes.push(format!("{} is skipped: it has no option that can be said", device.origin));
+                return false;
+            }
             let is_window = |name: &String| self.is_called(name, Class::Window.id());
             if (device.kind, device.class) == (Kind::Sensor, Some(Class::Door)) && device.names.iter().any(is_window) {
                 device.class = Some(Class::Window);
@@ -117,7 +125,11 @@ impl<'a> Namer<'a> {
     /// Marks what is guarded, a group as its members are, and makes a light of a relay that is called one.
     fn classify(&self, device: &mut Found, owned: &HashMap<String, Guard>) {
         let (guard, named) = self.judge(device);
-        let of_member = |member: &Found| owned.get(&member.origin).copied().unwrap_or_else(|| self.judge(member).0);
+        let of_member = |member: &Found| {
+            let own = || self.judge(member).0.max(if member.guarded { Guard::Starting } else { Guard::None });
+            let guard = owned.get(&member.origin).copied().unwrap_or_else(own);
+            if member.is_turned_off && guard == Guard::Starting { Guard::None } else { guard }
+        };
         let inherited = device.members.iter().map(of_member).max().unwrap_or(Guard::None);
         if inherited == Guard::BothWays && matches!(device.kind, Kind::Light | Kind::Switch | Kind::Fan) {
             // `guarded = true` would leave "off" free, which reaches each member.
@@ -126,7 +138,8 @@ impl<'a> Namer<'a> {
         } else if device.kind == Kind::Switch && device.is_relay && named == Named::Light {
             device.kind = Kind::Light;
         }
-        let is_plain = device.kind == Kind::Lock || device.class.is_some_and(Class::is_entrance);
+        let is_plain =
+            matches!(device.kind, Kind::Lock | Kind::AlarmPanel) || device.class.is_some_and(Class::is_entrance);
         device.guarded |= !is_plain && guard.max(inherited) != Guard::None;
     }
 

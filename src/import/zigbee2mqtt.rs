@@ -5,12 +5,27 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use toml_edit::InlineTable;
 
-use super::{Found, ImportError, Place, Survey};
+use super::{Found, ImportError, Place, Survey, Traits};
 use crate::bus::connection::{Connection, LinkError};
-use crate::bus::links::zigbee2mqtt::{DEVICES, GROUPS, Listed, Profile, SETPOINTS, gears, read_list};
+use crate::bus::links::home_assistant::HVAC_MODES;
+use crate::bus::links::zigbee2mqtt::{DEVICES, Expose, GROUPS, Listed, Profile, SETPOINTS, gears, read_list};
 use crate::home::{AttributeId, Class, Kind, Zigbee, topic_fault};
 use crate::language::Language;
 use crate::settings::Broker;
+
+/// Parts of the names of properties that nobody asks about aloud. Some definitions give these no category.
+const TECHNICAL: [&str; 10] = [
+    "action",
+    "battery",
+    "calibration",
+    "click",
+    "current",
+    "device_temperature",
+    "linkquality",
+    "power_outage",
+    "tamper",
+    "voltage",
+];
 
 /// One element of `bridge/groups`.
 #[derive(Deserialize)]
@@ -36,7 +51,9 @@ struct Surveyor<'a> {
 
 /// One Zigbee device can be several of ours. An origin has a space in it, which no entity id has.
 pub(super) fn origin(link: &Zigbee, kind: Kind, class: Option<Class>) -> String {
+    let property = link.property.as_ref().map(|property| format!(".{property}"));
     let part = match (kind, class) {
+        _ if property.is_some() => property.as_deref().unwrap_or_default(),
         (Kind::Sensor, Some(Class::Door | Class::Window)) => "contact",
         (Kind::Sensor, Some(class)) => class.id(),
         // A user may turn a plug into the lamp that is plugged into it.
@@ -100,16 +117,21 @@ impl<'a> Surveyor<'a> {
 
     fn add_device(&mut self, listed: &Listed) {
         let (name, profiles) = (&listed.friendly_name, listed.profiles());
+        let properties = self.properties(listed, &profiles);
         let why_not = match () {
             () if listed.disabled => Some("it is disabled"),
             () if listed.definition.is_none() => Some("Zigbee2MQTT does not support it"),
-            () if profiles.is_empty() => Some("it has nothing that Sayso can control or ask about"),
+            () if profiles.is_empty()
+                && properties.iter().all(|one| one.traits.quantity.as_deref() == Some("battery")) =>
+            {
+                Some("it has nothing that Sayso can control or ask about")
+            }
             () if name.starts_with("0x") && name.len() == 18 => Some("it has no name; give it one in Zigbee2MQTT"),
             () => topic_fault(name),
         };
         match why_not {
             Some(why) => self.skip(name, why),
-            None => self.add(name, self.parts(name, listed.ieee_address.as_deref(), &profiles)),
+            None => self.add(name, [self.parts(name, listed.ieee_address.as_deref(), &profiles), properties].concat()),
         }
     }
 
@@ -150,7 +172,12 @@ impl<'a> Surveyor<'a> {
         let (room, short) = self.room_and_name(name);
         let (room, base, mut parts) = (room.as_deref(), self.base, Vec::new());
         for (index, profile) in profiles.iter().enumerate() {
-            let link = Zigbee { base: base.to_owned(), name: name.to_owned(), endpoint: profile.endpoint.clone() };
+            let link = Zigbee {
+                base: base.to_owned(),
+                name: name.to_owned(),
+                endpoint: profile.endpoint.clone(),
+                property: None,
+            };
             let is_part = profiles.iter().enumerate().any(|(at, other)| {
                 at != index
                     && other.endpoint == profile.endpoint
@@ -179,10 +206,63 @@ impl<'a> Surveyor<'a> {
                 attributes,
                 range,
                 guarded: false,
+                is_turned_off: false,
+                traits: traits(profile),
                 link: ("zigbee2mqtt", written(link)),
             });
         }
         parts
+    }
+
+    /// Its battery and its power; and, unless it is a lamp, a thermostat or the like, whose other properties are as a
+    /// rule settings, all that it has.
+    fn properties(&self, listed: &Listed, profiles: &[Profile]) -> Vec<Found> {
+        let (name, is_actuator) = (&listed.friendly_name, profiles.iter().any(|one| one.kind != Kind::Sensor));
+        let (room, short) = self.room_and_name(name);
+        let is_wanted = |(kind, expose): &(Kind, &Expose)| match (kind, expose.property.as_str()) {
+            (Kind::Sensor, "battery" | "power") => true,
+            (_, property) => {
+                let is_setting = *kind != Kind::Sensor && !profiles.is_empty();
+                !is_actuator
+                    && !is_setting
+                    && expose.category.is_none()
+                    && !TECHNICAL.iter().any(|word| property.contains(word))
+            }
+        };
+        let describe = |(kind, expose): (Kind, &Expose)| {
+            let link = Zigbee {
+                base: self.base.to_owned(),
+                name: name.clone(),
+                endpoint: None,
+                property: Some(expose.property.clone()),
+            };
+            let (origin, own) = (origin(&link, kind, None), format!("{short} {}", expose.property.replace('_', " ")));
+            let mut traits = Traits { unit: expose.unit.clone(), ..Traits::default() };
+            match kind {
+                Kind::Select => traits.choices[3] = texts(expose),
+                Kind::Number => traits.step = expose.value_step,
+                _ => traits.quantity = Some(quantity(expose)),
+            }
+            Found {
+                serial: listed.ieee_address.as_ref().map(|address| format!("{address} .{}", expose.property)),
+                id: room.iter().chain([&own]).cloned().collect::<Vec<_>>().join(" "),
+                names: vec![own],
+                is_part: false,
+                is_relay: false,
+                members: Vec::new(),
+                class: None,
+                room: room.clone(),
+                attributes: kind.attribute_ids(),
+                range: expose.value_min.zip(expose.value_max).filter(|(low, high)| kind == Kind::Number && low < high),
+                guarded: false,
+                is_turned_off: false,
+                link: ("zigbee2mqtt", written(link)),
+                origin,
+                kind,
+                traits,
+            }
+        };
+        listed.properties().filter(is_wanted).map(describe).collect()
     }
 
     /// "kitchen/floor lamp" is the usual way to give a device a room. The room ends with the last level that is a
@@ -218,11 +298,47 @@ fn attributes(profile: &Profile) -> (Vec<AttributeId>, Option<(f64, f64)>) {
     (profile.kind.attribute_ids().into_iter().filter(has).collect(), range.filter(|(low, high)| low < high))
 }
 
-fn written(Zigbee { base, name, endpoint }: Zigbee) -> toml_edit::Value {
+/// The class that Home Assistant gives such a sensor, which the language packs' `[readings]` go by.
+fn quantity(expose: &Expose) -> String {
+    let class = match expose.name.as_str() {
+        "co2" => "carbon_dioxide",
+        "water_leak" => "moisture",
+        name if name.is_empty() || expose.sort == "enum" || expose.sort == "text" || Class::from_id(name).is_some() => {
+            "status"
+        }
+        name => name,
+    };
+    class.to_owned()
+}
+
+fn texts(expose: &Expose) -> Vec<String> {
+    expose.values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
+}
+
+fn traits(profile: &Profile) -> Traits {
+    let mut traits = Traits::default();
+    let list =
+        |name: &str| profile.feature(&[name]).filter(|feature| feature.is_settable()).map(texts).unwrap_or_default();
+    if profile.kind == Kind::Climate {
+        traits.choices[0] = [list("system_mode"), list("preset")].concat();
+        traits.choices[0].retain(|mode| !HVAC_MODES.contains(&mode.as_str()));
+        traits.choices[1] = list("fan_mode");
+    } else if let Some(mode) =
+        profile.feature(&["speed", "mode"]).filter(|one| profile.kind == Kind::Fan && one.name == "mode")
+    {
+        let gears = gears(mode);
+        traits.step = (!gears.is_empty()).then(|| 100.0 / gears.len() as f64);
+        traits.choices[0] = texts(mode);
+        traits.choices[0].retain(|mode| !gears.contains(&mode.as_str()) && !matches!(mode.as_str(), "on" | "off"));
+    }
+    traits
+}
+
+fn written(Zigbee { base, name, endpoint, property }: Zigbee) -> toml_edit::Value {
     let base = Some(base).filter(|base| base != Zigbee::BASE);
-    if base.is_none() && endpoint.is_none() {
+    if base.is_none() && endpoint.is_none() && property.is_none() {
         return name.into();
     }
-    let entries = [("name", Some(name)), ("endpoint", endpoint), ("base_topic", base)];
+    let entries = [("name", Some(name)), ("endpoint", endpoint), ("property", property), ("base_topic", base)];
     InlineTable::from_iter(entries.into_iter().filter_map(|(key, text)| Some((key, text?)))).into()
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Numbers, Role, Sounds};
+use super::{Cue, Cues, Numbers, Reply, Role, Sounds};
 
 const BUILT_IN: [(&str, &str); 2] =
     [("en", include_str!("../../keywords/en.toml")), ("zh", include_str!("../../keywords/zh.toml"))];
@@ -60,6 +60,22 @@ pub struct Language {
     /// For each purpose that the reader knows, the names of the devices that serve it, the likeliest first.
     #[serde(default)]
     pub purposes: IndexMap<String, Phrases>,
+    /// Words that have a sense only in a sentence about a device of one kind, under `kind.sense`: "vacuum.dock".
+    #[serde(default)]
+    pub kind_actions: IndexMap<String, Phrases>,
+    /// For each class of sensor, the words that ask for its reading: "charged".
+    #[serde(default)]
+    pub readings: IndexMap<String, Phrases>,
+    /// For each unit's symbol, how it is said. Replies use the first.
+    #[serde(default)]
+    pub units_said: IndexMap<String, Phrases>,
+    #[serde(default)]
+    time: IndexMap<Cue, Phrases>,
+    #[serde(default)]
+    timers: IndexMap<Cue, Phrases>,
+    /// Those two tables, folded.
+    #[serde(skip)]
+    pub cues: Cues,
     /// Words that choose among devices by their state.
     pub picks: IndexMap<String, Phrases>,
     /// Feeling words, under their valence, activation and dominance: `"-1 1 1"`.
@@ -99,6 +115,9 @@ pub struct Common {
     pub greetings: Phrases,
     /// Doors, gates, barriers and locks, as they stand in the names of devices.
     pub entrances: Phrases,
+    /// Words that keep a sentence from Assist, since it could open something by them.
+    #[serde(default)]
+    pub ways_in: Phrases,
     /// Words that only hold the letters of one: "outdoor".
     #[serde(default)]
     pub like_entrances: Phrases,
@@ -122,75 +141,8 @@ pub struct Common {
     pub prepositions: Phrases,
 }
 
-/// A key under `[replies]` in a pack.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "each is shown by its line in keywords/en.toml")]
-pub enum Reply {
-    And,
-    Or,
-    Comma,
-    Stop,
-    InRoom,
-    Several,
-    Group,
-    WholeGroup,
-    Percent,
-    Degrees,
-    Kelvin,
-    Done,
-    Set,
-    SetSeveral,
-    Increased,
-    Decreased,
-    Doing,
-    DoingTo,
-    DoingBy,
-    DoingFully,
-    State,
-    Setpoint,
-    States,
-    StateUnknown,
-    NoneIs,
-    Which,
-    WhichRoom,
-    WhichAttribute,
-    WhatToDo,
-    WhatDevice,
-    WhatValue,
-    Confirm,
-    Suggest,
-    Offer,
-    Unsure,
-    NotHeard,
-    NotACommand,
-    Negated,
-    Cancelled,
-    Contradiction,
-    UnknownWord,
-    UnknownRoom,
-    UnknownDevice,
-    NotInRoom,
-    NothingLeft,
-    Unavailable,
-    Cannot,
-    CannotDo,
-    NoneCan,
-    NotLater,
-    NotForUs,
-    OneAtATime,
-    OutOfRange,
-    NotAllowed,
-    NotInGroup,
-    NeedsWake,
-    Sent,
-    Unconfirmed,
-    NoAnswer,
-    NotListed,
-    Failed,
-    LevelUnknown,
-    Offline,
-    TooLong,
+fn holds(text: &[String], units: &[String]) -> bool {
+    !units.is_empty() && text.windows(units.len()).any(|run| run == units)
 }
 
 impl Language {
@@ -207,13 +159,13 @@ impl Language {
 
     /// Whether `text` has these folded units in a row.
     pub fn mentions(&self, text: &str, units: &[String]) -> bool {
-        !units.is_empty() && self.fold(text).windows(units.len()).any(|run| run == units)
+        holds(&self.fold(text), units)
     }
 
     /// Whether `text` has one of `phrases` in it.
     pub fn has_phrase(&self, text: &str, phrases: &Phrases) -> bool {
         let text = self.fold(text);
-        phrases.iter().map(|phrase| self.fold(phrase)).any(|own| text.windows(own.len().max(1)).any(|run| run == own))
+        phrases.iter().any(|phrase| holds(&text, &self.fold(phrase)))
     }
 
     /// A unit without a plural's or an owner's ending. Short words keep theirs: "gas".
@@ -233,7 +185,14 @@ impl Language {
         if language.replies.len() <= Reply::TooLong as usize {
             let english: Self = toml::from_str(BUILT_IN[0].1)?;
             language.replies = english.replies.into_iter().chain(language.replies).collect();
+            let periods = english.labels.into_iter().filter(|(key, _)| key.starts_with("period."));
+            language.labels = periods.chain(language.labels).collect();
         }
+        let mut cues = Cues::default();
+        for (cue, phrases) in language.time.iter().chain(&language.timers) {
+            phrases.iter().enumerate().for_each(|(rank, phrase)| cues.insert(*cue, rank, language.fold(phrase)));
+        }
+        language.cues = cues;
         Ok(language)
     }
 

@@ -1,6 +1,5 @@
-//! One stream's dialogue: turns each utterance that is over into a result.
+//! Turns each utterance that is over into a result, and proposes it as the next turn of the stream's dialogue.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::Heard;
@@ -9,8 +8,9 @@ use super::ending::rests_on_room;
 use super::finished::{Finished, TAIL};
 use super::manner::{Manner, feelings};
 use super::phase::{Address, Utterance};
-use crate::audio::{RATE, seconds};
-use crate::decide::{Command, Decider, Outcome, Reason, reply_to_commands};
+use crate::audio::seconds;
+use crate::decide::{Command, Context, Outcome, Reason, reply_to_commands};
+use crate::dialogue::{Dialogue, Invitation, SharedDialogue};
 use crate::home::{Entry, Home, Operation};
 use crate::language::{Reply, Role};
 use crate::parse::Parse;
@@ -27,26 +27,30 @@ const BREATH: f32 = 0.35;
 pub struct Served {
     pub utterance: Utterance,
     commands: Vec<Command>,
+    /// What puts things back, should a time follow: "lamp off ... in ten minutes".
+    undoing: Vec<Command>,
 }
 
 impl Served {
-    /// Whether `transcript` does all that was done, or gives its devices a level, and does more.
+    /// Whether `transcript` does all that was done, or gives its devices a level or a time, and does more.
     pub fn is_extended_by(&self, transcript: &Transcript) -> bool {
         let Some(commands) = transcript.decision.as_ref().map(|decision| &decision.commands) else { return false };
         let still_holds = |done: &Command| {
             let is_refined = |one: &Command| one.device == done.device && one.attribute.is_some();
-            commands.contains(done) || done.operation == Operation::On && commands.iter().any(is_refined)
+            let is_put_off = |one: &Command| Command { due: None, ..one.clone() } == *done;
+            commands.iter().any(is_put_off) || done.operation == Operation::On && commands.iter().any(is_refined)
         };
         self.commands.iter().all(still_holds) && commands.iter().any(|one| !self.commands.contains(one))
     }
 }
 
 pub struct Conversation {
-    pub decider: Decider,
-    /// Until when the unit listens without a call, and the level in dB of the call that began that.
-    pub invitation: Option<(u64, Option<f32>)>,
+    pub dialogue: SharedDialogue,
+    /// The dialogue's time at the position 0.
+    pub origin: f64,
     pub served: Option<Served>,
-    pub echo: Option<Echo>,
+    /// The unit hears its own voice.
+    pub is_speaking: bool,
 }
 
 /// What stays the same from one utterance to the next.
@@ -58,16 +62,26 @@ pub struct Setting<'a> {
 }
 
 impl Conversation {
-    pub fn new(home: &Arc<Home>) -> Self {
-        Self { decider: Decider::new(Arc::clone(home)), invitation: None, served: None, echo: None }
+    pub fn new(dialogue: SharedDialogue) -> Self {
+        let origin = dialogue.lock().now();
+        Self { dialogue, origin, served: None, is_speaking: false }
+    }
+
+    /// The dialogue's time at `position`.
+    pub fn time(&self, position: u64) -> f64 {
+        self.origin + seconds(position)
     }
 
     /// How speech that begins at `position` without a call is to be taken.
     pub fn welcome(&self, position: u64) -> Option<Address> {
         let may_add = self.served.as_ref().is_some_and(|served| position < served.utterance.end + TUNING.afterthought);
-        match self.invitation {
-            Some((until, level)) if position <= until => Some(Address::Invited(level)),
-            _ => (may_add || self.decider.awaits_answer(seconds(position))).then_some(Address::Perhaps),
+        let (Dialogue { invitation, decider, .. }, time) = (&*self.dialogue.lock(), self.time(position));
+        match invitation {
+            Some(Invitation { until, caller }) if time <= *until && !self.is_speaking => {
+                Some(Address::Invited(*caller))
+            }
+            _ => (may_add || self.is_speaking || decider.awaits_answer(time) || decider.schedule.is_ringing())
+                .then_some(Address::Perhaps),
         }
     }
 
@@ -97,12 +111,13 @@ impl Conversation {
         // After "say it again", as after a lone wake phrase, the speaker need not call us anew.
         let goes_on = matches!(report.reason, Some(Reason::NoSpeech | Reason::LowConfidence));
         // Sound may come faster than it plays, so the clock alone does not say when the speaker had this result.
-        let told_at = now.min(utterance.end + TUNING.long_pause + (compute.as_secs_f64() * RATE as f64) as u64);
-        self.invitation = goes_on.then_some((told_at + TUNING.listening, utterance.caller()));
+        let told_at = self.time(now).min(self.time(utterance.end + TUNING.long_pause) + compute.as_secs_f64());
+        let invitation = Invitation { until: told_at + seconds(TUNING.listening), caller: utterance.caller() };
+        self.dialogue.lock().invitation = goes_on.then_some(invitation);
         let span = utterance.span();
         (report.woke, report.wake) = (utterance.is_addressed(), wake);
         report.timing_ms = Timing {
-            audio: (span.end + TAIL - span.start) * 1000 / RATE as u64,
+            audio: (seconds(span.end + TAIL - span.start) * 1000.0) as u64,
             compute: (compute + began.elapsed()).as_millis() as u64,
             latency: None,
         };
@@ -114,16 +129,19 @@ impl Conversation {
         if needs_call && utterance.call().is_none() {
             utterance.address = self.welcome(utterance.start).unwrap_or(Address::Perhaps);
         }
-        transcript.iter_mut().for_each(|heard| heard.reconsider(self.decider.clone(), utterance.is_addressed()));
+        let decider = self.dialogue.lock().decider.clone();
+        transcript.iter_mut().for_each(|heard| heard.reconsider(decider.clone(), utterance.is_addressed()));
     }
 
     /// `None` if the words were not meant for the unit.
     fn decide(&mut self, finished: &Finished, mut transcript: Transcript, setting: Setting) -> Option<Report> {
         let (home, utterance, served) = (&setting.recogniser.home, &finished.utterance, self.served.take());
-        if self.is_echo(setting.recogniser, finished, &transcript) {
-            self.decider.asked_until(transcript.situation.time.1);
+        if is_echo(setting.recogniser, finished, &transcript, &self.dialogue.lock()) {
+            self.dialogue.lock().decider.asked_until(transcript.situation.time.1);
             return None;
         }
+        // Another voice's words must not go to Assist with the caller's.
+        let handed_on = transcript.take_down(!finished.has_talk && !finished.is_faint);
         let verdict = transcript.verdict();
         let is_private = !may_be_callers(home, finished, &transcript, setting.needs_call) && !is_request(&transcript);
         if verdict == Verdict::Refuse || is_private {
@@ -132,7 +150,7 @@ impl Conversation {
             if is_bystander || !utterance.is_addressed() {
                 return None;
             }
-            self.decider.reset();
+            self.dialogue.lock().forget();
             let report = Report::ignored(Reason::NotACommand, home.language.reply(Reply::NotACommand, &[]));
             // The caller's mood can be told, even where the words cannot.
             let affect = (!is_private).then(|| setting.manner.hear(&finished.sound, &finished.timbre, &[]));
@@ -141,42 +159,64 @@ impl Conversation {
         }
 
         let (hypotheses, rests_on_room) = (transcript.n_best(), rests_on_room(&transcript));
-        let Transcript { spotted, situation, confidence, evidence, .. } = &mut transcript;
+        let Transcript { spotted, parse, situation, confidence, evidence, .. } = &mut transcript;
         let feelings = feelings(home, &spotted.keywords, *confidence);
         let affect = setting.manner.hear(&finished.sound, &finished.timbre, &feelings);
         setting.manner.mark_stress(home, &mut spotted.keywords, setting.dialect);
-        // Read again, now that the stress is known.
-        let parse = Parse::new(home, &spotted.keywords);
-        let mut decision = self.decider.decide(&parse, verdict == Verdict::Accept, situation.context())?;
-        if decision.outcome == Outcome::Act {
-            let commands = decision.commands.clone();
-            self.served = finished.is_quick.then(|| Served { utterance: utterance.clone(), commands });
-            if let Some(served) = served.filter(|served| served.utterance.start == utterance.start) {
+        let is_stressed =
+            spotted.keywords.iter().any(|word| word.is_unknown() || word.stress.first || word.stress.last);
+        if is_stressed && handed_on.is_none() {
+            *parse = Parse::new(home, &spotted.keywords);
+        }
+        let (mut dialogue, context) =
+            (self.dialogue.lock(), Context { is_verbatim: handed_on.is_some(), ..situation.context() });
+        let turn = dialogue.propose();
+        let mut decision = dialogue.decider.decide(parse, verdict == Verdict::Accept, context)?;
+        if decision.outcome == Outcome::Act && decision.timers.is_empty() {
+            let (commands, undoing) = (decision.commands.clone(), decision.undoing.clone());
+            self.served = (finished.is_quick && decision.changes.is_empty()).then(|| Served {
+                utterance: utterance.clone(),
+                commands,
+                undoing,
+            });
+            if let Some(mut served) = served.filter(|served| served.utterance.start == utterance.start) {
+                let is_for_now =
+                    |undo: &Command| decision.commands.iter().any(|one| one.device == undo.device && one.due.is_none());
+                served.undoing.retain(|undo| !is_for_now(undo));
                 decision.commands.retain(|command| !served.commands.contains(command));
+                decision.commands.splice(..0, served.undoing);
                 decision.reply = reply_to_commands(home, &decision.commands);
                 decision.commands.first()?;
             }
         }
         decision.priority = decision.priority.with_affect(affect);
+        let report = Report::new(home, &situation.states, spotted, parse, decision, seconds(finished.origin));
         Some(Report {
+            text: handed_on.filter(|_| report.outcome == Outcome::Pass).unwrap_or(report.text),
             affect: Some(affect),
             confidence: crate::report::rounded(*confidence),
             evidence: evidence.take().unwrap_or_default(),
             hypotheses,
             rests_on_room,
-            ..Report::new(home, &situation.states, spotted, &parse, decision, seconds(finished.origin))
+            turn,
+            ..report
         })
     }
+}
 
-    fn is_echo(&self, Recogniser { home, spotter, .. }: &Recogniser, finished: &Finished, heard: &Transcript) -> bool {
-        let Some(echo) = &self.echo else { return false };
-        let acts = heard.decision.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
-        let is_reply = |text: &str| {
-            echo.resembles(home, finished.wake.as_deref(), text, finished.utterance.span().start)
-                && (!acts || echo.covers(home, spotter, text))
-        };
-        heard.n_best().first().is_some_and(|(text, _)| is_reply(text))
-    }
+fn is_echo(
+    Recogniser { home, spotter, .. }: &Recogniser,
+    finished: &Finished,
+    heard: &Transcript,
+    dialogue: &Dialogue,
+) -> bool {
+    let (Some((reply, given)), Some((text, _))) = (&dialogue.reply, heard.n_best().into_iter().next()) else {
+        return false;
+    };
+    let (echo, began) = (Echo::new(home, spotter, reply, *given), heard.situation.time.0);
+    let acts = heard.decision.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
+    began < dialogue.decider.spoke_until && echo.holds(home, &text)
+        || echo.resembles(home, finished.wake.as_deref(), &text, began) && (!acts || echo.covers(home, spotter, &text))
 }
 
 /// Whether the words are those of whoever addressed the unit, and so may be shown whatever they are.

@@ -60,7 +60,7 @@ impl Draft {
         self.sentence.begin(utterance.start, utterance.caller(), follows_talk || self.last_speaker.is_some());
     }
 
-    /// Reads `utterance` up to now. The `situation` gets its times here.
+    /// Reads `utterance` up to now. The `situation` comes with the time of the position 0.
     pub fn read(
         &mut self,
         ear: &Ear,
@@ -70,7 +70,8 @@ impl Draft {
     ) -> Finished {
         let (n_best, scores) = self.sentence.read(ear, recogniser);
         let extent = self.sentence.extent();
-        let time = (seconds(utterance.span().start), seconds(extent.end.unwrap_or(utterance.start)));
+        let at = |position: u64| situation.time.0 + seconds(position);
+        let time = (at(utterance.span().start), at(extent.end.unwrap_or(utterance.start)));
         let is_speech =
             |heard: &Transcript| extent.loud.is_some() || heard.span().is_some() && self.last_speaker.is_none();
         let transcript = Transcript::new(recogniser, scores, &n_best, Situation { time, ..situation });

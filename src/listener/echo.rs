@@ -1,11 +1,11 @@
-//! Knows the unit's own reply when it comes back from a loudspeaker that the unit does not control.
+//! Knows the unit's own reply when it comes back: from a loudspeaker that the unit does not control, or as what
+//! the echo canceller has left of it.
 
-use crate::audio::RATE;
 use crate::home::Home;
 use crate::spotting::Spotter;
 
-/// Samples for which a reply may still be heard: Home Assistant first has to turn it into speech.
-const LIFE: u64 = 12 * RATE as u64;
+/// Seconds for which a reply may still be heard: Home Assistant first has to turn it into speech.
+const LIFE: f64 = 12.0;
 /// The least likeness, by edit distance, of what was heard to what we said.
 const ALIKE: f64 = 0.8;
 
@@ -15,7 +15,7 @@ pub struct Echo {
     pieces: Vec<String>,
     /// The meanings of its key concepts.
     meanings: Vec<String>,
-    lapses: u64,
+    lapses: f64,
 }
 
 fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
@@ -25,20 +25,24 @@ fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
 }
 
 impl Echo {
-    pub fn new(home: &Home, spotter: &Spotter, reply: &str, position: u64) -> Self {
+    pub fn new(home: &Home, spotter: &Spotter, reply: &str, time: f64) -> Self {
         let sentences = reply.split_inclusive(['.', '?', '!', '。', '？', '！']);
         let pieces = [reply].into_iter().chain(sentences).map(|piece| home.language.fold(piece).concat());
-        Self { pieces: pieces.collect(), meanings: meanings(home, spotter, reply), lapses: position + LIFE }
+        Self { pieces: pieces.collect(), meanings: meanings(home, spotter, reply), lapses: time + LIFE }
     }
 
-    /// Whether speech that began at `position` is spelt like the reply. `wake` is the phrase that it opened with.
-    pub fn resembles(&self, home: &Home, wake: Option<&str>, heard: &str, position: u64) -> bool {
+    /// Whether speech that began at `time` is spelt like the reply. `wake` is the phrase that it opened with.
+    pub fn resembles(&self, home: &Home, wake: Option<&str>, heard: &str, time: f64) -> bool {
         let language = &home.language;
         let (wake, heard) = (language.fold(wake.unwrap_or_default()).concat(), language.fold(heard).concat());
         let said = format!("{wake}{}", heard.strip_prefix(&wake).unwrap_or(&heard));
         let is_alike = |piece: &str| strsim::normalized_levenshtein(piece, &said) >= ALIKE;
-        position < self.lapses
-            && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
+        time < self.lapses && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
+    }
+
+    /// Whether the reply has the very words of `heard`, in a row.
+    pub fn holds(&self, home: &Home, heard: &str) -> bool {
+        self.pieces[0].contains(&home.language.fold(heard).concat())
     }
 
     /// Whether the reply has every device, operation and value of `heard`. "Lamp off" is no echo of "Lamp on".

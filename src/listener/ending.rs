@@ -1,7 +1,7 @@
 //! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
 
-use crate::decide::{Context, Outcome, Reason};
-use crate::home::Operation;
+use crate::decide::{Command, Context, Outcome, Priority, Reason};
+use crate::home::{Kind, Operation};
 use crate::language::Role;
 use crate::parse::Concept;
 use crate::recognition::{Recogniser, Transcript};
@@ -16,7 +16,7 @@ pub fn rests_on_room(transcript: &Transcript) -> bool {
 
 /// The pause that ends the utterance as it stands.
 pub fn pause_after(transcript: &Transcript) -> u64 {
-    let Recogniser { spotter, .. } = &**transcript.recogniser();
+    let Recogniser { home, spotter, .. } = &**transcript.recogniser();
     let Transcript { situation, spotted, parse, decision: Some(decision), .. } = transcript else {
         return TUNING.pause;
     };
@@ -31,13 +31,38 @@ pub fn pause_after(transcript: &Transcript) -> u64 {
     let lacks_amount = decision.commands.iter().any(|command| {
         matches!(command.operation, Operation::Increase | Operation::Decrease) && command.value.is_none()
     });
+    // "Fan off ... in ten minutes". What has been started or stopped cannot always be put back.
+    let may_be_for_later = |command: &Command| {
+        use Operation::*;
+        matches!(command.operation, On | Off | Open | Close | Lock | Arm | Activate)
+            && home[command.device].kind != Kind::Light
+    };
     // A yes that opens a door must have the time to be taken back.
     let is_answer = situation.decider.awaits_answer(situation.time.0);
     match (decision.outcome, decision.reason) {
+        _ if decision.hushes && decision.timers.iter().all(|one| one.operation == Operation::Stop) => {
+            TUNING.short_pause
+        }
         (_, Some(Reason::Incomplete)) => TUNING.long_pause,
         _ if spotter.dangles(spotted) => TUNING.long_pause,
         (_, Some(Reason::Ambiguous)) => TUNING.open_pause,
         (Outcome::Act | Outcome::Answer, _) if may_narrow() => TUNING.open_pause,
+        // "Remind me at five ... to call Sam".
+        _ if decision.has_free_text() => TUNING.open_pause,
+        // "Ten minutes ... thirty seconds".
+        _ if !decision.changes.is_empty() => TUNING.pause,
+        (Outcome::Act, _)
+            if !is_answer && decision.priority != Priority::High && decision.commands.iter().any(may_be_for_later) =>
+        {
+            TUNING.open_pause
+        }
+        // A lamp can be lit again, should a time follow.
+        (Outcome::Act, _)
+            if decision.priority != Priority::High
+                && decision.commands.iter().any(|one| one.operation == Operation::Off) =>
+        {
+            TUNING.pause
+        }
         // "Kitchen lights off, apart from the strip."
         (Outcome::Act, _) if is_group && !has_exception => TUNING.pause,
         (Outcome::Act, _) if !lacks_amount && !is_answer && transcript.is_sure() => TUNING.short_pause,
@@ -68,16 +93,25 @@ mod tests {
                 .push(&(0..units).map(|unit| if unit == usize::from(said) { 0.0 } else { -20.0 }).collect::<Vec<_>>());
         }
         let decider = Decider::new(Arc::clone(&home));
-        let situation = Situation { decider, states: Arc::default(), room: None, time: (0.0, 0.0), woke: true };
+        let situation = Situation {
+            decider,
+            states: Arc::default(),
+            room: None,
+            time: (0.0, 0.0),
+            woke: true,
+            now: crate::schedule::Clock::default().now(),
+        };
         let recogniser = Recogniser::new(home, Method::Held);
         let n_best = recogniser.search(&scores);
         pause_after(&Transcript::new(&recogniser, scores, &n_best, situation).unwrap())
     }
 
     #[test]
-    fn a_command_to_a_group_waits_for_an_exception() {
+    fn a_command_waits_for_an_exception_or_a_time_that_could_follow() {
         let rows = [
-            ("en", "turn off the kettle", TUNING.short_pause),
+            ("en", "turn on the pendant", TUNING.short_pause),
+            ("en", "turn off the kettle", TUNING.open_pause),
+            ("en", "quick turn off the kettle", TUNING.short_pause),
             ("en", "turn off the kitchen lights", TUNING.pause),
             ("en", "turn off all the kitchen lights", TUNING.open_pause),
             ("zh", "楼上的灯都关掉", TUNING.open_pause),

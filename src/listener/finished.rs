@@ -10,6 +10,8 @@ use super::phase::{Reading, Utterance};
 use super::sentence::Sentence;
 use crate::affect::Timbre;
 use crate::audio::millis;
+use crate::decide::Decision;
+use crate::home::Operation;
 use crate::recognition::{Reviser, Transcript};
 use crate::tuning::TUNING;
 
@@ -39,7 +41,7 @@ pub struct Finished {
     pub(super) has_talk: bool,
     /// None of it was as loud as the call.
     pub(super) is_faint: bool,
-    /// It was ended by the shortest pause.
+    /// It was ended by so short a pause that more may follow.
     pub(super) is_quick: bool,
     /// It was read in a dialogue that has moved on since.
     pub(super) is_provisional: bool,
@@ -75,6 +77,11 @@ impl Finished {
         let first = sentence.core().start.clamp(first.saturating_sub(UNHEARD), first);
         let end = sentence.core().end.max(voice_end).clamp(end, end + UNHEARD / 2);
         let sound = ear.sound(origin..end + if ear.is_noisy() { NOISY_TAIL } else { TAIL }).to_vec();
+        let decision =
+            transcript.as_ref().and_then(|heard| heard.decision.as_ref()).filter(|one| one.changes.is_empty());
+        let turns_off = |one: &Decision| one.commands.iter().any(|command| command.operation == Operation::Off);
+        let is_quick =
+            decision.is_some_and(|one| pause == TUNING.short_pause || pause == TUNING.pause && turns_off(one));
         Self {
             wake: None,
             doubt: None,
@@ -83,7 +90,7 @@ impl Finished {
             timbre: Box::new(ear.timbre(first.saturating_sub(TAIL).max(origin)..end)),
             has_talk: sentence.has_talk(),
             is_faint: extent.loud.is_none(),
-            is_quick: pause == TUNING.short_pause && !sentence.has_talk(),
+            is_quick: is_quick && !sentence.has_talk(),
             is_provisional: false,
             compute: Duration::ZERO,
             epoch: 0,

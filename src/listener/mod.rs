@@ -32,7 +32,6 @@ pub use self::ear::Work;
 #[cfg(feature = "train")]
 pub(crate) use self::ear::timbre_of;
 use self::ear::{Attention, Ear};
-use self::echo::Echo;
 pub use self::finished::Finished;
 use self::manner::Manner;
 #[cfg(feature = "train")]
@@ -44,10 +43,12 @@ pub use self::wake::Vigilance;
 use self::wake::WakeDetector;
 use crate::affect::CalmVoice;
 use crate::audio::{Activity, FRAME, MAX_UTTERANCE, RATE};
+use crate::dialogue::SharedDialogue;
 use crate::home::{Home, RoomId, States};
 use crate::prominence::Dialect;
 use crate::recognition::{Method, Recogniser, Situation};
 use crate::report::{Report, Timing};
+use crate::schedule::Clock;
 use crate::tuning::TUNING;
 
 /// Sound that is kept while nobody addresses the unit: the longest wake phrase, and what may come before it.
@@ -56,6 +57,8 @@ const WATCHED: u64 = 3 * RATE as u64 + lead::LOOK_BACK;
 /// What the listener has to tell.
 #[derive(Debug)]
 pub enum Heard {
+    /// The wake phrase.
+    Called,
     /// Speech that is addressed to the unit has paused, and may be over.
     Paused {
         /// Its positions in the stream.
@@ -110,6 +113,8 @@ pub struct Listener {
     phase: Phase,
     /// All speech before this position has been dealt with.
     closed_at: u64,
+    /// Where the unit last heard the end of its own voice.
+    spoke_to: u64,
     conversation: Conversation,
     /// The start of each utterance that has been handed out and not given back.
     handed_out: VecDeque<u64>,
@@ -118,8 +123,13 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// A listener that has heard nothing yet.
+    /// A listener that has heard nothing yet, with a dialogue of its own.
     pub fn new(recogniser: Arc<Recogniser>, options: Options) -> Self {
+        Self::with(SharedDialogue::new(Arc::clone(&recogniser.home), Clock::default()), recogniser, options)
+    }
+
+    /// One that goes on with `dialogue`.
+    pub fn with(dialogue: SharedDialogue, recogniser: Arc<Recogniser>, options: Options) -> Self {
         let language = &recogniser.home.language;
         Self {
             ear: Ear::new(language.inventory()),
@@ -128,7 +138,8 @@ impl Listener {
             manner: Manner::default(),
             phase: Phase::Quiet,
             closed_at: 0,
-            conversation: Conversation::new(&recogniser.home),
+            spoke_to: 0,
+            conversation: Conversation::new(dialogue),
             handed_out: VecDeque::new(),
             epoch: 0,
             recogniser,
@@ -136,11 +147,13 @@ impl Listener {
         }
     }
 
-    /// Forgets all sound and dialogue, and starts the clock again in `room`.
+    /// Forgets all sound and dialogue, and counts positions from 0 again in `room`.
     pub fn reset(&mut self, room: Option<RoomId>) {
         self.options.room = room;
         self.ear.reset();
-        self.conversation = Conversation::new(&self.recogniser.home);
+        self.dialogue().lock().forget();
+        self.conversation = Conversation::new(self.dialogue().clone());
+        self.spoke_to = 0;
         self.handed_out.clear();
         self.epoch += 1;
         self.interrupt();
@@ -148,6 +161,7 @@ impl Listener {
 
     /// As [`Self::reset`], and from then on it listens for another home in the same language.
     pub fn move_to(&mut self, home: Arc<Home>, room: Option<RoomId>) {
+        self.dialogue().lock().decider.move_to(Arc::clone(&home));
         self.recogniser = self.options.recogniser(home);
         self.draft = Draft::new(&self.recogniser);
         self.reset(room);
@@ -156,6 +170,11 @@ impl Listener {
     /// The home that it listens for.
     pub fn home(&self) -> &Arc<Home> {
         &self.recogniser.home
+    }
+
+    /// What has been said.
+    pub fn dialogue(&self) -> &SharedDialogue {
+        &self.conversation.dialogue
     }
 
     /// The microphone's room.
@@ -190,12 +209,6 @@ impl Listener {
         !self.handed_out.is_empty()
     }
 
-    /// Listens as after a lone wake phrase.
-    pub fn invite(&mut self) {
-        self.interrupt();
-        self.conversation.invitation = Some((self.ear.now() + TUNING.listening, None));
-    }
-
     /// Drops the speech that is under way, since a part of it will be missing. The dialogue stays.
     pub fn interrupt(&mut self) {
         self.phase = Phase::Quiet;
@@ -208,22 +221,18 @@ impl Listener {
     /// So much time has passed without any sound from the source. Whatever was under way is dropped.
     pub fn skip(&mut self, time: Duration) {
         self.interrupt();
-        let Conversation { decider, invitation, .. } = &mut self.conversation;
-        decider.skip(time.as_secs_f64());
-        let samples = (time.as_secs_f64() * RATE as f64) as u64;
-        *invitation = invitation.and_then(|(until, level)| Some((until.checked_sub(samples)?, level)));
+        self.conversation.origin += time.as_secs_f64();
+        self.dialogue().lock().advance(self.conversation.time(self.ear.now()));
     }
 
-    /// Forgets our open question and the last target.
-    pub fn forget_dialogue(&mut self) {
-        self.conversation.decider.reset();
-        self.conversation.served = None;
-    }
-
-    /// Makes sure that `reply` is not obeyed, should it be spoken in the room.
-    pub fn expect_echo(&mut self, reply: &str) {
-        let Recogniser { home, spotter, .. } = &*self.recogniser;
-        self.conversation.echo = Some(Echo::new(home, spotter, reply, self.ear.now()));
+    /// Says whether the sound that follows holds what the echo canceller has left of the unit's own voice.
+    pub fn set_speaking(&mut self, is_speaking: bool) {
+        let has_ended = std::mem::replace(&mut self.conversation.is_speaking, is_speaking) && !is_speaking;
+        let is_called = self.phase.utterance().is_some_and(|utterance| utterance.call().is_some());
+        // An answer begins afresh. But "stop" may be under way, and a reminder's words are followed by its ring.
+        if has_ended && !is_called && !self.dialogue().lock().decider.schedule.is_ringing() {
+            (self.phase, self.draft.reading, self.spoke_to) = (Phase::Quiet, None, self.ear.now());
+        }
     }
 
     /// From now on, every utterance is addressed to the unit.
@@ -243,6 +252,7 @@ impl Listener {
                 _ => Attention::Talk,
             };
             if self.ear.take(&mut samples, attention) {
+                self.keep_time();
                 let senses = self.sense();
                 let job = self.phase.advance(&senses);
                 self.draft.compute += began.elapsed();
@@ -271,6 +281,18 @@ impl Listener {
         heard
     }
 
+    fn keep_time(&mut self) {
+        let mut dialogue = self.conversation.dialogue.lock();
+        let is_summoned = dialogue.advance(self.conversation.time(self.ear.now()));
+        if self.conversation.is_speaking {
+            dialogue.hold();
+        }
+        drop(dialogue);
+        if is_summoned {
+            self.interrupt();
+        }
+    }
+
     fn sense(&mut self) -> Senses {
         let (ear, closed_at) = (&self.ear, self.closed_at);
         let (now, heard_to) = (ear.now(), ear.heard_to());
@@ -279,16 +301,18 @@ impl Listener {
             self.draft.sentence.follow(ear, &self.recogniser);
         }
         self.draft.last_speaker.take_if(|_| ear.voice.is_none());
-        let voice = ear.voice.filter(|voice| voice.voice_end > closed_at);
+        let from = closed_at.max(self.spoke_to);
+        let voice = ear.voice.filter(|voice| voice.voice_end > from);
         Senses {
             now,
             heard_to,
             is_loud_since: ear.endpointer.voiced_peak(heard_to..now) > self.draft.sentence.loud(),
             is_noisy: ear.is_noisy() || self.draft.sentence.has_talk(),
-            voice: voice.map(|voice| Activity { start: voice.start.max(closed_at), ..voice }),
+            voice: voice.map(|voice| Activity { start: voice.start.max(from), ..voice }),
             call,
             extent: self.draft.sentence.extent().clone(),
             welcome: match self.options.wake.is_empty() {
+                _ if self.conversation.is_speaking => Some(Address::Perhaps),
                 true => Some(Address::Invited(self.draft.last_speaker)),
                 // The result that is still out may ask a question, or end an invitation.
                 false if self.is_waiting() => Some(Address::Perhaps),
@@ -306,7 +330,7 @@ impl Listener {
             Job::Begin => {
                 self.draft.open(&self.ear, &utterance, self.is_waiting());
                 self.conversation.served.take_if(|_| utterance.call().is_some());
-                None
+                utterance.call().map(|_| Heard::Called)
             }
             Job::Read => self.read(utterance, states),
             Job::Conclude => {
@@ -349,11 +373,16 @@ impl Listener {
     }
 
     fn transcribe(&mut self, utterance: Utterance, states: &Arc<States>) -> Finished {
+        let (decider, now) = {
+            let dialogue = self.dialogue().lock();
+            (dialogue.decider.clone(), dialogue.clock.now())
+        };
         let situation = Situation {
-            decider: self.conversation.decider.clone(),
+            decider,
+            now,
             states: Arc::clone(states),
             room: self.options.room,
-            time: Default::default(),
+            time: (self.conversation.origin, self.conversation.origin),
             woke: utterance.is_addressed(),
         };
         Finished {
@@ -372,10 +401,10 @@ impl Listener {
 
     /// Half a sentence can mean something else, so none of it is acted on.
     fn refuse(&mut self, span: Range<u64>) -> Heard {
-        self.forget_dialogue();
+        self.dialogue().lock().forget();
+        self.conversation.served = None;
         self.phase = Phase::Overlong;
         self.draft.reading = None;
-        self.conversation.invitation = None;
         let timing_ms = Timing { audio: (MAX_UTTERANCE * 1000 / RATE) as u64, ..Timing::default() };
         Heard::Addressed { span, report: Box::new(Report { woke: true, timing_ms, ..Report::too_long(self.home()) }) }
     }

@@ -123,6 +123,7 @@ impl Player {
 
     fn begin_recording(&mut self, room: Option<RoomId>) {
         self.listener.reset(room);
+        self.listener.dialogue().lock().decider.schedule = Arc::default();
         if !self.is_one_unit {
             *self.listener.calm_voice() = CalmVoice::default();
         }
@@ -134,7 +135,7 @@ impl Player {
         let report = |heard| match heard {
             Heard::Addressed { report, .. } => Some(*report),
             Heard::Overheard => Some(Report::ignored(Reason::NoWake, String::new())),
-            Heard::Paused { .. } | Heard::Doubtful(_) => None,
+            Heard::Called | Heard::Paused { .. } | Heard::Doubtful(_) => None,
         };
         let mut reports: Vec<Report> = heard.into_iter().filter_map(report).collect();
         if reports.is_empty() {

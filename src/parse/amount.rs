@@ -41,7 +41,7 @@ impl Amount {
     }
 }
 
-const UNITS: [Role; 6] = [Role::Percent, Role::Degrees, Role::Celsius, Role::Fahrenheit, Role::Kelvin, Role::Steps];
+pub const UNITS: [Role; 6] = [Role::Percent, Role::Degrees, Role::Celsius, Role::Fahrenheit, Role::Kelvin, Role::Steps];
 
 pub fn attach_units(home: &Home, tokens: Vec<Token>) -> Vec<Token> {
     let mut out: Vec<Token> = Vec::with_capacity(tokens.len());

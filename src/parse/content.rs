@@ -73,6 +73,7 @@ impl Word<'_> {
 
     fn is_action(&self) -> bool {
         let is_certain = match self.entry.senses.first() {
+            Some(_) if !self.entry.owners.is_empty() => true,
             Some(Sense::Value(..)) => self.entry.origin == Origin::Home,
             // "Blanket on, ..."
             Some(Sense::Operation(_)) => self.follows(Tag::Thing) && self.precedes_pause(),

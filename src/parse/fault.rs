@@ -13,10 +13,10 @@ pub enum Fault {
     Cancelled,
     /// Opposites, or two values for one thing.
     Contradiction,
-    /// It waits for a time or an event.
+    /// It waits for an event, repeats, or has a time that is not understood.
     Later(String),
-    /// It holds a question and a command.
-    QuestionAndCommand,
+    /// It holds a question and a command, or requests whose times may or may not go together.
+    OneAtATime,
     /// A part of it asks for something that is not about the home's devices.
     NotForUs(String),
     /// Words that matter and that the home does not know, and what sort of name they stand in the place of.

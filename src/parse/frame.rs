@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::amount::Amount;
+use super::fault::Fault;
 use super::labels::Act;
+use super::time::When;
 use super::tokens::Token;
 use crate::home::{DeviceId, Direction, Entry, Home, Kind, Naming, Origin, Pick, Place, Scale, Sense, Thing};
 use crate::language::{Role, Roles};
@@ -37,7 +39,9 @@ pub struct Meaning {
 impl Meaning {
     pub fn of(entry: &Entry) -> Self {
         let is_more = entry.roles.has(Role::More);
-        Self { senses: entry.senses.clone(), helps: entry.helps.clone(), origin: entry.origin, is_more }
+        // A device's own word is an everyday one, and no surer a sign of it than a word of the pack.
+        let origin = if entry.owners.is_empty() { entry.origin } else { Origin::Pack };
+        Self { senses: entry.senses.clone(), helps: entry.helps.clone(), origin, is_more }
     }
 
     /// Whether it can say what to do, and not just how much.
@@ -91,8 +95,8 @@ pub struct Frame {
     pub target: Target,
     /// What is to be done, or is asked about.
     pub action: Action,
-    /// The words for its time, if that is not now.
-    pub when: Option<String>,
+    /// Its time, if that is not now and for good.
+    pub when: Option<When>,
     /// Which way a complaint beside it wants the temperature to go.
     pub wish: Option<Direction>,
     /// A neighbour's target, to be tried first.
@@ -119,6 +123,16 @@ impl Default for Frame {
             link: Link::Nothing,
             action_first: false,
             place_last: false,
+        }
+    }
+}
+
+impl Frame {
+    /// Gives it a time. One that it has already stays, unless the new one `corrects` it.
+    pub(super) fn take_time(&mut self, when: When, corrects: bool) -> Result<(), Fault> {
+        match self.when.replace(when) {
+            Some(_) if !corrects => Err(Fault::Contradiction),
+            _ => Ok(()),
         }
     }
 }

@@ -79,7 +79,8 @@ fn completes(first: &Frame, second: &Frame) -> bool {
     let two_commands =
         !first.action.is_empty() && !second.action.is_empty() && (!b.is_empty() || second.action.roles.has(Role::Verb));
     let clash = second.action.words.iter().any(|word| first.action.clash(&word.value).is_some());
-    same(&a.place, &b.place) && !two_things && !two_amounts && !two_commands && !clash
+    let two_times = first.when.is_some() && second.when.is_some();
+    same(&a.place, &b.place) && !two_times && !two_things && !two_amounts && !two_commands && !clash
 }
 
 fn absorb(first: &mut Frame, second: Frame) {
@@ -92,11 +93,16 @@ fn absorb(first: &mut Frame, second: Frame) {
     a.room_stressed |= b.room_stressed;
     a.roles = a.roles.with(b.roles);
     a.except.extend(b.except);
+    first.when = first.when.take().or(second.when);
     first.action.absorb(second.action);
 }
 
 /// Puts each concept of `new` in the place of the last such concept before it.
-fn correct(home: &Home, frames: &mut Vec<Frame>, new: Frame) -> Result<(), Fault> {
+fn correct(home: &Home, frames: &mut Vec<Frame>, mut new: Frame) -> Result<(), Fault> {
+    if let Some(last) = frames.last_mut() {
+        new.when = new.when.or(last.when.take());
+        last.when.clone_from(&new.when);
+    }
     if new.target.has_thing() && new.action.has_deed() && frames.iter().any(|frame| !frame.action.is_empty()) {
         let place = frames.last().and_then(|last| last.target.place.clone()).filter(|_| new.target.place.is_none());
         let borrowed = place.map(|place| Target { place: Some(place), ..new.target.clone() });

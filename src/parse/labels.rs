@@ -77,6 +77,13 @@ impl Labels {
         labels
     }
 
+    /// The same, with no doubt of the tag.
+    pub fn tagged(mut self, tag: Tag) -> Self {
+        self.0[HEADS[1]..HEADS[2]].fill(0.0);
+        self.0[HEADS[1] + tag.index()] = 1.0;
+        self
+    }
+
     pub fn mean(all: &[Self]) -> Self {
         Self(std::array::from_fn(|at| all.iter().map(|one| one.0[at]).sum::<f32>() / all.len().max(1) as f32))
     }
@@ -141,6 +148,9 @@ impl Deed {
             Sense::Change(_, Direction::Down) => Self::Down,
             Sense::Operation(Operation::Activate) => Self::On,
             Sense::Operation(Operation::Stop) => Self::Pause,
+            Sense::Operation(Operation::Dock) => Self::Off,
+            Sense::Operation(Operation::Arm) => Self::Lock,
+            Sense::Operation(Operation::Disarm) => Self::Unlock,
             Sense::Operation(operation) => Self::from_id(operation.id()).unwrap_or(Self::None),
             Sense::Value(..) | Sense::Level(..) => Self::Set,
             Sense::Attribute(_) => Self::None,

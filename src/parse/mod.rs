@@ -3,7 +3,8 @@
 //! A *frame* is one command or question: its act, target, action and time. A reader labels each keyword (`reader`, or
 //! `plain` for a language with no trained one). `clauses` and `tokens` apply the labels, `infer` fills in what has no
 //! known word, and `split` and `join` gather the concepts into frames. Where the reader doubts a tag, each choice gives
-//! a *reading* of its own. Nothing here sends a command: [`crate::decide`] judges every frame.
+//! a *reading* of its own. Times, timers and the questions that sensors answer have parsers of their own, which need no
+//! training (`time`, `timer`, `readings`). Nothing here sends a command: [`crate::decide`] judges every frame.
 //!
 //! ```
 //! use sayso::{home::Home, parse::{Act, Parse}, spotting::Spotter};
@@ -20,6 +21,7 @@ mod clauses;
 mod content;
 mod fault;
 pub(crate) mod frame;
+pub(crate) mod handover;
 mod infer;
 mod join;
 pub(crate) mod labels;
@@ -27,10 +29,14 @@ mod names;
 mod negation;
 mod plain;
 pub(crate) mod reader;
+mod readings;
 mod remarks;
 mod sentence;
 mod split;
 mod talk;
+pub(crate) mod time;
+pub(crate) mod timer;
+mod timing;
 mod tokens;
 mod words;
 
@@ -39,9 +45,10 @@ pub use self::frame::Frame;
 use self::labels::Labels;
 pub use self::labels::{Act, Tag};
 pub use self::sentence::Sentence;
+use self::timer::TimerRequest;
 use self::tokens::Tagged;
 pub use self::words::{Concept, Word};
-use crate::home::Home;
+use crate::home::{Home, Kind};
 use crate::language::{Break, Role, Roles};
 use crate::spotting::Keyword;
 
@@ -75,12 +82,17 @@ pub struct Parse {
     pub is_yes: bool,
     /// It declines, and says nothing else.
     pub is_no: bool,
+    /// What it would ask of the timers or the clock, or why it cannot.
+    pub(crate) timers: Option<Result<Vec<TimerRequest>, Fault>>,
+    /// It asks for something else than the home's devices, and could not work one.
+    pub is_for_assist: bool,
 }
 
 impl Parse {
     /// Reads one utterance.
     pub fn new(home: &Home, keywords: &[Keyword]) -> Self {
-        let mut labels = reader::read(home, keywords).unwrap_or_else(|| plain::read(home, keywords));
+        let phrases = time::find(home, keywords);
+        let mut labels = time::labelling::label(home, keywords, &phrases, |keywords| label(home, keywords));
         labels
             .iter_mut()
             .zip(keywords)
@@ -99,12 +111,15 @@ impl Parse {
             let chosen = doubts.iter().enumerate().filter(|(bit, _)| choices & 1 << bit != 0);
             chosen.for_each(|(_, (at, second))| tags[*at] = *second);
             let score: f32 = telling.iter().map(|at| labels[*at].of(tags[*at])).product();
-            match sentence::build(&Tagged { home, keywords, tags: &tags }, &labels, &clauses) {
+            match sentence::build(&Tagged { home, keywords, tags: &tags }, &labels, &clauses, &phrases) {
                 Ok((sentence, certainty)) => Reading { sentence: Ok(sentence), score: score * certainty },
                 Err(fault) => Reading { sentence: Err(fault), score },
             }
         };
-        let readings = (0..1 << doubts.len()).map(reading).collect();
+        let readings = match readings::question(home, keywords, &labels) {
+            Some(question) => vec![Reading { sentence: Ok(question), score: 1.0 }],
+            None => (0..1 << doubts.len()).map(reading).collect(),
+        };
 
         let tagged = Tagged { home, keywords, tags: &best };
         let (words, stressed) = words::describe(&tagged, &labels, &clauses);
@@ -119,8 +134,33 @@ impl Parse {
             roles: unnamed.map(|at| tagged.roles(at)).fold(Roles::default(), Roles::with),
             is_yes: !is_question && says_only(&tagged, &[Role::Yes]),
             is_no: says_only(&tagged, &[Role::No, Role::Cancel]),
+            timers: Some(timer::read(home, keywords, &phrases, &clauses)),
+            is_for_assist: handover::is_for_assist(home, keywords, &clauses),
         }
     }
+}
+
+/// The trained reader's labels, unless the words are all known and of a sort that it has not been trained on.
+fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
+    let entries: Option<Vec<_>> = keywords.iter().map(|keyword| keyword.entry(home)).collect();
+    let is_scene = |entry: &crate::home::Entry| {
+        let named = entry.thing.iter().flat_map(|thing| &thing.named);
+        entry.origin > crate::home::Origin::Pack && named.into_iter().any(|device| home[*device].kind == Kind::Scene)
+    };
+    // "Good night" is a greeting to the reader, and a routine in a home that has one of that name.
+    if let Some(entries) = entries.filter(|all| all.iter().all(|entry| is_scene(entry) || entry.is_small_talk()))
+        && entries.iter().filter(|entry| is_scene(entry)).count() == 1
+        && keywords.iter().all(|keyword| keyword.after != Break::Question && !keyword.is_repaired(home))
+    {
+        let label = |entry| Labels::certain(Act::Command, if is_scene(entry) { Tag::Thing } else { Tag::None });
+        return entries.into_iter().map(label).collect();
+    }
+    let is_known =
+        |keyword: &Keyword| keyword.number.is_some() || keyword.entry(home).is_some_and(|entry| entry.has_meaning());
+    let has_own_word = keywords.iter().filter_map(|keyword| keyword.entry(home)).any(|entry| !entry.owners.is_empty());
+    let plain = (has_own_word && keywords.iter().all(is_known)).then(|| plain::read(home, keywords));
+    let plain = plain.filter(|labels| labels.iter().all(|labels| labels.best::<Act>().is_request()));
+    plain.or_else(|| reader::read(home, keywords)).unwrap_or_else(|| plain::read(home, keywords))
 }
 
 /// The odds of an unknown word's prominence, which the Bayes network gives from its emphasis. They only ever raise the odds that

@@ -48,6 +48,7 @@ fn tag(entries: &[&Entry], at: usize, is_number: bool) -> Tag {
         () if is_number && (!entry.roles.has(One) || follows(&[To, By, At])) => Tag::Number,
         () if entry.thing.is_some() && is_noun => Tag::Thing,
         () if entry.place.is_some() => Tag::Place,
+        () if !entry.owners.is_empty() && entry.is_action() => Tag::Action,
         () if describes_noun && (entry.is_action() || entry.roles.has(Interjection)) => Tag::Thing,
         () if entry.is_action() && !is_preposition => Tag::Action,
         () if entry.has_meaning() => Tag::None,

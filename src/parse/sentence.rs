@@ -6,8 +6,9 @@ use super::frame::Frame;
 use super::labels::{Act, Deed, Labels, Tag};
 use super::remarks::{self, Remark};
 use super::talk::{LIKE_TALK, burial, is_report, sounds_like_talk};
+use super::time::Phrase;
 use super::tokens::{Content, Tagged, Token, has};
-use super::{infer, join, negation, split};
+use super::{infer, join, negation, split, timing};
 use crate::home::Sense;
 use crate::language::{Break, Role};
 use crate::spotting::text_of;
@@ -24,6 +25,10 @@ pub struct Sentence {
 }
 
 impl Sentence {
+    pub(super) fn of(frame: Frame) -> Self {
+        Self { frames: vec![frame], names_another: false, is_plain: true }
+    }
+
     /// Whether it asks about the home, and changes nothing.
     pub fn is_question(&self) -> bool {
         self.frames.iter().any(|frame| frame.act == Act::Question)
@@ -31,7 +36,12 @@ impl Sentence {
 }
 
 /// The sentence, and the probability of its clauses' labels.
-pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(Sentence, f32), Fault> {
+pub fn build(
+    tagged: &Tagged,
+    labels: &[Labels],
+    clauses: &[Clause],
+    phrases: &[Phrase],
+) -> Result<(Sentence, f32), Fault> {
     let first_request = clauses.iter().find(|clause| clause.act.is_request()).map(|clause| clause.keywords.start);
     let start = negation::start_after_cancelling(tagged, labels, first_request)?;
     let clip =
@@ -71,6 +81,9 @@ pub fn build(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<(
                 own.retain(|token| token.is_noun() || matches!(token.content, Content::Unknown(Some(_))));
             }
             score *= infer::complete(tagged.home, act, &clause.labels, is_named_beside, &mut own)?;
+            if act == Act::Command {
+                timing::read(tagged, phrases, clause.labels.best(), &mut own)?;
+            }
             tokens.extend(own);
         }
         tokens.push(Token::inferred(Content::Break(Break::Pause), ""));
@@ -108,7 +121,7 @@ fn sentence_act(tagged: &Tagged, clauses: &[Clause]) -> Result<Act, Fault> {
     let has = |act| clauses.iter().any(|clause| clause.act == act);
     let act = match (has(Act::Command), has(Act::Question)) {
         _ if has(Act::Negation) => return Err(Fault::Negated),
-        (true, true) => return Err(Fault::QuestionAndCommand),
+        (true, true) => return Err(Fault::OneAtATime),
         (true, false) => Act::Command,
         (false, true) => Act::Question,
         _ if has(Act::Complaint) && !has(Act::Other) && !has(Act::Condition) => return Ok(Act::Complaint),
@@ -144,9 +157,9 @@ fn frames(tagged: &Tagged, mut tokens: Vec<Token>, act: Act) -> Result<Vec<Frame
         tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::No, Role::Not, Role::Negation]));
     }
     negation::settle(&mut tokens)?;
-    let times = tokens.iter().filter(|token| token.content == Content::Time).map(|token| token.text.as_str());
-    let when = Some(times.collect::<Vec<_>>().join(&tagged.home.language.space)).filter(|when| !when.is_empty());
-    tokens.retain(|token| token.content != Content::Time);
+    if let Some(time) = tokens.iter().find(|token| token.content == Content::Time) {
+        return Err(Fault::Later(time.text.clone()));
+    }
     // Of "a romantic colour", the colour is left to be asked for.
     let is_attribute =
         |token: &Token| token.meaning().is_some_and(|meaning| meaning.senses.iter().all(Sense::is_attribute));
@@ -164,13 +177,9 @@ fn frames(tagged: &Tagged, mut tokens: Vec<Token>, act: Act) -> Result<Vec<Frame
         }
     }
     let mut frames = join::join(tagged.home, split::split(&tokens, is_question)?, is_question)?;
-    for frame in &mut frames {
-        (frame.act, frame.when) = (act, when.clone());
-    }
-    match when {
-        Some(when) if frames.is_empty() => Err(Fault::Later(when)),
-        _ => Ok(frames),
-    }
+    frames.iter_mut().for_each(|frame| frame.act = act);
+    timing::share(&mut frames)?;
+    Ok(frames)
 }
 
 /// The text of the unknown tokens that stand in a row from `first` on.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::fault::Fault;
 use super::frame::{Frame, Link, Said, Target, narrowed};
+use super::time::When;
 use super::tokens::{Content, Token};
 use crate::home::{Place, Thing};
 use crate::language::{Role, Roles};
@@ -33,6 +34,11 @@ pub fn split(tokens: &[Token], is_question: bool) -> Result<Vec<Frame>, Fault> {
         };
     }
     splitter.close(Link::Nothing);
+    // A time that stands alone at the end belongs to the frame before.
+    if let Some(when) = splitter.frame.when {
+        let last = splitter.frames.last_mut().ok_or_else(|| Fault::Later(when.words.clone()))?;
+        last.take_time(When { is_fronted: false, ..when }, splitter.frame.link >= Link::Correction)?;
+    }
     Ok(splitter.frames)
 }
 
@@ -88,6 +94,13 @@ impl Splitter {
             Content::Place(place) => self.take_place(place, token, before)?,
             Content::Thing(thing) => self.take_thing(thing, token, before),
             Content::Pick(pick) => self.frame.target.pick = Some(*pick),
+            Content::When(when) => {
+                // "Lamp on and in an hour off".
+                if when.is_fronted && self.frame.action.has_deed() {
+                    self.close(Link::And);
+                }
+                self.frame.take_time(when.clone(), false)?
+            }
             Content::Action(_) | Content::Number(_) => self.take_action(token, before)?,
             _ if token.has(Role::No) => self.close(Link::Denial),
             _ if token.has(Role::Or)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::amount::{self, Amount};
 use super::frame::Meaning;
 use super::labels::Tag;
+use super::time::When;
 use super::{Concept, content, names};
 use crate::home::{Entry, Home, Lack, Origin, Pick, Place, Sense, Thing};
 use crate::language::{Break, Role, Roles};
@@ -21,7 +22,9 @@ pub enum Content {
     Action(Meaning),
     Number(Amount),
     Pick(Pick),
+    /// Words for a time, until they have been read as the next.
     Time,
+    When(When),
     /// Words that matter and mean nothing here, and what they would name elsewhere.
     Unknown(Option<Lack>),
 }

@@ -37,7 +37,9 @@ pub fn describe(home: &Home, stage: Stage, sound: Features, hypotheses: &[Hypoth
     let describe = |one: &Hypothesis| {
         let commands = one.decision.iter().flat_map(|decision| decision.commands.clone());
         let commands: Vec<String> = commands
-            .map(|command| CommandReport::new(home, &States::default(), command, Default::default()).shorthand())
+            .map(|command| CommandReport::new(home, &States::default(), command, Default::default()))
+            .chain(one.decision.iter().flat_map(|decision| decision.timers.clone()).map(CommandReport::of_timer))
+            .map(|command| command.shorthand())
             .collect();
         json!({"text": text_of(&one.words), "commands": commands, "features": Value::from_iter(one.features(blur))})
     };

@@ -56,7 +56,7 @@ pub struct Hypothesis {
 
 /// Whether two decisions come to the same. Silence and a refusal both leave the home alone.
 pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
-    match [a, b].map(|decision| decision.filter(|decision| decision.outcome != Outcome::Ignore)) {
+    match [a, b].map(|decision| decision.filter(|decision| !decision.is_nothing())) {
         [Some(a), Some(b)] => a.comes_to_the_same(b),
         [a, b] => a.is_none() && b.is_none(),
     }

@@ -100,7 +100,10 @@ impl SecondOpinion {
                 writing::in_words(home, &recogniser.spotter.segment(&[Word { text, ..Word::default() }]))
             };
             let texts = whisper.transcribe(self.grammar.get_or_insert_with(|| Grammar::of_home(home)));
-            transcript.add(&texts.into_iter().map(in_words).collect::<Vec<_>>());
+            let readings: Vec<_> = texts.iter().cloned().map(in_words).collect();
+            transcript.add(&readings);
+            transcript.open =
+                texts.into_iter().next().zip(readings.first().map(|terms| language.fold(&terms.join(" ")).concat()));
             rehear(transcript, &reheard);
             rescore(transcript, whisper, Stage::Searched);
         }

@@ -87,8 +87,12 @@ fn shortened_names(home: &Home) -> Vec<Vec<String>> {
 /// The search network of a home.
 pub fn network(home: &Home) -> Network {
     let (language, ngram) = (&home.language, ngram_of(&home.language));
-    let known_units: HashSet<String> =
-        home.lexicon.words().into_iter().chain(language.numbers.words().cloned()).collect();
+    let known_units: HashSet<String> = home
+        .lexicon
+        .words()
+        .into_iter()
+        .chain(language.numbers.words().chain(language.cues.units()).cloned())
+        .collect();
     let (mut dictionary, mut terms) = (Dictionary::new(language), Vec::new());
     let mut add = |text: String, units: &[String], token: Token, score: f32| {
         let folded = units.concat();
@@ -124,7 +128,7 @@ pub fn network(home: &Home) -> Network {
     // A name that is run together or written in digits sounds the same as the one that it was made from.
     let mut sounds: HashSet<String> = HashSet::default();
     let mut entries: Vec<&Entry> = home.lexicon.entries().map(|(_, entry)| entry).collect();
-    entries.sort_by_key(|entry| std::cmp::Reverse(entry.origin));
+    entries.sort_by_key(|entry| (!entry.owners.is_empty(), std::cmp::Reverse(entry.origin)));
     for entry in entries.into_iter().filter(|entry| sounds.insert(language.in_words(&entry.units).concat())) {
         let mut classes = classes(home, entry);
         for (_, weight) in classes.iter_mut().filter(|(class, _)| *class == Class::Value) {

@@ -11,7 +11,9 @@ use super::{Method, Recogniser};
 use crate::decide::{Context, Decider, Decision, Outcome, Reason};
 use crate::home::{Origin, RoomId, States};
 use crate::language::Dictionary;
+use crate::parse::handover::could_work_a_device;
 use crate::parse::{Parse, Reading};
+use crate::schedule::Now;
 use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
 use crate::tuning::TUNING;
@@ -29,12 +31,15 @@ pub struct Situation {
     pub time: (f64, f64),
     /// Whether it came with the wake phrase.
     pub woke: bool,
+    /// The clocks.
+    pub now: Now,
 }
 
 impl Situation {
     /// As the decider takes it.
     pub fn context(&self) -> Context<'_> {
-        Context { room: self.room, states: &self.states, began: self.time.0, ended: self.time.1, woke: self.woke }
+        let Self { room, states, time: (began, ended), woke, now, .. } = self;
+        Context { room: *room, states, began: *began, ended: *ended, woke: *woke, is_verbatim: false, now }
     }
 }
 
@@ -61,6 +66,8 @@ pub struct Transcript {
     pub(super) hypotheses: Vec<Hypothesis>,
     /// By Whisper's judgement.
     pub(super) no_speech: Option<f32>,
+    /// Whisper's open transcript, and the folded units of the hypothesis that was made of it.
+    pub(super) open: Option<(String, String)>,
     /// Where it was said.
     pub situation: Situation,
     /// The reading that won the vote.
@@ -90,6 +97,7 @@ impl Transcript {
             stage: Stage::Streamed,
             hypotheses: Vec::new(),
             no_speech: None,
+            open: None,
             situation,
             spotted: Spotted { keywords: Vec::new(), notes: Vec::new() },
             parse: Parse::default(),
@@ -203,7 +211,7 @@ impl Transcript {
 
     /// Whether the best reading leaves the home alone and asks nothing.
     pub fn is_nothing(&self) -> bool {
-        self.decision.as_ref().is_none_or(|decision| decision.outcome == Outcome::Ignore)
+        self.decision.as_ref().is_none_or(Decision::is_nothing)
     }
 
     /// Whether no word was said but hesitations and the wake phrase.
@@ -228,7 +236,11 @@ impl Transcript {
         let is_whole = self.decision.as_ref().is_some_and(|decision| decision.reason != Some(Reason::Incomplete));
         // Words that are passed over may be talk that the search has bent into a command. Whisper's own words will tell.
         let is_plain = |reading: &Reading| reading.sentence.as_ref().is_ok_and(|sentence| sentence.is_plain);
-        let is_whole = is_whole && (self.stage == Stage::Searched || self.parse.readings.first().is_some_and(is_plain));
+        let is_plain = match self.decision.as_ref().filter(|decision| decision.hushes || !decision.timers.is_empty()) {
+            Some(_) => self.parse.timers.iter().flatten().flatten().all(|request| request.is_plain()),
+            None => self.parse.readings.first().is_some_and(is_plain),
+        };
+        let is_whole = is_whole && (self.stage == Stage::Searched || is_plain);
         !self.is_nothing() && is_whole && self.confidence >= TUNING.sure && self.verdict() == Verdict::Accept
     }
 
@@ -243,11 +255,47 @@ impl Transcript {
         let releases = self.decision.as_ref().is_some_and(|decision| decision.releases);
         match self.confidence {
             _ if self.is_nothing() => Verdict::Accept,
+            confidence if self.decision.as_ref().is_some_and(|decision| decision.hushes) => {
+                if confidence >= TUNING.hush { Verdict::Accept } else { Verdict::Refuse }
+            }
             _ if releases && self.has_rival_by_sound() => Verdict::Ask,
             confidence if confidence >= if releases { TUNING.release } else { TUNING.accept } => Verdict::Accept,
             confidence if confidence >= TUNING.ask => Verdict::Ask,
             _ => Verdict::Refuse,
         }
+    }
+
+    /// Takes Whisper's open transcript for the reading where the words matter as they were said: for the name of a
+    /// timer, or for a request that `may_pass` to Assist. Returns the text of such a request.
+    pub fn take_down(&mut self, may_pass: bool) -> Option<String> {
+        let (text, folded) = self.open.as_ref()?;
+        let (open, home) = (self.hypotheses.iter().find(|one| one.folded == *folded)?, &self.recogniser.home);
+        let decision =
+            self.situation.decider.preview(&open.parse, Context { is_verbatim: true, ..self.situation.context() })?;
+        let passes = decision.outcome == Outcome::Pass;
+        let is_taken = match &self.decision {
+            _ if passes => {
+                may_pass
+                    && self.is_none_of_ours()
+                    && !could_work_a_device(home, &self.recogniser.spotter.spot_text(text).keywords)
+            }
+            best => best.as_ref().is_some_and(|best| {
+                best.comes_to_the_same(&decision) && (best.has_free_text() || decision.has_free_text())
+            }),
+        };
+        let text = is_taken.then(|| text.trim().to_owned())?;
+        (self.spotted, self.parse, self.decision) = (open.spotted.clone(), open.parse.clone(), Some(decision));
+        passes.then_some(text)
+    }
+
+    /// Whether the best reading is talk, and no reading has been refused for a guard.
+    fn is_none_of_ours(&self) -> bool {
+        let is_guarded =
+            |one: &Decision| one.releases || matches!(one.reason, Some(Reason::NotAllowed | Reason::Confirm));
+        let is_refused =
+            self.decision.as_ref().is_some_and(|best| matches!(best.reason, Some(Reason::Negated | Reason::Cancelled)));
+        (self.is_nothing() && !is_refused || self.verdict() == Verdict::Refuse)
+            && !self.hypotheses.iter().flat_map(|one| &one.decision).any(is_guarded)
     }
 
     /// Whether other words of the home fit the sound about as well, however seldom they are said.

@@ -4,19 +4,23 @@ mod board;
 mod broker;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use self::board::chosen_models;
 use self::broker::read_broker;
 pub use self::broker::{AddressFault, Broker, Secret};
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::feedback::Feedback;
-use crate::home::{Home, MAX_NAME, RoomId};
+use crate::home::{Entity, Home, MAX_NAME, RoomId};
 use crate::listener::Vigilance;
 use crate::prominence::Dialect;
 use crate::speech::ModelError;
 use crate::speech::store::Model;
 
-const KEYS: [&str; 10] = ["unit", "room", "home", "wake", "vigilance", "dialect", "model", "threads", "audio", "mqtt"];
+const KEYS: [&str; 11] =
+    ["unit", "room", "home", "wake", "vigilance", "dialect", "model", "threads", "audio", "assist", "mqtt"];
+/// Home Assistant's own, which needs no internet.
+pub const DEFAULT_AGENT: &str = "conversation.home_assistant";
 /// Fewer phones than this in a wake phrase would be heard everywhere.
 const MIN_WAKE_PHONES: usize = 4;
 /// Each wake phrase is scored on all talk.
@@ -28,7 +32,7 @@ pub struct Settings {
     /// The unit's name in topics.
     pub unit: String,
     /// The home, with the wake phrases among its words.
-    pub home: Home,
+    pub home: Arc<Home>,
     /// The microphone's room.
     pub room: Option<RoomId>,
     /// Empty if the unit takes every utterance as addressed to it.
@@ -51,7 +55,9 @@ pub struct Settings {
     pub broker: Broker,
     /// Tones and speech.
     pub feedback: Feedback,
-    /// The file that keeps the unit muted across restarts.
+    /// The conversation agent in Home Assistant that other requests are handed to.
+    pub agent: Option<String>,
+    /// The file that keeps the unit muted across restarts. Its other files stand beside it.
     pub mute_file: Option<PathBuf>,
 }
 
@@ -92,7 +98,8 @@ impl Settings {
             threads: None,
             feedback: Feedback::default(),
             mute_file: None,
-            home,
+            agent: None,
+            home: Arc::new(home),
             broker,
         }
     }
@@ -133,15 +140,18 @@ impl Settings {
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, mqtt] = root.fields(KEYS);
+    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, mqtt] = root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
-    let [input, output, speak] = audio.map_or([None, None, None], |audio| audio.fields(["input", "output", "speak"]));
+    let [input, output, voice, speak] =
+        audio.map_or([const { None }; 4], |audio| audio.fields(["input", "output", "voice", "speak"]));
     let input = read_device(input, "stdin");
     let feedback = Feedback {
         speaker: Some(read_device(output, "none")).filter(|output| output != "none"),
-        voice: speak.and_then(|speak| read_command(&speak)).unwrap_or_default(),
+        voice: voice.and_then(|voice| read_command(&voice)).unwrap_or_default(),
+        speak: speak.and_then(|speak| read_command(&speak)).unwrap_or_default(),
     };
+    let agent = assist.and_then(|assist| read_agent(&assist));
     let broker = read_broker(mqtt);
     let threads = threads.and_then(|field| field.count(64));
     let models: Vec<String> = model.iter().flat_map(Field::items).filter_map(|model| read_model(&model)).collect();
@@ -178,7 +188,8 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
     }
     Some(Settings {
         unit: unit?,
-        home,
+        home: Arc::new(home),
+        agent,
         room,
         wake,
         vigilance: vigilance.unwrap_or_else(board::default_vigilance),
@@ -220,6 +231,14 @@ fn read_command(field: &Field) -> Option<Vec<String>> {
         _ if field.is_array() => words,
         line => ["sh", "-c", line].map(str::to_owned).into(),
     })
+}
+
+fn read_agent(assist: &Field) -> Option<String> {
+    let [Some(field)] = assist.fields(["agent"]) else { return Some(DEFAULT_AGENT.to_owned()) };
+    let agent = Entity::new(&field.text()?.to_lowercase()).filter(|entity| entity.domain() == "conversation");
+    let refuse =
+        || field.refuse(format!("`agent` is the entity id of a conversation agent, such as `{DEFAULT_AGENT}`"));
+    agent.map(|agent| agent.id().to_owned()).or_else(refuse)
 }
 
 fn read_model(field: &Field) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::home::{Entry, EntryId, Home};
-use crate::language::{Break, Phone};
+use crate::language::{Break, Phone, Roles};
 
 /// Which ends of a keyword were stressed. They differ in "the KITCHEN lamp".
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,6 +37,16 @@ impl Keyword {
     /// Whether it is neither a phrase nor a number.
     pub fn is_unknown(&self) -> bool {
         self.entry.is_none() && self.number.is_none()
+    }
+
+    /// Its phrase.
+    pub fn entry<'a>(&self, home: &'a Home) -> Option<&'a Entry> {
+        self.entry.map(|id| &home.lexicon[id])
+    }
+
+    /// The roles of its phrase.
+    pub fn roles(&self, home: &Home) -> Roles {
+        self.entry(home).map(|entry| entry.roles).unwrap_or_default()
     }
 
     /// Whether it only sounds like its phrase.

@@ -25,7 +25,10 @@ impl Names {
         let is_name = |entry: &Entry| {
             entry.thing.is_some() || entry.place.is_some() || matches!(entry.senses.first(), Some(Sense::Value(..)))
         };
-        let names = home.lexicon.entries().filter(|(_, entry)| entry.origin > Origin::Pack && is_name(entry));
+        let names = home
+            .lexicon
+            .entries()
+            .filter(|(_, entry)| entry.origin > Origin::Pack && entry.owners.is_empty() && is_name(entry));
         Self(names.map(|(id, entry)| (signature(&entry.phones), entry.phones.len(), id)).collect())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::keyword::{Keyword, Stress};
-use crate::home::{Entry, EntryId, Home, Kind, Lexicon, Origin, Sense};
+use crate::home::{DeviceId, Entry, EntryId, Home, Kind, Lexicon, Origin, Sense};
 use crate::language::{Break, Role, Unit};
 use crate::speech::Word;
 
@@ -74,15 +74,25 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
     let text: String = words.iter().map(|word| word.text.as_str()).collect();
     let units = home.language.units(&text);
     let words = unit_words(&text, &units, words);
-    let keywords = trace_back(&cheapest_paths(home, &units, by_sound, |_| true), &units, &words);
+    let keywords = trace_back(&cheapest_paths(home, &units, by_sound, |entry| entry.owners.is_empty()), &units, &words);
     // A scene called "all lights off" is not meant by "are all lights off?", nor by "all lights off but the hall".
     let entries = || keywords.iter().filter_map(|keyword| Some(&home.lexicon[keyword.entry?]));
     let is_qualified = entries().any(|entry| entry.roles.any(&[Role::Except, Role::But, Role::Copula, Role::Question]));
-    if is_qualified && entries().any(|entry| is_worded_as_command(home, entry)) {
-        let is_usable = |entry: &Entry| !is_worded_as_command(home, entry);
-        return trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words);
-    }
-    keywords
+    let drops_scenes = is_qualified && entries().any(|entry| is_worded_as_command(home, entry));
+    // A device's own words hold where it is named, or where no device is and they mean nothing else.
+    let things: Vec<&Entry> = entries().filter(|entry| entry.thing.is_some()).collect();
+    let names = |thing: &&Entry, owner: DeviceId| {
+        thing.thing.as_ref().is_some_and(|own| own.covers(owner))
+            || home[owner].kind == Kind::Select && home.bears(owner, &thing.units)
+    };
+    let is_usable = |entry: &Entry| match &entry.owners[..] {
+        [] => !(drops_scenes && is_worded_as_command(home, entry)),
+        _ if things.is_empty() => entry.stands_alone,
+        owners => owners.iter().any(|owner| things.iter().any(|thing| names(thing, *owner))),
+    };
+    let again = (drops_scenes || home.lexicon.has_own_words())
+        .then(|| trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words));
+    again.filter(|again| !things.is_empty() || !again.iter().any(Keyword::is_unknown)).unwrap_or(keywords)
 }
 
 /// Whether it is the name of a scene, and holds a word for an operation.
@@ -147,14 +157,22 @@ fn cheapest_paths(
         };
         let mut paths = vec![(Lexicon::ROOT, start, 0, false)];
         while let Some((node, at, swaps, broken)) = paths.pop() {
-            if let Some((id, entry)) = lexicon.ends(node).map(|id| (id, &lexicon[id])) {
+            for (id, entry) in lexicon.ends(node).into_iter().chain(lexicon.own_word(node)).map(|id| (id, &lexicon[id]))
+            {
                 let allowed = (swaps == 0 || matches_by_sound(entry))
                     && (!broken || entry.origin == Origin::Home)
                     && (opens_clause || !entry.roles.has(Role::Opener));
                 if allowed && at > start && is_usable(entry) {
                     // A recogniser picks characters for a name that it has never seen almost by chance.
                     let swaps = if entry.origin == Origin::Home { swaps / 3 } else { swaps };
-                    arrive(at, KEYWORD + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));
+                    // "TV" is a source in "switch the soundbar to TV", and a device elsewhere.
+                    let is_goal = before.is_some_and(|id| lexicon[id].roles.has(Role::To));
+                    let is_device =
+                        lexicon.ends(node).is_some_and(|id| lexicon[id].thing.is_some() || lexicon[id].place.is_some());
+                    // So "fan" is a speed straight after "the AC".
+                    let follows_device = before.is_some_and(|id| lexicon[id].thing.is_some());
+                    let wins = !entry.owners.is_empty() && (!is_device || is_goal || follows_device);
+                    arrive(at, KEYWORD - u32::from(wins) + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));
                 }
             }
             let Some(unit) = texts.get(at) else { continue };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sayso::decide::{Context, Decider};
 use sayso::home::{Home, States};
 use sayso::parse::Parse;
+use sayso::schedule::Clock;
 use sayso::spotting::Spotter;
 use serde_json::Value;
 
@@ -155,7 +156,15 @@ fn a_yes_releases_the_commands_that_were_asked_about_though_the_states_have_chan
     let mut say = |sentence, [first, second]: [&str; 2]| {
         let mut states = States::default();
         states.set(&home, "first", first).and(states.set(&home, "second", second)).unwrap();
-        let context = Context { room: None, states: &states, began: 0.0, ended: 0.0, woke: true };
+        let context = Context {
+            room: None,
+            states: &states,
+            began: 0.0,
+            ended: 0.0,
+            woke: true,
+            is_verbatim: true,
+            now: &Clock::default().now(),
+        };
         decider.decide(&Parse::new(&home, &spotter.spot_text(sentence).keywords), true, context).unwrap().commands
     };
     assert_eq!(say("unlock the side door", ["locked", "unlocked"]), []);

@@ -163,7 +163,7 @@ fn the_units_own_reply_is_not_obeyed_but_its_opposite_is() {
     let mut listener = listener("en", &[]);
     let reply = [recording("reply"), silence(2.0)].concat();
     assert_eq!(results_in_time(&mut listener, &reply)[0].0, ["reading_lamp:on"]);
-    listener.listener.expect_echo("Reading lamp on.");
+    listener.listener.dialogue().lock().expect_echo("Reading lamp on.");
     assert!(listener.push(&reply, &Arc::default()).iter().all(|heard| !matches!(heard, Heard::Addressed { .. })));
     let heard = listener.push(&[recording("lamp-off"), silence(2.0)].concat(), &Arc::default());
     let is_off =

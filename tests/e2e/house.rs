@@ -1,21 +1,20 @@
-//! A unit's bus with typed sentences for ears, and a real broker on which a test plays the devices.
+//! A unit with typed sentences for ears, and a real broker on which a test plays the devices.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
 
-use sayso::bus::{Bus, Delivery, Event, Notice, Shared, Topics};
+use sayso::core::{Delivery, Event};
+use sayso::daemon::CoreThreads;
 use sayso::home::Home;
 use sayso::listener::TypedDialogue;
-use sayso::settings::Broker;
+use sayso::schedule::Clock;
+use sayso::settings::{Broker, DEFAULT_AGENT, Settings};
 use serde_json::{Value, json};
 
 use crate::rig::*;
 
-/// A unit's bus, and the broker on which the test plays the devices.
+/// A unit, and the broker on which the test plays the devices.
 pub struct House {
-    events: tokio::sync::mpsc::Sender<Event>,
-    _notices: Receiver<Notice>,
-    shared: Arc<Shared>,
+    unit: CoreThreads,
     pub subscriber: Process,
     pub broker: Mosquitto,
 }
@@ -25,28 +24,19 @@ impl House {
         let broker = Mosquitto::start(free_port(), "");
         retained.iter().for_each(|(topic, payload)| broker.publish(topic, payload, true));
         let mut subscriber = broker.subscribe();
-        let home = Arc::new(Home::parse("home.toml".as_ref(), keyword_file).unwrap());
-        let shared = Arc::new(Shared::new(home, None, Arc::default()));
-        let ((notify, notices), (events, inbox)) = (channel(), tokio::sync::mpsc::channel(8));
-        let bus = Bus {
-            broker: Broker::local(broker.port),
-            topics: Topics::new("test"),
-            area: None,
-            wake: Vec::new(),
-            shared: Arc::clone(&shared),
-            notify: Box::new(move |notice| drop(notify.send(notice))),
-        };
-        std::thread::spawn(|| {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(bus.run(inbox))
-        });
+        let home = Home::parse("home.toml".as_ref(), keyword_file).unwrap();
+        let agent = Some(DEFAULT_AGENT.to_owned());
+        let settings = Settings { wake: Vec::new(), agent, ..Settings::new("test", home, Broker::local(broker.port)) };
+        let unit = CoreThreads::start(&settings, Clock::default(), Arc::default()).unwrap();
         subscriber.expect("sayso/test/status online");
-        Self { events, _notices: notices, shared, subscriber, broker }
+        Self { unit, subscriber, broker }
     }
 
     pub fn say(&mut self, sentence: &str) {
-        let household = self.shared.household();
-        let report = TypedDialogue::new(Arc::clone(&household.home)).read(sentence, None, &household.states);
-        self.events.blocking_send(Event::Result(Delivery::new(report.into(), household.home, 0..0))).unwrap();
+        let (household, dialogue) = (self.unit.shared.household(), self.unit.dialogue.clone());
+        dialogue.lock().forget();
+        let report = TypedDialogue::with(dialogue, Arc::clone(&household.home)).read(sentence, None, &household.states);
+        self.unit.events.send(Event::Heard(Delivery::heard(report.into(), household.home, 0..0))).unwrap();
     }
 
     /// The device says this, and the unit has taken it in.
@@ -80,6 +70,12 @@ impl House {
                 "{sentence}"
             );
         }
+    }
+}
+
+impl Drop for House {
+    fn drop(&mut self) {
+        self.unit.events.send(Event::Ended).ok();
     }
 }
 

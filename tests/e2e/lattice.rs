@@ -8,6 +8,7 @@ use sayso::language::Dictionary;
 use sayso::parse::Parse;
 use sayso::recognition::{Method, Recogniser, Situation, Transcript, Verdict};
 use sayso::report::Report;
+use sayso::schedule::Clock;
 use sayso::speech::Scores;
 
 use crate::rig::in_project;
@@ -41,8 +42,14 @@ fn hear(home: Home, earlier: &str, texts: &[(&str, f32)], state: Option<(&str, &
     let (home, mut states) = (&recogniser.home, States::default());
     state.inspect(|(device, state)| states.set(home, device, state).unwrap());
     let (room, mut decider) = (home.find_room("hall"), Decider::new(Arc::clone(home)));
-    let situation =
-        Situation { decider: decider.clone(), states: Arc::new(states), room, time: (0.0, 0.0), woke: true };
+    let situation = Situation {
+        decider: decider.clone(),
+        states: Arc::new(states),
+        room,
+        time: (0.0, 0.0),
+        woke: true,
+        now: Clock::default().now(),
+    };
     decider.decide(&Parse::new(home, &recogniser.spotter.spot_text(earlier).keywords), true, situation.context());
     let (scores, situation) = (sound_of(home, texts), Situation { decider: decider.clone(), ..situation });
     let heard = Transcript::new(&recogniser, scores.clone(), &recogniser.search(&scores), situation.clone()).unwrap();

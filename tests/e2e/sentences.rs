@@ -6,6 +6,7 @@ use sayso::decide::{Context, Decider, Outcome, Reason};
 use sayso::home::{Home, States};
 use sayso::listener::TypedDialogue;
 use sayso::parse::Parse;
+use sayso::schedule::Clock;
 use sayso::spotting::Spotter;
 use serde_json::json;
 
@@ -114,10 +115,18 @@ fn follow_ups_and_answers_lapse_and_only_answers_need_no_wake_phrase() {
         ("unlock the front door", "yes", 1.0, true, Some(Outcome::Act)),
         ("unlock the front door", "yes, and the weather", 1.0, true, Some(Outcome::Ignore)),
     ];
-    let (spotter, states) = (Spotter::new(home.clone()), States::default());
+    let (spotter, states, now) = (Spotter::new(home.clone()), States::default(), Clock::default().now());
     for (first, second, gap, woke, want) in rows {
         let mut decider = Decider::new(home.clone());
-        let at = |time, woke| Context { room: home.find_room("hall"), states: &states, began: time, ended: time, woke };
+        let at = |time, woke| Context {
+            room: home.find_room("hall"),
+            states: &states,
+            began: time,
+            ended: time,
+            woke,
+            is_verbatim: true,
+            now: &now,
+        };
         decider.decide(&Parse::new(&home, &spotter.spot_text(first).keywords), true, at(0.0, true));
         assert_eq!(
             decider

@@ -6,7 +6,7 @@ use super::Route;
 use super::news::News;
 use super::units::number;
 use crate::bus::order::Order;
-use crate::home::{Channel, Custom, Device, Operation, Reading, State, Value};
+use crate::home::{AttributeId, Channel, Custom, Device, Operation, Reading, State, Value};
 
 pub fn topics(link: &Custom) -> Vec<String> {
     link.availability.iter().chain(link.readings().map(|reading| &reading.topic)).cloned().collect()
@@ -82,7 +82,10 @@ pub fn news(link: &Custom, device: &Device, from: &str, payload: &[u8]) -> News 
         news.state = Some(known.find(|(_, word)| word.trim().eq_ignore_ascii_case(&text)).map(|(state, _)| state));
         if let Some(attribute) = device.measures() {
             news.levels.push((attribute, None));
-            news.level(attribute, text.parse().ok());
+            match attribute {
+                AttributeId::READING if news.state == Some(None) => news.reading(attribute, &text),
+                _ => news.level(attribute, text.parse().ok()),
+            }
         }
     }
     for channel in &link.channels {

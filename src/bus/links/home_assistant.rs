@@ -11,6 +11,9 @@ use crate::home::{AttributeId, Class, DeviceId, Entities, Entity, Home, Link, Op
 /// Where the blueprint reports to all units.
 pub const STATES: &str = "sayso/home-assistant/states";
 
+/// A thermostat's other modes are presets.
+pub const HVAC_MODES: [&str; 7] = ["off", "heat", "cool", "heat_cool", "auto", "dry", "fan_only"];
+
 /// One action on one entity.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
@@ -32,13 +35,18 @@ pub struct Report {
 pub struct Abilities {
     /// Its `supported_features`.
     features: Option<u64>,
-    /// A thermostat's `hvac_modes`.
+    /// A thermostat's `hvac_modes`, or a water heater's `operation_list`.
     modes: Vec<String>,
 }
 
 impl Abilities {
     fn has_mode(&self, mode: &str) -> bool {
         self.modes.iter().any(|known| known == mode)
+    }
+
+    /// Whether it is known not to have this bit of its `EntityFeature` flags.
+    fn lacks(&self, feature: u64) -> bool {
+        self.features.is_some_and(|features| features & feature == 0)
     }
 
     /// False if Home Assistant is sure to refuse the call.
@@ -56,11 +64,14 @@ impl Abilities {
             "media_player.turn_off" | "climate.turn_on" => 256,
             "media_player.volume_up" | "media_player.volume_down" => 4 | 1024,
             "media_player.media_play" => 16384,
+            "media_player.select_source" => 2048,
+            "vacuum.pause" => 4,
+            "vacuum.return_to_base" => 16,
+            "alarm_control_panel.alarm_arm_away" => 2,
             _ => 0,
         };
         let has_mode = call.data["hvac_mode"].as_str().is_none_or(|mode| self.modes.is_empty() || self.has_mode(mode));
-        link.main.as_ref() != Some(&call.entity)
-            || has_mode && (needed == 0 || self.features.is_none_or(|features| features & needed != 0))
+        link.main.as_ref() != Some(&call.entity) || has_mode && (needed == 0 || !self.lacks(needed))
     }
 }
 
@@ -72,6 +83,14 @@ pub fn call(link: &Entities, details: &Details, order: &Order, is_urgent: bool) 
     let entity = own.map(|(_, entity)| entity).or(link.main.as_ref())?;
     let (action, mut data) = match order {
         _ if entity.domain() == "climate" => thermostat(details, order)?,
+        Order::Do(operation @ (Operation::On | Operation::Off))
+            if entity.domain() == "water_heater" && details.entity.lacks(8) =>
+        {
+            let is_wanted = |mode: &&String| (*mode == "off") == (*operation == Operation::Off);
+            let last = details.chosen.iter().map(|(_, mode)| mode);
+            ("set_operation_mode", json!({ "operation_mode": last.chain(&details.entity.modes).find(is_wanted)? }))
+        }
+        Order::Do(Operation::Off) if entity.domain() == "vacuum" && details.entity.lacks(16) => ("stop", json!({})),
         Order::Do(operation) => operate(entity, *operation)?,
         _ => adjust(entity.domain(), order)?,
     };
@@ -91,7 +110,9 @@ fn thermostat(Details { thermostat, entity, .. }: &Details, order: &Order) -> Op
         Order::Choose(AttributeId::MODE, mode) if mode == "auto" && entity.has_mode("heat_cool") => {
             set_mode("heat_cool")
         }
-        Order::Choose(AttributeId::MODE, mode) => set_mode(mode),
+        Order::Choose(AttributeId::MODE, mode) if HVAC_MODES.contains(&mode.as_str()) => set_mode(mode),
+        Order::Choose(AttributeId::MODE, preset) => ("set_preset_mode", json!({ "preset_mode": preset })),
+        Order::Choose(AttributeId::SPEED, speed) => ("set_fan_mode", json!({ "fan_mode": speed })),
         Order::Level(AttributeId::TEMPERATURE, level) => match thermostat.around(*level) {
             Some((low, high)) => ("set_temperature", json!({ "target_temp_low": low, "target_temp_high": high })),
             None => ("set_temperature", json!({ "temperature": level })),
@@ -105,9 +126,12 @@ fn operate(entity: &Entity, operation: Operation) -> Option<(&'static str, Json)
     let action = match (entity.domain(), operation) {
         _ if entity.holds_a_value() => return None,
         ("vacuum", On) => "start",
-        ("vacuum", Off) => "return_to_base",
+        ("vacuum", Off | Dock) => "return_to_base",
+        ("vacuum" | "lawn_mower", Pause) => "pause",
+        ("alarm_control_panel", Arm) => "alarm_arm_away",
+        ("alarm_control_panel", Disarm) => "alarm_disarm",
         ("lawn_mower", On) => "start_mowing",
-        ("lawn_mower", Off) => "dock",
+        ("lawn_mower", Off | Dock) => "dock",
         (_, On) | ("scene" | "script", Activate) => "turn_on",
         (_, Off) => "turn_off",
         (_, Activate) => "press",
@@ -145,6 +169,17 @@ fn adjust(domain: &str, order: &Order) -> Option<(&'static str, Json)> {
         ("water_heater", Level(A::TEMPERATURE, level)) => ("set_temperature", "temperature", json!(level)),
         ("humidifier", Level(A::HUMIDITY, level)) => ("set_humidity", "humidity", json!(level.round() as u8)),
         ("humidifier", Choose(A::MODE, mode)) => ("set_mode", "mode", json!(mode)),
+        ("water_heater", Choose(A::MODE, mode)) => ("set_operation_mode", "operation_mode", json!(mode)),
+        ("fan", Choose(A::MODE, mode)) => ("set_preset_mode", "preset_mode", json!(mode)),
+        ("vacuum", Choose(A::SPEED, speed)) => ("set_fan_speed", "fan_speed", json!(speed)),
+        ("alarm_control_panel", Choose(A::MODE, mode)) => {
+            let actions = ["alarm_arm_away", "alarm_arm_home", "alarm_arm_night", "alarm_arm_vacation"];
+            return Some((
+                actions.into_iter().find(|action| action.strip_prefix("alarm_arm_") == Some(mode))?,
+                json!({}),
+            ));
+        }
+        ("media_player", Choose(A::SOURCE, source)) => ("select_source", "source", json!(source)),
         ("media_player", Level(A::VOLUME, level)) => ("volume_set", "volume_level", json!(level / 100.0)),
         // Many televisions report no volume, and can only step it.
         ("media_player", Step(A::VOLUME, change)) => {
@@ -180,9 +215,14 @@ pub fn news(home: &Home, id: DeviceId, details: &mut Details, entity_id: &str, r
     details.hue = report.attributes.get("hs_color").and_then(|color| number(&color[0])).or(details.hue);
     details.gear = attribute("percentage_step").filter(|gear| (0.0..=100.0).contains(gear)).or(details.gear);
     details.entity.features = report.attributes.get("supported_features").and_then(Json::as_u64);
+    let text = |keys: &[&str]| keys.iter().find_map(|key| report.attributes.get(*key)?.as_str());
+    let modes = ["hvac_modes", "operation_list"].into_iter().find_map(|key| report.attributes.get(key));
+    details.entity.modes = modes.and_then(|modes| Vec::deserialize(modes).ok()).unwrap_or_default();
+    let is_running_heater = main.domain() == "water_heater" && is_known && report.state != "off";
+    text(&["preset_mode"])
+        .or(is_running_heater.then_some(&report.state))
+        .inspect(|mode| details.choose(AttributeId::MODE, mode));
     if main.domain() == "climate" {
-        let modes = report.attributes.get("hvac_modes").and_then(|modes| Vec::deserialize(modes).ok());
-        details.entity.modes = modes.unwrap_or_default();
         details.thermostat.note_mode(&report.state);
         // A thermostat that has both a range and a single target uses the target while it reports one.
         let of_range = |key| attribute(key).filter(|_| attribute("temperature").is_none());
@@ -196,6 +236,8 @@ pub fn news(home: &Home, id: DeviceId, details: &mut Details, entity_id: &str, r
         // What the entity no longer reports has become unknown.
         news.levels.push((id, None));
         match id {
+            AttributeId::READING if is_known => news.reading(id, &report.state),
+            AttributeId::READING => {}
             _ if device.measures().is_some() && main.domain() != "climate" => {
                 let scale = report.attributes.get("unit_of_measurement").and_then(Json::as_str);
                 let is_fahrenheit = scale.filter(|scale| scale.starts_with('°')).map_or(home.fahrenheit, |s| s == "°F");
@@ -205,7 +247,10 @@ pub fn news(home: &Home, id: DeviceId, details: &mut Details, entity_id: &str, r
             _ if main.holds_a_value() => news.levels.push(own_value(id)),
             AttributeId::BRIGHTNESS => news.level(id, attribute("brightness").map(|level| (level / 2.55).round())),
             AttributeId::COLOR_TEMPERATURE => news.level(id, attribute("color_temp_kelvin")),
-            AttributeId::SPEED => news.level(id, attribute("percentage")),
+            AttributeId::SPEED => match text(&["fan_mode", "fan_speed"]) {
+                Some(name) => news.speed(device, details, name),
+                None => news.level(id, attribute("percentage")),
+            },
             AttributeId::POSITION => news.level(id, attribute("current_position")),
             AttributeId::TEMPERATURE => news.level(id, attribute("temperature").or(details.thermostat.middle())),
             AttributeId::HUMIDITY => news.level(id, attribute("humidity")),
@@ -213,10 +258,10 @@ pub fn news(home: &Home, id: DeviceId, details: &mut Details, entity_id: &str, r
             AttributeId::MODE if report.state == "heat_cool" => {
                 news.levels.push((id, Some(Value::Named("auto".into()))))
             }
-            AttributeId::MODE if main.domain() == "climate" => news.levels.push(own_value(id)),
-            AttributeId::MODE => {
-                let mode = report.attributes.get("mode").and_then(Json::as_str);
-                news.levels.push((id, mode.map(|mode| Value::Named(mode.to_owned()))));
+            AttributeId::MODE if matches!(main.domain(), "climate" | "water_heater") => news.levels.push(own_value(id)),
+            AttributeId::MODE | AttributeId::SOURCE => {
+                let value = text(&["mode", "preset_mode", "source"]).or(report.state.strip_prefix("armed_"));
+                news.levels.push((id, value.map(|value| Value::Named(value.to_owned()))));
             }
             _ => {}
         }
@@ -232,6 +277,10 @@ fn state(domain: &str, class: Option<Class>, state: &str) -> Option<State> {
         (_, "on") if is_contact => State::Open,
         (_, "off") if is_contact => State::Closed,
         ("lock", "open" | "opening") => State::Unlocked,
+        ("select" | "input_select" | "number" | "input_number", _) => return None,
+        ("alarm_control_panel", "disarmed" | "disarming") => State::Disarmed,
+        ("alarm_control_panel", "triggered") => State::Triggered,
+        ("alarm_control_panel", _) => State::Armed,
         ("lock", "jammed") => State::NotFullyLocked,
         (_, "opening" | "closing") => State::Open,
         ("vacuum" | "lawn_mower", "cleaning" | "mowing") => State::On,

@@ -6,7 +6,7 @@ pub mod home_assistant;
 mod news;
 mod tasmota;
 mod thermostat;
-mod units;
+pub mod units;
 pub mod zigbee2mqtt;
 
 use std::collections::{BTreeSet, HashMap};

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::thermostat::Thermostat;
-use crate::home::{AttributeId, State, Value};
+use crate::home::{AttributeId, Device, MAX_NAME, State, Value, gears};
 
 /// A cover whose motor stops this many percent short of its end is closed.
 pub const CLOSED_WITHIN: f64 = 2.0;
@@ -38,12 +38,19 @@ pub struct Details {
     pub is_inverted: Option<bool>,
     /// For a lamp, in degrees.
     pub hue: Option<f64>,
+    /// A preset, or the name of a speed: values that it has beside its levels.
+    pub chosen: Vec<(AttributeId, String)>,
     pub thermostat: Thermostat,
     pub entity: super::home_assistant::Abilities,
     pub tasmota: super::tasmota::Setup,
 }
 
 impl Details {
+    pub fn choose(&mut self, attribute: AttributeId, value: &str) {
+        self.chosen.retain(|(known, _)| *known != attribute);
+        self.chosen.push((attribute, value.to_owned()));
+    }
+
     /// A cover's own position as one from 0, closed, to 100, open; and back.
     pub fn position(&self, position: f64) -> f64 {
         if self.is_inverted == Some(true) { 100.0 - position } else { position }
@@ -65,6 +72,30 @@ impl News {
     pub fn level(&mut self, attribute: AttributeId, number: Option<f64>) {
         let number = number.filter(|number| number.abs() < 1e9).map(|number| (number * 10.0).round() / 10.0);
         self.levels.extend(number.map(|number| (attribute, Some(Value::Number(number)))));
+    }
+
+    /// Adds a speed by its name: as the percentage of its gear, if it is one.
+    pub fn speed(&mut self, device: &Device, details: &mut Details, name: &str) {
+        let Some(speeds) = device.attribute(AttributeId::SPEED) else { return };
+        let gears = gears(&speeds.values);
+        let gear = gears.iter().position(|gear| *gear == name).map(|at| (100 * (at + 1) / gears.len()) as f64);
+        self.levels.push((AttributeId::SPEED, Some(gear.map_or(Value::Named(name.to_owned()), Value::Number))));
+        details.choose(AttributeId::SPEED, name);
+    }
+
+    /// Adds what a sensor, a select or a number says. `on` and `off` are states, and no readings.
+    pub fn reading(&mut self, attribute: AttributeId, text: &str) {
+        let is_word =
+            attribute == AttributeId::OPTION || attribute == AttributeId::READING && !matches!(text, "on" | "off");
+        match text.parse::<f64>().ok().filter(|_| attribute != AttributeId::OPTION) {
+            Some(number) if number.is_finite() => {
+                self.levels.push((attribute, Some(Value::Number((number * 100.0).round() / 100.0))))
+            }
+            _ => self.levels.push((
+                attribute,
+                is_word.then(|| Value::Named(text[..text.floor_char_boundary(MAX_NAME)].to_owned())),
+            )),
+        }
     }
 
     pub fn tells_state(&self) -> bool {

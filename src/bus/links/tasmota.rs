@@ -200,7 +200,14 @@ fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fa
             let in_home_scale = |value| degrees(value, report["TempUnit"] == "F", fahrenheit);
             news.level(AttributeId::TEMPERATURE, measured("Temperature").map(in_home_scale));
         }
-        Some(attribute) => news.level(attribute, measured("Humidity")),
+        // Tasmota's key for `carbon_dioxide` is `CarbonDioxide`.
+        Some(attribute) => {
+            let capitalised = |word: &str| {
+                word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+            };
+            let key: String = device.quantity.as_deref().unwrap_or("humidity").split('_').map(capitalised).collect();
+            news.level(attribute, measured(&key))
+        }
         None => {
             let switch = &report[link.sensor.clone().unwrap_or_else(|| format!("Switch{}", link.index.unwrap_or(1)))];
             let is_contact = device.class.is_some_and(|class| class != Class::Motion);

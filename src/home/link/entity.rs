@@ -73,6 +73,10 @@ fn domains(kind: Kind) -> Option<Vec<&'static str>> {
     match kind {
         Kind::Light | Kind::Switch | Kind::Fan | Kind::Climate | Kind::Media => Some(Entity::SWITCHABLE.to_vec()),
         Kind::Own => Some([Entity::SWITCHABLE, SETTABLE].concat()),
+        Kind::Humidifier | Kind::WaterHeater | Kind::Vacuum => Some(Entity::SWITCHABLE.to_vec()),
+        Kind::Select => Some(vec!["select", "input_select"]),
+        Kind::Number => Some(vec!["number", "input_number"]),
+        Kind::AlarmPanel => Some(vec!["alarm_control_panel"]),
         Kind::Cover => Some(vec!["cover", "valve"]),
         Kind::Lock => Some(vec!["lock"]),
         Kind::Scene => Some(vec!["scene", "script", "button", "input_button"]),

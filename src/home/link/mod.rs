@@ -33,6 +33,8 @@ pub struct Zigbee {
     pub name: String,
     /// One part of a device that has several: `left`, `l2`.
     pub endpoint: Option<String>,
+    /// The one property that a select, a number or a sensor stands for.
+    pub property: Option<String>,
 }
 
 /// One relay, shutter or sensor of a Tasmota device.
@@ -67,9 +69,13 @@ pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option
     match field.key.as_str() {
         "entity" => entity::read(field, device, attributes).map(Link::HomeAssistant),
         "zigbee2mqtt" => {
-            only(&[Light, Switch, Fan, Cover, Climate, Lock, Sensor, Own]).and(zigbee(field)).map(Link::Zigbee2Mqtt)
+            only(&[Light, Switch, Fan, Cover, Climate, Lock, Sensor, Humidifier, WaterHeater, Select, Number, Own])
+                .and(zigbee(field, device))
+                .map(Link::Zigbee2Mqtt)
         }
-        "tasmota" => only(&[Light, Switch, Fan, Cover, Sensor, Own]).and(tasmota(field)).map(Link::Tasmota),
+        "tasmota" => only(&[Light, Switch, Fan, Cover, Sensor, Humidifier, WaterHeater, Own])
+            .and(tasmota(field))
+            .map(Link::Tasmota),
         _ => custom::read(field, device, attributes).map(|custom| Link::Custom(custom.into())),
     }
 }
@@ -104,9 +110,13 @@ fn short_or_long<'a, const N: usize>(field: &Field<'a>, keys: [&str; N]) -> Opti
     if fields[0].is_some() { Some(fields) } else { field.refuse(format!("`{}` needs a `{}`", field.key, keys[0])) }
 }
 
-fn zigbee(field: &Field) -> Option<Zigbee> {
-    let [name, endpoint, base] = short_or_long(field, ["name", "endpoint", "base_topic"])?;
+fn zigbee(field: &Field, device: &Device) -> Option<Zigbee> {
+    let [name, endpoint, base, property] = short_or_long(field, ["name", "endpoint", "base_topic", "property"])?;
+    if property.is_none() && matches!(device.kind, Kind::Select | Kind::Number) {
+        field.fault("a select or a number needs its property: `{ name = \"...\", property = \"...\" }`");
+    }
     Some(Zigbee {
+        property: property.and_then(|property| property.text()).or(device.quantity.clone()),
         base: base.map_or(Some(Zigbee::BASE.to_owned()), |base| topic(&base))?.trim_end_matches('/').to_owned(),
         name: topic(&name?)?,
         endpoint: endpoint.and_then(|endpoint| endpoint.text()),

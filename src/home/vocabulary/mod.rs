@@ -1,6 +1,7 @@
 //! Fills the lexicon with the pack's words and the home's.
 
 mod names;
+mod own_words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,8 +9,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{
-    Device, DeviceId, Direction, Entry, Guard, Kind, Lack, Lexicon, Operation, Origin, Pick, Place, Room, RoomId,
-    Sense, State, Thing,
+    Class, Device, DeviceId, Direction, Entry, Guard, Kind, Lack, Lexicon, Operation, Origin, Pick, Place, Room,
+    RoomId, Sense, State, Thing,
 };
 use crate::language::{Language, Phrases, Pronouncer, Role, Roles};
 
@@ -142,6 +143,7 @@ impl<'a> Builder<'a> {
         for (phrase, derived) in derived {
             self.add_derived(&phrase, derived);
         }
+        devices.iter().enumerate().for_each(|(id, device)| self.add_own_words(DeviceId(id), device));
         let mut pronouncer = Pronouncer::new(self.language);
         for entry in self.lexicon.entries_mut().iter_mut().filter(|entry| entry.origin > Origin::Pack) {
             entry.phones = pronouncer.phrase(&entry.units);
@@ -173,7 +175,6 @@ impl<'a> Builder<'a> {
                     let mut kin = of_kind(kind, devices);
                     kin.retain(|id| !devices[id.0].names.iter().all(is_other));
                     // "The heating" is no air conditioner while the home has another climate device.
-                    let is_cooler = |name: &str| language.has_phrase(name, &language.common.coolers);
                     if kind == Kind::Climate.id()
                         && !is_cooler(&phrase.join(" "))
                         && kin.iter().any(|id| !only_cools[id.0])
@@ -261,7 +262,11 @@ impl<'a> Builder<'a> {
 
 /// The devices of a kind or class.
 fn of_kind(key: &str, devices: &[Device]) -> Vec<DeviceId> {
-    let is = |device: &Device| device.kind.id() == key || device.class.is_some_and(|class| class.id() == key);
+    // A mower is no vacuum, though it is worked like one.
+    let is = |device: &Device| match device.class {
+        Some(class @ (Class::Mower | Class::Dehumidifier)) => class.id() == key,
+        class => device.kind.id() == key || class.is_some_and(|class| class.id() == key),
+    };
     (0..devices.len()).filter(|&id| is(&devices[id])).map(DeviceId).collect()
 }
 

@@ -2,6 +2,8 @@
 
 mod blueprint;
 mod client;
+mod entity;
+mod script;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,8 +13,9 @@ use serde_json::{Value as Json, json};
 
 pub use self::blueprint::{install, withdraw};
 pub use self::client::{Client, ClientError};
+use self::entity::{describe, sort};
 use super::{Found, Place, Survey};
-use crate::home::{AttributeId, Class, Entity, Kind};
+use crate::home::Entity;
 
 /// An area or a floor.
 #[derive(Deserialize)]
@@ -76,12 +79,20 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
         rooms: places("area")?,
         ..Survey::default()
     };
+    let registry: Vec<Json> = match ids.iter().any(|id| id.starts_with("script.")) {
+        true => client.command("config/entity_registry/list", json!({}))?,
+        false => Vec::new(),
+    };
+    let text = |entry: &Json, key: &str| Some(entry[key].as_str()?.to_owned());
+    let mut registry: HashMap<String, String> =
+        registry.iter().filter_map(|entry| text(entry, "id").zip(text(entry, "entity_id"))).collect();
+    registry.extend(states.keys().map(|id| (id.clone(), id.clone())));
     for id in ids {
         let entry = entries.remove(id).flatten().unwrap_or_default();
         // A disabled entity has no state, and neither a unit's mute switch nor its automation is for it to work.
         let is_ours = entry.unique_id.as_str().is_some_and(|unique| unique == "sayso" || unique.starts_with("sayso_"));
         let Some((entity, attributes)) = Entity::new(id).zip(states.get(id)).filter(|_| !is_ours) else { continue };
-        let Some(found) = describe(&entity, attributes) else {
+        let Some(mut found) = describe(&entity, attributes) else {
             survey.notes.push(format!("{id} is skipped: Sayso has no kind for it"));
             continue;
         };
@@ -89,11 +100,21 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
         let parent = device.and_then(|device| devices.get(device.parent_device_id.as_ref()?));
         let room = entry.area_id.or(device.into_iter().chain(parent).find_map(|device| device.area_id.clone()));
         let member = |id: &str| describe(&Entity::new(id)?, states.get(id)?);
+        found.members = members(attributes, &states).into_iter().filter_map(member).collect();
+        if let Some(touches) = (entity.domain() == "script").then(|| script::touches(client, &registry, id)).flatten() {
+            found.guarded = false;
+            for script::Touch { entity, is_turned_off } in touches {
+                let held = states.get(&entity).map(|attributes| members(attributes, &states)).unwrap_or_default();
+                let reached = held.into_iter().chain([entity.as_str()]).filter_map(member);
+                found.members.extend(reached.map(|one| Found { is_turned_off, ..one }));
+                // What it will do to an entity that has no state now cannot be told.
+                found.guarded |= !states.contains_key(&entity) && !entity.starts_with("light.");
+            }
+        }
         survey.devices.push(Found {
             room,
             serial: entry.id,
             names: found.names.iter().cloned().chain(entry.aliases.into_iter().flatten()).collect(),
-            members: members(attributes, &states).into_iter().filter_map(member).collect(),
             ..found
         });
     }
@@ -110,30 +131,6 @@ fn place(Registered { area_id, floor_id, name, aliases }: Registered) -> Option<
     })
 }
 
-fn sort(domain: &str, device_class: &str) -> Option<(Kind, Option<Class>)> {
-    let same = Class::from_id(device_class);
-    Some(match (domain, device_class) {
-        ("light", _) => (Kind::Light, None),
-        ("fan", _) => (Kind::Fan, None),
-        ("climate", _) => (Kind::Climate, None),
-        ("lock", _) => (Kind::Lock, None),
-        ("scene" | "script" | "button" | "input_button", _) => (Kind::Scene, None),
-        ("media_player", "receiver") => (Kind::Media, Some(Class::Speaker)),
-        ("media_player", _) => (Kind::Media, same.filter(|class| matches!(class, Class::Tv | Class::Speaker))),
-        ("valve", _) => (Kind::Cover, Some(Class::Valve)),
-        ("cover", "awning") => (Kind::Cover, Some(Class::Shade)),
-        ("cover", "shutter") => (Kind::Cover, Some(Class::Blind)),
-        ("cover", _) => (Kind::Cover, same),
-        ("sensor", "temperature" | "humidity") | ("binary_sensor", "door" | "window" | "motion") => {
-            (Kind::Sensor, same)
-        }
-        ("binary_sensor", "garage_door" | "opening") => (Kind::Sensor, Some(Class::Door)),
-        ("binary_sensor", "occupancy" | "presence") => (Kind::Sensor, Some(Class::Motion)),
-        _ if Entity::SWITCHABLE.contains(&domain) => (Kind::Switch, None),
-        _ => return None,
-    })
-}
-
 /// The entities in a scene or a group, and in the groups that it holds.
 fn members<'a>(attributes: &'a Json, states: &'a HashMap<String, Json>) -> Vec<&'a str> {
     let (mut found, mut waiting) = (IndexSet::new(), vec![attributes]);
@@ -143,42 +140,4 @@ fn members<'a>(attributes: &'a Json, states: &'a HashMap<String, Json>) -> Vec<&
         waiting.extend(new.filter_map(|member| states.get(member)));
     }
     Vec::from_iter(found)
-}
-
-/// All but its aliases, its room and its members.
-fn describe(entity: &Entity, attributes: &Json) -> Option<Found> {
-    use AttributeId as A;
-    let (kind, class) = sort(entity.domain(), attributes["device_class"].as_str().unwrap_or_default())?;
-    let listed =
-        |key: &str| attributes[key].as_array().into_iter().flatten().filter_map(Json::as_str).collect::<Vec<_>>();
-    let (modes, features) = (listed("supported_color_modes"), attributes["supported_features"].as_u64().unwrap_or(0));
-    // The bits are those of Home Assistant's `EntityFeature` flags.
-    let has = |id: &A| match *id {
-        A::BRIGHTNESS => modes.iter().any(|mode| !matches!(*mode, "onoff" | "unknown")),
-        A::COLOR => modes.iter().any(|mode| matches!(*mode, "hs" | "xy" | "rgb" | "rgbw" | "rgbww")),
-        A::COLOR_TEMPERATURE => modes.iter().any(|mode| matches!(*mode, "color_temp" | "rgbww")),
-        A::SPEED => features & 1 != 0,
-        A::TEMPERATURE => features & (1 | 2) != 0,
-        A::POSITION => features & 4 != 0,
-        A::VOLUME => features & (4 | 1024) != 0,
-        _ => true,
-    };
-    let own: Vec<A> = kind.attribute_ids().into_iter().filter(has).collect();
-    let range = attributes["min_temp"].as_f64().zip(attributes["max_temp"].as_f64());
-    Some(Found {
-        origin: entity.id().to_owned(),
-        id: entity.id()[entity.domain().len() + 1..].to_owned(),
-        serial: None,
-        names: Vec::from_iter(attributes["friendly_name"].as_str().map(str::to_owned)),
-        is_part: false,
-        is_relay: entity.domain() == "switch",
-        members: Vec::new(),
-        room: None,
-        range: range.filter(|(low, high)| low < high && own.contains(&A::TEMPERATURE)),
-        attributes: own,
-        guarded: matches!(entity.domain(), "script" | "button" | "input_button"),
-        link: ("entity", entity.id().into()),
-        kind,
-        class,
-    })
 }

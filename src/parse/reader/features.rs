@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use crate::home::{Entry, Home, Naming, Origin, Sense};
+use crate::home::{Entry, Home, Kind, Naming, Origin, Sense};
 use crate::language::Break;
 use crate::parse::labels::Deed;
 use crate::spotting::Keyword;
@@ -98,10 +98,23 @@ fn describe_entry(home: &Home, entry: &Entry, add: &mut impl FnMut(std::fmt::Arg
     entry.lack.inspect(|lack| add(format_args!("#common:{lack:?}")));
     if let Some(thing) = &entry.thing {
         add(format_args!("#thing"));
-        thing.named.first().or(thing.kin.first()).inspect(|id| add(format_args!("#kind:{}", home[**id].kind.id())));
+        thing
+            .named
+            .first()
+            .or(thing.kin.first())
+            .inspect(|id| add(format_args!("#kind:{}", trained_kind(home[**id].kind).id())));
         // "The kettles on", where there is one kettle, is "the kettle's on".
         if thing.naming == Naming::Plural && thing.named.len() == 1 {
             add(format_args!("#plural_of_one"));
         }
+    }
+}
+
+/// The kind that such a device has in the training homes.
+fn trained_kind(kind: Kind) -> Kind {
+    match kind {
+        Kind::Vacuum | Kind::Humidifier | Kind::WaterHeater | Kind::AlarmPanel => Kind::Switch,
+        Kind::Select | Kind::Number => Kind::Own,
+        other => other,
     }
 }

@@ -27,7 +27,7 @@ pub const SETPOINTS: [&str; 3] = [HEATING[0], HEATING[1], COOLING];
 /// The names under which covers tell what their motor does, those with a direction first.
 pub const MOTIONS: [&str; 6] = ["motor_state", "moving", "work_state", "status", "curtain_status", "running"];
 /// The other features that are used.
-const USED: [&str; 11] = [
+const USED: [&str; 13] = [
     "state",
     "brightness",
     "color_temp",
@@ -39,6 +39,8 @@ const USED: [&str; 11] = [
     "system_mode",
     "local_temperature",
     "lock_state",
+    "fan_mode",
+    "preset",
 ];
 
 /// One element of `bridge/devices`.
@@ -74,6 +76,8 @@ pub struct Expose {
     pub value_off: Json,
     pub value_min: Option<f64>,
     pub value_max: Option<f64>,
+    pub value_step: Option<f64>,
+    pub unit: Option<String>,
     pub values: Vec<Json>,
     pub features: Vec<Expose>,
 }
@@ -165,8 +169,26 @@ impl Listed {
         all.iter().filter_map(|expose| expose.profile(all)).collect()
     }
 
+    /// What it exposes beside them, each as a select, a number or a sensor.
+    pub fn properties(&self) -> impl Iterator<Item = (Kind, &Expose)> {
+        let all = self.definition.as_ref().map_or(&[][..], |definition| &definition.exposes);
+        all.iter().filter(|expose| expose.profile(all).is_none() && !expose.property.is_empty()).filter_map(|expose| {
+            let kind = match (expose.sort.as_str(), expose.is_settable()) {
+                ("enum", true) => Kind::Select,
+                ("numeric", true) => Kind::Number,
+                ("enum" | "numeric" | "binary" | "text", false) => Kind::Sensor,
+                _ => return None,
+            };
+            Some((kind, expose))
+        })
+    }
+
     /// The part that `device` stands for. A plug may stand for a lamp or a fan.
     pub(super) fn profile_for(&self, link: &Zigbee, device: &Device) -> Option<Profile> {
+        if let Some(property) = &link.property {
+            let (_, expose) = self.properties().find(|(_, expose)| expose.property == *property)?;
+            return Some(Profile { kind: device.kind, class: None, endpoint: None, features: vec![expose.trimmed()] });
+        }
         let mut parts = self.profiles();
         parts.retain(|profile| profile.endpoint == link.endpoint);
         let class = device.class.map(|class| if class == Class::Window { Class::Door } else { class });
@@ -196,11 +218,13 @@ impl Profile {
 
     /// The usual properties, for a group or where the bridge's list cannot be read.
     pub(super) fn usual(link: &Zigbee, device: &Device) -> Self {
+        let own = link.property.as_deref();
         let names: &[&str] = match (device.kind, device.class) {
+            _ if own.is_some() => own.as_slice(),
             (Kind::Light, _) => &["state", "brightness", "color_temp", "color_xy"],
             (Kind::Cover, _) => &["state", "position"],
             (Kind::Lock, _) => &["state", "lock_state"],
-            (Kind::Climate, _) => &["system_mode", HEATING[0], "local_temperature"],
+            (Kind::Climate, _) => &["system_mode", HEATING[0], "local_temperature", "fan_mode", "preset"],
             (Kind::Sensor, Some(Class::Temperature)) => &["temperature"],
             (Kind::Sensor, Some(Class::Humidity)) => &["humidity"],
             (Kind::Sensor, Some(Class::Motion)) => &["occupancy"],

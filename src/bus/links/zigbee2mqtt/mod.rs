@@ -11,6 +11,7 @@ pub use self::exposes::{DEVICES, Expose, Listed, Profile, SETPOINTS, read_list};
 pub use self::listing::{INFO, Listing, changes};
 pub use self::report::news;
 use super::Route;
+use super::home_assistant::HVAC_MODES;
 use super::news::Details;
 use super::thermostat::{Setpoint, Thermostat};
 use super::units::{degrees, gear, reciprocal};
@@ -41,7 +42,9 @@ pub fn enquiry(link: &Zigbee, profile: &Profile) -> Option<(String, String)> {
     let is_wanted = |feature: &&Expose| {
         let name = feature.name.as_str();
         feature.is_gettable()
-            && (profile.kind == Kind::Sensor || names.contains(&name) || SETPOINTS.contains(&name))
+            && (matches!(profile.kind, Kind::Sensor | Kind::Select | Kind::Number)
+                || names.contains(&name)
+                || SETPOINTS.contains(&name))
             && (profile.kind, name) != (Kind::Cover, "state")
     };
     let asked: Map<_, _> =
@@ -79,6 +82,12 @@ fn one(feature: &Expose, value: Json) -> Option<Json> {
     Some(json!({ &feature.property: value }))
 }
 
+/// A value that the device lists as a number is sent as one.
+fn choose(feature: &Expose, value: &str) -> Option<Json> {
+    let listed = feature.values.iter().find(|known| known.as_f64().is_some_and(|number| value.parse() == Ok(number)));
+    one(feature, listed.cloned().unwrap_or(json!(value)))
+}
+
 fn settings(profile: &Profile, details: &Details, order: &Order) -> Option<Json> {
     use AttributeId as A;
     use Operation::*;
@@ -87,6 +96,9 @@ fn settings(profile: &Profile, details: &Details, order: &Order) -> Option<Json>
         |feature: &Expose, value: Json| Some(json!({ &state?.property: state?.value_on, &feature.property: value }));
     let share = |feature: &Expose, percent: f64| (percent / 100.0 * feature.value_max.unwrap_or(FULL)).round() as i64;
     match order {
+        Order::Level(A::VALUE, level) => one(profile.features.first()?, json!(Value::Number(*level))),
+        Order::Choose(A::OPTION, option) => choose(profile.features.first()?, option),
+        Order::Choose(A::MODE, mode) => choose(profile.feature(&["mode"])?, mode),
         Order::Do(On | Lock) => one(state?, state?.value_on.clone()),
         Order::Do(Off | Unlock) | Order::Level(A::SPEED, 0.0) => one(state?, state?.value_off.clone()),
         Order::Do(operation @ (Open | Close | Stop)) => one(state?, json!(operation.id().to_uppercase())),
@@ -128,7 +140,7 @@ fn settings(profile: &Profile, details: &Details, order: &Order) -> Option<Json>
 fn thermostat_settings(profile: &Profile, thermostat: &Thermostat, order: &Order, fahrenheit: bool) -> Option<Json> {
     let modes = profile.feature(&["system_mode"]).filter(|modes| modes.is_settable());
     let has = |mode: &str| modes.is_some_and(|modes| modes.values.contains(&json!(mode)));
-    let choose = |mode: &str| one(modes.filter(|modes| has(mode) || modes.values.is_empty())?, json!(mode));
+    let set_mode = |mode: &str| one(modes.filter(|modes| has(mode) || modes.values.is_empty())?, json!(mode));
     let within_range = |feature: &Expose, celsius: f64| {
         let celsius = celsius.max(feature.value_min.unwrap_or(f64::MIN)).min(feature.value_max.unwrap_or(f64::MAX));
         (feature.property.clone(), json!(Value::Number(celsius)))
@@ -136,9 +148,13 @@ fn thermostat_settings(profile: &Profile, thermostat: &Thermostat, order: &Order
     match (order, profile.feature(&["state"])) {
         (Order::Do(Operation::On), Some(state)) => one(state, state.value_on.clone()),
         (Order::Do(Operation::Off), Some(state)) => one(state, state.value_off.clone()),
-        (Order::Do(Operation::On), None) => choose(thermostat.mode_for_on(has)?),
-        (Order::Do(Operation::Off), None) => choose("off"),
-        (Order::Choose(AttributeId::MODE, mode), _) => choose(mode),
+        (Order::Do(Operation::On), None) => set_mode(thermostat.mode_for_on(has)?),
+        (Order::Do(Operation::Off), None) => set_mode("off"),
+        (Order::Choose(AttributeId::MODE, mode), _) if has(mode) || HVAC_MODES.contains(&mode.as_str()) => {
+            set_mode(mode)
+        }
+        (Order::Choose(AttributeId::MODE, preset), _) => choose(profile.feature(&["preset"])?, preset),
+        (Order::Choose(AttributeId::SPEED, speed), _) => choose(profile.feature(&["fan_mode"])?, speed),
         (Order::Level(AttributeId::TEMPERATURE, level), _) => {
             let to_half = |celsius: f64| (celsius * 2.0).round() / 2.0;
             let celsius = if fahrenheit { to_half(degrees(*level, true, false)) } else { *level };

@@ -56,7 +56,13 @@ pub fn news(
     let report = Report { profile: &profile, json: serde_json::from_slice(payload).unwrap_or_default() };
     let in_home_scale = |celsius| degrees(celsius, false, fahrenheit);
     news.state = report.either(&["state", "occupancy", "presence"], State::On, State::Off);
+    let chosen = report.get(&["preset", "mode"]).and_then(|(_, value)| value.as_str());
+    chosen.inspect(|mode| details.choose(A::MODE, mode));
+    if let Some(speed) = report.get(&["fan_mode"]).and_then(|(_, value)| value.as_str()) {
+        news.speed(device, details, speed);
+    }
     match profile.kind {
+        _ if link.property.is_some() => read_property(&report, device, &mut news),
         Kind::Cover => read_cover(&report, listing, details, &mut news),
         Kind::Climate => read_thermostat(&report, details, &mut news, in_home_scale),
         // The bolt's own report outranks the last command.
@@ -88,6 +94,21 @@ pub fn news(
         }
     }
     news
+}
+
+/// For a select, a number, or a sensor of any class.
+fn read_property(report: &Report, device: &Device, news: &mut News) {
+    let Some((feature, value)) = report.profile.features.first().and_then(|only| report.get(&[&only.name])) else {
+        return;
+    };
+    let attribute = device.measures().or(device.attributes.first().map(|only| only.id)).unwrap_or(AttributeId::READING);
+    let is_on = value
+        .as_bool()
+        .or([&feature.value_off, &feature.value_on].iter().position(|known| *known == value).map(|at| at == 1));
+    match is_on.filter(|_| device.kind == Kind::Sensor) {
+        Some(is_on) => news.state = Some(Some(if is_on { State::On } else { State::Off })),
+        None => news.reading(attribute, &value.as_str().map_or_else(|| value.to_string(), str::to_owned)),
+    }
 }
 
 /// The motion that a value of a cover's motion feature stands for.

@@ -1,36 +1,18 @@
 //! The result of one utterance, as it is printed and published.
 
+mod command;
+mod settling;
+
 use serde::Serialize;
 
+pub use self::command::CommandReport;
 use crate::affect::Affect;
-use crate::decide::{Command, Decision, Outcome, Priority, Reason, Status, recount, reply_to_queries};
-use crate::home::{AttributeId, Home, Kind, Operation, State, States, Value};
+use crate::decide::{Decision, Outcome, Priority, Reason};
+use crate::home::{Home, Operation, State, States};
 use crate::language::Reply;
 use crate::parse::{Act, Concept, Parse, Tag};
+use crate::schedule::Change;
 use crate::spotting::Spotted;
-
-/// One element of `commands`. `docs/topics.md` describes the fields.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[allow(missing_docs, reason = "the fields are the message format")]
-pub struct CommandReport {
-    pub device: String,
-    pub position: Option<String>,
-    pub attribute: Option<String>,
-    pub state: Option<Value>,
-    pub operation: Operation,
-    pub value: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kelvin: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub transition: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<Status>,
-    /// The same in the home's own ids.
-    #[serde(skip)]
-    pub command: Command,
-}
 
 /// One element of `words`. Times are seconds from the start of the audio.
 #[derive(Debug, Clone, Serialize)]
@@ -98,6 +80,18 @@ pub struct Report {
     /// The wake phrase that it opened with.
     #[serde(skip)]
     pub wake: Option<String>,
+    /// What it does to the schedule.
+    #[serde(skip)]
+    pub changes: Vec<Change>,
+    /// It tells the unit to stop speaking or ringing.
+    #[serde(skip)]
+    pub hushes: bool,
+    /// Its number in its dialogue.
+    #[serde(skip)]
+    pub turn: u64,
+    /// Its sound was too old to act on by the time that it was understood.
+    #[serde(skip)]
+    pub is_late: bool,
 }
 
 /// To two decimals, so that JSON shows no float dust.
@@ -108,48 +102,6 @@ pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
 /// An enum's name in JSON.
 pub(crate) fn id(value: impl Serialize) -> Option<String> {
     serde_json::to_value(value).ok()?.as_str().map(str::to_owned)
-}
-
-impl CommandReport {
-    pub(crate) fn new(home: &Home, states: &States, command: Command, priority: Priority) -> Self {
-        let device = &home[command.device];
-        let level = command.attribute.and_then(|attribute| states.level(command.device, attribute)).cloned();
-        let range = command.attribute.and_then(|attribute| device.attribute(attribute)?.range);
-        let is_step = matches!(command.operation, Operation::Increase | Operation::Decrease) && command.value.is_none();
-        let white =
-            device.whites.iter().find(|(id, _)| matches!(&command.value, Some(Value::Named(named)) if named == id));
-        Self {
-            device: device.id.clone(),
-            position: device.room.map(|room| home[room].id.clone()),
-            attribute: command.attribute.map(|attribute| home.attribute_id(attribute).to_owned()),
-            state: level.or(states.state(command.device).map(|state| Value::Named(state.id().to_owned()))),
-            operation: command.operation,
-            step: range.filter(|_| is_step).map(|range| Value::Number(range.step)),
-            kelvin: white
-                .filter(|_| command.attribute == Some(AttributeId::COLOR_TEMPERATURE))
-                .map(|(_, kelvin)| Value::Number(*kelvin)),
-            transition: (priority == Priority::High
-                && device.kind == Kind::Light
-                && command.operation != Operation::Query)
-                .then_some(Value::Number(0.0)),
-            value: command.value.clone(),
-            status: None,
-            command,
-        }
-    }
-
-    /// As test cases write it: `lamp:on`, `lamp:brightness=30`, `lamp:brightness+`, `lamp:?`.
-    pub fn shorthand(&self) -> String {
-        let sign = match self.operation {
-            Operation::Set => "=",
-            Operation::Increase => "+",
-            Operation::Decrease => "-",
-            Operation::Query => return format!("{}:?", self.device),
-            other => return format!("{}:{}", self.device, other.id()),
-        };
-        let value = self.value.as_ref().map(Value::to_string).unwrap_or_default();
-        format!("{}:{}{sign}{value}", self.device, self.attribute.as_deref().unwrap_or_default())
-    }
 }
 
 impl Report {
@@ -178,41 +130,16 @@ impl Report {
             sought: None,
             is_answer: false,
             wake: None,
+            changes: Vec::new(),
+            hushes: false,
+            turn: 0,
+            is_late: false,
         }
     }
 
     /// Whether its commands are to be sent.
     pub fn acts(&self) -> bool {
         self.outcome == Outcome::Act
-    }
-
-    /// Records what became of each command that was sent, and words the reply to match.
-    pub fn settle(&mut self, home: &Home, statuses: impl Iterator<Item = Status>) {
-        if !self.acts() {
-            return;
-        }
-        self.commands.iter_mut().zip(statuses).for_each(|(command, status)| command.status = Some(status));
-        let settled: Vec<_> = self.commands.iter().filter_map(|one| Some((one.command.clone(), one.status?))).collect();
-        self.reply = recount(home, &settled);
-        self.reason = settled.iter().find_map(|(_, status)| status.reason());
-        if self.reason.is_some() {
-            (self.outcome, self.speak) = (Outcome::Fail, true);
-        }
-    }
-
-    /// If it answers a question, it now does so from these states.
-    pub fn answer_from(&mut self, home: &Home, states: &States) {
-        if self.outcome == Outcome::Answer {
-            let queries: Vec<Command> = self.commands.drain(..).map(|one| one.command).collect();
-            self.reply = reply_to_queries(home, states, &queries, self.sought);
-            self.commands.extend(queries.into_iter().map(|one| CommandReport::new(home, states, one, self.priority)));
-        }
-    }
-
-    /// Withdraws its commands, and asks for the sentence again.
-    pub fn doubt(&mut self, home: &Home) {
-        (self.outcome, self.reason, self.speak) = (Outcome::Ask, Some(Reason::LowConfidence), true);
-        (self.commands, self.reply) = (Vec::new(), home.language.reply(Reply::Unsure, &[]));
     }
 
     /// The commands, or the reason that there are none.
@@ -251,6 +178,9 @@ impl Report {
             })
         });
         let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
+        // A time is always said back, so that a wrong one is noticed.
+        let is_for_now = decision.changes.is_empty();
+        let is_silenced = decision.hushes && decision.timers.iter().all(|command| command.operation == Operation::Stop);
         Self {
             text: text.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned(),
             outcome: decision.outcome,
@@ -261,13 +191,17 @@ impl Report {
                 .commands
                 .into_iter()
                 .map(|command| CommandReport::new(home, states, command, decision.priority))
+                .chain(decision.timers.into_iter().map(CommandReport::of_timer))
                 .collect(),
+            changes: decision.changes,
+            hushes: decision.hushes,
             words: words.collect(),
             keywords: meanings,
             focus: decision.focus,
             is_answer: decision.is_answer,
             priority: decision.priority,
-            speak: (decision.outcome, decision.priority) != (Outcome::Act, Priority::High),
+            speak: !is_silenced
+                && (!is_for_now || (decision.outcome, decision.priority) != (Outcome::Act, Priority::High)),
             notes: [spotted.notes.clone(), decision.notes].concat(),
             ..Self::ignored(Reason::NoSpeech, decision.reply)
         }

@@ -1,8 +1,7 @@
-//! What the unit's threads share.
+//! What the core lets the adapters see at any time, and the faults that they report to it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::audio::SoundLog;
@@ -19,14 +18,26 @@ pub enum Part {
     Recogniser,
     /// Whisper, while it cannot be fetched.
     Whisper,
-    /// The command that speaks replies, while which the unit does not listen.
+    /// The program that speaks replies.
     Voice,
     /// The blueprint in Home Assistant, when it does not answer.
     Blueprint,
     /// The unit's name, when another unit has it too.
     Name,
     /// The file that keeps the unit muted.
-    Storage,
+    MuteFile,
+    /// The file of the schedule, when it cannot be written.
+    Schedule,
+    /// The same, when it could not be read.
+    StoredSchedule,
+}
+
+/// A thread that must keep making progress.
+#[derive(Debug, Clone, Copy)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Pulse {
+    Core,
+    Bus,
 }
 
 /// A home, and its devices' states at one moment.
@@ -41,13 +52,9 @@ pub struct Household {
 pub struct Shared {
     /// Set it to end the unit.
     pub stop: Arc<AtomicBool>,
-    /// The listener has dealt with all sound before this position, and has sent its results.
-    pub listened_to: AtomicU64,
-    /// The bus sets it at every turn.
-    heartbeat: AtomicBool,
+    /// Each [`Pulse`] sets its own at every turn.
+    pulses: [AtomicBool; 2],
     muted: AtomicBool,
-    /// It exists while the unit is muted.
-    mute_file: Option<PathBuf>,
     household: Mutex<Household>,
     sound: Mutex<SoundLog>,
     problems: Mutex<BTreeMap<Part, String>>,
@@ -58,14 +65,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Shared {
-    /// The unit starts muted if `mute_file` exists.
-    pub fn new(home: Arc<Home>, mute_file: Option<PathBuf>, stop: Arc<AtomicBool>) -> Self {
+    /// No state is known yet.
+    pub fn new(home: Arc<Home>, stop: Arc<AtomicBool>) -> Self {
         Self {
             stop,
-            listened_to: AtomicU64::new(0),
-            heartbeat: AtomicBool::new(false),
-            muted: AtomicBool::new(mute_file.as_ref().is_some_and(|path| path.exists())),
-            mute_file,
+            pulses: Default::default(),
+            muted: AtomicBool::new(false),
             household: Mutex::new(Household { home, states: Arc::default() }),
             sound: Mutex::default(),
             problems: Mutex::default(),
@@ -77,12 +82,12 @@ impl Shared {
         lock(&self.household).clone()
     }
 
-    pub(super) fn change_states<T>(&self, change: impl FnOnce(&mut States) -> T) -> T {
+    pub(crate) fn change_states<T>(&self, change: impl FnOnce(&mut States) -> T) -> T {
         change(Arc::make_mut(&mut lock(&self.household).states))
     }
 
     /// Starts again with this home, and these states.
-    pub(super) fn reset(&self, home: Arc<Home>, states: States) {
+    pub(crate) fn reset(&self, home: Arc<Home>, states: States) {
         *lock(&self.household) = Household { home, states: Arc::new(states) };
     }
 
@@ -96,13 +101,15 @@ impl Shared {
         self.stop.load(Relaxed)
     }
 
-    pub(super) fn beat(&self) {
-        self.heartbeat.store(true, Relaxed);
+    pub(crate) fn beat(&self, pulse: Pulse) {
+        self.pulses[pulse as usize].store(true, Relaxed);
     }
 
-    /// Whether the bus has made progress since the last call.
+    /// Whether each [`Pulse`] has made progress since this was last so.
     pub fn take_heartbeat(&self) -> bool {
-        self.heartbeat.swap(false, Relaxed)
+        let is_alive = self.pulses.iter().all(|pulse| pulse.load(Relaxed));
+        self.pulses.iter().filter(|_| is_alive).for_each(|pulse| pulse.store(false, Relaxed));
+        is_alive
     }
 
     /// Whether all sound is to be dropped.
@@ -112,17 +119,6 @@ impl Shared {
 
     pub(super) fn set_muted(&self, muted: bool) {
         self.muted.store(muted, Relaxed);
-        let Some(path) = &self.mute_file else { return };
-        let saved = match (muted, path.exists()) {
-            (true, false) => {
-                let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-                folder.and_then(|()| std::fs::File::create(path)?.sync_all())
-            }
-            (false, true) => std::fs::remove_file(path),
-            _ => Ok(()),
-        };
-        let problem = saved.err().map(|error| format!("cannot save the mute state in {}: {error}", path.display()));
-        self.report(Part::Storage, problem);
     }
 
     /// Records that a part is at fault, or sound again. Only a change is logged.
@@ -145,7 +141,7 @@ impl Shared {
     }
 
     /// Every fault, in one text.
-    pub(super) fn problem(&self) -> Option<String> {
+    pub(crate) fn problem(&self) -> Option<String> {
         lock(&self.problems).values().cloned().reduce(|all, next| format!("{all}; {next}"))
     }
 }
@@ -160,7 +156,8 @@ impl Part {
             Self::Voice => "speaking",
             Self::Blueprint => "the automation in Home Assistant",
             Self::Name => "the unit's name",
-            Self::Storage => "saving the mute state",
+            Self::MuteFile => "saving the mute state",
+            Self::Schedule | Self::StoredSchedule => "saving the timers",
         }
     }
 }

@@ -1,0 +1,164 @@
+//! What the adapters tell the core, and what it asks of them.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::Value as Json;
+
+use crate::feedback::Cue;
+use crate::home::Home;
+use crate::report::Report;
+
+/// Where a result comes from.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Source {
+    /// An utterance.
+    Speech {
+        /// The index of its stream.
+        stream: usize,
+        /// Its place in the sound log.
+        span: Range<u64>,
+    },
+    /// An entry of the schedule that has come due.
+    Due {
+        /// The entry's id.
+        id: u64,
+        /// Its commands have been on the command topic before.
+        is_retry: bool,
+    },
+}
+
+/// A result on its way. It goes to and fro between the core and the bus until it is final.
+#[derive(Debug)]
+pub struct Delivery {
+    /// The result so far.
+    pub report: Box<Report>,
+    /// The home that its commands are for.
+    pub home: Arc<Home>,
+    /// Where it comes from.
+    pub source: Source,
+    /// When it was reached.
+    pub reached: Instant,
+    /// The ids of the entries that it has put in the schedule.
+    pub(super) stored: Range<u64>,
+}
+
+impl Delivery {
+    /// A result that has just been reached.
+    pub fn new(report: Box<Report>, home: Arc<Home>, source: Source) -> Self {
+        Self { report, home, source, reached: Instant::now(), stored: 0..0 }
+    }
+
+    /// The same, for this span of the first stream.
+    pub fn heard(report: Box<Report>, home: Arc<Home>, span: Range<u64>) -> Self {
+        Self::new(report, home, Source::Speech { stream: 0, span })
+    }
+
+    /// Its place in the sound log. It is empty for a command that has come due.
+    pub fn span(&self) -> Range<u64> {
+        if let Source::Speech { span, .. } = &self.source { span.clone() } else { 0..0 }
+    }
+}
+
+/// Which of the units that heard an utterance is to serve it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ruling {
+    /// This one.
+    Serve,
+    /// This one, but a much nearer unit did not take it as a call, so our room says nothing of the speaker's.
+    ServeFromAfar,
+    /// Another.
+    Yield,
+    /// The others cannot be asked, and no device can be reached.
+    NoBroker,
+}
+
+/// What an adapter tells the core.
+#[derive(Debug)]
+pub enum Event {
+    /// The wake phrase has been heard.
+    Called,
+    /// The sound of speech that is addressed to the unit has ended. It has yet to be recognised.
+    Paused {
+        /// Where it is in the sound log.
+        span: Range<u64>,
+        /// The phrase that it opened with.
+        wake: Option<String>,
+    },
+    /// It has been understood.
+    Heard(Delivery),
+    /// All sound before this position has had its result.
+    ListenedTo(u64),
+    /// The keyword file has changed.
+    Reloaded(Arc<Home>),
+    /// No more will be heard.
+    Ended,
+    /// The unit is connected, and has asked for its devices' states.
+    Connected,
+    /// It is not.
+    Disconnected {
+        /// Whether other units were there, if that is known.
+        had_peers: Option<bool>,
+    },
+    /// The answer to [`Request::Arbitrate`].
+    Ruled(Delivery, Ruling),
+    /// The answer to [`Request::Send`].
+    Settled {
+        /// With its statuses and its reply.
+        delivery: Delivery,
+        /// The connection was lost before they were known.
+        is_cut_off: bool,
+    },
+    /// The mute switch has been set.
+    Mute(bool),
+    /// The button that stands for the wake phrase has been pressed.
+    Listen,
+    /// The button that stands for "stop" has been pressed.
+    Stop,
+    /// A cue is over.
+    Played,
+}
+
+/// What the core asks of the bus.
+#[derive(Debug)]
+pub enum Request {
+    /// As [`Event::Paused`]: tell the other units.
+    Claim {
+        /// Where the speech is in the sound log.
+        span: Range<u64>,
+        /// The phrase that it opened with.
+        wake: Option<String>,
+    },
+    /// As [`Event::ListenedTo`].
+    ListenedTo(u64),
+    /// Whether the unit waits for an answer, or for "stop". The next utterance is then likely to be for it.
+    Expect(bool),
+    /// Find out which unit serves this.
+    Arbitrate(Delivery),
+    /// Carry out its commands, ask for its states, or hand it to Assist.
+    Send(Delivery),
+    /// Publish a result that is final.
+    Result(Box<Report>),
+    /// Publish the mute state.
+    Muted,
+    /// Publish what waits.
+    Timers(Json),
+    /// Publish that something has ended.
+    Timer(Json),
+    /// Go on in this home.
+    Reload(Arc<Home>),
+}
+
+/// What an event comes to.
+#[derive(Debug)]
+pub enum Effect {
+    /// For the bus.
+    Bus(Request),
+    /// For the speaker, after the cues that it has.
+    Play(Cue),
+    /// The speaker is to drop those.
+    Hush,
+    /// The first attempt to connect has ended, either way.
+    Tried,
+}

@@ -1,0 +1,245 @@
+//! The part of a unit that outlives every connection: mute, health, the schedule, delivery and the dialogues.
+//!
+//! The listener, the bus and the speaker are *adapters*. They send [`Event`]s, and the core answers with [`Effect`]s.
+//! It does no I/O but for its own two files, and its clock is passed in. `delivery` follows a result from the listener
+//! to its reply, `due` starts what has come due, and `ringer` rings.
+
+mod delivery;
+mod due;
+mod event;
+pub(crate) mod page;
+mod ringer;
+mod shared;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::event::{Delivery, Effect, Event, Request, Ruling, Source};
+use self::ringer::Ringer;
+pub use self::shared::{Household, Part, Pulse, Shared};
+use crate::dialogue::SharedDialogue;
+use crate::feedback::Cue;
+use crate::home::Home;
+use crate::schedule::{Change, Clock, Now, Schedule, Store, StoreError};
+
+/// The longest sleep, after which a wall clock that has been set is noticed.
+const TICK: f64 = 1.0;
+
+/// What a core is made with.
+#[derive(Default)]
+pub struct Setup {
+    /// Where the time comes from.
+    pub clock: Clock,
+    /// It exists while the unit is muted.
+    pub mute_file: Option<PathBuf>,
+    /// Where the schedule is kept.
+    pub store: Store,
+    /// The wake phrases.
+    pub wake: Vec<String>,
+    /// Whether requests of other sorts are handed to Assist.
+    pub has_assist: bool,
+}
+
+/// See the module.
+pub struct Core {
+    setup: Setup,
+    shared: Arc<Shared>,
+    home: Arc<Home>,
+    /// One for each stream.
+    dialogues: Vec<SharedDialogue>,
+    schedule: Arc<Schedule>,
+    /// The uptime at which the schedule is next looked through.
+    next_look: f64,
+    /// Until this uptime, commands that could not be delivered are not tried again.
+    next_retry: f64,
+    ringer: Ringer,
+    is_online: bool,
+    /// No other unit was there when the broker was last seen.
+    is_alone: bool,
+    /// What is to be published once there is a broker.
+    backlog: Vec<Request>,
+    /// How many deliveries are with the bus.
+    under_way: usize,
+    has_ended: bool,
+    effects: Vec<Effect>,
+}
+
+impl Core {
+    /// It takes up the mute state and the schedule that were stored.
+    pub fn new(shared: Arc<Shared>, setup: Setup) -> Self {
+        shared.set_muted(setup.mute_file.as_ref().is_some_and(|path| path.exists()));
+        let schedule = setup.store.load().unwrap_or_else(|fault| {
+            shared.report(Part::StoredSchedule, Some(fault.to_string()));
+            Schedule::default()
+        });
+        let mut core = Self {
+            home: shared.household().home,
+            dialogues: Vec::new(),
+            schedule: Arc::new(schedule),
+            next_look: 0.0,
+            next_retry: 0.0,
+            ringer: Ringer::default(),
+            is_online: false,
+            is_alone: false,
+            backlog: Vec::new(),
+            under_way: 0,
+            has_ended: false,
+            effects: Vec::new(),
+            shared,
+            setup,
+        };
+        core.recover(&core.setup.clock.now());
+        core
+    }
+
+    /// The dialogue of a new stream. Streams are numbered from 0.
+    pub fn open_stream(&mut self) -> SharedDialogue {
+        let dialogue = SharedDialogue::new(Arc::clone(&self.home), self.setup.clock.clone());
+        dialogue.lock().decider.has_assist = self.setup.has_assist;
+        self.dialogues.push(dialogue.clone());
+        self.share_schedule();
+        dialogue
+    }
+
+    /// What waits.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// Whether the input has ended, and every result is final.
+    pub fn is_finished(&self) -> bool {
+        self.has_ended && self.under_way == 0
+    }
+
+    /// How long it can do without a call to [`Self::step`].
+    pub fn patience(&self) -> Duration {
+        let now = self.setup.clock.now().uptime;
+        let next = self.next_look.min(self.ringer.next(&self.schedule).unwrap_or(f64::MAX));
+        Duration::from_secs_f64((next - now).clamp(0.0, TICK))
+    }
+
+    /// Takes in an event, if there is one, and does whatever has come due.
+    pub fn step(&mut self, event: Option<Event>) -> Vec<Effect> {
+        let now = self.setup.clock.now();
+        event.into_iter().for_each(|event| self.take(event, &now));
+        self.look(&now);
+        if let Some(cue) = self.ringer.ring(&self.home, &self.schedule, now.uptime) {
+            self.effects.push(Effect::Bus(Request::Expect(true)));
+            self.play(cue);
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn take(&mut self, event: Event, now: &Now) {
+        match event {
+            Event::Called => {
+                self.ringer.hold(now.uptime);
+                self.effects.push(Effect::Hush);
+            }
+            Event::Paused { span, wake } => self.ask(Request::Claim { span, wake }),
+            Event::Heard(delivery) => self.hear(delivery, now),
+            Event::ListenedTo(position) => self.ask(Request::ListenedTo(position)),
+            Event::Reloaded(home) => {
+                self.home = Arc::clone(&home);
+                self.ask(Request::Reload(home));
+            }
+            Event::Ended => self.has_ended = true,
+            Event::Connected => {
+                (self.is_online, self.next_look, self.next_retry) = (true, 0.0, 0.0);
+                self.effects.extend(self.backlog.drain(..).map(Effect::Bus).chain([Effect::Tried]));
+                self.ask(Request::Timers(page::timers(&self.schedule, now)));
+            }
+            Event::Disconnected { had_peers } => {
+                (self.is_online, self.is_alone) = (false, had_peers.map_or(self.is_alone, |had_peers| !had_peers));
+                self.effects.push(Effect::Tried);
+            }
+            Event::Ruled(delivery, ruling) => {
+                self.under_way -= 1;
+                self.serve(delivery, ruling, now);
+            }
+            Event::Settled { delivery, is_cut_off } => {
+                self.under_way -= 1;
+                match delivery.source {
+                    Source::Speech { .. } => self.finish(delivery, now),
+                    Source::Due { id, is_retry } => self.finish_due(id, delivery.report, is_retry, is_cut_off, now),
+                }
+            }
+            Event::Mute(is_muted) => self.mute(is_muted),
+            Event::Listen if self.shared.is_muted() => {}
+            Event::Listen => {
+                self.dialogues.first().inspect(|own| own.lock().summon());
+                self.take(Event::Called, now);
+                self.play(Cue::WOKE);
+            }
+            Event::Stop => {
+                let ringing: Vec<Change> = self.schedule.ringing().map(|entry| Change::Remove(entry.id)).collect();
+                self.change(&ringing, now);
+                self.effects.push(Effect::Hush);
+            }
+            Event::Played => self.ringer.note_played(),
+        }
+    }
+
+    fn ask(&mut self, request: Request) {
+        self.under_way += usize::from(matches!(request, Request::Arbitrate(_) | Request::Send(_)));
+        self.effects.push(Effect::Bus(request));
+    }
+
+    /// Words that hold a wake phrase would call the unit, so it does not listen while it says them.
+    fn play(&mut self, mut cue: Cue) {
+        if let Some(words) = &cue.words {
+            let language = &self.home.language;
+            cue.is_deaf = self.setup.wake.iter().any(|phrase| language.mentions(words, &language.fold(phrase)));
+            self.dialogues.iter().for_each(|dialogue| dialogue.lock().expect_echo(words));
+        }
+        self.ringer.note_playing();
+        self.effects.push(Effect::Play(cue));
+    }
+
+    fn mute(&mut self, is_muted: bool) {
+        self.shared.set_muted(is_muted);
+        self.ask(Request::Muted);
+        let Some(path) = &self.setup.mute_file else { return };
+        let saved = match (is_muted, path.exists()) {
+            (true, false) => {
+                let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+                folder.and_then(|()| std::fs::File::create(path)?.sync_all())
+            }
+            (false, true) => std::fs::remove_file(path),
+            _ => Ok(()),
+        };
+        let problem = saved.err().map(|error| format!("cannot save the mute state in {}: {error}", path.display()));
+        self.shared.report(Part::MuteFile, problem);
+    }
+
+    /// Makes changes that hold even if they cannot be saved.
+    fn change(&mut self, changes: &[Change], now: &Now) {
+        if let Some(changed) = self.schedule.changed(changes, now).ok().filter(|_| !changes.is_empty()) {
+            self.keep(changed, now);
+        }
+    }
+
+    /// Saves the schedule, and goes on with it even if that fails.
+    fn keep(&mut self, mut schedule: Schedule, now: &Now) {
+        schedule.follow_clocks(now);
+        self.save(&schedule).ok();
+        self.adopt(schedule, now);
+    }
+
+    fn save(&self, schedule: &Schedule) -> Result<(), StoreError> {
+        let saved = self.setup.store.save(schedule);
+        self.shared.report(Part::Schedule, saved.as_ref().err().map(StoreError::to_string));
+        saved
+    }
+
+    fn adopt(&mut self, schedule: Schedule, now: &Now) {
+        (self.schedule, self.next_look) = (Arc::new(schedule), 0.0);
+        self.share_schedule();
+        self.ask(Request::Timers(page::timers(&self.schedule, now)));
+    }
+
+    fn share_schedule(&self) {
+        self.dialogues.iter().for_each(|dialogue| dialogue.lock().decider.schedule = Arc::clone(&self.schedule));
+    }
+}

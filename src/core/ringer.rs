@@ -1,0 +1,76 @@
+//! Rings for as long as a timer, an alarm or a reminder has ended and has not been stopped. Times are uptimes.
+
+use crate::decide::{Outcome, Reason, wording};
+use crate::feedback::{Cue, Tone};
+use crate::home::Home;
+use crate::language::Reply;
+use crate::report::Report;
+use crate::schedule::{Entry, Schedule, Sort};
+
+/// The least seconds from one ring to the next. With no speaker, a ring takes no time.
+const PERIOD: f64 = 1.0;
+/// Names are spoken after the first ring, and then after every so many.
+const NAMES_EVERY: usize = 8;
+/// Seconds of silence after the wake phrase, or a question of ours, in which to speak.
+const HOLD: f64 = 8.0;
+
+#[derive(Default)]
+pub struct Ringer {
+    /// Cues of any sort that the speaker has yet to finish.
+    playing: usize,
+    not_before: f64,
+    /// The entries that are being rung for, and how many rings they have had.
+    ringing: Vec<u64>,
+    rings: usize,
+}
+
+impl Ringer {
+    pub fn note_playing(&mut self) {
+        self.playing += 1;
+    }
+
+    pub fn note_played(&mut self) {
+        self.playing = self.playing.saturating_sub(1);
+    }
+
+    /// Somebody is about to speak.
+    pub fn hold(&mut self, now: f64) {
+        self.not_before = now + HOLD;
+    }
+
+    /// They have finished.
+    pub fn release(&mut self) {
+        self.not_before = 0.0;
+    }
+
+    pub fn note_reply(&mut self, report: &Report, now: f64) {
+        match report.outcome == Outcome::Ask || report.reason == Some(Reason::NoSpeech) {
+            true => self.hold(now),
+            false => self.release(),
+        }
+    }
+
+    /// When the next ring is due, unless there is none or it waits for the speaker.
+    pub fn next(&self, schedule: &Schedule) -> Option<f64> {
+        Some(self.not_before).filter(|_| self.playing == 0 && schedule.is_ringing())
+    }
+
+    /// The ring that is due.
+    pub fn ring(&mut self, home: &Home, schedule: &Schedule, now: f64) -> Option<Cue> {
+        self.next(schedule).filter(|due| *due <= now)?;
+        let ringing: Vec<u64> = schedule.ringing().map(|entry| entry.id).collect();
+        self.rings = if ringing.iter().all(|id| self.ringing.contains(id)) { self.rings + 1 } else { 0 };
+        (self.ringing, self.not_before) = (ringing, now + PERIOD);
+        let announce = |entry: &Entry| {
+            let (name, language) = (entry.task.name.as_deref()?, &home.language);
+            let text = match entry.task.kind {
+                Sort::Reminder => language.reply(Reply::Reminding, &[name]),
+                sort => language.reply(Reply::Ringing, &[&wording::noun(home, sort, Some(name))]),
+            };
+            Some(language.reply(Reply::Stop, &[&text]))
+        };
+        let words: String =
+            schedule.ringing().filter(|_| self.rings.is_multiple_of(NAMES_EVERY)).filter_map(announce).collect();
+        Some(Cue { tone: Some(Tone::Ring), words: Some(words).filter(|words| !words.is_empty()), is_deaf: false })
+    }
+}

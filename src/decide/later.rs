@@ -1,0 +1,112 @@
+//! Commands for later: when each is due, and what undoes one that is meant for a while.
+
+use super::Command;
+use super::halt::Halt;
+use super::plan::is_guarded;
+use super::targets::Scene;
+use crate::home::{AttributeId, Home, Operation, State, Value};
+use crate::parse::time::{Moment, When};
+use crate::schedule::{Change, Due, MAX_LENGTH, Now, Sort, StoredCommand, Task};
+
+/// When `moment` is. A length counts from `start`, and a time of day is the first after it.
+pub fn due(moment: Moment, start: Option<Due>, wakes: bool, now: &Now) -> Result<Due, Halt> {
+    let due = match (moment, start) {
+        (Moment::Unsaid, _) => return Err(Halt::When),
+        (Moment::After(seconds), _) if !(1.0..=MAX_LENGTH).contains(&seconds) => return Err(Halt::TooFar),
+        (Moment::After(seconds), None) => Due::After(seconds),
+        (Moment::After(seconds), Some(Due::After(start))) => Due::After(start + seconds),
+        (Moment::After(seconds), Some(Due::At { local, .. })) => {
+            Due::at(local.saturating_add(jiff::SignedDuration::from_secs(seconds as i64)), &now.local)
+        }
+        (Moment::At(time), start) => {
+            time.hour.ok_or(Halt::WhatTime)?;
+            let after = match start {
+                Some(Due::At { local, .. }) => local,
+                Some(Due::After(seconds)) => now.local_in(seconds).datetime(),
+                None => now.local.datetime(),
+            };
+            // A day that has been named and is past by then means the same hour of the next.
+            let next = || crate::schedule::ClockTime { day: None, ..time }.resolve(after, wakes);
+            Due::at(time.resolve(after, wakes).or_else(next).ok_or(Halt::WhatTime)?, &now.local)
+        }
+    };
+    Ok(due)
+}
+
+/// The commands with their times, and then those that undo them.
+pub fn time(scene: Scene, now: &Now, when: &When, commands: Vec<Command>) -> Result<Vec<Command>, Halt> {
+    if let Some(guarded) = commands.iter().find(|command| is_guarded(scene, command)) {
+        return Err(Halt::GuardedLater(guarded.clone()));
+    }
+    let start = when.start.map(|start| due(start, None, false, now)).transpose()?;
+    let mut undoing = Vec::new();
+    if let Some(end) = when.end {
+        for command in &commands {
+            let undo = undo(scene, command, start.is_none()).ok_or_else(|| Halt::CannotUndo(command.device))?;
+            if is_guarded(scene, &undo) {
+                return Err(Halt::GuardedLater(undo));
+            }
+            // "Lights off for ten minutes" does not light those that were off.
+            let was_off = command.operation == Operation::Off && scene.states.state(command.device) == Some(State::Off);
+            undoing.extend((!was_off || start.is_some()).then_some(undo));
+        }
+        let end = if end == Moment::Unsaid { Err(Halt::HowLong) } else { due(end, start, false, now) }?;
+        undoing.dedup();
+        undoing.iter_mut().for_each(|undo| (undo.due, undo.is_undo) = (Some(end), true));
+    }
+    Ok(commands.into_iter().map(|command| Command { due: start, ..command }).chain(undoing).collect())
+}
+
+/// The command that puts things back. Unless `is_now`, the states that are known say nothing of how they will be.
+pub fn undo(scene: Scene, command: &Command, is_now: bool) -> Option<Command> {
+    use Operation::*;
+    let (device, states) = (command.device, scene.states);
+    let Some(attribute) = command.attribute else {
+        let operation = command.operation.opposite().filter(|_| !matches!(command.operation, Next | Previous))?;
+        return Some(Command::new(device, operation));
+    };
+    let can_be_off = scene.home[device].kind.operations().contains(&Off);
+    let starts_it = matches!(attribute, AttributeId::BRIGHTNESS | AttributeId::SPEED | AttributeId::MODE);
+    match (states.state(device).filter(|_| is_now), states.level(device, attribute).filter(|_| is_now)) {
+        (Some(State::Off) | None, _) if can_be_off && starts_it => Some(Command::new(device, Off)),
+        (_, Some(level)) => {
+            let is_settable = scene.home[device].takes(attribute, level);
+            is_settable.then(|| Command {
+                attribute: Some(attribute),
+                value: Some(level.clone()),
+                ..Command::new(device, Set)
+            })
+        }
+        _ => None,
+    }
+}
+
+/// What the schedule has to keep of these commands: an entry for those that are due together.
+pub fn changes(home: &Home, commands: &[Command]) -> Vec<Change> {
+    let entry = |group: &[Command]| {
+        let store = |command: &Command| StoredCommand {
+            device: home[command.device].id.clone(),
+            operation: command.operation,
+            attribute: command.attribute.map(|id| home.attribute_id(id).to_owned()),
+            value: command.value.clone(),
+        };
+        let commands = group.iter().map(store).collect();
+        Some(Change::Add(Task { kind: Sort::Command, name: None, commands, is_undo: group[0].is_undo }, group[0].due?))
+    };
+    commands
+        .chunk_by(|a, b| (a.due, a.is_undo, a.operation) == (b.due, b.is_undo, b.operation))
+        .filter_map(entry)
+        .collect()
+}
+
+/// A stored command in the home as it is now. `None` if its device is gone, or no longer takes it.
+pub fn restore(home: &Home, stored: &StoredCommand) -> Option<Command> {
+    let id = home.find_device(&stored.device)?;
+    let (device, command) = (&home[id], Command { value: stored.value.clone(), ..Command::new(id, stored.operation) });
+    let Some(name) = &stored.attribute else {
+        return device.kind.operations().contains(&stored.operation).then_some(command);
+    };
+    let attribute = device.attributes.iter().find(|known| home.attribute_id(known.id) == name)?.id;
+    let fits = |value: &Value| stored.operation != Operation::Set || device.takes(attribute, value);
+    stored.value.as_ref().is_none_or(fits).then_some(Command { attribute: Some(attribute), ..command })
+}

@@ -1,0 +1,344 @@
+//! Judges requests about timers, alarms, reminders, waiting commands and the clock.
+
+mod choose;
+pub mod wording;
+
+use super::halt::Halt;
+use super::later::due;
+use super::reply::{MAX_LISTED, sentences};
+use super::{Decision, Outcome};
+use crate::home::{Home, Kind, Operation};
+use crate::language::Reply;
+use crate::parse::time::Moment;
+use crate::parse::timer::{Subject, TimerRequest, Verb};
+use crate::schedule::{Change, Day, Due, Entry, MAX_LENGTH, Now, Schedule, Sort, Stage, Task};
+
+/// Seconds for which "snooze" puts an alarm off.
+const SNOOZE: f64 = 600.0;
+
+/// A command to `sayso.timer`, or a question to `sayso.clock`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TimerCommand {
+    /// As `docs/topics.md` lists them.
+    pub operation: Operation,
+    /// `duration`, `time` or `date`.
+    pub attribute: Option<&'static str>,
+    /// The length that is set, added or taken off; or the time of day that is set.
+    pub due: Option<Due>,
+    /// Of the timer.
+    pub name: Option<String>,
+    /// The entry that it is for, unless that is new.
+    pub id: Option<u64>,
+}
+
+/// The entries that the last sentence was about.
+#[derive(Debug, Clone)]
+pub struct Touched {
+    ids: Vec<u64>,
+    /// Those that it added have larger ids than this.
+    last_id: u64,
+}
+
+impl Touched {
+    pub fn by(decision: &Decision, before: &Schedule) -> Option<Self> {
+        let ids = decision.timers.iter().filter_map(|command| command.id).collect();
+        let is_about_them = !decision.changes.is_empty() || decision.timers.iter().any(|command| command.id.is_some());
+        is_about_them.then(|| Self { ids, last_id: before.last_id() })
+    }
+
+    fn covers(&self, entry: &Entry) -> bool {
+        entry.id > self.last_id || self.ids.contains(&entry.id)
+    }
+}
+
+/// All that a request is judged against.
+#[derive(Clone, Copy)]
+pub struct Timekeeper<'a> {
+    pub home: &'a Home,
+    pub schedule: &'a Schedule,
+    pub now: &'a Now,
+    pub touched: Option<&'a Touched>,
+}
+
+impl TimerCommand {
+    fn new(operation: Operation, entry: Option<&Entry>) -> Self {
+        let (name, id) = (entry.and_then(|entry| entry.task.name.clone()), entry.map(|entry| entry.id));
+        Self { operation, attribute: None, due: None, name, id }
+    }
+
+    fn setting(due: Due, entry: Option<&Entry>) -> Self {
+        match due {
+            Due::After(_) => Self { attribute: Some("duration"), due: Some(due), ..Self::new(Operation::Set, entry) },
+            Due::At { .. } => Self { due: Some(due), ..Self::new(Operation::Activate, entry) },
+        }
+    }
+
+    /// Whether the two differ at most in how a new name is spelt.
+    pub fn comes_to_the_same(&self, other: &Self) -> bool {
+        (self.operation, self.attribute, self.due, self.id) == (other.operation, other.attribute, other.due, other.id)
+    }
+}
+
+impl TimerRequest {
+    /// Whether it only tells the unit to be quiet.
+    pub fn is_hush(&self) -> bool {
+        matches!(self.verb, Some(Verb::Stop | Verb::Cancel | Verb::Pause)) && self.is_plain() && self.times.is_empty()
+    }
+
+    /// This request with `answer` filled in, if that is an answer to what `halt` asked.
+    pub fn answered(&self, halt: &Halt, answer: &Self) -> Option<Self> {
+        let is_fragment =
+            answer.verb.is_none_or(|verb| Some(verb) == self.verb || verb == Verb::Start && answer.subject.is_none());
+        match halt {
+            Halt::WhichEntry(_) if is_fragment => {
+                let picked = answer.picked.or(answer.moment);
+                let is_told =
+                    picked.is_some() || answer.which.is_some() || !answer.is_plain() || answer.subject.is_some();
+                let subject = answer.subject.or(self.subject);
+                let name = (!answer.is_plain()).then(|| answer.words.join(" "));
+                is_told.then(|| Self { subject, name, picked, verb: self.verb, moment: self.moment, ..answer.clone() })
+            }
+            Halt::HowLong | Halt::When | Halt::WhatTime if is_fragment && answer.is_plain() => {
+                let given = Moment::answer(&answer.times, matches!(halt, Halt::HowLong))?;
+                Some(Self { moment: Some(self.moment.map_or(given, |asked| asked.answered(given))), ..self.clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Timekeeper<'_> {
+    /// Whether the request is ours to judge, and not the devices'.
+    pub fn takes(&self, request: &TimerRequest) -> bool {
+        let candidates = self.candidates(request);
+        let names_panel =
+            || request.things.iter().flat_map(|thing| thing.all()).any(|id| self.home[id].kind == Kind::AlarmPanel);
+        let is_called =
+            |test: fn(&Self, &TimerRequest, &Entry) -> bool| candidates.iter().any(|entry| test(self, request, entry));
+        let is_meant =
+            |entry: &&Entry| entry.stage == Stage::Ringing || self.touched.is_some_and(|touched| touched.covers(entry));
+        match (request.subject, request.verb) {
+            (Some(Subject::Entries(Sort::Command)), Some(Verb::Start) | None) => false,
+            (Some(Subject::Entries(Sort::Command)), _) => {
+                request.is_plain() || !request.things.is_empty() || !candidates.is_empty()
+            }
+            (Some(Subject::Entries(_)), Some(Verb::Start)) | (Some(Subject::Time | Subject::Date), _) => true,
+            (Some(Subject::Entries(_)), None) => request.is_plain() || request.name.is_some(),
+            (Some(Subject::Entries(_)), _) => !candidates.is_empty() || !names_panel(),
+            (None, None) => false,
+            (None, Some(Verb::Cancel | Verb::Left)) if is_called(Self::is_for_things) => true,
+            (None, Some(Verb::Ask)) if !request.things.is_empty() => {
+                request.asks_when && is_called(Self::is_for_things)
+            }
+            (None, Some(verb)) if !request.is_plain() => {
+                request.things.is_empty() && verb != Verb::Start && is_called(Self::is_named)
+            }
+            (None, Some(Verb::Left | Verb::Snooze)) => true,
+            (None, Some(Verb::Start)) => matches!(request.moment, Some(Moment::After(_))),
+            (None, Some(Verb::Add | Verb::Subtract)) => {
+                !candidates.is_empty() && (request.moment.is_some() || request.says_time)
+            }
+            (None, Some(Verb::Change)) => request.moment.is_some() && candidates.iter().any(is_meant),
+            (None, Some(Verb::Ask)) => request.asks_when && candidates.iter().any(is_meant),
+            (None, Some(_)) => candidates.iter().any(is_meant) || request.picked.is_some() && !candidates.is_empty(),
+        }
+    }
+
+    /// What the requests come to. The error holds the index of the one that stopped short.
+    pub fn judge(&self, requests: &[TimerRequest]) -> Result<Decision, (usize, Halt)> {
+        let mut decision = Decision::new(Outcome::Act, None, String::new());
+        for (index, request) in requests.iter().enumerate() {
+            if let Some(answer) = self.answer(request) {
+                return Ok(answer);
+            }
+            let (commands, changes): (Vec<_>, Vec<_>) =
+                self.plan(request).map_err(|halt| (index, halt))?.into_iter().unzip();
+            decision.timers.extend(commands);
+            decision.changes.extend(changes);
+        }
+        let after = self.schedule.changed(&decision.changes, self.now).map_err(|_| (0, Halt::Full))?;
+        decision.reply = self.tell(&decision, &after);
+        Ok(decision)
+    }
+
+    fn answer(&self, request: &TimerRequest) -> Option<Decision> {
+        let (home, language) = (self.home, &self.home.language);
+        let day = match request.picked.or(request.moment) {
+            Some(Moment::At(time)) => time.day.unwrap_or(Day::Ahead(0)),
+            _ => Day::Ahead(0),
+        };
+        let mut query = TimerCommand::new(Operation::Query, None);
+        let clauses = match (request.subject, request.verb) {
+            (Some(Subject::Time), _) => {
+                query.attribute = Some("time");
+                vec![language.reply(Reply::ItIs, &[&wording::time_of_day(language, self.now.local.datetime())])]
+            }
+            (Some(Subject::Date), _) => {
+                query.attribute = Some("date");
+                let date = wording::date(language, day.date(self.now.local.date(), false));
+                vec![language.reply(if day == Day::Ahead(0) { Reply::ItIs } else { Reply::ThatIs }, &[&date])]
+            }
+            (_, Some(Verb::Ask | Verb::Left)) => {
+                let mut entries = self.candidates(request);
+                if entries.is_empty() && request.things.is_empty() {
+                    entries = self.candidates(&TimerRequest { subject: request.subject, ..TimerRequest::default() });
+                }
+                entries.sort_by(|a, b| a.left(self.now).total_cmp(&b.left(self.now)));
+                if let [only] = entries[..] {
+                    query = TimerCommand::new(Operation::Query, Some(only));
+                }
+                let told = entries
+                    .iter()
+                    .take(MAX_LISTED)
+                    .map(|entry| wording::status(home, entry, self.now, entries.len() == 1));
+                let more = entries
+                    .len()
+                    .checked_sub(MAX_LISTED + 1)
+                    .map(|more| language.reply(Reply::More, &[&(more + 1).to_string()]));
+                let sort = request.subject.and_then(Subject::sort).unwrap_or(Sort::Timer);
+                let none =
+                    entries.is_empty().then(|| language.reply(Reply::NoEntry, &[&wording::noun(home, sort, None)]));
+                told.chain(more).chain(none).collect()
+            }
+            _ => return None,
+        };
+        Some(Decision { timers: vec![query], ..Decision::new(Outcome::Answer, None, sentences(home, clauses)) })
+    }
+
+    fn plan(&self, request: &TimerRequest) -> Result<Vec<(TimerCommand, Change)>, Halt> {
+        let each = |entries: Vec<&Entry>, operation, change: fn(u64) -> Change| {
+            Ok(entries.into_iter().map(|entry| (TimerCommand::new(operation, Some(entry)), change(entry.id))).collect())
+        };
+        let is_running = |entry: &Entry| entry.length.is_some() && entry.task.kind != Sort::Command;
+        match request.verb.unwrap_or(Verb::Start) {
+            Verb::Cancel | Verb::Stop => each(self.choose(request, |_| true)?, Operation::Stop, Change::Remove),
+            Verb::Pause => match self.choose(request, |entry| is_running(entry) && !entry.is_paused())? {
+                ringing if ringing.iter().all(|entry| entry.stage == Stage::Ringing) => {
+                    each(ringing, Operation::Stop, Change::Remove)
+                }
+                entries if entries.iter().all(|entry| is_running(entry)) => {
+                    each(entries, Operation::Pause, Change::Pause)
+                }
+                _ => Err(Halt::OnlyTimers),
+            },
+            Verb::Resume => match self.choose(request, Entry::is_paused)? {
+                entries if entries.iter().all(|entry| is_running(entry) && entry.stage == Stage::Waiting) => {
+                    each(entries, Operation::Play, Change::Resume)
+                }
+                _ => Err(Halt::OnlyTimers),
+            },
+            Verb::Restart => {
+                let reset = |entry: &Entry| {
+                    let due = Due::After(entry.length.ok_or(Halt::OnlyTimers)?);
+                    Ok((TimerCommand::setting(due, Some(entry)), Change::Reset(entry.id, due)))
+                };
+                self.choose(request, is_running)?.into_iter().map(reset).collect()
+            }
+            verb @ (Verb::Add | Verb::Subtract | Verb::Snooze) => self.shift(request, verb),
+            Verb::Change => match self
+                .choose(request, |entry| entry.length.is_some() == matches!(request.moment, Some(Moment::After(_))))
+            {
+                Ok(entries) => entries.into_iter().map(|entry| self.set(request, Some(entry))).collect(),
+                Err(Halt::NoEntry(..)) if request.picked.is_none() && request.moment.is_some() => {
+                    Ok(vec![self.set(request, None)?])
+                }
+                Err(halt) => Err(halt),
+            },
+            _ => {
+                let candidates = self.candidates(request);
+                if request.moment.is_none() && candidates.iter().any(|entry| entry.is_paused()) {
+                    return each(self.choose(request, Entry::is_paused)?, Operation::Play, Change::Resume);
+                }
+                Ok(vec![self.set(request, None)?])
+            }
+        }
+    }
+
+    /// Sets an entry anew, or a new one.
+    fn set(&self, request: &TimerRequest, entry: Option<&Entry>) -> Result<(TimerCommand, Change), Halt> {
+        let sort =
+            entry.map(|entry| entry.task.kind).or(request.subject.and_then(Subject::sort)).unwrap_or(Sort::Timer);
+        let missing = match sort {
+            Sort::Timer => Halt::HowLong,
+            Sort::Alarm => Halt::WhatTime,
+            _ => Halt::When,
+        };
+        let moment = match (request.moment.ok_or(missing)?, entry.map(|entry| entry.due(self.now))) {
+            // An alarm that is moved to "half past" stays on its day, and in its half of it.
+            (Moment::At(time), Some(Due::At { local, days, .. })) => Moment::At(time.near(local, days)),
+            (moment, _) => moment,
+        };
+        let due = due(moment, None, sort == Sort::Alarm, self.now)?;
+        let sort = if sort == Sort::Timer && matches!(due, Due::At { .. }) { Sort::Alarm } else { sort };
+        Ok(match entry {
+            Some(entry) => (TimerCommand::setting(due, Some(entry)), Change::Reset(entry.id, due)),
+            None => {
+                let command = TimerCommand { name: request.name.clone(), ..TimerCommand::setting(due, None) };
+                (command, Change::Add(Task::ringing(sort, request.name.clone()), due))
+            }
+        })
+    }
+
+    fn shift(&self, request: &TimerRequest, verb: Verb) -> Result<Vec<(TimerCommand, Change)>, Halt> {
+        let is_snooze = verb == Verb::Snooze;
+        let entries = self.choose(request, |entry| {
+            if is_snooze { entry.stage == Stage::Ringing } else { entry.task.kind == Sort::Timer }
+        })?;
+        let seconds = match request.moment {
+            Some(Moment::After(seconds)) => seconds,
+            None if is_snooze => SNOOZE,
+            Some(Moment::At(_)) => return entries.into_iter().map(|entry| self.set(request, Some(entry))).collect(),
+            _ => return Err(Halt::HowLong),
+        };
+        let shift = |entry: &Entry| {
+            let (operation, by) =
+                if verb == Verb::Subtract { (Operation::Decrease, -seconds) } else { (Operation::Increase, seconds) };
+            let left = if entry.stage == Stage::Ringing { 0.0 } else { entry.left(self.now) };
+            match left + by {
+                after if after < 1.0 => return Err(Halt::TooLittleLeft(wording::length(self.home, left))),
+                after if after > MAX_LENGTH => return Err(Halt::TooFar),
+                _ => {}
+            }
+            let command = TimerCommand { operation, ..TimerCommand::setting(Due::After(seconds), Some(entry)) };
+            Ok((command, Change::Shift(entry.id, by)))
+        };
+        entries.into_iter().map(shift).collect()
+    }
+
+    /// The reply to a decision, whose changes leave the schedule as it is `after`.
+    fn tell(&self, decision: &Decision, after: &Schedule) -> String {
+        let (home, language) = (self.home, &self.home.language);
+        if decision.changes.len() > MAX_LISTED {
+            let is_cancelled = matches!(decision.changes[0], Change::Remove(_));
+            let reply = if is_cancelled { Reply::SeveralCancelled } else { Reply::SeveralChanged };
+            return sentences(home, [language.reply(reply, &[&decision.changes.len().to_string()])]);
+        }
+        let find = |schedule: &'_ Schedule, id: Option<u64>| {
+            schedule.entries().iter().find(|entry| Some(entry.id) == id).cloned()
+        };
+        let clause = |(command, change): (&TimerCommand, &Change)| match change {
+            Change::Add(task, when) => {
+                let own = wording::noun(home, task.kind, task.name.as_deref());
+                Some(match (task.kind, when) {
+                    (Sort::Timer, Due::After(seconds)) => {
+                        language.reply(Reply::TimerSet, &[&own, &wording::length(home, *seconds)])
+                    }
+                    _ => language.reply(Reply::AlarmSet, &[&own, &wording::due(home, *when)]),
+                })
+            }
+            Change::Remove(_) => {
+                let entry = find(self.schedule, command.id)?;
+                let reply = if entry.stage == Stage::Ringing { Reply::Silenced } else { Reply::EntryCancelled };
+                Some(language.reply(reply, &[&wording::title(home, &entry, self.now)]))
+            }
+            _ => Some(wording::status(home, &find(after, command.id)?, self.now, after.entries().len() == 1)),
+        };
+        sentences(home, decision.timers.iter().zip(&decision.changes).filter_map(clause))
+    }
+}
+
+impl Subject {
+    fn sort(self) -> Option<Sort> {
+        if let Self::Entries(sort) = self { Some(sort) } else { None }
+    }
+}

@@ -1,0 +1,117 @@
+//! Divides a sentence into the cues of the pack's `[timers]`, times, little words and other words.
+
+use std::ops::Range;
+
+use crate::home::Home;
+use crate::language::{Cue, Role, Roles};
+use crate::parse::clauses::Clause;
+use crate::parse::labels::Act;
+use crate::parse::time::{Lead, Part, Phrase, Units, is_own};
+use crate::spotting::Keyword;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Content {
+    Cues(Vec<Cue>),
+    /// The indices of its phrases, which follow each other with no word between.
+    Time(Range<usize>),
+    Little,
+    /// It may be a part of a name.
+    Word,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub content: Content,
+    pub keywords: Range<usize>,
+    /// Those of its first keyword.
+    pub roles: Roles,
+}
+
+impl Item {
+    pub fn has(&self, cue: Cue) -> bool {
+        matches!(&self.content, Content::Cues(cues) if cues.contains(&cue))
+    }
+
+    pub fn is_word(&self) -> bool {
+        self.content == Content::Word
+    }
+
+    pub fn phrases<'a>(&self, all: &'a [Phrase]) -> &'a [Phrase] {
+        if let Content::Time(own) = &self.content { &all[own.clone()] } else { &[] }
+    }
+}
+
+pub fn find(home: &Home, keywords: &[Keyword], phrases: &[Phrase]) -> Vec<Item> {
+    let (units, mut items, mut at) = (Units::of(keywords), Vec::<Item>::new(), 0);
+    while at < keywords.len() {
+        let own = phrases.partition_point(|one| one.keywords.start < at)
+            ..phrases.partition_point(|one| one.keywords.start <= at);
+        let phrase = phrases[own.clone()].first().filter(|phrase| is_time(phrase, &keywords[at]));
+        let cues = cues_at(home, keywords, &units, at);
+        let (content, end) = match (phrase, cues) {
+            (Some(phrase), cues)
+                if cues.as_ref().is_none_or(|(_, end)| *end < phrase.keywords.end || phrase.is_certain) =>
+            {
+                (Content::Time(own), phrase.keywords.end)
+            }
+            (_, Some((cues, end))) => (Content::Cues(cues), end),
+            _ => (if is_little(home, &keywords[at]) { Content::Little } else { Content::Word }, at + 1),
+        };
+        match (items.last_mut(), &content) {
+            (Some(Item { content: Content::Time(last), keywords, .. }), Content::Time(next))
+                if belong_together(&phrases[last.clone()], &phrases[next.start]) =>
+            {
+                (last.end, keywords.end) = (next.end, end)
+            }
+            _ => items.push(Item { content, keywords: at..end, roles: keywords[at].roles(home) }),
+        }
+        at = end;
+    }
+    items
+}
+
+/// The "one" of "the pasta one" is no hour.
+fn is_time(phrase: &Phrase, first: &Keyword) -> bool {
+    let is_idiom = matches!(phrase.part, Part::Number(_)) && phrase.lead == Lead::None && first.entry.is_some();
+    phrase.part != Part::Scheduling && (phrase.is_certain || !is_idiom)
+}
+
+/// A time has one length, or one hour.
+fn belong_together(earlier: &[Phrase], next: &Phrase) -> bool {
+    let is_counted = |phrase: &Phrase| matches!(phrase.part, Part::Length(_) | Part::Clock { .. } | Part::Number(_));
+    !(is_counted(next) && earlier.iter().any(is_counted)) && next.lead != Lead::To
+}
+
+/// The cues of the longest phrase that starts at a keyword, and the end of its keywords.
+fn cues_at(home: &Home, keywords: &[Keyword], units: &Units, at: usize) -> Option<(Vec<Cue>, usize)> {
+    let is_whole = |length: usize| {
+        let end = units.reach(at, length);
+        let may_cut = (length > 1 || !home.language.space.is_empty()) && !is_own(home, &keywords[end - 1]);
+        units.starts[end] == units.starts[at] + length || may_cut
+    };
+    let found = home.language.cues.starting(&units.texts[units.starts[at]..]);
+    let found: Vec<_> = found.filter(|(cue, _, length)| cue.is_of_timers() && is_whole(*length)).collect();
+    let longest = found.iter().map(|(.., length)| *length).max()?;
+    let cues = found.into_iter().filter(|(.., length)| *length == longest).map(|(cue, ..)| cue);
+    Some((cues.collect(), units.reach(at, longest)))
+}
+
+fn is_little(home: &Home, keyword: &Keyword) -> bool {
+    keyword.entry(home).is_some_and(|entry| {
+        let is_name = entry.thing.is_some() || entry.place.is_some() || entry.lack.is_some() || is_own(home, keyword);
+        !is_name && !entry.roles.without(&[Role::Remark, Role::Complaint, Role::Later]).is_empty()
+    })
+}
+
+/// Drops the remarks beside the request at `anchor`: "the pasta's in, ...".
+pub fn without_remarks(mut items: Vec<Item>, clauses: &[Clause], anchor: usize) -> Vec<Item> {
+    let is_remark = |clause: &&Clause| matches!(clause.act, Act::Statement | Act::Complaint);
+    for clause in clauses.iter().filter(is_remark).filter(|clause| !clause.keywords.contains(&anchor)) {
+        let is_inside = |item: &Item| clause.keywords.contains(&item.keywords.start);
+        let is_told = |item: &Item| item.roles.any(&[Role::Subject, Role::Copula, Role::Done, Role::Because]);
+        if items.iter().any(|item| is_inside(item) && is_told(item)) {
+            items.retain(|item| !is_inside(item));
+        }
+    }
+    items
+}

@@ -1,0 +1,68 @@
+//! The two clocks of a unit: one that never jumps, and the one on the wall.
+
+use std::sync::{Arc, LazyLock};
+
+use jiff::ZonedDateTime;
+use rustix::time::{ClockId, clock_gettime};
+
+/// A Pi has no clock that runs while it is off. It has this many seconds from booting to get the time from the network.
+const SETTLING: f64 = 180.0;
+/// systemd-timesyncd makes it once it has set the clock.
+const SYNCHRONISED: &str = "/run/systemd/timesync/synchronized";
+
+/// Without the kernel's id, each run counts as a boot of its own.
+static BOOT: LazyLock<u32> = LazyLock::new(|| {
+    std::fs::read("/proc/sys/kernel/random/boot_id").map_or_else(|_| fastrand::u32(..), |id| crc32fast::hash(&id))
+});
+
+/// One reading of both clocks.
+#[derive(Debug, Clone)]
+pub struct Now {
+    /// Tells this boot from any other.
+    pub boot: u32,
+    /// Seconds since then. Lengths of time are counted on this.
+    pub uptime: f64,
+    /// The local time, which may be wrong, and may jump.
+    pub local: ZonedDateTime,
+    /// The local time is as right as it will get.
+    pub is_settled: bool,
+}
+
+/// Where the time comes from. The default is the system.
+#[derive(Clone)]
+pub struct Clock(Arc<dyn Fn() -> Now + Send + Sync>);
+
+impl Clock {
+    /// A clock of the caller's own.
+    pub fn new(read: impl Fn() -> Now + Send + Sync + 'static) -> Self {
+        Self(Arc::new(read))
+    }
+
+    /// Reads it.
+    pub fn now(&self) -> Now {
+        (self.0)()
+    }
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self::new(|| {
+            let since_boot = clock_gettime(ClockId::Boottime);
+            let uptime = since_boot.tv_sec as f64 + since_boot.tv_nsec as f64 / 1e9;
+            let is_settled = uptime > SETTLING || std::path::Path::new(SYNCHRONISED).exists();
+            Now { boot: *BOOT, uptime, local: ZonedDateTime::now(), is_settled }
+        })
+    }
+}
+
+impl Now {
+    /// The wall clock in Unix time.
+    pub fn unix(&self) -> f64 {
+        self.local.timestamp().as_duration().as_secs_f64()
+    }
+
+    /// The local time so many seconds from now.
+    pub fn local_in(&self, seconds: f64) -> ZonedDateTime {
+        self.local.saturating_add(jiff::SignedDuration::from_millis((seconds * 1000.0) as i64))
+    }
+}
