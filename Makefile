@@ -18,7 +18,7 @@ test: model
 
 # A real Home Assistant, installed once under target/, in a network of its own that has only loopback.
 test-home-assistant: model
-	@scripts/install_packages.sh mosquitto iproute2 sox
+	@scripts/install_packages.sh mosquitto iproute2 ffmpeg
 	tests/home_assistant/run.sh $(SAYSO)
 
 test-boards: model

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-SPOKEN_TABLES = ("roles", "actions", "helpers", "kinds", "loose_kinds", "implied_kinds", "picks", "feelings")
+SPOKEN_TABLES = ("roles", "actions", "helpers", "kinds", "loose_kinds", "implied_kinds", "picks", "feelings", "kind_actions", "readings", "time", "timers")
 
 
 def phrases(text: str) -> list[str]:

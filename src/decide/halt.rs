@@ -43,6 +43,8 @@ pub enum Halt {
     OnlyTimers,
     /// It would take off more than this length.
     TooLittleLeft(String),
+    /// A timer was asked for at a time of day.
+    NotALength,
     TooFar,
     Full,
     GuardedLater(Command),

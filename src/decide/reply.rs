@@ -355,6 +355,7 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         }
         Halt::OnlyTimers => (Reason::Unsupported, Reply::OnlyTimers, vec![]),
         Halt::TooLittleLeft(left) => (Reason::OutOfRange, Reply::TooLittleLeft, vec![left.clone()]),
+        Halt::NotALength => (Reason::Unsupported, Reply::NotALength, vec![]),
         Halt::TooFar => (Reason::OutOfRange, Reply::TooFar, vec![]),
         Halt::Full => (Reason::OutOfRange, Reply::Full, vec![MAX_WAITING.to_string()]),
         Halt::GuardedLater(command) => {

@@ -190,7 +190,9 @@ impl Language {
         }
         let mut cues = Cues::default();
         for (cue, phrases) in language.time.iter().chain(&language.timers) {
-            phrases.iter().enumerate().for_each(|(rank, phrase)| cues.insert(*cue, rank, language.fold(phrase)));
+            // A colon is a unit only before a digit.
+            let fold = |phrase: &str| if *cue == Cue::Colon { vec![phrase.to_owned()] } else { language.fold(phrase) };
+            phrases.iter().enumerate().for_each(|(rank, phrase)| cues.insert(*cue, rank, fold(phrase)));
         }
         language.cues = cues;
         Ok(language)

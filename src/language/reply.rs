@@ -111,6 +111,7 @@ pub enum Reply {
     HowLong,
     When,
     WhatTime,
+    NotALength,
     TooFar,
     TooLittleLeft,
     OnlyTimers,

@@ -69,7 +69,7 @@ pub fn attach_units(home: &Home, tokens: Vec<Token>) -> Vec<Token> {
             }
         }
         if let Content::Number(amount) = &mut token.content
-            && mark(amount, &out).is_none()
+            && mark(home, amount, &out).is_none()
         {
             token.content = Content::Time;
         }
@@ -99,7 +99,9 @@ fn absorb(home: &Home, amount: &mut Amount, roles: Roles) -> bool {
 }
 
 /// Reads the words that lead up to the number. `None` if they make it a time: "in ten", "for five".
-fn mark(amount: &mut Amount, before: &[Token]) -> Option<()> {
+fn mark(home: &Home, amount: &mut Amount, before: &[Token]) -> Option<()> {
+    let is_action =
+        |token: &Token| home.lexicon.find(&home.language.fold(&token.text)).is_some_and(|entry| entry.is_action());
     for token in before.iter().rev() {
         amount.marker = match &token.content {
             Content::Grammar if token.has(Role::PercentBefore) => {
@@ -109,6 +111,8 @@ fn mark(amount: &mut Amount, before: &[Token]) -> Option<()> {
             Content::Grammar if token.has(Role::To) => Marker::To,
             Content::Grammar if token.has(Role::By) => Marker::By,
             Content::Grammar if token.has(Role::At) => Marker::At,
+            // "Put the heating on twenty".
+            Content::Grammar if token.has(Role::In) && is_action(token) => Marker::At,
             Content::Grammar if token.has(Role::In) => return None,
             Content::Grammar if token.is_idle() => continue,
             Content::Place(_) => Marker::Noun,

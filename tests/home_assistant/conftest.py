@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-from servers import SAYSO, Broker, HomeAssistant, Unit, eventually
+from servers import HERE, SAYSO, Broker, HomeAssistant, Unit, eventually
 
 AUTOMATION = "/api/config/automation/config/sayso"
 NAMES = {
@@ -50,7 +50,7 @@ def home(tmp_path_factory):
     with ExitStack() as running:
         broker = Broker(folder)
         running.callback(broker.stop)
-        assistant = HomeAssistant(folder)
+        assistant = HomeAssistant(folder, (HERE / "configuration.yaml").read_text())
         running.callback(assistant.stop)
         assistant.onboard()
         furnish(assistant)

@@ -17,6 +17,7 @@ waiting = [
     "logbook",
     "mqtt",
     "recorder",
+    "shopping_list",
     "template",
 ]
 manifests = {}

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import queue
-import shutil
 import socket
 import subprocess
 import sys
@@ -87,8 +86,8 @@ class Broker(Server):
 
 
 class HomeAssistant(Server):
-    def __init__(self, folder):
-        shutil.copy(HERE / "configuration.yaml", folder)
+    def __init__(self, folder, configuration):
+        (folder / "configuration.yaml").write_text(configuration)
         (folder / "automations.yaml").write_text("[]")
         self.token = None
         super().__init__([sys.executable, "-m", "homeassistant", "-c", folder, "--skip-pip"], folder / "output.log")
@@ -136,18 +135,21 @@ class HomeAssistant(Server):
 
 
 class Unit(Server):
-    def __init__(self, folder, broker):
-        self.broker, settings = broker, folder / "sayso.toml"
-        settings.write_text('unit = "kitchen"\nroom = "kitchen"\n[audio]\ninput = "stdin"\noutput = "none"\n')
-        environment = os.environ | {"STATE_DIRECTORY": str(folder)}
+    def __init__(self, folder, broker, room="kitchen", more=""):
+        self.broker, settings = broker, folder / f"{room}.toml"
+        settings.write_text(f'unit = "{room}"\nroom = "{room}"\n[audio]\ninput = "stdin"\noutput = "none"\n{more}')
+        environment = os.environ | {"STATE_DIRECTORY": str(folder), "TZ": "UTC"}
         options = dict(stdin=subprocess.PIPE, bufsize=0, env=environment)
-        super().__init__([SAYSO, "run", "--config", settings], folder / "sayso.log", **options)
+        super().__init__([SAYSO, "run", "--config", settings], folder / f"{room}.log", **options)
 
-    def hear(self, *recordings):
+    def hear(self, *recordings, patience=PATIENCE):
         """Plays the recordings as one utterance, and returns its result."""
-        raw = ["-t", "raw", "-e", "signed", "-b", "16", "-", "pad", "0", "2"]
-        self.process.stdin.write(subprocess.check_output(["sox", "-D", *recordings, *raw]))
-        return self.broker.results.get(timeout=PATIENCE)
+        while not self.broker.results.empty():
+            self.broker.results.get()
+        raw = ["-f", "s16le", "-ar", "16000", "-"]
+        sounds = [subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, *raw]) for path in recordings]
+        self.process.stdin.write(b"".join(sounds) + bytes(2 * 2 * 16000))
+        return self.broker.results.get(timeout=patience)
 
     def say(self, sentence):
         """The wake phrase, and a recording that `scripts/make_recordings.py` made."""

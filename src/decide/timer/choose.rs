@@ -108,8 +108,11 @@ impl<'a> Timekeeper<'a> {
         if entries.iter().any(|entry| suits(entry)) {
             entries.retain(|entry| suits(entry));
         }
-        let is_vague =
-            request.subject.is_none() && request.is_plain() && request.picked.is_none() && request.which.is_none();
+        let is_vague = request.subject.is_none()
+            && request.is_plain()
+            && request.picked.is_none()
+            && request.which.is_none()
+            && !matches!(request.verb, Some(Verb::Add | Verb::Subtract));
         let is_touched = |entry: &Entry| self.touched.is_some_and(|touched| touched.covers(entry));
         let is_ringing = entries.iter().all(|entry| entry.stage == Stage::Ringing);
         let is_for_device =

@@ -134,11 +134,14 @@ impl Timekeeper<'_> {
                 request.things.is_empty() && verb != Verb::Start && is_called(Self::is_named)
             }
             (None, Some(Verb::Left | Verb::Snooze)) => true,
-            (None, Some(Verb::Start)) => matches!(request.moment, Some(Moment::After(_))),
+            (None, Some(Verb::Start)) => {
+                matches!(request.moment, Some(Moment::After(_)))
+                    || request.times.is_empty() && candidates.iter().any(|entry| is_meant(entry) && entry.is_paused())
+            }
             (None, Some(Verb::Add | Verb::Subtract)) => {
                 !candidates.is_empty() && (request.moment.is_some() || request.says_time)
             }
-            (None, Some(Verb::Change)) => request.moment.is_some() && candidates.iter().any(is_meant),
+            (None, Some(Verb::Change)) => !request.times.is_empty() && candidates.iter().any(is_meant),
             (None, Some(Verb::Ask)) => request.asks_when && candidates.iter().any(is_meant),
             (None, Some(_)) => candidates.iter().any(is_meant) || request.picked.is_some() && !candidates.is_empty(),
         }
@@ -210,7 +213,13 @@ impl Timekeeper<'_> {
             Ok(entries.into_iter().map(|entry| (TimerCommand::new(operation, Some(entry)), change(entry.id))).collect())
         };
         let is_running = |entry: &Entry| entry.length.is_some() && entry.task.kind != Sort::Command;
-        match request.verb.unwrap_or(Verb::Start) {
+        let is_paused = self.candidates(request).iter().any(|entry| entry.is_paused());
+        let verb = match request.verb {
+            Some(Verb::Again | Verb::Start) | None if is_paused && request.moment.is_none() => Verb::Resume,
+            Some(Verb::Again) => Verb::Restart,
+            verb => verb.unwrap_or(Verb::Start),
+        };
+        match verb {
             Verb::Cancel | Verb::Stop => each(self.choose(request, |_| true)?, Operation::Stop, Change::Remove),
             Verb::Pause => match self.choose(request, |entry| is_running(entry) && !entry.is_paused())? {
                 ringing if ringing.iter().all(|entry| entry.stage == Stage::Ringing) => {
@@ -244,13 +253,7 @@ impl Timekeeper<'_> {
                 }
                 Err(halt) => Err(halt),
             },
-            _ => {
-                let candidates = self.candidates(request);
-                if request.moment.is_none() && candidates.iter().any(|entry| entry.is_paused()) {
-                    return each(self.choose(request, Entry::is_paused)?, Operation::Play, Change::Resume);
-                }
-                Ok(vec![self.set(request, None)?])
-            }
+            _ => Ok(vec![self.set(request, None)?]),
         }
     }
 
@@ -263,13 +266,25 @@ impl Timekeeper<'_> {
             Sort::Alarm => Halt::WhatTime,
             _ => Halt::When,
         };
-        let moment = match (request.moment.ok_or(missing)?, entry.map(|entry| entry.due(self.now))) {
+        let moment = match (
+            request
+                .moment
+                .or(entry.and(Moment::answer(&request.times, true)).filter(|_| request.picked.is_none()))
+                .ok_or(missing)?,
+            entry.map(|entry| entry.due(self.now)),
+        ) {
+            // "Make it twelve".
+            (Moment::At(_), Some(Due::After(_))) if sort == Sort::Timer => {
+                Moment::answer(&request.times, true).ok_or(Halt::HowLong)?
+            }
             // An alarm that is moved to "half past" stays on its day, and in its half of it.
             (Moment::At(time), Some(Due::At { local, days, .. })) => Moment::At(time.near(local, days)),
             (moment, _) => moment,
         };
         let due = due(moment, None, sort == Sort::Alarm, self.now)?;
-        let sort = if sort == Sort::Timer && matches!(due, Due::At { .. }) { Sort::Alarm } else { sort };
+        if sort == Sort::Timer && matches!(due, Due::At { .. }) {
+            return Err(Halt::NotALength);
+        }
         Ok(match entry {
             Some(entry) => (TimerCommand::setting(due, Some(entry)), Change::Reset(entry.id, due)),
             None => {

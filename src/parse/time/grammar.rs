@@ -34,7 +34,7 @@ pub fn parts(language: &Language, units: &[&str]) -> Vec<(Lead, Part, usize)> {
     let led = leads.into_iter().filter_map(|(cue, lead)| Some((lead, start.after(cue)?)));
     let mut found = Vec::new();
     for (lead, cursor) in [(Lead::None, start)].into_iter().chain(led) {
-        for (part, end) in cursor.past(Cue::About).parts(lead) {
+        for (part, end) in [cursor].into_iter().chain(cursor.after(Cue::About)).flat_map(|from| from.parts(lead)) {
             let is_counted = matches!(part, Part::Length(_) | Part::Clock { .. });
             let end = if is_counted { end.past(Cue::About) } else { end };
             let hence = end.after(Cue::Hence).filter(|_| matches!(part, Part::Length(_)));
@@ -103,8 +103,11 @@ impl Cursor<'_> {
         while let Some((seconds, smaller, further)) = end.past(Cue::Plus).term(unit) {
             (total, unit, end) = (total + seconds, smaller, further);
         }
+        if let Some(end) = end.after(Cue::Plus).and_then(|next| next.after(Cue::Quarter)) {
+            return Some((total + unit / 4.0, end));
+        }
         // "A minute thirty".
-        match end.numbers().next().filter(|(value, last)| last.rest.is_empty() && *value < 60.0) {
+        match end.numbers().next().filter(|(value, last)| last.rest.is_empty() && (10.0..60.0).contains(value)) {
             Some((value, last)) if unit == 60.0 || unit == 3600.0 => Some((total + value * unit / 60.0, last)),
             _ => Some((total, end)),
         }
@@ -112,7 +115,8 @@ impl Cursor<'_> {
 
     /// A count of one unit that is shorter than `longest`: its seconds, and those of the unit.
     fn term(self, longest: f64) -> Option<(f64, f64, Self)> {
-        let words = [(Cue::ThreeQuarters, 0.75), (Cue::Quarter, 0.25), (Cue::Half, 0.5), (Cue::One, 1.0)];
+        let words =
+            [(Cue::ThreeQuarters, 0.75), (Cue::Quarter, 0.25), (Cue::Half, 0.5), (Cue::One, 1.0), (Cue::Two, 2.0)];
         let mut counts = self.numbers().chain(words.into_iter().filter_map(|(cue, n)| Some((n, self.after(cue)?))));
         counts.find_map(|(count, next)| {
             let next = next.past(Cue::BeforeUnit);

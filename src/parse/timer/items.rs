@@ -54,7 +54,11 @@ pub fn find(home: &Home, keywords: &[Keyword], phrases: &[Phrase]) -> Vec<Item> 
             {
                 (Content::Time(own), phrase.keywords.end)
             }
-            (_, Some((cues, end))) => (Content::Cues(cues), end),
+            (_, Some((cues, end))) => {
+                // The 到 of 调到 also leads a time.
+                let next = phrases.iter().find(|one| one.is_certain && (at + 1..end).contains(&one.keywords.start));
+                (Content::Cues(cues), next.map_or(end, |next| next.keywords.start))
+            }
             _ => (if is_little(home, &keywords[at]) { Content::Little } else { Content::Word }, at + 1),
         };
         match (items.last_mut(), &content) {
@@ -109,7 +113,9 @@ pub fn without_remarks(mut items: Vec<Item>, clauses: &[Clause], anchor: usize) 
     for clause in clauses.iter().filter(is_remark).filter(|clause| !clause.keywords.contains(&anchor)) {
         let is_inside = |item: &Item| clause.keywords.contains(&item.keywords.start);
         let is_told = |item: &Item| item.roles.any(&[Role::Subject, Role::Copula, Role::Done, Role::Because]);
-        if items.iter().any(|item| is_inside(item) && is_told(item)) {
+        let is_ours = |item: &Item| matches!(item.content, Content::Cues(_) | Content::Time(_));
+        let mut inside = items.iter().filter(|item| is_inside(item));
+        if inside.clone().any(is_told) || inside.clone().count() > 2 && !inside.any(is_ours) {
             items.retain(|item| !is_inside(item));
         }
     }

@@ -36,6 +36,8 @@ pub enum Verb {
     Pause,
     Resume,
     Restart,
+    /// To resume what is paused, and else to restart.
+    Again,
     Snooze,
     Add,
     Subtract,

@@ -12,7 +12,7 @@ use crate::schedule::Sort;
 use crate::spotting::{Keyword, text_of};
 
 /// The cues that name a subject. An earlier row beats a later one, and within a row the first in the sentence wins.
-const SUBJECTS: [&[(Cue, Subject)]; 3] = [
+const SUBJECTS: [&[(Cue, Subject)]; 4] = [
     &[
         (Cue::Timer, Subject::Entries(Sort::Timer)),
         (Cue::Alarm, Subject::Entries(Sort::Alarm)),
@@ -21,10 +21,11 @@ const SUBJECTS: [&[(Cue, Subject)]; 3] = [
         (Cue::Remind, Subject::Entries(Sort::Reminder)),
     ],
     &[(Cue::Schedule, Subject::Entries(Sort::Command)), (Cue::Date, Subject::Date)],
-    &[(Cue::Time, Subject::Time), (Cue::Notify, Subject::Entries(Sort::Reminder))],
+    &[(Cue::Time, Subject::Time)],
+    &[(Cue::Notify, Subject::Entries(Sort::Reminder))],
 ];
 /// The verbs but for starting and asking. Of those that one word has, the first that fits is taken.
-const VERBS: [(Cue, Verb); 9] = [
+const VERBS: [(Cue, Verb); 10] = [
     (Cue::Snooze, Verb::Snooze),
     (Cue::Subtract, Verb::Subtract),
     (Cue::Add, Verb::Add),
@@ -34,6 +35,7 @@ const VERBS: [(Cue, Verb); 9] = [
     (Cue::Resume, Verb::Resume),
     (Cue::Restart, Verb::Restart),
     (Cue::Change, Verb::Change),
+    (Cue::Again, Verb::Again),
 ];
 const REQUESTS: [Role; 4] = [Role::Request, Role::Modal, Role::Ensure, Role::Hasty];
 /// A request with this much of the reader's probability on "statement" is one, if it has a word that fits that.
@@ -64,6 +66,8 @@ pub fn read(
         let (anchor, purpose) = (sentence.items[noun].keywords.start, sentence.purpose_after(noun));
         let tail = sentence.items.split_off(purpose);
         sentence.items = [items::without_remarks(sentence.items, clauses, anchor), tail].concat();
+    } else if let Some(request) = clauses.iter().rfind(|clause| clause.act.is_request() || clause.act == Act::Other) {
+        sentence.items = items::without_remarks(sentence.items, clauses, request.keywords.start);
     }
     let (noun, subject) = sentence.subject().unzip();
     sentence.noun = noun;
@@ -156,8 +160,12 @@ impl Sentence<'_> {
     /// What a time item comes to. Only a timer takes a bare number for minutes, and then only after another length.
     fn moment(&self, at: Option<usize>, with_loose: bool, is_timer: bool) -> Option<Moment> {
         let own = at.map_or(&[][..], |at| self.items[at].phrases(self.phrases));
+        let is_plain_timer = is_timer && !self.home.language.space.is_empty();
         if let Some(seconds) = own.iter().find_map(Phrase::length) {
-            return Some(Moment::After(seconds));
+            // "Start a timer in ten seconds" says when, and not for how long.
+            return Some(Moment::After(seconds)).filter(|_| {
+                !is_plain_timer || own[0].lead != Lead::In || own.len() > 1 || self.find(Cue::Idle).is_some()
+            });
         } else if is_timer && matches!(own, [Phrase { part: Part::Number(_), lead, .. }] if *lead != Lead::At) {
             return None;
         }
@@ -218,6 +226,10 @@ impl Sentence<'_> {
                 Some(Verb::Ask)
             }
             Some(Verb::Add | Verb::Subtract) if times.iter().any(is_goal) && !is_shifted => Some(Verb::Change),
+            // "Stop it for a moment".
+            Some(Verb::Stop) if self.phrases.iter().any(|phrase| phrase.part == Part::Awhile) => Some(Verb::Pause),
+            None if self.is_called_off() && times.is_empty() => Some(Verb::Cancel),
+            Some(Verb::Again) if !times.is_empty() => Some(Verb::Start),
             Some(Verb::Restart) if times.iter().any(|at| !self.describes_noun(*at)) => Some(Verb::Change),
             // 开一个闹钟, "put on a timer".
             Some(Verb::Resume | Verb::Restart | Verb::Change) if self.is_new() && !times.is_empty() => {
@@ -228,6 +240,13 @@ impl Sentence<'_> {
             None => (start.is_some() || self.find(Cue::Add).is_some()).then_some(Verb::Start),
             verb => verb,
         }
+    }
+
+    /// 别计时了.
+    fn is_called_off(&self) -> bool {
+        let before = self.noun.and_then(|noun| self.items.get(noun.checked_sub(1)?));
+        before.is_some_and(|item| item.roles.has(Role::Negation))
+            && self.items.last().is_some_and(|last| last.roles.has(Role::Done))
     }
 
     /// "Five more minutes".
@@ -260,10 +279,15 @@ impl Sentence<'_> {
         let end_of = |run: &[&Item]| head.iter().position(|item| item.keywords == run[run.len() - 1].keywords);
         let before_noun = runs.clone().rfind(|run| end_of(run).is_some_and(|end| self.describes_noun(end)));
         // Without spaces, the name may stand anywhere: 给米饭定个二十分钟的计时.
-        let anywhere =
-            runs.filter(|run| run.iter().map(|item| item.keywords.len()).sum::<usize>() > 1 || self.is_name(run[0]));
+        let anywhere = runs
+            .clone()
+            .filter(|run| run.iter().map(|item| item.keywords.len()).sum::<usize>() > 1 || self.is_name(run[0]));
         let anywhere = anywhere.max_by_key(|run| run.len()).filter(|_| is_start && self.home.language.space.is_empty());
-        text(before_noun.or(anywhere)?)
+        // "Time my eggs".
+        let after_noun = runs.clone().find(|run| {
+            is_start && self.noun.is_some_and(|noun| self.items[noun].keywords.end == run[0].keywords.start)
+        });
+        text(before_noun.or(anywhere).or(after_noun)?)
     }
 
     fn is_name(&self, item: &Item) -> bool {
@@ -376,6 +400,13 @@ impl Sentence<'_> {
         let is_beside = |item: &&Item| clause.is_none_or(|clause| clause.keywords.contains(&item.keywords.start));
 
         let is_told = loose().filter(is_beside).any(|item| item.roles.any(&[Role::Subject, Role::Done, Role::Copula]));
+        // "Wake me" and "remind me" are orders by their form, and an answer is no statement.
+        let is_order = self.noun.map_or(request.verb.is_none(), |noun| {
+            self.items[noun].has(Cue::Wake) || self.items[noun].has(Cue::Remind)
+        });
+        let is_told = is_told
+            && !self.is_called_off()
+            && (!is_order || self.noun.is_some() && self.head().last().is_some_and(|last| last.roles.has(Role::Done)));
         let statement =
             clause.map_or(0.0, |clause| clause.labels.of_any(|act| matches!(act, Act::Statement | Act::Complaint)));
         let is_reported = self.head().windows(2).any(|pair| {
@@ -406,18 +437,26 @@ impl Sentence<'_> {
         if is_withdrawn && self.is_new() {
             return Err(Fault::Cancelled);
         }
-        let is_corrected = |item: &&Item| {
-            item.roles.has(Role::No)
-                && times.last().is_some_and(|at| {
-                    self.items[..*at].iter().any(|earlier| {
-                        earlier.keywords.end <= item.keywords.start && !earlier.phrases(self.phrases).is_empty()
-                    })
-                })
+        let times_before = |item: &Item| {
+            self.items[..self.index(item)].iter().any(|earlier| {
+                earlier
+                    .phrases(self.phrases)
+                    .iter()
+                    .any(|one| one.is_certain && one.hour().is_some() || one.length().is_some())
+            })
         };
-        if loose()
-            .filter(|item| !is_corrected(item))
-            .any(|item| item.roles.any(&[Role::Negation, Role::Not, Role::Except, Role::Excepted, Role::But]))
-        {
+        let is_corrected = |item: &Item| {
+            item.roles.has(Role::No) && times_before(item) && times.last().is_some_and(|at| *at > self.index(item))
+        };
+        // 不用早起了，把闹钟删了.
+        let is_closed = |item: &Item| {
+            self.items[self.index(item)..self.noun.unwrap_or(0).max(self.index(item))]
+                .iter()
+                .any(|later| later.roles.has(Role::Done))
+        };
+        let negates =
+            |item: &&Item| item.roles.any(&[Role::Negation, Role::Not, Role::Except, Role::Excepted, Role::But]);
+        if loose().filter(negates).any(|item| !is_corrected(item) && !is_closed(item)) && !self.is_called_off() {
             return Err(Fault::Negated);
         }
         let is_unkept = |item: &&Item| item.phrases(self.phrases).iter().any(|phrase| phrase.part == Part::Unkept);
