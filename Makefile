@@ -1,7 +1,7 @@
 # Each target sets up all that it needs on Debian or Raspberry Pi OS, given Rust.
 
 BUILD_PACKAGES := build-essential pkg-config libasound2-dev ca-certificates
-TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3 ffmpeg
+TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3 ffmpeg espeak-ng
 SAYSO := $(or $(CARGO_TARGET_DIR),target)/release/sayso
 ARCHITECTURES := arm64 amd64
 
@@ -41,7 +41,7 @@ deb: build
 
 bench: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients
-	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home
+	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home --bench schedule
 
 soak: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients

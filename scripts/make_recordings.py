@@ -42,6 +42,12 @@ SENTENCES = {
     "tests/audio/good-morning.ogg": "Good morning computer, put the kettle on.",
     "tests/audio/lamp-off.ogg": "Reading lamp off.",
     "tests/audio/compressor.ogg": "Turn off the compressor.",
+    "tests/audio/timer.ogg": "Computer, set a timer for twelve seconds.",
+    "tests/audio/for-a-while.ogg": "Computer, switch on the kettle for eight seconds.",
+    "tests/audio/kettle-off.ogg": "Computer, turn off the kettle.",
+    "tests/audio/in-ten-minutes.ogg": "In ten minutes.",
+    "tests/audio/stop.ogg": "Stop.",
+    "tests/audio/weather.ogg": "Computer, what will the weather be like tomorrow?",
 }
 # Said to Home Assistant by `make test-home-assistant`, and named after their words.
 ORDERS = [

@@ -77,7 +77,7 @@ impl Core {
             }
             sending.into_iter().for_each(|delivery| self.ask(Request::Send(delivery)));
         }
-        let is_watchful = !due.is_empty() || !now.is_settled;
+        let is_watchful = !due.is_empty() || !now.is_settled();
         let longest = if is_watchful { super::TICK } else { LONGEST_LOOK };
         self.next_look = now.uptime + self.schedule.next(now).unwrap_or(longest).min(longest);
     }

@@ -40,6 +40,12 @@ pub struct Hearing<'a> {
     pub listened_to: u64,
 }
 
+impl Drop for Hearing<'_> {
+    fn drop(&mut self) {
+        self.events.send(Event::Ended).ok();
+    }
+}
+
 impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {

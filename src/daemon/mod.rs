@@ -25,7 +25,6 @@ use self::reload::Watcher;
 use self::revision::Revision;
 pub use self::threads::CoreThreads;
 use crate::audio::AudioError;
-use crate::core::Event;
 use crate::feedback::Canceller;
 use crate::listener::{Listener, Options};
 use crate::recognition::Reviser;
@@ -135,7 +134,6 @@ pub fn run(
             return Err(DaemonError::Died(name));
         }
     }
-    hearing.events.send(Event::Ended).ok();
     drop(hearing);
     helpers.into_iter().try_for_each(|(name, thread)| thread.join().map_err(|_| DaemonError::Died(name)))
 }

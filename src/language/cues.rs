@@ -66,7 +66,9 @@ pub enum Cue {
     Date,
     // What is to be done with it.
     Start,
+    Begin,
     Cancel,
+    Withdraw,
     Stop,
     Pause,
     Resume,

@@ -102,6 +102,7 @@ pub enum Reply {
     Left,
     More,
     TimerSet,
+    TimerSetLater,
     AlarmSet,
     Silenced,
     EntryCancelled,

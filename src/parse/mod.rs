@@ -48,7 +48,7 @@ pub use self::sentence::Sentence;
 use self::timer::TimerRequest;
 use self::tokens::Tagged;
 pub use self::words::{Concept, Word};
-use crate::home::{Home, Kind};
+use crate::home::{Entry, Home, Kind, Origin};
 use crate::language::{Break, Role, Roles};
 use crate::spotting::Keyword;
 
@@ -143,12 +143,16 @@ impl Parse {
 /// The trained reader's labels, unless the words are all known and of a sort that it has not been trained on.
 fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
     let entries: Option<Vec<_>> = keywords.iter().map(|keyword| keyword.entry(home)).collect();
-    let is_scene = |entry: &crate::home::Entry| {
+    let is_scene = |entry: &Entry| {
         let named = entry.thing.iter().flat_map(|thing| &thing.named);
-        entry.origin > crate::home::Origin::Pack && named.into_iter().any(|device| home[*device].kind == Kind::Scene)
+        entry.origin > Origin::Pack && named.into_iter().any(|device| home[*device].kind == Kind::Scene)
     };
+    let is_polite = |entry: &Entry| entry.is_small_talk() && !entry.roles.any(&[Role::Done, Role::Copula]);
     // "Good night" is a greeting to the reader, and a routine in a home that has one of that name.
-    if let Some(entries) = entries.filter(|all| all.iter().all(|entry| is_scene(entry) || entry.is_small_talk()))
+    if let Some(entries) = entries.filter(|all| all.iter().all(|entry| is_scene(entry) || is_polite(entry)))
+        && !keywords
+            .iter()
+            .any(|keyword| keyword.has_subject_ending(home) && !keyword.entry(home).is_some_and(is_polite))
         && entries.iter().filter(|entry| is_scene(entry)).count() == 1
         && keywords.iter().all(|keyword| keyword.after != Break::Question && !keyword.is_repaired(home))
     {

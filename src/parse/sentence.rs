@@ -1,5 +1,7 @@
 //! Makes the frames of a sentence whose keywords each have one tag.
 
+use std::ops::Range;
+
 use super::clauses::Clause;
 use super::fault::Fault;
 use super::frame::Frame;
@@ -75,6 +77,9 @@ pub fn build(
             let corrects =
                 |token: &&Token| token.has(Role::Correction) || token.has(Role::No) && clause.keywords.len() == 1;
             tokens.extend(edges.into_iter().flatten().find(corrects).filter(|_| !tokens.is_empty()).cloned());
+            if is_cut_wrongly(tagged, clause, phrases) {
+                score *= LIKE_TALK;
+            }
             remarks.push(Remark { clause, tokens: own });
         } else {
             if act == Act::Complaint {
@@ -97,6 +102,18 @@ pub fn build(
     }
     let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
     Ok((Sentence { frames, names_another, is_plain }, score))
+}
+
+/// Whether a remark that runs into the command holds a number, a time or a negation that may be the command's own.
+fn is_cut_wrongly(tagged: &Tagged, remark: &Clause, phrases: &[Phrase]) -> bool {
+    let (Range { start, end }, count) = (remark.keywords.clone(), tagged.keywords.len());
+    let runs_on = |edge: usize| (1..count).contains(&edge) && tagged.keywords[edge - 1].after == Break::None;
+    let times = || phrases.iter().filter(|phrase| phrase.is_certain).map(|phrase| &phrase.keywords);
+    let is_asked = (0..count).any(|at| tagged.roles(at).any(&[Role::Request, Role::Modal, Role::Verb]));
+    let has_time = !is_asked && times().any(|time| remark.keywords.contains(&time.start));
+    let negates = (start..end).any(|at| tagged.roles(at).has(Role::Negation));
+    runs_on(start) && (has_time || tagged.tags[start] == Tag::Number || times().any(|time| time.start == start))
+        || runs_on(end) && (has_time || times().any(|time| time.end == end || negates && time.start == end))
 }
 
 /// A bare name flips its device, and a bare "on" or "down" is for the last one. Among other words, each may be a scrap of talk.

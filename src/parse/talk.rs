@@ -35,8 +35,25 @@ pub fn burial(tagged: &Tagged, clause: &Clause) -> f32 {
     LIKE_TALK.powi((words.saturating_sub(1) / BURIED) as i32)
 }
 
+/// "The plug switches off after eight hours", 空调开半小时就关更费电. People often speak of when a device runs, so a
+/// command with a time needs a mark of a request if words are passed over, or if a remark runs on from it.
+fn tells_of_a_time(tagged: &Tagged, own: Range<usize>) -> bool {
+    let is_passed_over = |at: usize| tagged.tags[at] == Tag::None && tagged.keywords[at].is_unknown();
+    let is_idle = |at: usize| tagged.entry(at).is_some_and(Entry::is_small_talk);
+    let is_told = |at: usize| tagged.tags[at] == Tag::None && tagged.roles(at).any(&[Subject, Talk]);
+    let opening = own.clone().find(|at| !is_idle(*at) && tagged.tags[*at] != Tag::Time);
+    let is_order = opening.is_some_and(|at| {
+        let runs_on = own.end < tagged.keywords.len() && tagged.keywords[own.end - 1].after == Break::None;
+        tagged.roles(at).has(Verb) || tagged.tags[at] == Tag::Action && !runs_on
+    });
+    tagged.tags[own.clone()].contains(&Tag::Time)
+        && !is_order
+        && !has(tagged, own.clone(), &REQUESTS)
+        && (own.clone().any(|at| is_passed_over(at) || is_told(at)) || !(own.end..tagged.keywords.len()).all(is_idle))
+}
+
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
-    let marks = [is_quoted, waits_for_remark, is_contracted, is_on_the_way, is_state, loses_value];
+    let marks = [is_quoted, waits_for_remark, is_contracted, is_on_the_way, is_state, loses_value, tells_of_a_time];
     marks.iter().any(|test| test(tagged, clause.keywords.clone())) || says_the_opposite(tagged, clause)
 }
 

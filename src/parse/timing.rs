@@ -18,14 +18,19 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
         phrases.iter().filter(|phrase| phrase.keywords.clone().any(is_inside)).cloned().collect();
     let is_explained = |at: usize| {
         own.iter().any(|phrase| phrase.keywords.contains(&at))
-            || tagged.entry(at).is_some_and(|entry| entry.is_small_talk() || entry.roles.any(&[Role::Then, Role::To]))
+            || tagged
+                .entry(at)
+                .is_some_and(|entry| entry.is_small_talk() || entry.roles.any(&[Role::Then, Role::To, Role::Request]))
     };
     if own.is_empty() || !times.iter().flat_map(|token| token.source.clone()).all(is_explained) {
         return Err(Fault::Later(words));
     }
 
     let last = tokens.iter().rposition(|token| is_time(token)).unwrap_or(first);
-    let is_fronted = !tokens[..last].iter().any(|token| token.is_action() && !token.source.is_empty());
+    let is_said = |token: &Token| token.is_action() && !token.source.is_empty();
+    // In 吸尘一小时, the device's purpose is the verb.
+    let is_purpose = deed == Deed::On && tokens[..first].iter().any(Token::is_noun) && !tokens.iter().any(is_said);
+    let is_fronted = !is_purpose && !tokens[..last].iter().any(is_said);
     let ends = matches!(deed, Deed::Off | Deed::Close | Deed::Pause | Deed::Lock);
     let is_scheduling = own.iter().any(|phrase| phrase.part == Part::Scheduling);
     // "A timer for ten minutes to turn the fan off" says when, and not how long.

@@ -94,10 +94,13 @@ impl CommandReport {
         }
     }
 
-    pub(crate) fn of_timer(TimerCommand { operation, attribute, due, name, .. }: TimerCommand) -> Self {
+    pub(crate) fn of_timer(TimerCommand { operation, attribute, due, delay, name, .. }: TimerCommand) -> Self {
         let device = if matches!(attribute, Some("time" | "date")) { "sayso.clock" } else { "sayso.timer" };
-        let (value, due) =
-            if let Some(Due::After(seconds)) = due { (Some(Value::Number(seconds)), None) } else { (None, due) };
+        let (value, due) = if let Some(Due::After(seconds)) = due {
+            (Some(Value::Number(seconds)), delay.map(Due::After))
+        } else {
+            (None, due)
+        };
         Self { name, ..Self::bare(device, operation, attribute, value, due) }
     }
 

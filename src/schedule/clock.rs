@@ -24,8 +24,8 @@ pub struct Now {
     pub uptime: f64,
     /// The local time, which may be wrong, and may jump.
     pub local: ZonedDateTime,
-    /// The local time is as right as it will get.
-    pub is_settled: bool,
+    /// The local time is known to have been set from the network.
+    pub is_synchronised: bool,
 }
 
 /// Where the time comes from. The default is the system.
@@ -49,13 +49,18 @@ impl Default for Clock {
         Self::new(|| {
             let since_boot = clock_gettime(ClockId::Boottime);
             let uptime = since_boot.tv_sec as f64 + since_boot.tv_nsec as f64 / 1e9;
-            let is_settled = uptime > SETTLING || std::path::Path::new(SYNCHRONISED).exists();
-            Now { boot: *BOOT, uptime, local: ZonedDateTime::now(), is_settled }
+            let is_synchronised = std::path::Path::new(SYNCHRONISED).exists();
+            Now { boot: *BOOT, uptime, local: ZonedDateTime::now(), is_synchronised }
         })
     }
 }
 
 impl Now {
+    /// Whether the local time is as right as it will get.
+    pub fn is_settled(&self) -> bool {
+        self.is_synchronised || self.uptime > SETTLING
+    }
+
     /// The wall clock in Unix time.
     pub fn unix(&self) -> f64 {
         self.local.timestamp().as_duration().as_secs_f64()

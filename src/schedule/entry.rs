@@ -135,7 +135,7 @@ impl Entry {
                 let due = now.local.time_zone().to_timestamp(at);
                 due.map_or(f64::MAX, |due| due.as_duration().as_secs_f64() - now.unix())
             }
-            Deadline::Earlier { unix, latest } if now.is_settled => (unix - now.unix()).min(latest - now.uptime),
+            Deadline::Earlier { unix, latest } if now.is_settled() => (unix - now.unix()).min(latest - now.uptime),
             Deadline::Earlier { latest, .. } => latest - now.uptime,
             Deadline::Paused(left) => left,
         }
@@ -149,7 +149,7 @@ impl Entry {
     pub(super) fn can_come_due(&self, now: &Now) -> bool {
         match self.deadline {
             Deadline::Paused(_) => false,
-            Deadline::Local { asked: None, .. } => now.is_settled,
+            Deadline::Local { asked: None, .. } => now.is_settled(),
             _ => true,
         }
     }

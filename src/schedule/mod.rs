@@ -62,6 +62,8 @@ pub struct Schedule {
     boot: u32,
     uptime: f64,
     unix: f64,
+    #[serde(skip)]
+    is_synchronised: bool,
     last_id: u64,
     entries: Vec<Entry>,
 }
@@ -181,6 +183,7 @@ impl Schedule {
     /// Records the clocks, which its uptimes are then known to belong to.
     fn note(&mut self, now: &Now) {
         (self.boot, self.uptime, self.unix) = (now.boot, now.uptime, now.unix());
+        self.is_synchronised = now.is_synchronised;
     }
 
     /// Seconds by which the wall clock has moved against the uptime.
@@ -190,7 +193,7 @@ impl Schedule {
 
     /// Whether there has been a reboot, or the wall clock has been set.
     pub fn has_clock_moved(&self, now: &Now) -> bool {
-        now.boot != self.boot || self.jump(now).abs() > SET
+        now.boot != self.boot || self.jump(now).abs() > SET || now.is_synchronised != self.is_synchronised
     }
 
     /// Takes that in.
@@ -211,6 +214,13 @@ impl Schedule {
                 }
                 (other, _) => other,
             };
+        }
+        // Once the wall clock has told how long the power was off, a length of time is free of it again.
+        if now.is_synchronised || now.is_settled() && !is_new_boot && jump.abs() > SET {
+            let is_earlier = |entry: &&mut Entry| matches!(entry.deadline, Deadline::Earlier { .. });
+            for entry in self.entries.iter_mut().filter(is_earlier).filter(|entry| entry.lateness(now).is_finite()) {
+                entry.deadline = Deadline::Uptime(now.uptime + entry.left(now));
+            }
         }
         self.note(now);
     }

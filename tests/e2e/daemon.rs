@@ -61,11 +61,17 @@ fn talk_is_neither_published_nor_logged_and_commands_are_not_retained() {
 
     let late = broker.subscribe();
     let retained: Vec<&str> = late.seen.iter().filter_map(|line| line.strip_prefix("1 ")?.split(' ').next()).collect();
-    assert_eq!(retained.len(), 4, "{retained:?}");
+    assert_eq!(retained.len(), 5, "{retained:?}");
     assert!(
-        ["sayso/test/status", "sayso/test/mute", "sayso/test/health", "homeassistant/device/sayso_test/config"]
-            .iter()
-            .all(|topic| retained.contains(topic))
+        [
+            "sayso/test/status",
+            "sayso/test/mute",
+            "sayso/test/health",
+            "sayso/test/timers",
+            "homeassistant/device/sayso_test/config"
+        ]
+        .iter()
+        .all(|topic| retained.contains(topic))
     );
 }
 

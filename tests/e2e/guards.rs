@@ -110,9 +110,10 @@ blind = { kind = "cover", room = "hall" }
 
 #[test]
 fn a_relay_is_guarded_both_ways_and_groups_only_close_what_is_guarded() {
+    let not_allowed = r#"not_allowed: I am not allowed to turn on maglock. To change that, add "on" to its "allow" in the keyword file."#;
     let not_in_group = "not_allowed: I only do that for one device, called by its name.";
     for (turns, want) in [
-        ("turn on the maglock", "not_allowed: I am not allowed to turn on maglock."),
+        ("turn on the maglock", not_allowed),
         ("turn off the maglock / yes", "maglock:off"),
         ("turn off the kiln", "kiln:off"),
         ("turn off all the switches", "kettle:off"),

@@ -110,7 +110,7 @@ fn an_utterance_past_the_limit_is_refused_whole_and_the_next_is_heard() {
 }
 
 /// A recording without the silence around it.
-fn bare(name: &str) -> Vec<f32> {
+pub fn bare(name: &str) -> Vec<f32> {
     let sound = recording(name);
     let is_loud = |sample: &f32| sample.abs() > 0.02;
     sound[sound.iter().position(is_loud).unwrap()..sound.iter().rposition(is_loud).unwrap()].to_vec()

@@ -21,13 +21,17 @@ pub struct House {
 
 impl House {
     pub fn start(keyword_file: &str, retained: &[(&str, &str)]) -> Self {
+        Self::with_clock(keyword_file, retained, Clock::default())
+    }
+
+    pub fn with_clock(keyword_file: &str, retained: &[(&str, &str)], clock: Clock) -> Self {
         let broker = Mosquitto::start(free_port(), "");
         retained.iter().for_each(|(topic, payload)| broker.publish(topic, payload, true));
         let mut subscriber = broker.subscribe();
         let home = Home::parse("home.toml".as_ref(), keyword_file).unwrap();
         let agent = Some(DEFAULT_AGENT.to_owned());
         let settings = Settings { wake: Vec::new(), agent, ..Settings::new("test", home, Broker::local(broker.port)) };
-        let unit = CoreThreads::start(&settings, Clock::default(), Arc::default()).unwrap();
+        let unit = CoreThreads::start(&settings, clock, Arc::default()).unwrap();
         subscriber.expect("sayso/test/status online");
         Self { unit, subscriber, broker }
     }
@@ -36,7 +40,11 @@ impl House {
         let (household, dialogue) = (self.unit.shared.household(), self.unit.dialogue.clone());
         dialogue.lock().forget();
         let report = TypedDialogue::with(dialogue, Arc::clone(&household.home)).read(sentence, None, &household.states);
-        self.unit.events.send(Event::Heard(Delivery::heard(report.into(), household.home, 0..0))).unwrap();
+        self.tell(Event::Heard(Delivery::heard(report.into(), household.home, 0..0)));
+    }
+
+    pub fn tell(&self, event: Event) {
+        self.unit.events.send(event).unwrap();
     }
 
     /// The device says this, and the unit has taken it in.

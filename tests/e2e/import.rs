@@ -37,7 +37,8 @@ fn the_file_passes_check_guards_what_could_open_and_names_what_is_skipped() {
     devices.sort();
     let want = "A C switch; Unlocker switch guarded; back door lock guarded; blind cover; ceiling fan fan; ceiling fan light light; double socket 1 switch; \
         double socket 2 switch; garage lights light; gate relay switch guarded; hall/Spot Left 2 light; hall/plug 1 switch; hall/spot left light; \
-        lounge/Ann's \"floor\" lamp light; outdoor socket switch; radiator climate; weather hygrometer sensor; weather thermometer sensor; window sensor";
+        lounge/Ann's \"floor\" lamp light; outdoor socket switch; radiator climate; weather battery sensor; \
+        weather hygrometer sensor; weather thermometer sensor; window sensor";
     assert_eq!(devices.join("; "), want);
     assert!(!text.contains("allow") && text.contains("range = [7, 30]"), "{text}");
     for skipped in ["mystery", "remote", "0x00158d00018255df is skipped: it has no name", "`off` collides"] {

@@ -1,5 +1,6 @@
 //! End-to-end tests, in one binary so that they link once.
 
+mod assist;
 mod daemon;
 mod docs;
 mod faults;
@@ -20,11 +21,15 @@ mod privacy;
 mod properties;
 mod released;
 mod rig;
+mod room;
 mod rooms;
+mod schedule;
 mod secrets;
 mod sentences;
 mod service;
 mod setup;
+mod simulated;
+mod timers;
 mod tls;
 mod topics;
 mod understanding;

@@ -44,9 +44,9 @@ fn what_is_no_request_is_not_shown_after_a_lone_call_the_button_a_question_or_a_
     broker.publish("sayso/test/mute/set", "OFF", false);
     subscriber.expect("sayso/test/mute OFF");
     unit.hear_each(&["talk", "wake", "talk", "unlock", "talk"]);
-    unit.hear(&[recording("kettle"), silence(0.5), recording("talk"), silence(2.0)].concat());
+    unit.hear(&[recording("wake"), recording("command"), silence(0.5), recording("talk"), silence(2.0)].concat());
     unit.hear(&[recording("wake"), silence(0.1), recording("talk"), silence(2.0)].concat());
-    assert_eq!(unit.commands(&mut subscriber), ["kettle:on"]);
+    assert_eq!(unit.commands(&mut subscriber), ["reading_lamp:on"]);
     assert_eq!(subscriber.count(r#""text":"","woke":true,"outcome":"ignore","reason":"not_a_command""#), 3);
     assert_private([&subscriber, &unit.process]);
 }

@@ -72,7 +72,7 @@ fn no_input_panics_and_no_command_breaks_a_restriction() {
                 assert_eq!(report.commands.is_empty(), matches!(report.outcome, Outcome::Ask | Outcome::Ignore));
                 assert_eq!(report.reason.is_some(), report.commands.is_empty());
                 assert!(!report.reply.is_empty());
-                for command in report.commands.iter().filter(|_| report.outcome == Outcome::Act) {
+                for command in report.commands.iter().filter(|one| report.acts() && one.command.is_some()) {
                     acted.set(acted.get() + 1);
                     let device = &home[home.find_device(&command.device).unwrap()];
                     let attribute = device
@@ -92,7 +92,7 @@ fn no_input_panics_and_no_command_breaks_a_restriction() {
                     if command.operation == Operation::Unlock
                         || (command.operation == Operation::Open && device.class.is_some_and(Class::is_entrance))
                     {
-                        assert!(device.allow.contains(&command.operation));
+                        assert!(device.allow.contains(&command.operation) && command.now().is_some());
                         assert!(at > 0 && reports[at - 1].reason == Some(sayso::decide::Reason::Confirm));
                     }
                 }

@@ -42,7 +42,7 @@ fn an_import_knows_its_edits_from_what_was_imported() {
     for kept in ["allow = [\"unlock\"] # an edit", "names = [\"pond pump\"]\n", "range = [7, 28]"] {
         assert!(text.contains(kept) && !text.contains("renamed"), "no {kept:?} in {text}");
     }
-    assert_eq!(Home::load(&path).unwrap().devices().len(), 19);
+    assert_eq!(Home::load(&path).unwrap().devices().len(), 20);
 
     std::fs::write(&path, HOME).unwrap();
     let text = import(&broker, &LIST.replace("outdoor socket", "shed heater"), &path).0;

@@ -99,7 +99,11 @@ fn a_complaint_is_offered_its_remedy_and_a_remark_lends_nothing() {
 fn replies_name_the_words_at_fault_the_devices_sought_and_a_group() {
     let rows = [
         ("turn on the night light", "I don't know a device called night light."),
-        ("turn on the desk lamp in ten minutes", "I can only act now, so I can't honour \"in ten minutes\"."),
+        ("turn on the desk lamp in ten minutes", "I'll turn on desk lamp in 10 minutes."),
+        (
+            "turn on the desk lamp every day",
+            "I can wait for a length of time or a time of day, once. I can't honour \"every day\".",
+        ),
         ("make the vacuum brighter", "\"brighter\" doesn't work with robot vacuum."),
         ("which lights in the study are on", "Desk lamp is on."),
         ("lights off", "Study lights off."),
@@ -122,7 +126,7 @@ fn a_pack_with_no_reader_obeys_plain_commands_and_passes_over_nothing() {
         ("the desk lamp is on", "not_a_command"),
         ("the desk lamp's on", "suggestion"),
         ("don't turn on the desk lamp", "negated"),
-        ("desk lamp on in ten minutes", "unsupported"),
+        ("desk lamp on in ten minutes", "desk_lamp:on@600"),
     ];
     check(&format!("language = {pack:?}\n{HOME}"), &rows);
 }

@@ -9,7 +9,7 @@ use super::reply::{MAX_LISTED, sentences};
 use super::{Decision, Outcome};
 use crate::home::{Home, Kind, Operation};
 use crate::language::Reply;
-use crate::parse::time::Moment;
+use crate::parse::time::{Moment, Part};
 use crate::parse::timer::{Subject, TimerRequest, Verb};
 use crate::schedule::{Change, Day, Due, Entry, MAX_LENGTH, Now, Schedule, Sort, Stage, Task};
 
@@ -25,6 +25,8 @@ pub struct TimerCommand {
     pub attribute: Option<&'static str>,
     /// The length that is set, added or taken off; or the time of day that is set.
     pub due: Option<Due>,
+    /// Seconds before a new timer starts.
+    pub delay: Option<f64>,
     /// Of the timer.
     pub name: Option<String>,
     /// The entry that it is for, unless that is new.
@@ -63,7 +65,7 @@ pub struct Timekeeper<'a> {
 impl TimerCommand {
     fn new(operation: Operation, entry: Option<&Entry>) -> Self {
         let (name, id) = (entry.and_then(|entry| entry.task.name.clone()), entry.map(|entry| entry.id));
-        Self { operation, attribute: None, due: None, name, id }
+        Self { operation, attribute: None, due: None, delay: None, name, id }
     }
 
     fn setting(due: Due, entry: Option<&Entry>) -> Self {
@@ -75,7 +77,7 @@ impl TimerCommand {
 
     /// Whether the two differ at most in how a new name is spelt.
     pub fn comes_to_the_same(&self, other: &Self) -> bool {
-        (self.operation, self.attribute, self.due, self.id) == (other.operation, other.attribute, other.due, other.id)
+        *self == Self { name: self.name.clone(), ..other.clone() }
     }
 }
 
@@ -120,7 +122,9 @@ impl Timekeeper<'_> {
         match (request.subject, request.verb) {
             (Some(Subject::Entries(Sort::Command)), Some(Verb::Start) | None) => false,
             (Some(Subject::Entries(Sort::Command)), _) => {
-                request.is_plain() || !request.things.is_empty() || !candidates.is_empty()
+                // "What's on the schedule for Friday" is about a calendar.
+                let has_day = request.times.iter().any(|phrase| phrase.part != Part::Scheduling);
+                request.is_plain() && !has_day || !request.things.is_empty() || !candidates.is_empty()
             }
             (Some(Subject::Entries(_)), Some(Verb::Start)) | (Some(Subject::Time | Subject::Date), _) => true,
             (Some(Subject::Entries(_)), None) => request.is_plain() || request.name.is_some(),
@@ -281,6 +285,8 @@ impl Timekeeper<'_> {
             (Moment::At(time), Some(Due::At { local, days, .. })) => Moment::At(time.near(local, days)),
             (moment, _) => moment,
         };
+        let start = request.delay.map(|seconds| due(Moment::After(seconds), None, false, self.now)).transpose()?;
+        let end = due(moment, start, sort == Sort::Alarm, self.now)?;
         let due = due(moment, None, sort == Sort::Alarm, self.now)?;
         if sort == Sort::Timer && matches!(due, Due::At { .. }) {
             return Err(Halt::NotALength);
@@ -288,8 +294,9 @@ impl Timekeeper<'_> {
         Ok(match entry {
             Some(entry) => (TimerCommand::setting(due, Some(entry)), Change::Reset(entry.id, due)),
             None => {
-                let command = TimerCommand { name: request.name.clone(), ..TimerCommand::setting(due, None) };
-                (command, Change::Add(Task::ringing(sort, request.name.clone()), due))
+                let (name, delay) = (request.name.clone(), request.delay);
+                let task = Task::ringing(sort, name.clone());
+                (TimerCommand { name, delay, ..TimerCommand::setting(due, None) }, Change::Add(task, end))
             }
         })
     }
@@ -334,9 +341,11 @@ impl Timekeeper<'_> {
         let clause = |(command, change): (&TimerCommand, &Change)| match change {
             Change::Add(task, when) => {
                 let own = wording::noun(home, task.kind, task.name.as_deref());
-                Some(match (task.kind, when) {
-                    (Sort::Timer, Due::After(seconds)) => {
-                        language.reply(Reply::TimerSet, &[&own, &wording::length(home, *seconds)])
+                Some(match (task.kind, command.due, command.delay) {
+                    (Sort::Timer, Some(Due::After(seconds)), delay) => {
+                        let reply = if delay.is_some() { Reply::TimerSetLater } else { Reply::TimerSet };
+                        let start = wording::due(home, Due::After(delay.unwrap_or_default()));
+                        language.reply(reply, &[&own, &wording::length(home, seconds), &start])
                     }
                     _ => language.reply(Reply::AlarmSet, &[&own, &wording::due(home, *when)]),
                 })

@@ -31,7 +31,9 @@ pub fn parts(language: &Language, units: &[&str]) -> Vec<(Lead, Part, usize)> {
         (Cue::By, Lead::By),
     ];
     let start = Cursor { language, rest: units };
-    let led = leads.into_iter().filter_map(|(cue, lead)| Some((lead, start.after(cue)?)));
+    let led = language.cues.starting(units).filter_map(|(cue, _, length)| {
+        leads.iter().find(|(own, _)| *own == cue).map(|(_, lead)| (*lead, start.skip(length)))
+    });
     let mut found = Vec::new();
     for (lead, cursor) in [(Lead::None, start)].into_iter().chain(led) {
         for (part, end) in [cursor].into_iter().chain(cursor.after(Cue::About)).flat_map(|from| from.parts(lead)) {
@@ -156,7 +158,9 @@ impl Cursor<'_> {
             // 七点差五分.
             let before = || oclock?.after(Cue::Before)?.minutes_around().map(|(minutes, end)| (-minutes, end));
             let (minutes, end) = minutes.or_else(before).or(oclock.map(|end| (0, end)))?;
-            Some((shifted(clock(hour, 0), minutes), end.past(Cue::Oclock)))
+            // 二十 is twenty, and not ten past two.
+            let is_number = marked.is_none() && self.numbers().any(|(_, last)| last.rest.len() <= end.rest.len());
+            (!is_number).then(|| (shifted(clock(hour, 0), minutes), end.past(Cue::Oclock)))
         })
     }
 

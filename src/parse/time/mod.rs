@@ -116,7 +116,7 @@ pub fn find(home: &Home, keywords: &[Keyword]) -> Vec<Phrase> {
                 sorts.push(std::mem::discriminant(&part));
                 // "Ten twenty" may be two levels.
                 let is_marked = || texts[..longest].windows(1).any(|unit| is_clock_mark(home, unit));
-                let is_clear = matches!(part, Part::Length(_)) || lead != Lead::None || is_marked();
+                let is_clear = matches!(part, Part::Length(_)) || !matches!(lead, Lead::None | Lead::To) || is_marked();
                 phrases.push(Phrase {
                     lead,
                     part,

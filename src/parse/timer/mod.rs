@@ -1,11 +1,16 @@
 //! Requests about timers, alarms, reminders, the commands that wait, and the clock.
 //!
 //! These have few forms, so they are read by the pack's cue words and not by the trained reader, which only tells a
-//! request from a remark. `items` finds the cues, and `reading` gathers them. A request need not name its subject:
-//! "stop", "five more minutes". The judge then takes it only if the dialogue or a ringing timer supplies one.
+//! request from a remark. `items` finds the cues, and `reading` gathers them with the help of `verb`, `times` and
+//! `name`. `check` refuses what is only talk. A request need not name its subject: "stop", "five more minutes". The
+//! judge then takes it only if the dialogue or a ringing timer supplies one.
 
+mod check;
 mod items;
+mod name;
 mod reading;
+mod times;
+mod verb;
 
 use std::sync::Arc;
 
@@ -68,6 +73,8 @@ pub struct TimerRequest {
     pub place: Option<Place>,
     /// The time that is to be set, added or taken off.
     pub moment: Option<Moment>,
+    /// Seconds before a new timer starts.
+    pub delay: Option<f64>,
     /// The time that tells which is meant: "the ten minute timer".
     pub picked: Option<Moment>,
     pub which: Option<Which>,
