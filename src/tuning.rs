@@ -26,6 +26,8 @@ pub struct Tuning {
     pub no_speech: f32,
     /// Fewer units than these, which spell no word, are a click or a breath.
     pub fewest_units: usize,
+    /// So many more units than its reading has are words that the search has missed, and no hesitation.
+    pub unexplained_units: usize,
 
     /// With this probability of its reading, a command is sent. It is over a half, so no rival can be likelier.
     pub understood: f32,
@@ -64,6 +66,7 @@ pub const TUNING: Tuning = Tuning {
     most_log_odds: 10.0,
     no_speech: 0.6,
     fewest_units: 3,
+    unexplained_units: 7,
 
     understood: 0.6,
     guessed: 0.3,

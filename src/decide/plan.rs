@@ -8,7 +8,8 @@ use super::restrict::{Fit, fit, supports};
 use super::state::{senses_state, would_change};
 use super::targets::{Demand, Scene, keep_if_any};
 use crate::home::{
-    AttributeId, Device, DeviceId, Direction, Guard, Home, Kind, Operation, Origin, Reach, Scale, Sense, State, States,
+    AttributeId, Class, Device, DeviceId, Direction, Guard, Home, Kind, Operation, Origin, Place, Reach, Scale, Sense,
+    State, States,
 };
 use crate::language::Role;
 use crate::parse::Fault;
@@ -190,6 +191,9 @@ impl Deed<'_> {
                 .find(|sense| supports(&scene.home[device], sense) || senses_state(scene, device, sense));
             attribute = attribute.or(sense.ok_or(Halt::Cannot(vec![device]))?.attribute());
         }
+        let asks_for_setting = self.action.roles.has(Role::To) && scene.home[device].kind == Kind::Climate;
+        let setpoint = scene.home[device].attribute(AttributeId::TEMPERATURE).filter(|_| asks_for_setting);
+        let attribute = attribute.or(setpoint.map(|known| known.id));
         // "How warm is it" asks what a thermostat measures, and "what is it set to" for its setpoint.
         let is_measured = attribute == Some(AttributeId::TEMPERATURE)
             && !self.action.roles.any(&[Role::Verb, Role::To])
@@ -227,6 +231,9 @@ impl Deed<'_> {
             _ => {}
         }
         if !self.implies_device(target) {
+            if let Some(door) = self.garage_door(target) {
+                return Ok(vec![door]);
+            }
             if let Some(player) = self.player_to_adjust(target) {
                 return Ok(vec![player]);
             }
@@ -302,6 +309,16 @@ impl Deed<'_> {
         } else {
             Ok(devices)
         }
+    }
+
+    /// "Close the garage".
+    fn garage_door(&self, target: &Target) -> Option<DeviceId> {
+        let (home, Place::Rooms(rooms)) = (self.planner.scene.home, &target.place.as_ref()?.value) else { return None };
+        let moves = |sense: &Sense| matches!(sense, Sense::Operation(Operation::Open | Operation::Close));
+        let is_worded = matches!(&self.action.words[..], [word] if word.value.senses.first().is_some_and(moves));
+        let is_there = |id: &DeviceId| home[*id].room.is_some_and(|room| rooms.contains(&room));
+        let mut doors = home.devices().filter(is_there).filter(|id| home[*id].class == Some(Class::Garage));
+        doors.next().filter(|_| is_worded && doors.next().is_none())
     }
 
     fn asks_for_temperature(&self) -> bool {

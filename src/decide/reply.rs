@@ -311,8 +311,11 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         }
         Halt::NotAllowed(command) => {
             let what = doing(home, std::slice::from_ref(command));
-            let operation =
-                if command.attribute == Some(AttributeId::POSITION) { Operation::Open } else { command.operation };
+            let operation = match (home[command.device].kind, command.attribute) {
+                (Kind::AlarmPanel, _) => Operation::Disarm,
+                (_, Some(AttributeId::POSITION)) => Operation::Open,
+                _ => command.operation,
+            };
             (Reason::NotAllowed, Reply::NotAllowed, vec![what, operation.id().to_owned()])
         }
         Halt::GuardedInGroup => (Reason::NotAllowed, Reply::NotInGroup, vec![]),

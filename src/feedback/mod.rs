@@ -1,6 +1,7 @@
 //! What the speaker hears: a tone, and then the reply. The unit listens meanwhile, so it cancels their echo.
 
 mod canceller;
+mod echo_path;
 mod output;
 mod speaker;
 mod tones;

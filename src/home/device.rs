@@ -162,6 +162,8 @@ pub enum Reach {
     Appliance,
     /// Its own room.
     Room,
+    /// The house only if no other thermostat could, since it is named after its room alone: "office ecobee".
+    RoomByName,
     /// The rooms that have no climate device too, if it is the only such thermostat.
     MaybeHouse,
     /// Those rooms, since it is marked `main`.

@@ -161,7 +161,7 @@ impl Reader<'_> {
         };
         let (guard, class) = (description.guard(&self.entrances), class.or_else(|| self.class_named(&description)));
         let (id, kind_id) = (field.key.clone(), kind_id.to_owned());
-        let reach = self.reach(kind, &names, room, main.as_ref());
+        let reach = self.reach(kind, &names, room.map(|room| &rooms[room.0]), main.as_ref());
         let device = Device {
             id,
             names,
@@ -184,7 +184,7 @@ impl Reader<'_> {
         Some(Device { link: link.and_then(|link| super::link::read(&link, &device, &names)), ..device })
     }
 
-    fn reach(&self, kind: Kind, names: &[String], room: Option<RoomId>, main: Option<&Field>) -> Reach {
+    fn reach(&self, kind: Kind, names: &[String], room: Option<&Room>, main: Option<&Field>) -> Reach {
         let common = &self.language.common;
         let is_called = |phrases: &[&Phrases]| {
             names.iter().all(|name| phrases.iter().any(|phrases| self.language.has_phrase(name, phrases)))
@@ -197,7 +197,13 @@ impl Reader<'_> {
             (Kind::WaterHeater | Kind::Number | Kind::Select, _) => Reach::Appliance,
             (Kind::Climate, Some(true)) => Reach::House,
             (Kind::Climate, None) if room.is_none() || !is_called(&[&common.coolers, &common.room_heaters]) => {
-                Reach::MaybeHouse
+                let is_in = |name: &String, place: &String| self.language.mentions(name, &self.language.fold(place));
+                let is_of_room = |name| room.is_some_and(|room| room.names.iter().any(|place| is_in(name, place)));
+                let thermostats: Vec<&Phrases> = self.language.kinds.get(kind.id()).into_iter().collect();
+                match names.iter().all(is_of_room) && !is_called(&thermostats) {
+                    true => Reach::RoomByName,
+                    false => Reach::MaybeHouse,
+                }
             }
             _ => Reach::Room,
         }

@@ -83,6 +83,7 @@ pub enum Cue {
     Left,
     // Its other words.
     New,
+    Another,
     Named,
     Of,
     Every,

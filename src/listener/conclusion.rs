@@ -141,7 +141,7 @@ impl Conversation {
             return None;
         }
         // Another voice's words must not go to Assist with the caller's.
-        let handed_on = transcript.take_down(!finished.has_talk && !finished.is_faint);
+        let handed_on = (!finished.has_talk && !finished.is_faint).then(|| transcript.hand_on()).flatten();
         let verdict = transcript.verdict();
         let is_private = !may_be_callers(home, finished, &transcript, setting.needs_call) && !is_request(&transcript);
         if verdict == Verdict::Refuse || is_private {

@@ -57,6 +57,8 @@ impl Word<'_> {
     /// "One" is often no number, but it is in "fan on one".
     fn number(&self) -> Option<f64> {
         let is_marked = self.at > 0 && self.tagged.roles(self.at - 1).any(&[Role::In, Role::To, Role::At, Role::By]);
+        let before = self.at.checked_sub(1).and_then(|at| self.tagged.entry(at));
+        let is_marked = is_marked || before.is_some_and(|entry| entry.senses.first().is_some_and(Sense::is_attribute));
         let is_level = is_marked && (self.next_tag().is_none() || self.precedes_pause());
         self.tagged.keywords[self.at]
             .number

@@ -5,7 +5,7 @@
 
 use super::clauses::Clause;
 use super::labels::Act;
-use crate::home::{Entry, Guard, Home, Kind, Operation, Sense};
+use crate::home::{Entry, Guard, Home, Kind, Operation, Origin, Sense};
 use crate::language::Role;
 use crate::spotting::{Keyword, text_of};
 
@@ -13,7 +13,18 @@ use crate::spotting::{Keyword, text_of};
 const SURE: f32 = 0.7;
 
 pub fn is_for_assist(home: &Home, keywords: &[Keyword], clauses: &[Clause]) -> bool {
-    let asks = |clause: &Clause| clause.labels.of_any(|act| matches!(act, Act::Other | Act::Question)) >= SURE;
+    // "Play Radio Two" is a command to the reader, for a device that the home lacks.
+    let plays = |clause: &Clause| {
+        let first = keywords[clause.keywords.clone()]
+            .iter()
+            .filter_map(|word| word.entry(home))
+            .find(|entry| !entry.is_small_talk());
+        first.is_some_and(|entry| entry.senses.first() == Some(&Sense::Operation(Operation::Play)))
+    };
+    let asks = |clause: &Clause| {
+        clause.labels.of_any(|act| matches!(act, Act::Other | Act::Question) || act == Act::Command && plays(clause))
+            >= SURE
+    };
     let is_beside = |clause: &Clause| matches!(clause.act, Act::Statement | Act::Complaint);
     clauses.iter().any(asks)
         && clauses.iter().all(|clause| asks(clause) || is_beside(clause))
@@ -27,7 +38,7 @@ fn is_negated(home: &Home, keywords: &[Keyword]) -> bool {
         || keywords.last().is_some_and(|last| last.roles(home).has(Role::Cancel))
 }
 
-/// Whether it names an entrance or a guarded device, or has a word that switches or sets anything but a player.
+/// Whether it names an entrance, a guarded device, or any but a player in full; or has a word that switches or sets one.
 pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
     use Operation::*;
     let devices = |entry: &Entry| entry.thing.iter().flat_map(|thing| thing.all()).collect::<Vec<_>>();
@@ -52,5 +63,9 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
         || sets
         || home.language.has_phrase(&text_of(keywords), &home.language.common.ways_in)
         || names(|device| device.guard != Guard::None)
+        || entries()
+            .filter(|entry| entry.origin == Origin::Home)
+            .flat_map(devices)
+            .any(|id| home[id].kind != Kind::Media)
         || is_order && names(|device| device.kind != Kind::Media)
 }

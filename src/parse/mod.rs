@@ -49,7 +49,7 @@ use self::timer::TimerRequest;
 use self::tokens::Tagged;
 pub use self::words::{Concept, Word};
 use crate::home::{Entry, Home, Kind, Origin};
-use crate::language::{Break, Role, Roles};
+use crate::language::{Break, Cue, Role, Roles};
 use crate::spotting::Keyword;
 
 /// The most keywords whose second likeliest tag is tried, and the least probability that it needs.
@@ -148,6 +148,14 @@ fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
         entry.origin > Origin::Pack && named.into_iter().any(|device| home[*device].kind == Kind::Scene)
     };
     let is_polite = |entry: &Entry| entry.is_small_talk() && !entry.roles.any(&[Role::Done, Role::Copula]);
+    // "It's movie time".
+    let is_call = |entry: &Entry| {
+        let last = keywords.last().and_then(|word| word.units.last()).map(String::as_str);
+        entry.roles.has(Role::Subject)
+            && entry.roles.has(Role::Pronoun)
+            && home.language.cues.length(Cue::Time, last.as_slice()).is_some()
+    };
+    let is_polite = |entry: &Entry| is_polite(entry) || is_call(entry);
     // "Good night" is a greeting to the reader, and a routine in a home that has one of that name.
     if let Some(entries) = entries.filter(|all| all.iter().all(|entry| is_scene(entry) || is_polite(entry)))
         && !keywords
@@ -159,8 +167,10 @@ fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
         let label = |entry| Labels::certain(Act::Command, if is_scene(entry) { Tag::Thing } else { Tag::None });
         return entries.into_iter().map(label).collect();
     }
-    let is_known =
-        |keyword: &Keyword| keyword.number.is_some() || keyword.entry(home).is_some_and(|entry| entry.has_meaning());
+    let is_known = |keyword: &Keyword| {
+        let is_of_name = keyword.units.iter().all(|unit| home.names.holds(unit)[0]);
+        keyword.number.is_some() || is_of_name || keyword.entry(home).is_some_and(|entry| entry.has_meaning())
+    };
     let has_own_word = keywords.iter().filter_map(|keyword| keyword.entry(home)).any(|entry| !entry.owners.is_empty());
     let plain = (has_own_word && keywords.iter().all(is_known)).then(|| plain::read(home, keywords));
     let plain = plain.filter(|labels| labels.iter().all(|labels| labels.best::<Act>().is_request()));

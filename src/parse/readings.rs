@@ -6,15 +6,46 @@ use super::frame::{Frame, Said, Target};
 use super::labels::{Act, Labels, Topic};
 use super::sentence::Sentence;
 use super::time::Units;
-use crate::home::{Device, DeviceId, Home, Kind, Naming, Thing};
+use crate::home::{AttributeId, Class, Device, DeviceId, Entry, Home, Kind, Naming, Sense, Thing};
 use crate::language::{Break, Role};
 use crate::spotting::{Keyword, text_of};
 
 /// The class of a sensor that was given none.
 const STATUS: &str = "status";
 
-/// The question, if the sentence has a word of the pack's `[readings]` and its other words fit a sensor of that class.
 pub fn question(home: &Home, keywords: &[Keyword], labels: &[Labels]) -> Option<Sentence> {
+    let named = by_reading(home, keywords, labels).or_else(|| outdoor_thermometers(home, keywords))?;
+    let value = Arc::new(Thing { named, naming: Naming::Configured, ..Thing::default() });
+    let target = Target { thing: Some(Said { value, text: text_of(keywords), stressed: false }), ..Target::default() };
+    Some(Sentence::of(Frame { act: Act::Question, target, ..Frame::default() }))
+}
+
+/// "How cold is it outside" is about the weather to the reader, and about its thermometer in a home that has one.
+fn outdoor_thermometers(home: &Home, keywords: &[Keyword]) -> Option<Vec<DeviceId>> {
+    let is_outdoors = |text: &str| home.language.has_phrase(text, &home.language.common.outdoors);
+    let is_temperature = |sense: &Sense| *sense == Sense::Attribute(AttributeId::TEMPERATURE);
+    let measures = |word: &Keyword| word.entry(home).is_some_and(|entry| entry.senses.iter().any(is_temperature));
+    let is_place =
+        |word: &Keyword| word.entry(home).is_some_and(|entry| entry.place.is_none()) && is_outdoors(&word.text());
+    let is_little = |word: &Keyword| {
+        let roles = word.roles(home);
+        roles.any(&[Role::Question, Role::Copula, Role::Pronoun]) || word.entry(home).is_some_and(Entry::is_small_talk)
+    };
+    let is_asked = keywords.iter().any(|word| word.roles(home).any(&[Role::Question, Role::QuestionParticle]))
+        && keywords.iter().any(measures)
+        && keywords.iter().all(|word| measures(word) || is_little(word) || is_place(word))
+        && keywords.iter().any(is_place);
+    let is_named_by =
+        |name: &str| keywords.iter().any(|word| is_place(word) && home.language.mentions(name, &word.units));
+    let is_thermometer = |id: &DeviceId| {
+        let device = &home[*id];
+        device.class == Some(Class::Temperature) && device.names.iter().any(|name| is_named_by(name))
+    };
+    is_asked.then(|| home.devices().filter(is_thermometer).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+}
+
+/// The sensors that the words fit, if one of the words is in the pack's `[readings]` for their class.
+fn by_reading(home: &Home, keywords: &[Keyword], labels: &[Labels]) -> Option<Vec<DeviceId>> {
     let (language, mean) = (&home.language, Labels::mean(labels));
     let is_open = |device: &Device| device.kind == Kind::Sensor && device.class.is_none();
     let is_asked = keywords
@@ -36,7 +67,10 @@ pub fn question(home: &Home, keywords: &[Keyword], labels: &[Labels]) -> Option<
             keywords[*at].roles(home).is_empty()
                 || keywords[*at].is_key_concept(home) && !keywords[*at].roles(home).has(Role::In)
         };
-        let telling = (0..keywords.len()).filter(is_telling).flat_map(|at| units.starts[at]..units.starts[at + 1]);
+        let is_preposition = |at: &usize| language.has_phrase(&keywords[*at].text(), &language.common.prepositions);
+        let telling = (0..keywords.len())
+            .filter(|at| is_telling(at) && !is_preposition(at))
+            .flat_map(|at| units.starts[at]..units.starts[at + 1]);
         let words: Vec<String> = telling.filter(|at| !is_cue[*at]).map(|at| units.texts[at].to_owned()).collect();
         let of_class = |id: &DeviceId| is_open(&home[*id]) && home[*id].quantity.as_deref().unwrap_or(STATUS) == class;
         let called = |words: &[String]| {
@@ -45,10 +79,8 @@ pub fn question(home: &Home, keywords: &[Keyword], labels: &[Labels]) -> Option<
             Some(named).filter(|named| !named.is_empty() && (!words.is_empty() || class != STATUS))
         };
         let purposes = language.purposes.get(mean.best::<Topic>().id()).into_iter().flat_map(|names| names.iter());
+        let purposes = purposes.filter(|_| mean.best::<Act>() != Act::Other);
         called(&words).or_else(|| purposes.filter_map(|name| called(&language.fold(name))).next())
     };
-    let named = language.readings.iter().find_map(fitting)?;
-    let value = Arc::new(Thing { named, naming: Naming::Configured, ..Thing::default() });
-    let target = Target { thing: Some(Said { value, text: text_of(keywords), stressed: false }), ..Target::default() };
-    Some(Sentence::of(Frame { act: Act::Question, target, ..Frame::default() }))
+    language.readings.iter().find_map(fitting)
 }

@@ -26,6 +26,18 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
         return Err(Fault::Later(words));
     }
 
+    // "Pause it a second" and "pause it for a bit" set no time at all.
+    let is_casual = |phrase: &Phrase| {
+        let is_article = tagged.roles(phrase.keywords.start).has(Role::Article) && phrase.keywords.len() == 2;
+        phrase.part == Part::Awhile || phrase.length().is_some() && phrase.lead == Lead::None && is_article
+    };
+    if deed == Deed::Pause
+        && own.iter().all(|one| own.iter().any(|other| other.keywords == one.keywords && is_casual(other)))
+    {
+        tokens.retain(|token| !is_time(token));
+        return Ok(());
+    }
+
     let last = tokens.iter().rposition(|token| is_time(token)).unwrap_or(first);
     let is_said = |token: &Token| token.is_action() && !token.source.is_empty();
     // In 吸尘一小时, the device's purpose is the verb.
@@ -44,6 +56,10 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
         _ => Lead::None,
     };
     let when = When::of(&own.iter().collect::<Vec<_>>(), bare).ok_or_else(|| Fault::Later(words.clone()))?;
+    // "Keep the fan on for an hour" is no exception, and asks for something.
+    if when.end.is_some() && when.start.is_none() && deed != Deed::Off {
+        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::Keep]));
+    }
     let is_opening = !tokens[..first].iter().any(|token| token.is_action() || token.is_noun());
     tokens[first].content = Content::When(When { words, is_fronted: is_opening, ..when });
     tokens.retain(|token| !is_time(token));

@@ -96,16 +96,20 @@ impl SecondOpinion {
             if transcript.is_settled() {
                 return;
             }
-            let in_words = |text: String| {
-                writing::in_words(home, &recogniser.spotter.segment(&[Word { text, ..Word::default() }]))
-            };
             let texts = whisper.transcribe(self.grammar.get_or_insert_with(|| Grammar::of_home(home)));
-            let readings: Vec<_> = texts.iter().cloned().map(in_words).collect();
-            transcript.add(&readings);
-            transcript.open =
-                texts.into_iter().next().zip(readings.first().map(|terms| language.fold(&terms.join(" ")).concat()));
-            rehear(transcript, &reheard);
+            add_texts(transcript, &texts, &reheard);
             rescore(transcript, whisper, Stage::Searched);
+        }
+        if let Some(whisper) = self.whispers.last_mut().filter(|_| transcript.needs_every_word()) {
+            let taken = whisper.with_all_tokens(|whisper, no_speech| {
+                let texts = with_other_openings(transcript, whisper.transcribe(&FreePathOnly));
+                let folded = add_texts(transcript, &texts, &reheard);
+                transcript.open = texts.into_iter().zip(folded).collect();
+                transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
+                transcript.no_speech = Some(no_speech);
+                rescore(transcript, whisper, Stage::Searched);
+            });
+            taken.unwrap_or_else(|fault| tracing::warn!("Whisper may misspell rare words: {fault}"));
         }
     }
 }
@@ -124,6 +128,27 @@ impl Reviser for SecondOpinion {
             whisper.transcribe(&FreePathOnly).pop()
         })
     }
+}
+
+/// Whisper's text, and the same with the first word of each hypothesis in place of its own. It has not heard the wake
+/// phrase, so it takes the sentence for a scrap of any talk, and "add" for "and".
+fn with_other_openings(transcript: &Transcript, mut texts: Vec<String>) -> Vec<String> {
+    let rest = texts.first().and_then(|text| Some(text.trim().split_once(' ')?.1.to_owned()));
+    let openings = transcript.hypotheses.iter().take(SHORTLIST).filter_map(|one| one.words.first());
+    texts.extend(openings.filter_map(|word| Some(format!(" {} {}", word.text.trim(), rest.as_ref()?))));
+    texts
+}
+
+/// Adds Whisper's texts as hypotheses, and returns the folded units of each.
+fn add_texts(transcript: &mut Transcript, texts: &[String], reheard: &Scores) -> Vec<String> {
+    let recogniser = Arc::clone(&transcript.recogniser);
+    let Recogniser { home, spotter, .. } = &*recogniser;
+    let in_words =
+        |text: &String| writing::in_words(home, &spotter.segment(&[Word { text: text.clone(), ..Word::default() }]));
+    let readings: Vec<_> = texts.iter().map(in_words).collect();
+    transcript.add(&readings);
+    rehear(transcript, reheard);
+    readings.iter().map(|terms| home.language.fold(&terms.join(" ")).concat()).collect()
 }
 
 fn rehear(transcript: &mut Transcript, scores: &Scores) {

@@ -71,17 +71,30 @@ fn classes(home: &Home, entry: &Entry) -> Vec<(Class, Option<f32>)> {
     rows.into_iter().filter(|(applies, ..)| *applies).map(|(_, class, weight)| (class, weight)).collect()
 }
 
-/// The long names of devices as people shorten them: "Sam's bedside lamp" to "Sam's lamp" and "bedside lamp".
-fn shortened_names(home: &Home) -> Vec<Vec<String>> {
-    let language = &home.language;
+/// The long names of devices as people shorten them: "Sam's bedside lamp" to "Sam's lamp" and "bedside lamp", and
+/// "Roborock S7" to its word that is not `sayable` otherwise.
+fn shortened_names(home: &Home, sayable: &HashSet<String>) -> Vec<Vec<String>> {
+    let (language, possessives) = (&home.language, possessives(home));
     let names = home.devices().filter(|id| home[*id].kind != Kind::Scene).flat_map(|id| &home[id].names);
-    let shorten = |units: Vec<String>| match &units[..] {
-        [first, .., before, last] if !language.space.is_empty() => {
-            vec![vec![first.clone(), last.clone()], vec![before.clone(), last.clone()]]
-        }
-        _ => Vec::new(),
+    let is_rare = |unit: &String| unit.len() > 3 && !sayable.contains(unit) && !possessives.contains_key(unit);
+    let shorten = |units: Vec<String>| {
+        let pairs = match &units[..] {
+            [first, second, .., last] => vec![[first, second], [first, last], [&units[units.len() - 2], last]],
+            _ => Vec::new(),
+        };
+        let alone = units.iter().filter(|unit| is_rare(unit)).map(|unit| vec![unit.clone()]);
+        pairs.into_iter().map(|pair| pair.map(String::clone).to_vec()).chain(alone).collect::<Vec<_>>()
     };
+    let names = names.filter(|_| !language.space.is_empty());
     names.flat_map(|name| shorten(language.fold(name))).collect()
+}
+
+/// The words of names that have an apostrophe, by their folded form. Whisper gives "Emma's" far better odds than "emmas".
+fn possessives(home: &Home) -> HashMap<String, &str> {
+    let of_rooms = home.rooms().flat_map(|id| &home[id].names);
+    let words = home.devices().flat_map(|id| &home[id].names).chain(of_rooms).flat_map(|name| name.split(' '));
+    let owners = words.filter(|word| home.language.subject_endings.iter().any(|ending| word.ends_with(ending)));
+    owners.map(|word| (home.language.fold(word).concat(), word)).collect()
 }
 
 /// The search network of a home.
@@ -127,8 +140,10 @@ pub fn network(home: &Home) -> Network {
     own.for_each(|(_, entry)| *values.entry(attribute(entry)).or_default() += 1.0);
     // A name that is run together or written in digits sounds the same as the one that it was made from.
     let mut sounds: HashSet<String> = HashSet::default();
+    // So does the "emma s room" of an id.
+    let has_lone_letter = |entry: &Entry| entry.units.iter().any(|unit| unit == "s");
     let mut entries: Vec<&Entry> = home.lexicon.entries().map(|(_, entry)| entry).collect();
-    entries.sort_by_key(|entry| (!entry.owners.is_empty(), std::cmp::Reverse(entry.origin)));
+    entries.sort_by_key(|entry| (!entry.owners.is_empty(), std::cmp::Reverse(entry.origin), has_lone_letter(entry)));
     for entry in entries.into_iter().filter(|entry| sounds.insert(language.in_words(&entry.units).concat())) {
         let mut classes = classes(home, entry);
         for (_, weight) in classes.iter_mut().filter(|(class, _)| *class == Class::Value) {
@@ -140,7 +155,7 @@ pub fn network(home: &Home) -> Network {
         let rare = is_rare.then_some((Class::Rare, Some(1.0)));
         members.extend(classes.into_iter().chain(rare).map(|(class, weight)| (&entry.units[..], class, weight)));
     }
-    let shortened = shortened_names(home);
+    let shortened = shortened_names(home, &sayable);
     let is_new = |units: &&Vec<String>| home.lexicon.find(units).is_none() && sounds.insert(units.concat());
     members.extend(shortened.iter().filter(is_new).map(|units| (&units[..], Class::Thing, Some(DERIVED))));
     for (word, value) in language.numbers.values() {
@@ -151,9 +166,11 @@ pub fn network(home: &Home) -> Network {
     for (_, class, weight) in &members {
         *totals.entry((*class, weight.is_some())).or_default() += weight.unwrap_or(1.0);
     }
+    let possessives = possessives(home);
     for (units, class, weight) in members {
         let share = weight.unwrap_or(LACKING) / totals[&(class, weight.is_some())];
-        add(units.join(&language.space), units, class as Token, share.ln());
+        let written = units.iter().map(|unit| possessives.get(unit).copied().unwrap_or(unit));
+        add(written.collect::<Vec<_>>().join(&language.space), units, class as Token, share.ln());
     }
     Network::new(ngram, terms, UNHEARD_OF)
 }

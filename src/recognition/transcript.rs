@@ -66,8 +66,8 @@ pub struct Transcript {
     pub(super) hypotheses: Vec<Hypothesis>,
     /// By Whisper's judgement.
     pub(super) no_speech: Option<f32>,
-    /// Whisper's open transcript, and the folded units of the hypothesis that was made of it.
-    pub(super) open: Option<(String, String)>,
+    /// Whisper's open transcripts, each with the folded units of the hypothesis that was made of it.
+    pub(super) open: Vec<(String, String)>,
     /// Where it was said.
     pub situation: Situation,
     /// The reading that won the vote.
@@ -97,7 +97,7 @@ impl Transcript {
             stage: Stage::Streamed,
             hypotheses: Vec::new(),
             no_speech: None,
-            open: None,
+            open: Vec::new(),
             situation,
             spotted: Spotted { keywords: Vec::new(), notes: Vec::new() },
             parse: Parse::default(),
@@ -216,8 +216,11 @@ impl Transcript {
 
     /// Whether no word was said but hesitations and the wake phrase.
     pub fn is_empty(&self) -> bool {
-        let is_noise = self.scores.greedy().count() < TUNING.fewest_units || self.no_speech > Some(TUNING.no_speech);
-        self.recogniser.spotter.is_only_wake(&self.spotted) || self.is_nothing() && is_noise
+        let units = self.scores.greedy().count();
+        let is_noise = units < TUNING.fewest_units || self.no_speech > Some(TUNING.no_speech);
+        // The search finds no word in speech whose words it lacks.
+        let is_explained = units < self.hypotheses[0].units + TUNING.unexplained_units;
+        self.recogniser.spotter.is_only_wake(&self.spotted) && is_explained || self.is_nothing() && is_noise
     }
 
     /// What it was recognised with.
@@ -265,27 +268,29 @@ impl Transcript {
         }
     }
 
-    /// Takes Whisper's open transcript for the reading where the words matter as they were said: for the name of a
-    /// timer, or for a request that `may_pass` to Assist. Returns the text of such a request.
-    pub fn take_down(&mut self, may_pass: bool) -> Option<String> {
-        let (text, folded) = self.open.as_ref()?;
-        let (open, home) = (self.hypotheses.iter().find(|one| one.folded == *folded)?, &self.recogniser.home);
-        let decision =
-            self.situation.decider.preview(&open.parse, Context { is_verbatim: true, ..self.situation.context() })?;
-        let passes = decision.outcome == Outcome::Pass;
-        let is_taken = match &self.decision {
-            _ if passes => {
-                may_pass
-                    && self.is_none_of_ours()
-                    && !could_work_a_device(home, &self.recogniser.spotter.spot_text(text).keywords)
-            }
-            best => best.as_ref().is_some_and(|best| {
-                best.comes_to_the_same(&decision) && (best.has_free_text() || decision.has_free_text())
-            }),
-        };
-        let text = is_taken.then(|| text.trim().to_owned())?;
+    /// Whether words that the home does not know may matter as they were said: as a name, or to Assist.
+    pub(super) fn needs_every_word(&self) -> bool {
+        let has_name =
+            |one: &Hypothesis| one.parse.timers.iter().flatten().flatten().any(|request| request.name.is_some());
+        let may_pass = self.situation.decider.has_assist && (self.is_nothing() || self.verdict() != Verdict::Accept);
+        self.situation.woke
+            && self.stage == Stage::Searched
+            && (may_pass || self.hypotheses.iter().take(2).any(has_name))
+    }
+
+    /// Takes Whisper's open transcript for the reading, and returns it, if it is to be handed to Assist.
+    pub fn hand_on(&mut self) -> Option<String> {
+        let text_of =
+            |one: &Hypothesis| self.open.iter().find(|(_, folded)| *folded == one.folded).map(|(text, _)| text);
+        let (open, text) =
+            self.hypotheses.iter().find_map(|one| Some((one, text_of(one)?))).filter(|_| self.is_none_of_ours())?;
+        let Recogniser { home, spotter, .. } = &*self.recogniser;
+        let context = Context { is_verbatim: true, ..self.situation.context() };
+        let decision = self.situation.decider.preview(&open.parse, context).filter(|decision| {
+            decision.outcome == Outcome::Pass && !could_work_a_device(home, &spotter.spot_text(text).keywords)
+        })?;
         (self.spotted, self.parse, self.decision) = (open.spotted.clone(), open.parse.clone(), Some(decision));
-        passes.then_some(text)
+        Some(text.trim().to_owned())
     }
 
     /// Whether the best reading is talk, and no reading has been refused for a guard.
@@ -294,7 +299,7 @@ impl Transcript {
             |one: &Decision| one.releases || matches!(one.reason, Some(Reason::NotAllowed | Reason::Confirm));
         let is_refused =
             self.decision.as_ref().is_some_and(|best| matches!(best.reason, Some(Reason::Negated | Reason::Cancelled)));
-        (self.is_nothing() && !is_refused || self.verdict() == Verdict::Refuse)
+        (self.is_nothing() && !is_refused && self.confidence > 0.5 || self.verdict() == Verdict::Refuse)
             && !self.hypotheses.iter().flat_map(|one| &one.decision).any(is_guarded)
     }
 

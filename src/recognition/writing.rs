@@ -60,13 +60,23 @@ pub fn with_numerals(language: &Language, text: &str) -> String {
         let number =
             language.numbers.read(&folded[at + before..]).pop().map(|(length, value)| (at + before + length, value));
         let after = number.and_then(|(end, _)| length_of(Role::Percent, end));
+        let minutes = number.filter(|(_, hour)| (1.0..=12.0).contains(hour) && !language.space.is_empty());
+        let minutes = minutes.and_then(|(end, _)| {
+            language.numbers.read(&folded[end..]).pop().map(|(length, value)| (end + length, value))
+        });
+        let minutes =
+            minutes.filter(|(end, value)| (10.0..60.0).contains(value) && length_of(Role::Percent, *end).is_none());
         written += &language.space;
-        at = match number {
-            Some((end, value)) if before > 0 || after.is_some() => {
+        at = match (number, minutes) {
+            (Some((end, value)), _) if before > 0 || after.is_some() => {
                 written += &format!("{value}%");
                 end + after.unwrap_or(0)
             }
-            Some((end, value)) if value >= FIRST_NUMERAL => {
+            (Some((_, hour)), Some((end, minutes))) => {
+                written += &format!("{hour}.{minutes}");
+                end
+            }
+            (Some((end, value)), _) if value >= FIRST_NUMERAL => {
                 written += &value.to_string();
                 end
             }

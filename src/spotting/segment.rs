@@ -85,14 +85,18 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
         thing.thing.as_ref().is_some_and(|own| own.covers(owner))
             || home[owner].kind == Kind::Select && home.bears(owner, &thing.units)
     };
+    let is_part = |word: &Keyword, owner: DeviceId| word.is_unknown() && home.bears(owner, &word.units);
     let is_usable = |entry: &Entry| match &entry.owners[..] {
         [] => !(drops_scenes && is_worded_as_command(home, entry)),
+        // "Send the Roborock home".
+        owners if owners.iter().any(|owner| keywords.iter().any(|word| is_part(word, *owner))) => true,
         _ if things.is_empty() => entry.stands_alone,
         owners => owners.iter().any(|owner| things.iter().any(|thing| names(thing, *owner))),
     };
     let again = (drops_scenes || home.lexicon.has_own_words())
         .then(|| trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words));
-    again.filter(|again| !things.is_empty() || !again.iter().any(Keyword::is_unknown)).unwrap_or(keywords)
+    let is_named = |word: &Keyword| !word.is_unknown() || word.units.iter().all(|unit| home.names.holds(unit)[0]);
+    again.filter(|again| !things.is_empty() || again.iter().all(is_named)).unwrap_or(keywords)
 }
 
 /// Whether it is the name of a scene, and holds a word for an operation.

@@ -1,5 +1,6 @@
 //! A room in which the unit's own sound comes back to its microphone, louder than whoever speaks.
 
+use std::f64::consts::PI;
 use std::sync::Arc;
 
 use realfft::RealFftPlanner;
@@ -15,6 +16,8 @@ const OWN: f32 = VOICE * 3.162;
 const HISS: f32 = 0.0005;
 /// A small loudspeaker compresses its peaks by `tanh`. This drive gives a tone 3% of harmonic distortion.
 const DRIVE: f32 = 0.65;
+/// The most by which the clocks of the speaker and the microphone differ.
+const DRIFT: f64 = 60e-6;
 /// Samples for which the unit goes on cancelling after its speech.
 const AFTER_SPEECH: usize = RATE * 35 / 100;
 
@@ -39,6 +42,15 @@ fn at_level(sound: Vec<f32>, level: f32) -> Vec<f32> {
     powers.retain(|power| *power >= loudest / 100.0);
     let gain = level / (powers.iter().sum::<f32>() / powers.len() as f32).max(1e-12).sqrt();
     sound.into_iter().map(|sample| sample * gain).collect()
+}
+
+/// The sound at a position that lies between its samples, by a Lanczos window.
+fn between(sound: &[f32], position: f64) -> f32 {
+    const REACH: usize = 16;
+    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
+    let weight = |at: usize| (sinc(position - at as f64) * sinc((position - at as f64) / REACH as f64)) as f32;
+    let near = (position as usize + 1).saturating_sub(REACH)..(position as usize + REACH).min(sound.len());
+    near.map(|at| sound[at] * weight(at)).sum()
 }
 
 impl Room {
@@ -86,7 +98,9 @@ impl Room {
         // The sound system delays what is played by 40 to 200 ms. The microphone runs for a second before that.
         let (delay, start) = (self.random.usize(RATE / 25..RATE / 5), self.random.usize(RATE..4 * RATE));
         let peak = played.iter().fold(0.0, |peak, sample| sample.abs().max(peak));
-        let bent: Vec<f32> = played.iter().map(|sample| (sample / peak * DRIVE).tanh()).collect();
+        let pace = 1.0 + DRIFT * (2.0 * self.random.f64() - 1.0);
+        let bent: Vec<f32> =
+            (0..played.len()).map(|at| (between(&played, at as f64 * pace) / peak * DRIVE).tanh()).collect();
         let length = 3 * RATE + played.len().max(start + voice.len());
         let mut microphone: Vec<f32> = (0..length).map(|_| HISS * (2.0 * self.random.f32() - 1.0)).collect();
         for (sound, level, from) in [(&bent[..], OWN, delay), (voice, VOICE, start)] {

@@ -6,7 +6,7 @@ import subprocess
 import tomllib
 
 import yaml
-from servers import HERE, SAYSO, HomeAssistant, Unit, eventually
+from servers import FLOWS, HERE, SAYSO, HomeAssistant, Unit, eventually
 
 FAMILY = HERE / "family"
 ENTITIES = tomllib.loads((FAMILY / "entities.toml").read_text())
@@ -25,6 +25,7 @@ def configuration():
 
 
 def furnish(assistant):
+    assistant.rest(f"{FLOWS}/{assistant.rest(FLOWS, {'handler': 'shopping_list'})['flow_id']}", {})
     named = ENTITIES["demo"] | ENTITIES["configured"] | ENTITIES["made_up"]
     eventually(lambda: set(named) <= {state["entity_id"] for state in assistant.rest("/api/states")})
     areas = {area["name"]: area["area_id"] for area in assistant.command("config/area_registry/list")}
@@ -36,13 +37,12 @@ def furnish(assistant):
             assistant.command("config/area_registry/update", area_id=areas[area], floor_id=made["floor_id"])
     registry = {entry["entity_id"]: entry for entry in assistant.command("config/entity_registry/list")}
     for entity, (name, area, *aliases) in named.items():
-        if entity not in registry:
-            continue
+        device, changes = registry[entity]["device_id"], dict(name=name, area_id=areas.get(area))
         # An entity of a device is called after it.
-        if registry[entity]["device_id"] and registry[entity]["has_entity_name"]:
-            assistant.command("config/device_registry/update", device_id=registry[entity]["device_id"], name_by_user=name)
-        changes = dict(name=name, area_id=areas.get(area), aliases=[None, *aliases])
-        assistant.command("config/entity_registry/update", entity_id=entity, **changes)
+        if device:
+            assistant.command("config/device_registry/update", device_id=device, name_by_user=name, area_id=areas.get(area))
+            changes = dict(name="")
+        assistant.command("config/entity_registry/update", entity_id=entity, aliases=[None, *aliases], **changes)
     code = dict(options_domain="alarm_control_panel", options={"default_code": "1234"})
     assistant.command("config/entity_registry/update", entity_id="alarm_control_panel.security", **code)
     others = [state["entity_id"] for state in assistant.rest("/api/states") if state["entity_id"] not in named]
@@ -54,7 +54,7 @@ class Family:
     """`running` is an ExitStack, which stops the servers."""
 
     def __init__(self, folder, broker, running):
-        self.broker, self.assistant = broker, HomeAssistant(folder, configuration())
+        self.broker, self.assistant = broker, HomeAssistant(folder, configuration(), [FAMILY / "launch.py"])
         running.callback(self.assistant.stop)
         self.assistant.onboard()
         furnish(self.assistant)
@@ -83,3 +83,4 @@ class Family:
             stored.unlink()
         unit.start()
         self.await_states(room, mark)
+        eventually(lambda: not self.waiting(room))

@@ -1,6 +1,7 @@
 """Mosquitto, Home Assistant and a Sayso unit, each as a process on loopback."""
 
 import asyncio
+import contextlib
 import json
 import os
 import queue
@@ -16,6 +17,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 HERE = Path(__file__).parent
 URL = "http://127.0.0.1:8123"
+FLOWS = "/api/config/config_entries/flow"
 SAYSO = os.environ["SAYSO"]
 # Only a test that fails waits this long, in seconds.
 PATIENCE = 90
@@ -86,11 +88,11 @@ class Broker(Server):
 
 
 class HomeAssistant(Server):
-    def __init__(self, folder, configuration):
+    def __init__(self, folder, configuration, program=("-m", "homeassistant")):
         (folder / "configuration.yaml").write_text(configuration)
         (folder / "automations.yaml").write_text("[]")
         self.token = None
-        super().__init__([sys.executable, "-m", "homeassistant", "-c", folder, "--skip-pip"], folder / "output.log")
+        super().__init__([sys.executable, *program, "-c", folder, "--skip-pip"], folder / "output.log")
 
     def onboard(self):
         eventually(lambda: self.rest("/api/onboarding"))
@@ -100,16 +102,16 @@ class HomeAssistant(Server):
         self.token = json.load(urllib.request.urlopen(f"{URL}/auth/token", form))["access_token"]
         self.token = self.command("auth/long_lived_access_token", client_name="test", lifespan=1)
         self.wait_until_running()
-        flow = self.rest("/api/config/config_entries/flow", {"handler": "mqtt"})["flow_id"]
+        flow = self.rest(FLOWS, {"handler": "mqtt"})["flow_id"]
         others = {"set_client_cert": False, "set_ca_cert": "off", "transport": "tcp"}
-        self.rest(f"/api/config/config_entries/flow/{flow}", dict(broker="127.0.0.1", port=1883, other_settings=others))
+        self.rest(f"{FLOWS}/{flow}", dict(broker="127.0.0.1", port=1883, other_settings=others))
 
     def wait_until_running(self):
         eventually(lambda: self.rest("/api/config")["state"] == "RUNNING")
 
     def rest(self, path, body=None):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        request = urllib.request.Request(URL + path, body and json.dumps(body).encode(), headers)
+        request = urllib.request.Request(URL + path, None if body is None else json.dumps(body).encode(), headers)
         return json.load(urllib.request.urlopen(request))
 
     def command(self, kind, /, **arguments):
@@ -149,7 +151,11 @@ class Unit(Server):
         raw = ["-f", "s16le", "-ar", "16000", "-"]
         sounds = [subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, *raw]) for path in recordings]
         self.process.stdin.write(b"".join(sounds) + bytes(2 * 2 * 16000))
-        return self.broker.results.get(timeout=patience)
+        result = self.broker.results.get(timeout=patience)
+        # A long pause after the wake phrase has a result of its own.
+        with contextlib.suppress(queue.Empty):
+            result = self.broker.results.get(timeout=4) if result["reason"] == "no_speech" else result
+        return result
 
     def say(self, sentence):
         """The wake phrase, and a recording that `scripts/make_recordings.py` made."""

@@ -20,7 +20,7 @@ SERVED = 0.85
 # Seconds: for a turn's result; for a cover of the demo to travel; and by which a length that is left may be off.
 ANSWER, TRAVEL, SLACK = 12, 13, 45
 # What a state may show for a while, or in place of the one that it leads to.
-ON_ITS_WAY = {"open": ["opening"], "closed": ["closing"], "returning": ["docked"], "locked": ["locking"]}
+ON_ITS_WAY = {"open": ["opening"], "closed": ["closing"], "returning": ["docked"], "locked": ["locking"], "on": ["playing"]}
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +34,8 @@ def family(tmp_path_factory):
 
 def shows(now, before, key, want):
     have = now.get(key)
+    if key == "temperature" and have is None and now.get("target_temp_low"):
+        return now["target_temp_low"] <= want <= now["target_temp_high"]
     if want in ("higher", "lower"):
         return have is not None and have != before.get(key) and (have > (before.get(key) or 0)) == (want == "higher")
     if isinstance(want, (int, float)) and isinstance(have, (int, float)):

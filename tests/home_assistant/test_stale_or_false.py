@@ -23,7 +23,7 @@ def listed(home):
 
 def import_and_reload(home, *more):
     """Returns the import's notes, once the unit has taken up the file and its states."""
-    log = home.folder / "sayso.log"
+    log = home.folder / "kitchen.log"
     reloads = log.read_text().count("is reloaded")
     done = home.run_import(home.file, *more)
     assert done.returncode == 0, done.stderr

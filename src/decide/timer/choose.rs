@@ -17,10 +17,11 @@ impl<'a> Timekeeper<'a> {
         let language = &self.home.language;
         let is_telling =
             |unit: &String| self.home.lexicon.find(std::slice::from_ref(unit)).is_none_or(|word| !word.is_idle());
-        let name = entry.task.name.iter().flat_map(|name| language.fold(name)).filter(is_telling);
+        let whole: Vec<String> = entry.task.name.iter().flat_map(|name| language.fold(name)).collect();
         let is_alike =
             |a: &str, b: &str| strsim::normalized_levenshtein(&language.singular(a), &language.singular(b)) >= ALIKE;
-        name.into_iter().any(|own| request.words.iter().any(|word| is_alike(&own, word)))
+        whole.iter().filter(|own| is_telling(own)).any(|own| request.words.iter().any(|word| is_alike(own, word)))
+            || !whole.is_empty() && is_alike(&whole.concat(), &request.words.concat())
     }
 
     /// Whether it has a command to a device that the request names.

@@ -130,6 +130,7 @@ impl Timekeeper<'_> {
             (Some(Subject::Entries(_)), None) => request.is_plain() || request.name.is_some(),
             (Some(Subject::Entries(_)), _) => !candidates.is_empty() || !names_panel(),
             (None, None) => false,
+            (None, Some(Verb::Start)) if request.is_another => self.last_sort().is_some() && request.things.is_empty(),
             (None, Some(Verb::Cancel | Verb::Left)) if is_called(Self::is_for_things) => true,
             (None, Some(Verb::Ask)) if !request.things.is_empty() => {
                 request.asks_when && is_called(Self::is_for_things)
@@ -261,10 +262,17 @@ impl Timekeeper<'_> {
         }
     }
 
+    /// That of the timer, alarm or reminder that the last sentence was about.
+    fn last_sort(&self) -> Option<Sort> {
+        let last =
+            self.schedule.entries().iter().rfind(|entry| self.touched.is_some_and(|touched| touched.covers(entry)));
+        last.map(|entry| entry.task.kind).filter(|sort| *sort != Sort::Command)
+    }
+
     /// Sets an entry anew, or a new one.
     fn set(&self, request: &TimerRequest, entry: Option<&Entry>) -> Result<(TimerCommand, Change), Halt> {
-        let sort =
-            entry.map(|entry| entry.task.kind).or(request.subject.and_then(Subject::sort)).unwrap_or(Sort::Timer);
+        let sort = entry.map(|entry| entry.task.kind).or(request.subject.and_then(Subject::sort));
+        let sort = sort.or(self.last_sort().filter(|_| request.is_another)).unwrap_or(Sort::Timer);
         let missing = match sort {
             Sort::Timer => Halt::HowLong,
             Sort::Alarm => Halt::WhatTime,

@@ -158,6 +158,10 @@ impl<'a> Builder<'a> {
         let is_cooler = |name: &String| language.has_phrase(name, &language.common.coolers);
         let only_cools: Vec<bool> =
             devices.iter().map(|device| device.kind == Kind::Climate && device.names.iter().all(is_cooler)).collect();
+        let is_called_tv =
+            |name: &String| language.kinds.get(Class::Tv.id()).is_some_and(|tv| language.has_phrase(name, tv));
+        let mut unclassed_speakers = of_kind(Kind::Media.id(), devices);
+        unclassed_speakers.retain(|id| devices[id.0].class.is_none() && !devices[id.0].names.iter().any(is_called_tv));
         for (table, loose) in [(&language.kinds, false), (&language.loose_kinds, true)] {
             for (key, phrases) in table {
                 // `media.speaker` is a word for every media player that means the speakers first.
@@ -174,6 +178,7 @@ impl<'a> Builder<'a> {
                     };
                     let mut kin = of_kind(kind, devices);
                     kin.retain(|id| !devices[id.0].names.iter().all(is_other));
+                    kin.extend(unclassed_speakers.iter().filter(|_| kind == Class::Speaker.id()));
                     // "The heating" is no air conditioner while the home has another climate device.
                     if kind == Kind::Climate.id()
                         && !is_cooler(&phrase.join(" "))

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Builder, Phrase, insert, thing};
 use crate::home::{DeviceId, Naming, Origin, RoomId};
-use crate::language::Role;
+use crate::language::{Role, Roles};
 
 /// The devices that a phrase could be another name for.
 #[derive(Default)]
@@ -106,6 +106,11 @@ impl Builder<'_> {
         match entry.thing.as_deref() {
             Some(known) if known.naming == Naming::Configured => thing(entry).local = whole,
             Some(known) if !known.loose || entry.origin == Origin::Home => {}
+            // "Goodnight" is a remark, unless it is a routine's name.
+            None if entry.roles == Roles::of(&[Role::Remark]) && !entry.is_action() && !whole.is_empty() => {
+                (entry.origin, entry.roles) = (Origin::Derived, Roles::default());
+                thing(entry).named = whole;
+            }
             None if entry.has_meaning() => {}
             _ => {
                 entry.origin = Origin::Derived;

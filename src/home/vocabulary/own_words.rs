@@ -9,14 +9,14 @@ use crate::language::{Role, Roles};
 impl Builder<'_> {
     pub(super) fn add_own_words(&mut self, id: DeviceId, device: &Device) {
         let language = self.language;
-        let word_for_mode = language.actions.get("mode").and_then(|words| words.iter().next());
+        let words_for_mode = || language.actions.get("mode").into_iter().flat_map(|words| words.iter());
         for (name, attribute, value) in &device.value_names {
             let sense = Sense::Value(*attribute, value.as_str().into());
             // "Off" must stay what it is, but a select has nothing else to do with it.
             if self.collision(name).is_none() || device.kind == Kind::Select {
                 self.add_own_word(name, id, Some(&sense), *attribute == AttributeId::SOURCE);
             }
-            if let Some(mode) = word_for_mode.filter(|_| *attribute == AttributeId::MODE) {
+            for mode in words_for_mode().filter(|_| *attribute == AttributeId::MODE) {
                 self.add_own_word(&format!("{name} {mode}"), id, Some(&sense), true);
             }
         }
@@ -40,7 +40,10 @@ impl Builder<'_> {
         }
         let unit = device.unit.as_ref().filter(|unit| device.kind == Kind::Number && !unit.starts_with(['%', '°']));
         let said = unit.and_then(|unit| language.units_said.get(unit)).into_iter().flat_map(|said| said.iter());
-        said.chain(unit.map(String::as_str)).for_each(|word| self.add_own_word(word, id, None, false));
+        // "Set the feeder to three portions", for "Feeder portions".
+        let counted = device.names.iter().filter(|_| device.kind == Kind::Number && device.unit.is_none());
+        let counted = counted.filter_map(|name| Some(name.rsplit_once(' ')?.1));
+        said.chain(unit.map(String::as_str)).chain(counted).for_each(|word| self.add_own_word(word, id, None, false));
     }
 
     /// With no `sense`, the word means nothing.

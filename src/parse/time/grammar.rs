@@ -196,7 +196,7 @@ impl Cursor<'_> {
             _ if leading.is_some() => (-minutes, next),
             (Some(next), _) => (minutes, next),
             (_, Some(next)) if is_led && minutes % 5 == 0 => (-minutes, next),
-            _ if minutes == 30 && lead != Lead::None => (minutes, next),
+            _ if minutes == 30 => (minutes, next),
             _ => return None,
         };
         let (hour, end) = next.numbers().find_map(|(hour, end)| Some((whole(hour, 1..=12)?, end)))?;

@@ -22,7 +22,7 @@ const LONGEST_NAME: usize = 5;
 impl Sentence<'_> {
     /// "Set a timer to turn off the fan", "arm the alarm".
     pub(super) fn is_for_devices(&self, request: &TimerRequest) -> bool {
-        let entries = || self.keywords.iter().filter_map(|keyword| keyword.entry(self.home));
+        let entries = || self.items.iter().filter_map(|item| self.keywords[item.keywords.start].entry(self.home));
         let is_panel =
             |thing: &Arc<Thing>| thing.all().iter().any(|device| self.home[*device].kind == Kind::AlarmPanel);
         if request.subject == Some(Subject::Entries(Sort::Alarm)) && request.things.iter().any(is_panel) {
@@ -144,7 +144,9 @@ impl Sentence<'_> {
                 None => is_told || item.roles.has(Role::Subject) || item.is_word() && !is_name,
             }
         };
-        self.noun.is_some() && self.loose().any(is_stray)
+        let has_pause = |item: &Item| self.keywords[item.keywords.end - 1].after != Break::None;
+        let own = self.items[..self.noun.unwrap_or(0)].iter().rposition(has_pause).filter(|at| *at < 2);
+        self.noun.is_some() && self.loose().filter(|(at, _)| own.is_none_or(|own| *at > own)).any(is_stray)
     }
 
     /// "Wake me at five, oh, never mind".

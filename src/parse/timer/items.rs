@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::home::Home;
-use crate::language::{Cue, Role, Roles};
+use crate::language::{Break, Cue, Role, Roles};
 use crate::parse::clauses::Clause;
 use crate::parse::labels::Act;
 use crate::parse::time::{Lead, Part, Phrase, Units, is_own};
@@ -71,7 +71,22 @@ pub fn find(home: &Home, keywords: &[Keyword], phrases: &[Phrase]) -> Vec<Item> 
         }
         at = end;
     }
+    take_as_name(&mut items);
     items
+}
+
+/// All the words of "a *reading* timer" and "the *screen time* timer" are its name, whatever else they can be.
+fn take_as_name(items: &mut [Item]) {
+    let is_noun = |item: &Item| [Cue::Timer, Cue::Alarm, Cue::Reminder].into_iter().any(|cue| item.has(cue));
+    let leads = |item: &Item| item.roles.has(Role::Article) || matches!(item.content, Content::Time(_));
+    let Some(noun) = items.iter().position(is_noun) else { return };
+    let Some(lead) = items[..noun].iter().rposition(leads) else { return };
+    let name = &mut items[lead + 1..noun];
+    let opens =
+        |first: &Item| first.is_word() || first.content == Content::Little && first.roles.has(Role::Interjection);
+    if name.len() <= 2 && name.first().is_some_and(opens) && !name.iter().any(|item| item.has(Cue::Of)) {
+        name.iter_mut().for_each(|item| item.content = Content::Word);
+    }
 }
 
 /// The "one" of "the pasta one" is no hour.
@@ -107,15 +122,38 @@ fn is_little(home: &Home, keyword: &Keyword) -> bool {
     })
 }
 
+/// Drops what follows a short order and opens with a subject: "cancel that *he's still reading*".
+pub fn without_reason(mut items: Vec<Item>) -> Vec<Item> {
+    let order = items.iter().position(|item| item.content != Content::Little);
+    let order = order.filter(|at| [Cue::Cancel, Cue::Stop, Cue::Pause].into_iter().any(|cue| items[*at].has(cue)));
+    let is_subject = |item: &Item| item.content == Content::Little && item.roles.has(Role::Subject);
+    let reason = order.and_then(|order| (order + 1..items.len()).find(|at| is_subject(&items[*at])));
+    let is_reason =
+        |at: &usize| items[*at..].iter().all(|item| matches!(item.content, Content::Little | Content::Word));
+    items.truncate(reason.filter(is_reason).unwrap_or(items.len()));
+    items
+}
+
 /// Drops the remarks beside the request at `anchor`: "the pasta's in, ...".
-pub fn without_remarks(mut items: Vec<Item>, clauses: &[Clause], anchor: usize) -> Vec<Item> {
+pub fn without_remarks(
+    home: &Home,
+    keywords: &[Keyword],
+    mut items: Vec<Item>,
+    clauses: &[Clause],
+    anchor: usize,
+) -> Vec<Item> {
     let is_remark = |clause: &&Clause| matches!(clause.act, Act::Statement | Act::Complaint);
     for clause in clauses.iter().filter(is_remark).filter(|clause| !clause.keywords.contains(&anchor)) {
         let is_inside = |item: &Item| clause.keywords.contains(&item.keywords.start);
         let is_told = |item: &Item| item.roles.any(&[Role::Subject, Role::Copula, Role::Done, Role::Because]);
         let is_ours = |item: &Item| matches!(item.content, Content::Cues(_) | Content::Time(_));
         let mut inside = items.iter().filter(|item| is_inside(item));
-        if inside.clone().any(is_told) || inside.clone().count() > 2 && !inside.any(is_ours) {
+        let has_subject = keywords[clause.keywords.clone()].iter().any(|word| word.has_subject_ending(home));
+        let is_set_off = clause.keywords.start > 0 && keywords[clause.keywords.start - 1].after != Break::None;
+        if inside.clone().any(is_told)
+            || has_subject && is_set_off
+            || inside.clone().count() > 2 && !inside.any(is_ours)
+        {
             items.retain(|item| !is_inside(item));
         }
     }

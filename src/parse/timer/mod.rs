@@ -78,6 +78,8 @@ pub struct TimerRequest {
     /// The time that tells which is meant: "the ten minute timer".
     pub picked: Option<Moment>,
     pub which: Option<Which>,
+    /// It asks for one more of the last sort: "another one".
+    pub is_another: bool,
     /// It asks when something will be.
     pub asks_when: bool,
     /// It has a word for time itself: "more time".

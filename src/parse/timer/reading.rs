@@ -7,7 +7,7 @@ use crate::language::{Cue, Role};
 use crate::parse::clauses::Clause;
 use crate::parse::fault::Fault;
 use crate::parse::labels::Act;
-use crate::parse::time::{Lead, Phrase};
+use crate::parse::time::{Lead, Part, Phrase};
 use crate::schedule::Sort;
 use crate::spotting::Keyword;
 
@@ -50,16 +50,23 @@ pub fn read(
     if let Some((noun, _)) = sentence.subject() {
         let (anchor, purpose) = (sentence.items[noun].keywords.start, sentence.purpose_after(noun));
         let tail = sentence.items.split_off(purpose);
-        sentence.items = [items::without_remarks(sentence.items, clauses, anchor), tail].concat();
-    } else if let Some(request) = clauses.iter().rfind(|clause| clause.act.is_request() || clause.act == Act::Other) {
-        sentence.items = items::without_remarks(sentence.items, clauses, request.keywords.start);
+        sentence.items = [items::without_remarks(home, keywords, sentence.items, clauses, anchor), tail].concat();
+    } else if let Some(request) = clauses.iter().rfind(|clause| !matches!(clause.act, Act::Statement | Act::Complaint))
+    {
+        sentence.items = items::without_remarks(home, keywords, sentence.items, clauses, request.keywords.start);
+    }
+    if !home.language.space.is_empty() {
+        sentence.items = items::without_reason(sentence.items);
     }
     let is_whole = sentence.items.iter().map(|item| item.keywords.len()).sum::<usize>() == keywords.len();
     let (noun, subject) = sentence.subject().unzip();
     sentence.noun = noun;
     sentence.purpose = noun.map_or(sentence.items.len(), |noun| sentence.purpose_after(noun));
 
-    let mut request = sentence.gather(subject.or(implied));
+    let kitchen_timer = sentence.purpose_of_length().filter(|_| noun.is_none());
+    sentence.purpose = kitchen_timer.unwrap_or(sentence.purpose);
+
+    let mut request = sentence.gather(subject.or(implied).or(kitchen_timer.map(|_| Subject::Entries(Sort::Timer))));
     let is_named = matches!(request.subject, Some(Subject::Entries(_)));
     // Beside a remark, "run for ten minutes" is about whatever that names.
     let is_scrap = !is_whole && !is_named && request.verb == Some(Verb::Start);
@@ -83,6 +90,26 @@ impl Sentence<'_> {
             self.items.iter().enumerate().find_map(of_item)
         };
         SUBJECTS.into_iter().find_map(of_row)
+    }
+
+    /// Where the purpose starts in "ten minutes for the pasta", which asks for a timer without the word.
+    fn purpose_of_length(&self) -> Option<usize> {
+        let is_opening =
+            |item: &Item| item.has(Cue::Start) || item.content == Content::Little && item.roles.any(&Role::IDLE);
+        let length = self.items.iter().position(|item| !is_opening(item))?;
+        let [Phrase { part: Part::Length(_), lead: Lead::None, .. }] = self.items[length].phrases(self.phrases) else {
+            return None;
+        };
+        let link = (length + 1..self.items.len()).find(|at| !self.items[*at].has(Cue::Idle))?;
+        let first = self.keywords[self.items[link].keywords.start].units.first().map(String::as_str);
+        let is_name = |item: &Item| {
+            let is_thing =
+                self.keywords[item.keywords.start].entry(self.home).is_some_and(|entry| entry.thing.is_some());
+            !is_thing && (item.is_word() || item.roles.any(&Role::IDLE) || item.roles.has(Role::And))
+        };
+        let name = &self.items[link + 1..];
+        let is_for = self.home.language.cues.length(Cue::For, first.as_slice()).is_some();
+        (is_for && name.iter().all(is_name) && name.iter().any(Item::is_word)).then_some(link)
     }
 
     fn purpose_after(&self, noun: usize) -> usize {
@@ -208,6 +235,7 @@ impl Sentence<'_> {
                 .next()
                 .or(is_every.then_some(Which::Every)),
             delay: delay.map(|(_, seconds)| seconds),
+            is_another: self.find(Cue::Another).is_some(),
             asks_when: self.find(Cue::AskWhen).or(self.find(Cue::Time)).is_some(),
             says_time: self.find(Cue::Time).is_some(),
             times: Vec::new(),

@@ -65,10 +65,19 @@ impl Sentence<'_> {
             // "Stop it for a moment".
             Some(Verb::Stop) if self.phrases.iter().any(|phrase| phrase.part == Part::Awhile) => Some(Verb::Pause),
             None if self.is_called_off() && times.is_empty() => Some(Verb::Cancel),
+            _ if self.find(Cue::Another).is_some()
+                && self.noun.is_none()
+                && self.phrases.iter().any(|one| one.is_certain && matches!(one.lead, Lead::For | Lead::At)) =>
+            {
+                Some(Verb::Start)
+            }
             Some(Verb::Again) if !times.is_empty() => Some(Verb::Start),
             Some(Verb::Restart) if times.iter().any(|at| !self.describes_noun(*at)) => Some(Verb::Change),
             // 开一个闹钟, "put on a timer".
             Some(Verb::Resume | Verb::Restart | Verb::Change) if self.is_new() => Some(Verb::Start),
+            None if self.find(Cue::Another).is_some() && self.noun.is_none() && !times.is_empty() => Some(Verb::Start),
+            // "Two minutes to the pasta timer" has lost its "add".
+            None if start.is_none() && self.is_given_to_noun(times) => Some(Verb::Add),
             None if has_more && !self.is_new() && self.find(Cue::Remind).is_none() => Some(Verb::Add),
             None if times.len() == 2 && is_goal(&times[1]) => Some(Verb::Change),
             None => (start.is_some() || self.find(Cue::Add).is_some()).then_some(Verb::Start),
@@ -81,6 +90,12 @@ impl Sentence<'_> {
         let before = self.noun.and_then(|noun| self.items.get(noun.checked_sub(1)?));
         before.is_some_and(|item| item.roles.has(Role::Negation))
             && self.items.last().is_some_and(|last| last.roles.has(Role::Done))
+    }
+
+    fn is_given_to_noun(&self, times: &[usize]) -> bool {
+        let ([time], Some(noun)) = (times, self.noun) else { return false };
+        let between = self.items.get(time + 1..noun).unwrap_or_default();
+        matches!(between, [to, the, ..] if to.roles.has(Role::To) && the.roles.has(Role::Article)) && !self.is_new()
     }
 
     /// "Five more minutes".

@@ -60,11 +60,10 @@ impl Decoder {
         })
     }
 
-    /// Makes `ids` the tokens that it scores.
-    pub fn choose_among(&mut self, archive: &Archive, ids: &[u32]) -> Result<(), ModelError> {
-        self.embeddings = Embeddings::load(archive, ids, self.scratch.width)?;
-        self.logits.resize(MAX_ROWS * ids.len(), 0.0);
-        Ok(())
+    /// Makes these the tokens that it scores, and returns those that were.
+    pub fn choose_among(&mut self, embeddings: Embeddings) -> Embeddings {
+        self.logits = vec![0.0; MAX_ROWS * embeddings.layer.scales.len()];
+        std::mem::replace(&mut self.embeddings, embeddings)
     }
 
     /// Forgets all but the first so many nodes.

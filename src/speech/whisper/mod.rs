@@ -23,6 +23,7 @@ use rten_vecmath::Softmax;
 pub use self::archive::Archive;
 pub use self::constraint::{Constraint, Ending, FreePathOnly};
 use self::decoder::Decoder;
+use self::embeddings::Embeddings;
 use self::encoder::Encoder;
 use self::rescoring::Speller;
 pub use self::rescoring::TextScore;
@@ -54,6 +55,13 @@ pub struct Whisper {
     frames: usize,
     language: String,
     archive: Archive,
+}
+
+/// Some of the model's tokens, in each form that it needs them in.
+struct Tokens {
+    vocabulary: Vocabulary,
+    speller: Speller,
+    embeddings: Embeddings,
 }
 
 impl Whisper {
@@ -131,10 +139,34 @@ impl Whisper {
 
     /// Makes `words`, in lower case, the ones that it must spell well however rare they are.
     pub fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
-        let vocabulary = Vocabulary::load(&self.archive, &self.shape, Selection::For(&self.language, words))?;
-        self.decoder.choose_among(&self.archive, &vocabulary.ids)?;
-        (self.speller, self.vocabulary) = (Speller::new(&vocabulary), vocabulary);
-        self.set_language(&self.language.clone())
+        let tokens = self.read_tokens(Selection::For(&self.language, words))?;
+        self.take_up(tokens).map(drop)
+    }
+
+    /// Does `work` on the sound that it last [listened](Self::listen) to, choosing among all tokens and not only the
+    /// common ones. They are read for the while: that takes less than the work, and they need twice the memory of the
+    /// rest of the decoder. `work` is given the probability that there is no speech.
+    pub fn with_all_tokens(&mut self, work: impl FnOnce(&mut Self, f32)) -> Result<(), ModelError> {
+        let common = self.take_up(self.read_tokens(Selection::Spoken)?)?;
+        let no_speech = self.no_speech();
+        work(self, no_speech);
+        self.take_up(common).map(drop)
+    }
+
+    fn read_tokens(&self, selection: Selection) -> Result<Tokens, ModelError> {
+        let vocabulary = Vocabulary::load(&self.archive, &self.shape, selection)?;
+        let embeddings = Embeddings::load(&self.archive, &vocabulary.ids, self.shape.width)?;
+        Ok(Tokens { speller: Speller::new(&vocabulary), vocabulary, embeddings })
+    }
+
+    /// Returns the tokens that it had.
+    fn take_up(&mut self, Tokens { vocabulary, speller, embeddings }: Tokens) -> Result<Tokens, ModelError> {
+        let old = Tokens {
+            vocabulary: std::mem::replace(&mut self.vocabulary, vocabulary),
+            speller: std::mem::replace(&mut self.speller, speller),
+            embeddings: self.decoder.choose_among(embeddings),
+        };
+        self.set_language(&self.language.clone()).map(|()| old)
     }
 
     /// The work that it has done so far.
@@ -145,6 +177,10 @@ impl Whisper {
     /// Encodes `samples`, for the methods below. Returns the probability that they hold no speech.
     pub fn listen(&mut self, samples: &[f32]) -> f32 {
         self.encode(samples, (samples.len().div_ceil(FRAME) + PADDING).min(self.max_frames), |_| {});
+        self.no_speech()
+    }
+
+    fn no_speech(&mut self) -> f32 {
         self.begin(&[]);
         Softmax::new_mut(self.decoder.logits(&[0])).dispatch()[self.vocabulary.control(self.shape.no_speech) as usize]
     }

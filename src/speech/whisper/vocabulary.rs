@@ -25,6 +25,8 @@ pub struct Vocabulary {
 pub enum Selection<'a> {
     /// Every one, with Whisper's own numbering.
     All,
+    /// Every one that can be speech, for a transcript of any words.
+    Spoken,
     /// The common ones of a language, if the cache lists them, and the pieces of these words.
     For(&'a str, &'a [String]),
 }
@@ -54,6 +56,8 @@ impl Vocabulary {
                 }
                 archive.read::<u32>(&common)?.into_iter().take(COMMON_TOKENS).for_each(|id| set(&mut kept, id, true));
             }
+        }
+        if !matches!(selection, Selection::All) {
             // Brackets, musical notes and the like are never speech.
             shape.suppressed.iter().for_each(|id| set(&mut kept, *id, false));
         }

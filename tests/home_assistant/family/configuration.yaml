@@ -5,7 +5,6 @@ homeassistant:
 logger:
   default: warning
 demo:
-shopping_list:
 automation: !include automations.yaml
 input_boolean:
   guest_mode:
