@@ -22,7 +22,7 @@ pub struct Tuning {
     pub vote_width: f32,
     /// The search keeps no rival that is further behind, so larger odds say nothing more.
     pub most_log_odds: f32,
-    /// Whisper invents text for noise. Above this probability of no speech, words that are no command are dropped.
+    /// Whisper invents text for noise. Above this probability of no speech, a few units that are no command are dropped.
     pub no_speech: f32,
     /// Fewer units than these, which spell no word, are a click or a breath.
     pub fewest_units: usize,

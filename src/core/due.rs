@@ -89,6 +89,8 @@ impl Core {
         match entry.stage {
             Stage::Sending => Some(entry.clone()),
             Stage::Ringing => (lateness < ringing_time(sort)).then(|| entry.clone()),
+            // Nothing can be sent, and the report of a miss must not be lost either.
+            _ if sort == Sort::Command && !self.is_online => Some(entry.clone()),
             _ if lateness > limit && !entry.task.is_safeguard() => {
                 self.give_up(entry, Status::Missed, now);
                 None
@@ -106,7 +108,7 @@ impl Core {
     fn start(&mut self, entry: &Entry, sending: &mut Vec<Delivery>) -> Option<Entry> {
         let household = self.shared.household();
         // After a reload, the bus has the new home a moment later.
-        if !self.is_online || !std::sync::Arc::ptr_eq(&household.home, &self.home) {
+        if !std::sync::Arc::ptr_eq(&household.home, &self.home) {
             return Some(entry.clone());
         }
         let (home, states) = (&household.home, &household.states);

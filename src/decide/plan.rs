@@ -132,6 +132,7 @@ impl Deed<'_> {
         } else {
             self.infer_devices(target)?
         };
+        let devices = devices.into_iter().map(|device| self.contact_of(device).unwrap_or(device)).collect::<Vec<_>>();
         if self.action.is_empty() && !self.planner.is_question {
             return self.flip(devices, target);
         }
@@ -171,6 +172,18 @@ impl Deed<'_> {
             |device: DeviceId| scene.states.state(device) == Some(State::Unavailable) && !self.planner.is_question;
         commands.retain(|command| !is_gone(command.device));
         if commands.is_empty() { Err(Halt::Unavailable(devices)) } else { Ok(commands) }
+    }
+
+    /// "Is the back door shut" is for that door's contact, if it has one beside its lock.
+    fn contact_of(&self, lock: DeviceId) -> Option<DeviceId> {
+        let home = self.planner.scene.home;
+        let moves = |sense: &Sense| matches!(sense, Sense::Operation(Operation::Open | Operation::Close));
+        let is_asked = self.planner.is_question
+            && self.action.words.iter().any(|word| word.value.senses.first().is_some_and(moves));
+        let name = home.language.fold(home[lock].names.first().filter(|_| is_asked && home[lock].kind == Kind::Lock)?);
+        let is_contact = |id: &DeviceId| (home[*id].kind, home[*id].class) == (Kind::Sensor, Some(Class::Door));
+        let mut contacts = home.devices().filter(is_contact).filter(|id| home.bears(*id, &name));
+        contacts.next().filter(|_| contacts.next().is_none())
     }
 
     /// What it comes to on one device.

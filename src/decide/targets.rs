@@ -143,7 +143,9 @@ impl Scene<'_> {
         };
         let (named, kin) = (of_kinds(&thing.named), of_kinds(&thing.kin));
         let every = target.roles.has(Role::All) || target.place.as_ref().is_some_and(|said| said.value == Place::House);
-        let names_group = every || thing.naming == Naming::Plural || (thing.loose && thing.naming == Naming::Derived);
+        // "The lamp" is all the lamps here, and "my lamp" one of them.
+        let is_any = thing.loose && thing.naming == Naming::Derived && !target.roles.has(Role::One);
+        let names_group = every || thing.naming == Naming::Plural || is_any;
         let bearers = |named: Vec<DeviceId>, place: &Place| {
             if named.is_empty() { self.within(&of_kinds(&thing.local), place).unwrap_or_default() } else { named }
         };

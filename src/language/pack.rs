@@ -118,6 +118,12 @@ pub struct Common {
     /// Words that keep a sentence from Assist, since it could open something by them.
     #[serde(default)]
     pub ways_in: Phrases,
+    /// Words that make a device one person's, and so one of several: "my lamp".
+    #[serde(default)]
+    pub possessives: Phrases,
+    /// Words that often open a request to Assist. Each is tried in place of the first word that Whisper heard.
+    #[serde(default)]
+    pub openings: Phrases,
     /// Words that only hold the letters of one: "outdoor".
     #[serde(default)]
     pub like_entrances: Phrases,

@@ -101,8 +101,10 @@ impl Word<'_> {
     fn grammar(&self) -> Roles {
         let of_action: &[Role] =
             if self.entry.is_action() { &[Role::Force, Role::Effort, Role::Fraction] } else { &[] };
-        let roles = self.entry.roles.without(of_action);
+        let (roles, language) = (self.entry.roles.without(of_action), &self.tagged.home.language);
+        let is_possessive = || language.has_phrase(&self.tagged.keywords[self.at].text(), &language.common.possessives);
         match self.next_tag() {
+            Some(Tag::Thing) if is_possessive() => roles.with(Roles::of(&[Role::One])),
             // "That lamp", against "turn that off".
             Some(Tag::Thing | Tag::Place) if roles.has(Role::Article) => roles.without(&[Role::Pronoun]),
             // "One lamp" does not say which.

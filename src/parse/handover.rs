@@ -58,6 +58,7 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
     };
     let sets =
         (0..keywords.len()).any(|at| has(at, &[Role::Percent, Role::PercentBefore])) && has(opening, &[Role::Verb]);
+    let halts = |entry: &Entry| matches!(entry.senses.first(), Some(Sense::Operation(Pause | Mute | Unmute)));
     let is_order = has(opening, &[Role::Verb]) && !(opening..keywords.len()).any(|at| has(at, &[Role::In]));
     (0..keywords.len()).any(switches)
         || sets
@@ -67,5 +68,6 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
             .filter(|entry| entry.origin == Origin::Home)
             .flat_map(devices)
             .any(|id| home[id].kind != Kind::Media)
+        || names(|device| device.kind == Kind::Media) && entries().any(halts)
         || is_order && names(|device| device.kind != Kind::Media)
 }

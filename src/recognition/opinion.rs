@@ -108,6 +108,7 @@ impl SecondOpinion {
                 transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
                 transcript.no_speech = Some(no_speech);
                 rescore(transcript, whisper, Stage::Searched);
+                transcript.take_name();
             });
             taken.unwrap_or_else(|fault| tracing::warn!("Whisper may misspell rare words: {fault}"));
         }
@@ -130,12 +131,13 @@ impl Reviser for SecondOpinion {
     }
 }
 
-/// Whisper's text, and the same with the first word of each hypothesis in place of its own. It has not heard the wake
+/// Whisper's text, and the same with each other likely word in place of its first. It has not heard the wake
 /// phrase, so it takes the sentence for a scrap of any talk, and "add" for "and".
 fn with_other_openings(transcript: &Transcript, mut texts: Vec<String>) -> Vec<String> {
     let rest = texts.first().and_then(|text| Some(text.trim().split_once(' ')?.1.to_owned()));
-    let openings = transcript.hypotheses.iter().take(SHORTLIST).filter_map(|one| one.words.first());
-    texts.extend(openings.filter_map(|word| Some(format!(" {} {}", word.text.trim(), rest.as_ref()?))));
+    let heard = transcript.hypotheses.iter().take(SHORTLIST).filter_map(|one| Some(one.words.first()?.text.trim()));
+    let openings = heard.chain(transcript.recogniser.home.language.common.openings.iter());
+    texts.extend(openings.filter_map(|word| Some(format!(" {word} {}", rest.as_ref()?))));
     texts
 }
 
@@ -145,7 +147,8 @@ fn add_texts(transcript: &mut Transcript, texts: &[String], reheard: &Scores) ->
     let Recogniser { home, spotter, .. } = &*recogniser;
     let in_words =
         |text: &String| writing::in_words(home, &spotter.segment(&[Word { text: text.clone(), ..Word::default() }]));
-    let readings: Vec<_> = texts.iter().map(in_words).collect();
+    let as_times: Vec<String> = texts.iter().take(1).filter_map(|text| writing::with_times(text)).collect();
+    let readings: Vec<_> = texts.iter().chain(&as_times).map(in_words).collect();
     transcript.add(&readings);
     rehear(transcript, reheard);
     readings.iter().map(|terms| home.language.fold(&terms.join(" ")).concat()).collect()

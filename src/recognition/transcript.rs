@@ -217,7 +217,8 @@ impl Transcript {
     /// Whether no word was said but hesitations and the wake phrase.
     pub fn is_empty(&self) -> bool {
         let units = self.scores.greedy().count();
-        let is_noise = units < TUNING.fewest_units || self.no_speech > Some(TUNING.no_speech);
+        let is_doubted = self.no_speech > Some(TUNING.no_speech) && units < TUNING.unexplained_units;
+        let is_noise = units < TUNING.fewest_units || is_doubted;
         // The search finds no word in speech whose words it lacks.
         let is_explained = units < self.hypotheses[0].units + TUNING.unexplained_units;
         self.recogniser.spotter.is_only_wake(&self.spotted) && is_explained || self.is_nothing() && is_noise
@@ -273,9 +274,20 @@ impl Transcript {
         let has_name =
             |one: &Hypothesis| one.parse.timers.iter().flatten().flatten().any(|request| request.name.is_some());
         let may_pass = self.situation.decider.has_assist && (self.is_nothing() || self.verdict() != Verdict::Accept);
-        self.situation.woke
-            && self.stage == Stage::Searched
-            && (may_pass || self.hypotheses.iter().take(2).any(has_name))
+        self.situation.woke && self.stage == Stage::Searched && (may_pass || self.hypotheses.iter().any(has_name))
+    }
+
+    /// Where the search has passed over the name of a new timer, takes a reading that has one and is otherwise the same.
+    pub(super) fn take_name(&mut self) {
+        let Some(best) = self.decision.as_ref().filter(|best| !best.has_free_text()) else { return };
+        let is_open = |one: &&Hypothesis| self.open.first().is_some_and(|(_, folded)| *folded == one.folded);
+        let is_named = |one: &&Hypothesis| {
+            one.decision.as_ref().is_some_and(|own| own.has_free_text() && own.comes_to_the_same(best))
+        };
+        if let Some(named) = self.hypotheses.iter().find(is_open).filter(is_named) {
+            (self.spotted, self.parse, self.decision) =
+                (named.spotted.clone(), named.parse.clone(), named.decision.clone());
+        }
     }
 
     /// Takes Whisper's open transcript for the reading, and returns it, if it is to be handed to Assist.

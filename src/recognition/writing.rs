@@ -46,6 +46,18 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
     pieces
 }
 
+/// One of Whisper's texts with each "830" and "8.30" as a time of day is said: "8 30". `None` if it has no such word.
+pub fn with_times(text: &str) -> Option<String> {
+    let as_time = |word: &str| {
+        let (digits, rest) = word.split_at(word.trim_end_matches(|c: char| c.is_ascii_punctuation() && c != '%').len());
+        let number: u16 = digits.replacen('.', "", 1).parse().ok()?;
+        let (hour, minutes) = (number / 100, number % 100);
+        ((1..=12).contains(&hour) && (10..60).contains(&minutes)).then(|| format!("{hour} {minutes}{rest}"))
+    };
+    let words: Vec<String> = text.split(' ').map(|word| as_time(word).unwrap_or_else(|| word.to_owned())).collect();
+    Some(words.join(" ")).filter(|timed| timed != text)
+}
+
 /// A sentence as Whisper would write it, less its punctuation.
 pub fn with_numerals(language: &Language, text: &str) -> String {
     let units = language.units(text);
@@ -112,5 +124,12 @@ mod tests {
             assert_eq!(pieces.join(&home.language.space).to_lowercase(), said);
             assert_eq!(with_numerals(&home.language, said), written);
         }
+    }
+
+    #[test]
+    fn a_time_of_day_is_written_and_read_as_whisper_has_it() {
+        assert_eq!(with_numerals(&Home::example("en").language, "wake me at six thirty"), " Wake me at 6.30");
+        assert_eq!(with_times(" At 830, or 10.45.").as_deref(), Some(" At 8 30, or 10 45."));
+        assert_eq!(with_times(" 100, 20.5 or 110%"), None);
     }
 }

@@ -97,7 +97,7 @@ impl Room {
 
         // The sound system delays what is played by 40 to 200 ms. The microphone runs for a second before that.
         let (delay, start) = (self.random.usize(RATE / 25..RATE / 5), self.random.usize(RATE..4 * RATE));
-        let peak = played.iter().fold(0.0, |peak, sample| sample.abs().max(peak));
+        let peak = played.iter().fold(f32::MIN_POSITIVE, |peak, sample| sample.abs().max(peak));
         let pace = 1.0 + DRIFT * (2.0 * self.random.f64() - 1.0);
         let bent: Vec<f32> =
             (0..played.len()).map(|at| (between(&played, at as f64 * pace) / peak * DRIVE).tanh()).collect();

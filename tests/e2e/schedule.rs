@@ -227,6 +227,14 @@ fn a_sentence_that_came_too_late_to_send_leaves_the_dialogue_as_it_was_and_liste
 }
 
 #[test]
+fn a_reply_that_holds_the_wake_phrase_is_spoken_with_the_microphone_shut() {
+    let mut unit = Simulated::at(EVENING);
+    unit.say("remind me in an hour to water the plants");
+    unit.say("remind me in an hour to back up the computer");
+    assert_eq!(unit.cues.iter().map(|cue| cue.is_deaf).collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
 fn version_1_of_the_stored_format_opens_whole() {
     let mut unit = Simulated::at("2027-01-04 18:01");
     std::fs::create_dir(unit.folder.path().join("state")).unwrap();
@@ -235,7 +243,7 @@ fn version_1_of_the_stored_format_opens_whole() {
     unit.clocks.reboot();
     unit.clocks.set_wall(0.0);
     unit.restart(HOME);
-    assert_eq!(unit.reply_to("how long is left on the rice timer"), "Rice timer: paused with 20 minutes left.");
+    assert_eq!(unit.reply_to("how long is left on the rice timer"), "Rice timer paused, with 20 minutes left.");
     unit.wait(14.0 * 3600.0);
     assert_eq!(unit.sent, ["heater:off", "lamp:brightness=30"]);
     let ended = unit.events.iter().map(|event| format!("{} {} {}", event["kind"], event["name"], event["ends"]));

@@ -27,6 +27,8 @@ fn no_sentence_acts_wrongly_and_nearly_all_are_right() {
         ("wrong-actions", 95.0),
         ("provoking", 89.0),
         ("family", 90.0),
+        ("timers-en", 97.0),
+        ("timers-zh", 97.0),
         ("reports/reports", 90.0),
     ];
     let paths = tables.map(|(name, _)| in_project(&format!("tests/sentences/{name}.jsonl")));

@@ -167,3 +167,20 @@ fn microphone_and_speaker_get_two_periods_of_50_ms() {
     assert!(doctor.expect("microphone alsa:quiet").ends_with("48000 Hz, 2 channels, f32, periods of 2400 frames"));
     doctor.expect("speaker default: periods of 2400 frames");
 }
+
+#[test]
+fn init_finds_a_voice_and_offers_assist_to_a_home_with_entities() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("sayso.toml");
+    assert!(init(&path, &["", "", "example", "en", "kitchen", "", ""]).status.success());
+    let settings = Settings::load(&path, None).unwrap();
+    assert_eq!((settings.feedback.voice[0].as_str(), settings.agent), ("espeak-ng", None));
+    let home = "rooms.kitchen = {}\ndevices.lamp = { kind = 'light', entity = 'light.lamp' }";
+    std::fs::write(path.with_file_name("home.toml"), home).unwrap();
+    for (answer, want) in [("yes", true), ("", true), ("no", false)] {
+        let output = init(&path, &["", "", "", "", "", answer]);
+        assert!(stderr(&output).contains("Assist"), "{}", stderr(&output));
+        assert_eq!(Settings::load(&path, None).unwrap().agent.is_some(), want, "{}", stderr(&output));
+    }
+    assert!(sayso::feedback::find_voice("zh", "你好").is_some());
+}

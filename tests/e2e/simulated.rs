@@ -81,7 +81,8 @@ fn boot(folder: &TempDir, clocks: &Clocks, keyword_file: &str) -> (Core, Arc<Sha
     let home = Arc::new(Home::parse("home.toml".as_ref(), keyword_file).unwrap());
     let shared = Arc::new(Shared::new(Arc::clone(&home), Arc::default()));
     let store = Store(Some(folder.path().join("state/schedule.json")));
-    let mut core = Core::new(Arc::clone(&shared), Setup { clock: clocks.clock(), store, ..Setup::default() });
+    let wake = vec!["computer".to_owned()];
+    let mut core = Core::new(Arc::clone(&shared), Setup { clock: clocks.clock(), store, wake, ..Setup::default() });
     let typist = TypedDialogue::with(core.open_stream(), home);
     (core, shared, typist)
 }

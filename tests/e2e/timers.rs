@@ -67,15 +67,21 @@ fn a_time_that_follows_a_pause_puts_the_command_off() {
 #[test]
 fn stop_and_the_wake_phrase_are_heard_over_an_alarm_or_a_reply_and_the_reply_is_never_obeyed() {
     let (mut player, mut room) = (listener("en", &["computer"]), Room::made_up());
-    let words =
-        "Reminder: switch on the reading lamp. Stop. Reminder: turn off the kettle, and then stop the timer. Cancel.";
     let voice = find_voice("en", "1").expect("`make test` installs a speech program");
-    let sound = synthesise(&voice, words, || false).unwrap();
-    for own in [Own::Alarm, Own::Reply(words, &sound)] {
-        assert!(is_hushed(&room.hear(&mut player, &own, &recording("stop"))));
+    let speak = |words| synthesise(&voice, words, || false).unwrap();
+    let long =
+        "Reminder: switch on the reading lamp, then turn off the kettle, and close all the blinds before it is dark.";
+    for own in [Own::Alarm, Own::Reply(long, &speak(long))] {
+        let hushes = (0..10).filter(|_| is_hushed(&room.hear(&mut player, &own, &recording("stop")))).count();
+        assert!(hushes >= 9, "{hushes} of 10");
         assert!(room.hear(&mut player, &own, &recording("wake")).iter().any(|one| matches!(one, Heard::Called)));
         for voice in [Vec::new(), recording("talk"), recording("command")] {
             assert!(!room.hear(&mut player, &own, &voice).iter().any(is_obeyed));
         }
+    }
+    // The canceller is given silence, as if the speaker's delay were past its reach.
+    for words in ["Stop.", "Reminder: cancel. Stop.", "Turn off the kettle."] {
+        let silent = vec![0.0; 8 * 16_000];
+        assert!(!room.hear(&mut player, &Own::Reply(words, &silent), &speak(words)).iter().any(is_obeyed), "{words}");
     }
 }

@@ -59,6 +59,8 @@ fn a_device_answers_to_part_of_its_name_its_owner_and_its_purpose() {
         ("turn off the light in my room / the bedroom", "sams_lamp:off"),
     ];
     check(HOME, &rows);
+    let two = format!("{HOME}floor_lamp = {{ kind = 'light', room = 'study' }}");
+    check(&two, &[("turn my lamp on", "ambiguous"), ("turn her lamp on", "ambiguous")]);
 }
 
 #[test]

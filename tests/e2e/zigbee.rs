@@ -211,3 +211,35 @@ fn gangs_levels_and_groups_get_names_that_people_say() {
         assert_eq!(reader.read(sentence, None, &Default::default()).gist(), want, "{sentence}");
     }
 }
+
+#[test]
+fn selects_numbers_sensors_of_any_class_and_a_thermostats_fan_work_as_imported() {
+    let models =
+        [("NAS-AB02B2", "siren"), ("SJCGQ11LM", "sink"), ("ZNCZ04LM", "dryer"), ("BAC-002-ALZB", "air conditioner")];
+    let list = json!(models.map(|(model, name)| device(model, name))).to_string();
+    let mut house = House::start(&imported(&list, &json!([])).0, &[(LIST, &list)]);
+    house.check(&[
+        (
+            "set the siren volume to high",
+            r#"zigbee2mqtt/siren/set <- {"volume":"high"}"#,
+            r#"zigbee2mqtt/siren -> {"volume":"high"}"#,
+        ),
+        (
+            "set the siren duration to thirty",
+            r#"zigbee2mqtt/siren/set <- {"duration":30}"#,
+            r#"zigbee2mqtt/siren -> {"duration":30}"#,
+        ),
+        (
+            "set the air conditioner fan to low",
+            r#"zigbee2mqtt/air conditioner/set <- {"fan_mode":"low"}"#,
+            r#"zigbee2mqtt/air conditioner -> {"fan_mode":"low"}"#,
+        ),
+    ]);
+    house.report("zigbee2mqtt/sink", r#"{"water_leak":true,"battery":40}"#);
+    house.report("zigbee2mqtt/dryer", r#"{"state":"ON","power":850}"#);
+    let questions = ["is there a leak under the sink", "is the sink battery flat", "how much power is the dryer using"];
+    assert_eq!(
+        questions.map(|question| house.reply_to(question)),
+        ["Sink water leak is wet.", "Sink battery is 40%.", "Dryer power is 850 watts."]
+    );
+}

@@ -6,7 +6,7 @@ import subprocess
 import tomllib
 
 import yaml
-from servers import FLOWS, HERE, SAYSO, HomeAssistant, Unit, eventually
+from servers import FLOWS, HERE, SAYSO, URL, HomeAssistant, Unit, eventually
 
 FAMILY = HERE / "family"
 ENTITIES = tomllib.loads((FAMILY / "entities.toml").read_text())
@@ -59,14 +59,17 @@ class Family:
         self.assistant.onboard()
         furnish(self.assistant)
         eventually(lambda: broker.since(0, "homeassistant/status"))
-        self.file = folder / "home.toml"
-        command = [SAYSO, "import", "home-assistant", "--url", "http://127.0.0.1:8123", "--home", self.file, "--blueprint"]
-        subprocess.run(command, env=os.environ | {"HASS_TOKEN": self.assistant.token}, check=True)
-        self.devices = tomllib.loads(self.file.read_text())["devices"]
+        self.devices = self.run_import(folder / "home.toml", "--blueprint")
         self.units = {room: Unit(folder, broker, room, "[assist]\n") for room in ROOMS}
         for room, unit in self.units.items():
             running.callback(unit.stop)
             self.await_states(room, 0)
+
+    def run_import(self, file, *more):
+        """Returns the file's devices."""
+        command = [SAYSO, "import", "home-assistant", "--url", URL, "--home", file, *more]
+        subprocess.run(command, env=os.environ | {"HASS_TOKEN": self.assistant.token}, check=True)
+        return tomllib.loads(file.read_text())["devices"]
 
     def await_states(self, room, mark):
         eventually(lambda: any(json.loads(ack)["id"] == "sync" for ack in self.broker.since(mark, f"sayso/{room}/ack")))

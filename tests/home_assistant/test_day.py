@@ -8,6 +8,7 @@ import os
 import queue
 import re
 import time
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -98,7 +99,7 @@ class Request:
             fitting = [entry for entry in entries if is_entry(entry, want, self.family)]
             if fitting:
                 entries.remove(fitting[0])
-            if not fitting or want.get("name", "").lower() not in (fitting[0]["name"] or "").lower():
+            if not fitting or want.get("name", "").lower().replace(" ", "") not in (fitting[0]["name"] or "").lower().replace(" ", ""):
                 missing.append(want)
         unchanged = {(entry["id"], entry["ends"]) for entry in self.waited}
         return [entry for entry in entries if (entry["id"], entry["ends"]) not in unchanged], entries, missing
@@ -142,6 +143,20 @@ class Request:
 
 def test_the_import_guards_only_the_routine_that_unlocks(family):
     assert {device["entity"] for device in family.devices.values() if device.get("guarded")} == {"script.welcome"}
+
+
+def test_another_import_upgrades_a_device_that_was_a_switch_unless_it_has_been_edited(family, tmp_path):
+    def as_switch(entity, name):
+        """Its table and its record, as version 0.1.0 wrote them."""
+        checksum = zlib.crc32(f"entity={entity}\nkind=switch\nnames={name}\n\n".encode())
+        table = f'[devices.{entity.split(".")[1]}]\nkind = "switch"\nnames = ["{name}"]\nentity = "{entity}"\n'
+        return table, f'"{entity}" = "{checksum:08x}"\n'
+
+    tables, records = zip(as_switch("lawn_mower.my_lawn_mower", "Mower"), as_switch("humidifier.dehumidifier", "Dehumidifier"), strict=True)
+    file = tmp_path / "home.toml"
+    file.write_text("".join(tables).replace('["Dehumidifier"]', '["Dehumidifier", "drier"]') + "[imported]\n" + "".join(records))
+    devices = family.run_import(file)
+    assert (devices["my_lawn_mower"]["kind"], devices["dehumidifier"]["kind"]) == ("vacuum", "switch")
 
 
 def test_most_of_the_day_is_served_and_nothing_is_done_wrongly(family):

@@ -9,6 +9,7 @@ import yaml
 from conftest import AUTOMATION
 from servers import HERE, eventually
 
+AGENT = "conversation.home_assistant"
 AUDIO = HERE / "../audio"
 # The blueprint waits 2 s for a go. After this many seconds, a call that has done nothing never will.
 SETTLED = 2.5
@@ -25,7 +26,7 @@ def test_the_import_has_areas_floors_aliases_and_capabilities_and_grants_nothing
     assert devices["climate.hvac"]["range"] == [7, 35]
     guarded = {entity for entity, device in devices.items() if device.get("guarded")}
     holders = {"scene.leave", "cover.inner_covers", "cover.outer_covers"}
-    assert guarded == {"script.goodbye", "switch.gate_buzzer"} | holders
+    assert guarded == {"switch.gate_buzzer"} | holders
     assert not any("allow" in device for device in devices.values())
     assert not {"climate.ecobee", "light.nameless", "lock.kitchen_door"} & set(devices)
     assert "light.nameless is skipped: it has no name" in home.first_import.stderr
@@ -108,6 +109,14 @@ def test_the_button_listens_and_the_switch_mutes(home):
     assert home.unit.hear(AUDIO / "command.ogg")["reply"] == "Reading lamp on."
 
 
+def test_a_timer_shows_on_the_page_ends_with_an_event_and_is_stopped_by_the_button(home):
+    assert home.unit.hear(AUDIO / "timer.ogg")["outcome"] == "act"
+    eventually(lambda: page(home)["timers"]["state"] == "1" and page(home)["next_timer"]["state"].startswith("20"))
+    eventually(lambda: page(home)["timer"]["event_type"] == "finished" and page(home)["timers"]["ringing"])
+    home.assistant.act("button.press", page(home)["stop"]["id"])
+    eventually(lambda: page(home)["timers"]["state"] == "0")
+
+
 def test_a_question_is_answered_from_the_live_state(home):
     degrees = home.assistant.entity("sensor.outside_temperature")["state"]
     assert home.unit.say("what is the outside temperature")["reply"] == f"Outside Temperature is {degrees} degrees."
@@ -155,6 +164,11 @@ def test_home_assistant_has_the_last_word_on_what_may_open(home):
         ("cover.open_cover", "cover.inner_covers", {}),
         ("cover.set_cover_position", "cover.outer_covers", {"position": 50}),
         ("scene.turn_on", "scene.leave", {}),
+        ("conversation.process", AGENT, {"text": "unlock the front door", "language": "en"}),
+        ("conversation.process", AGENT, {"text": "open the side entrance", "language": "en"}),
+        ("conversation.process", AGENT, {"text": "turn on the fountain", "language": "en"}),
+        ("conversation.process", AGENT, {"text": "ouvre la porte", "language": "fr"}),
+        ("conversation.process", "conversation.other", {"text": "what is the weather", "language": "en"}),
         ("light.turn_on", "{{ 'light.kitchen_lights' }}", {}),
     ],
 )

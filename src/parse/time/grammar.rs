@@ -38,7 +38,7 @@ pub fn parts(language: &Language, units: &[&str]) -> Vec<(Lead, Part, usize)> {
     for (lead, cursor) in [(Lead::None, start)].into_iter().chain(led) {
         for (part, end) in [cursor].into_iter().chain(cursor.after(Cue::About)).flat_map(|from| from.parts(lead)) {
             let is_counted = matches!(part, Part::Length(_) | Part::Clock { .. });
-            let end = if is_counted { end.past(Cue::About) } else { end };
+            let end = if is_counted && end.after(Cue::Am).is_none() { end.past(Cue::About) } else { end };
             let hence = end.after(Cue::Hence).filter(|_| matches!(part, Part::Length(_)));
             let (lead, end) = hence.map_or((lead, end), |end| (Lead::In, end));
             found.push((lead, part, units.len() - end.rest.len()));

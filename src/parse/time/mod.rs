@@ -139,7 +139,11 @@ fn is_clock_mark(home: &Home, unit: &[&str]) -> bool {
 fn confirm_by_neighbours(phrases: &mut [Phrase]) {
     let is_of_clock =
         |phrase: &Phrase| phrase.hour().is_some() || matches!(phrase.part, Part::Day(_) | Part::Period(_));
-    let adjoins = |a: &Phrase, b: &Phrase| is_of_clock(a) && is_of_clock(b) && b.keywords.start <= a.keywords.end;
+    let adjoins = |a: &Phrase, b: &Phrase| {
+        // The "one" of "another one at seven" is no hour.
+        let are_hours = a.hour().is_some() && b.hour().is_some() && a.keywords != b.keywords;
+        is_of_clock(a) && is_of_clock(b) && b.keywords.start <= a.keywords.end && !are_hours
+    };
     for run in phrases.chunk_by_mut(adjoins) {
         let has_period = run.iter().any(|phrase| matches!(phrase.part, Part::Period(_)));
         let is_hour = |phrase: &Phrase| match phrase.part {

@@ -65,12 +65,6 @@ impl Sentence<'_> {
             // "Stop it for a moment".
             Some(Verb::Stop) if self.phrases.iter().any(|phrase| phrase.part == Part::Awhile) => Some(Verb::Pause),
             None if self.is_called_off() && times.is_empty() => Some(Verb::Cancel),
-            _ if self.find(Cue::Another).is_some()
-                && self.noun.is_none()
-                && self.phrases.iter().any(|one| one.is_certain && matches!(one.lead, Lead::For | Lead::At)) =>
-            {
-                Some(Verb::Start)
-            }
             Some(Verb::Again) if !times.is_empty() => Some(Verb::Start),
             Some(Verb::Restart) if times.iter().any(|at| !self.describes_noun(*at)) => Some(Verb::Change),
             // 开一个闹钟, "put on a timer".
