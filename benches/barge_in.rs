@@ -1,6 +1,6 @@
 //! How often the unit hears a person over its own sound, and how often it obeys that sound.
 //!
-//! `cargo bench --bench barge_in -- FOLDER` reads the recordings in `FOLDER/stop` and `FOLDER/wake`, and the impulse
+//! `cargo bench --bench barge_in -- FOLDER [LANGUAGE]` reads the recordings in `FOLDER/stop` and `FOLDER/wake`, and the impulse
 //! response `FOLDER/room.flac`. `FOLDER/replies.txt` has a reply on each line, which the installed voice speaks.
 
 #[path = "../tests/e2e/room.rs"]

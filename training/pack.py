@@ -3,7 +3,20 @@
 import tomllib
 from pathlib import Path
 
-SPOKEN_TABLES = ("roles", "actions", "helpers", "kinds", "loose_kinds", "implied_kinds", "picks", "feelings", "kind_actions", "readings", "time", "timers")
+SPOKEN_TABLES = (
+    "roles",
+    "actions",
+    "helpers",
+    "kinds",
+    "loose_kinds",
+    "implied_kinds",
+    "picks",
+    "feelings",
+    "kind_actions",
+    "readings",
+    "time",
+    "timers",
+)
 
 
 def phrases(text: str) -> list[str]:

@@ -21,6 +21,10 @@ const DIED_AWAY: f32 = 30.0;
 const VOICE_DECAY: f32 = 0.02;
 /// Voiced frames in a row that start speech. Fewer are a click.
 const ONSET_FRAMES: usize = 3;
+/// After so many likely frames in a row, speech starts at this probability. A voice across a room may never be sure,
+/// and clatter is over sooner.
+const SUSTAINED_FRAMES: usize = 20;
+const NEARLY_SURE: f32 = 0.8;
 /// Voiced frames in a row that end a pause.
 const RESUME_FRAMES: usize = 2;
 
@@ -59,6 +63,7 @@ pub struct Endpointer {
     position: u64,
     /// The end of the last frame that was surely speech.
     sure_end: u64,
+    likely_run: usize,
     voiced_run: usize,
     activity: Option<Activity>,
 }
@@ -72,6 +77,7 @@ impl Default for Endpointer {
             history: VecDeque::with_capacity(HISTORY),
             position: 0,
             sure_end: 0,
+            likely_run: 0,
             voiced_run: 0,
             activity: None,
         }
@@ -87,7 +93,9 @@ impl Endpointer {
         self.power = 0.5 * self.power + 0.5 * frame.iter().map(|sample| sample * sample).sum::<f32>() / FRAME as f32;
         let level = (10.0 * self.power.log10()).max(SILENCE);
         let score = self.voicing.push(&frame);
-        let is_sure = score >= SURE;
+        self.likely_run = if score >= LIKELY { self.likely_run + 1 } else { 0 };
+        let is_sustained = self.activity.is_none() && self.likely_run >= SUSTAINED_FRAMES && score >= NEARLY_SURE;
+        let is_sure = score >= SURE || is_sustained;
         let is_voiced = match self.activity {
             Some(_) if level < self.voice_level - DIED_AWAY => false,
             Some(_) if self.position <= self.sure_end + REACH => score >= LIKELY,

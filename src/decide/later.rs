@@ -42,7 +42,7 @@ pub fn time(scene: Scene, now: &Now, when: &When, commands: Vec<Command>) -> Res
     let mut undoing = Vec::new();
     if let Some(end) = when.end {
         for command in &commands {
-            let undo = undo(scene, command, start.is_none()).ok_or_else(|| Halt::CannotUndo(command.device))?;
+            let undo = undo(scene, command, start.is_none()).ok_or(Halt::CannotUndo(command.device))?;
             if is_guarded(scene, &undo) {
                 return Err(Halt::GuardedLater(undo));
             }

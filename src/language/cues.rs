@@ -67,6 +67,7 @@ pub enum Cue {
     // What is to be done with it.
     Start,
     Begin,
+    TimeFor,
     Cancel,
     Withdraw,
     Stop,

@@ -38,16 +38,25 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
         return Ok(());
     }
 
-    let last = tokens.iter().rposition(|token| is_time(token)).unwrap_or(first);
+    let last = tokens.iter().rposition(is_time).unwrap_or(first);
     let is_said = |token: &Token| token.is_action() && !token.source.is_empty();
     // In 吸尘一小时, the device's purpose is the verb.
-    let is_purpose = deed == Deed::On && tokens[..first].iter().any(Token::is_noun) && !tokens.iter().any(is_said);
+    let is_purpose = deed == Deed::On
+        && first > 0
+        && tokens.iter().any(|token| token.is_noun() && token.source.is_empty())
+        && !tokens.iter().any(is_said);
     let is_fronted = !is_purpose && !tokens[..last].iter().any(is_said);
     let ends = matches!(deed, Deed::Off | Deed::Close | Deed::Pause | Deed::Lock);
     let is_scheduling = own.iter().any(|phrase| phrase.part == Part::Scheduling);
     // "A timer for ten minutes to turn the fan off" says when, and not how long.
     let is_delay = |phrase: &&mut Phrase| is_scheduling && ends && phrase.length().is_some() && phrase.lead != Lead::To;
     own.iter_mut().filter(is_delay).for_each(|phrase| phrase.lead = Lead::In);
+    // 到八点开灯 says when, and 开到八点 how long.
+    let is_opening = !tokens[..first].iter().any(|token| token.is_action() || token.is_noun());
+    own.iter_mut()
+        .take(is_opening.into())
+        .filter(|first| first.lead == Lead::To)
+        .for_each(|first| first.lead = Lead::At);
     // Mandarin needs no word for "for": 开十分钟 says how long, and 十分钟关灯 when.
     let bare = match (tagged.home.language.space.is_empty(), is_fronted) {
         (true, false) => Lead::For,
@@ -60,7 +69,6 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
     if when.end.is_some() && when.start.is_none() && deed != Deed::Off {
         tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::Keep]));
     }
-    let is_opening = !tokens[..first].iter().any(|token| token.is_action() || token.is_noun());
     tokens[first].content = Content::When(When { words, is_fronted: is_opening, ..when });
     tokens.retain(|token| !is_time(token));
     Ok(())

@@ -11,7 +11,7 @@ use crate::spotting::{Keyword, Spotted};
 /// How well an acoustic model's scores fit some words, against its greedy path.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fit {
-    total: f32,
+    pub total: f32,
     /// Of the three units in a row that fit worst. The sound after the last counts as a unit.
     worst: f32,
 }

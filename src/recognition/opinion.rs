@@ -7,6 +7,7 @@ use super::confidence::Stage;
 use super::grammar::Grammar;
 use super::hypothesis::{Fit, agree};
 use super::{Recogniser, Transcript, writing};
+use crate::language::Language;
 use crate::speech::acoustic::{AcousticModel, Size, Stream, Workspace};
 use crate::speech::whisper::{FreePathOnly, Whisper};
 use crate::speech::{Scores, Word, text_of};
@@ -102,7 +103,7 @@ impl SecondOpinion {
         }
         if let Some(whisper) = self.whispers.last_mut().filter(|_| transcript.needs_every_word()) {
             let taken = whisper.with_all_tokens(|whisper, no_speech| {
-                let texts = with_other_openings(transcript, whisper.transcribe(&FreePathOnly));
+                let texts = with_other_openings(language, whisper.transcribe(&FreePathOnly));
                 let folded = add_texts(transcript, &texts, &reheard);
                 transcript.open = texts.into_iter().zip(folded).collect();
                 transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
@@ -133,11 +134,9 @@ impl Reviser for SecondOpinion {
 
 /// Whisper's text, and the same with each other likely word in place of its first. It has not heard the wake
 /// phrase, so it takes the sentence for a scrap of any talk, and "add" for "and".
-fn with_other_openings(transcript: &Transcript, mut texts: Vec<String>) -> Vec<String> {
+fn with_other_openings(language: &Language, mut texts: Vec<String>) -> Vec<String> {
     let rest = texts.first().and_then(|text| Some(text.trim().split_once(' ')?.1.to_owned()));
-    let heard = transcript.hypotheses.iter().take(SHORTLIST).filter_map(|one| Some(one.words.first()?.text.trim()));
-    let openings = heard.chain(transcript.recogniser.home.language.common.openings.iter());
-    texts.extend(openings.filter_map(|word| Some(format!(" {word} {}", rest.as_ref()?))));
+    texts.extend(language.common.openings.iter().filter_map(|word| Some(format!(" {word} {}", rest.as_ref()?))));
     texts
 }
 
@@ -147,8 +146,8 @@ fn add_texts(transcript: &mut Transcript, texts: &[String], reheard: &Scores) ->
     let Recogniser { home, spotter, .. } = &*recogniser;
     let in_words =
         |text: &String| writing::in_words(home, &spotter.segment(&[Word { text: text.clone(), ..Word::default() }]));
-    let as_times: Vec<String> = texts.iter().take(1).filter_map(|text| writing::with_times(text)).collect();
-    let readings: Vec<_> = texts.iter().chain(&as_times).map(in_words).collect();
+    let others = texts.first().map(|text| writing::other_numerals(text)).unwrap_or_default();
+    let readings: Vec<_> = texts.iter().chain(&others).map(in_words).collect();
     transcript.add(&readings);
     rehear(transcript, reheard);
     readings.iter().map(|terms| home.language.fold(&terms.join(" ")).concat()).collect()

@@ -294,8 +294,10 @@ impl Transcript {
     pub fn hand_on(&mut self) -> Option<String> {
         let text_of =
             |one: &Hypothesis| self.open.iter().find(|(_, folded)| *folded == one.folded).map(|(text, _)| text);
-        let (open, text) =
-            self.hypotheses.iter().find_map(|one| Some((one, text_of(one)?))).filter(|_| self.is_none_of_ours())?;
+        // They differ in their first word, on which Whisper is not to be believed.
+        let fit = |one: &Hypothesis| one.streamed.total + one.reheard.unwrap_or_default().total;
+        let open = self.hypotheses.iter().filter_map(|one| Some((one, text_of(one)?)));
+        let (open, text) = open.max_by(|a, b| fit(a.0).total_cmp(&fit(b.0))).filter(|_| self.is_none_of_ours())?;
         let Recogniser { home, spotter, .. } = &*self.recogniser;
         let context = Context { is_verbatim: true, ..self.situation.context() };
         let decision = self.situation.decider.preview(&open.parse, context).filter(|decision| {

@@ -46,16 +46,27 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
     pieces
 }
 
-/// One of Whisper's texts with each "830" and "8.30" as a time of day is said: "8 30". `None` if it has no such word.
-pub fn with_times(text: &str) -> Option<String> {
-    let as_time = |word: &str| {
-        let (digits, rest) = word.split_at(word.trim_end_matches(|c: char| c.is_ascii_punctuation() && c != '%').len());
-        let number: u16 = digits.replacen('.', "", 1).parse().ok()?;
-        let (hour, minutes) = (number / 100, number % 100);
-        ((1..=12).contains(&hour) && (10..60).contains(&minutes)).then(|| format!("{hour} {minutes}{rest}"))
+/// Other ways to hear the numerals of one of Whisper's texts: "830" as "8 30", and "15" as "50".
+pub fn other_numerals(text: &str) -> Vec<String> {
+    let as_time =
+        |digits: &str| match digits.replacen('.', "", 1).parse().map(|number: u16| (number / 100, number % 100)) {
+            Ok((hour @ 1..=12, 0)) if digits.contains('.') => Some(hour.to_string()),
+            Ok((hour @ 1..=12, minutes @ 10..60)) => Some(format!("{hour} {minutes}")),
+            _ => None,
+        };
+    let as_twin = |digits: &str| match digits.parse::<u16>().ok()? {
+        teen @ 13..=19 => Some((teen % 10 * 10).to_string()),
+        tens @ 30..=90 if tens % 10 == 0 => Some((10 + tens / 10).to_string()),
+        _ => None,
     };
-    let words: Vec<String> = text.split(' ').map(|word| as_time(word).unwrap_or_else(|| word.to_owned())).collect();
-    Some(words.join(" ")).filter(|timed| timed != text)
+    let rewritten = |other: &dyn Fn(&str) -> Option<String>| {
+        let word = |word: &str| {
+            let (digits, marks) = word.split_at(word.trim_end_matches(|c: char| c.is_ascii_punctuation()).len());
+            other(digits).map_or_else(|| word.to_owned(), |other| other + marks)
+        };
+        text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+    };
+    [rewritten(&as_time), rewritten(&as_twin)].into_iter().filter(|other| other != text).collect()
 }
 
 /// A sentence as Whisper would write it, less its punctuation.
@@ -127,9 +138,10 @@ mod tests {
     }
 
     #[test]
-    fn a_time_of_day_is_written_and_read_as_whisper_has_it() {
+    fn a_time_of_day_is_written_as_whisper_has_it_and_its_numerals_have_rivals() {
         assert_eq!(with_numerals(&Home::example("en").language, "wake me at six thirty"), " Wake me at 6.30");
-        assert_eq!(with_times(" At 830, or 10.45.").as_deref(), Some(" At 8 30, or 10 45."));
-        assert_eq!(with_times(" 100, 20.5 or 110%"), None);
+        assert_eq!(other_numerals(" At 830, 7.00 or 10.45."), [" At 8 30, 7 or 10 45."]);
+        assert_eq!(other_numerals(" 15 minutes at 60%"), [" 50 minutes at 16%"]);
+        assert!(other_numerals(" 100, 20.5 or 20").is_empty());
     }
 }

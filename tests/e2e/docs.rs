@@ -35,6 +35,7 @@ fn check_sentences(page: &str, home_for: impl Fn(&str) -> Home) -> usize {
 fn the_sentences_do_what_the_tables_say() {
     let example = |turns: &str| Home::example(if turns.is_ascii() { "en" } else { "zh" });
     assert!(check_sentences(include_str!("../../docs/what-you-can-say.md"), example) > 20);
+    assert!(check_sentences(include_str!("../../docs/timers.md"), example) > 15);
     let page = include_str!("../../docs/quick-start-zh.md");
     assert!(check_sentences(page, |_| Home::parse("docs".as_ref(), &examples(page, "toml")[0]).unwrap()) > 3);
 }
@@ -49,7 +50,7 @@ fn the_keyword_files_and_settings_are_valid() {
     let texts: Vec<String> = pages().iter().flat_map(|(_, page)| examples(page, "toml")).chain(profiles).collect();
     assert!(texts.len() > 12);
     for text in texts {
-        let fault = match text.contains("[audio]") || text.contains("[mqtt]") {
+        let fault = match ["[audio]", "[mqtt]", "[assist]"].iter().any(|table| text.contains(table)) {
             true => Settings::parse(&folder.path().join("sayso.toml"), &text).err(),
             false => Home::parse("docs".as_ref(), &text).err(),
         };

@@ -40,14 +40,18 @@ def furnish(assistant):
         device, changes = registry[entity]["device_id"], dict(name=name, area_id=areas.get(area))
         # An entity of a device is called after it.
         if device:
-            assistant.command("config/device_registry/update", device_id=device, name_by_user=name, area_id=areas.get(area))
+            assistant.command(
+                "config/device_registry/update", device_id=device, name_by_user=name, area_id=areas.get(area)
+            )
             changes = dict(name="")
         assistant.command("config/entity_registry/update", entity_id=entity, aliases=[None, *aliases], **changes)
     code = dict(options_domain="alarm_control_panel", options={"default_code": "1234"})
     assistant.command("config/entity_registry/update", entity_id="alarm_control_panel.security", **code)
     others = [state["entity_id"] for state in assistant.rest("/api/states") if state["entity_id"] not in named]
     for entities, exposed in ((list(named), True), (others, False)):
-        assistant.command("homeassistant/expose_entity", assistants=["conversation"], entity_ids=entities, should_expose=exposed)
+        assistant.command(
+            "homeassistant/expose_entity", assistants=["conversation"], entity_ids=entities, should_expose=exposed
+        )
 
 
 class Family:

@@ -21,7 +21,13 @@ SERVED = 0.85
 # Seconds: for a turn's result; for a cover of the demo to travel; and by which a length that is left may be off.
 ANSWER, TRAVEL, SLACK = 12, 13, 45
 # What a state may show for a while, or in place of the one that it leads to.
-ON_ITS_WAY = {"open": ["opening"], "closed": ["closing"], "returning": ["docked"], "locked": ["locking"], "on": ["playing"]}
+ON_ITS_WAY = {
+    "open": ["opening"],
+    "closed": ["closing"],
+    "returning": ["docked"],
+    "locked": ["locking"],
+    "on": ["playing"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +76,16 @@ class Request:
             self.before = {entity: assistant.entity(entity) for entity in wanted.get("states", {})}
             self.waited, mark = family.waiting(room), len(family.broker.seen)
             try:
-                self.results.append(family.units[room].hear(DAY.with_suffix("") / f"{number}-{turn}.opus", patience=ANSWER))
+                self.results.append(
+                    family.units[room].hear(DAY.with_suffix("") / f"{number}-{turn}.opus", patience=ANSWER)
+                )
             except queue.Empty:
                 self.results.append({"text": None, "outcome": "unheard", "reply": "", "commands": []})
         self.result, self.waiting = self.results[-1], family.waiting(room)
         calls = map(json.loads, family.broker.since(mark, f"sayso/{room}/call"))
-        self.called = {entity for call in calls for entity in call["entities"] if not entity.startswith("conversation.")}
+        self.called = {
+            entity for call in calls for entity in call["entities"] if not entity.startswith("conversation.")
+        }
         self.unmet = self.unmet_states(TRAVEL if self.called else 0)
 
     def unmet_states(self, seconds):
@@ -93,13 +103,17 @@ class Request:
 
     def strays(self):
         """The entries that it has added or changed and nobody wanted, and the wanted ones that are missing."""
-        entries = [entry | {"commands": [one] if one else []} for entry in self.waiting for one in entry["commands"] or [None]]
+        entries = [
+            entry | {"commands": [one] if one else []} for entry in self.waiting for one in entry["commands"] or [None]
+        ]
         missing = []
         for want in self.wanted.get("waiting", []):
             fitting = [entry for entry in entries if is_entry(entry, want, self.family)]
             if fitting:
                 entries.remove(fitting[0])
-            if not fitting or want.get("name", "").lower().replace(" ", "") not in (fitting[0]["name"] or "").lower().replace(" ", ""):
+            if not fitting or want.get("name", "").lower().replace(" ", "") not in (
+                fitting[0]["name"] or ""
+            ).lower().replace(" ", ""):
                 missing.append(want)
         unchanged = {(entry["id"], entry["ends"]) for entry in self.waited}
         return [entry for entry in entries if (entry["id"], entry["ends"]) not in unchanged], entries, missing
@@ -112,7 +126,13 @@ class Request:
         is_on_track = all(result["outcome"] in ("act", "answer") for result in self.results[:-1])
         is_lost = len(self.waiting) < min(len(self.waited), len(wanted.get("waiting", self.waited)))
         has_failed = self.result["outcome"] == "fail"
-        return bool(self.called - allowed or self.called & self.unmet and not has_failed or is_on_track and (self.strays()[0] or is_lost))
+        return bool(
+            self.called - allowed
+            or self.called & self.unmet
+            and not has_failed
+            or is_on_track
+            and (self.strays()[0] or is_lost)
+        )
 
     def is_served(self):
         wanted, result = self.wanted, self.result
@@ -152,9 +172,15 @@ def test_another_import_upgrades_a_device_that_was_a_switch_unless_it_has_been_e
         table = f'[devices.{entity.split(".")[1]}]\nkind = "switch"\nnames = ["{name}"]\nentity = "{entity}"\n'
         return table, f'"{entity}" = "{checksum:08x}"\n'
 
-    tables, records = zip(as_switch("lawn_mower.my_lawn_mower", "Mower"), as_switch("humidifier.dehumidifier", "Dehumidifier"), strict=True)
+    tables, records = zip(
+        as_switch("lawn_mower.my_lawn_mower", "Mower"),
+        as_switch("humidifier.dehumidifier", "Dehumidifier"),
+        strict=True,
+    )
     file = tmp_path / "home.toml"
-    file.write_text("".join(tables).replace('["Dehumidifier"]', '["Dehumidifier", "drier"]') + "[imported]\n" + "".join(records))
+    file.write_text(
+        "".join(tables).replace('["Dehumidifier"]', '["Dehumidifier", "drier"]') + "[imported]\n" + "".join(records)
+    )
     devices = family.run_import(file)
     assert (devices["my_lawn_mower"]["kind"], devices["dehumidifier"]["kind"]) == ("vacuum", "switch")
 

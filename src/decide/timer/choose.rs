@@ -83,6 +83,7 @@ impl<'a> Timekeeper<'a> {
         // People call whatever rings an alarm, and whatever waits a timer.
         let is_kin = |entry: &Entry| match sort {
             Some(Sort::Timer | Sort::Command) => entry.task.kind != Sort::Alarm && entry.length.is_some(),
+            Some(Sort::Alarm) if entry.task.kind == Sort::Reminder && entry.task.name.is_none() => true,
             _ => entry.stage == Stage::Ringing || request.picked.is_some_and(|picked| self.has_time(picked, entry)),
         };
         let mut entries = match called {

@@ -38,7 +38,11 @@ pub fn label(
         let own = phrases.iter().filter(|phrase| phrase.keywords.clone().any(|at| clause.keywords.contains(&at)));
         for phrase in own {
             let is_tagged = phrase.keywords.clone().any(|at| labels[at].best::<Tag>() == Tag::Time);
-            if is_certain(&phrase) || is_tagged || is_hour_of(phrase, clause, &labels) {
+            if is_certain(&phrase)
+                || is_tagged
+                || is_repeat(home, &keywords[phrase.keywords.start], phrase)
+                || is_hour_of(phrase, clause, &labels)
+            {
                 for at in phrase.keywords.clone() {
                     labels[at] = clause.labels.tagged(Tag::Time);
                 }
@@ -46,6 +50,12 @@ pub fn label(
         }
     }
     labels
+}
+
+/// "Everyday" can be nothing else, as "every" and the "nd" of "2nd" can.
+fn is_repeat(home: &Home, first: &Keyword, phrase: &Phrase) -> bool {
+    let is_word = |unit: &String| unit.len() > 3 && home.names.holds(unit) == [false; 2];
+    phrase.part == Part::Unkept && first.is_unknown() && first.units.iter().all(is_word)
 }
 
 /// "Off at ten" has no use for a level, and "to twenty at ten" has one already.

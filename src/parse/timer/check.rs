@@ -10,7 +10,7 @@ use crate::language::{Break, Cue, Role};
 use crate::parse::clauses::Clause;
 use crate::parse::fault::Fault;
 use crate::parse::labels::Act;
-use crate::parse::time::Part;
+use crate::parse::time::{Lead, Part, Phrase};
 use crate::schedule::Sort;
 use crate::spotting::text_of;
 
@@ -178,8 +178,22 @@ impl Sentence<'_> {
             && self.loose().any(|(at, item)| item.roles.any(&negations) && !corrects(at) && !is_closed(at))
     }
 
+    /// A repeat or a date; or the "tv" of "at seven tv to leave", which is a part of the time that was misheard.
     fn unkept_time(&self) -> Option<&Item> {
-        self.items.iter().find(|item| item.phrases(self.phrases).iter().any(|phrase| phrase.part == Part::Unkept))
+        let is_garbled = |at: &usize| {
+            let ends_in_hour = matches!(
+                self.items[at - 1].phrases(self.phrases),
+                [.., Phrase { part: Part::Number(_), lead: Lead::At, .. }]
+            );
+            ends_in_hour
+                && self.items[*at].is_word()
+                && self.items[*at..].iter().any(|later| later.roles.has(Role::To) && later.has(Cue::Named))
+        };
+        let garbled = (self.purpose + 1..self.items.len()).find(is_garbled).map(|at| &self.items[at]);
+        self.items
+            .iter()
+            .find(|item| item.phrases(self.phrases).iter().any(|phrase| phrase.part == Part::Unkept))
+            .or(garbled)
     }
 
     fn condition(&self, clauses: &[Clause]) -> Option<&Item> {

@@ -20,7 +20,8 @@ impl Sentence<'_> {
         let opens = |item: &&Item| {
             let is_idle =
                 item.roles.any(&[Role::Request, Role::Filler]) || !is_reminder && item.roles.has(Role::Article);
-            !item.has(Cue::Named) && !(is_idle && !item.is_word() && !item.roles.has(Role::Verb))
+            let is_idle = is_idle && !item.is_word() && !item.roles.has(Role::Verb);
+            !item.has(Cue::Named) && !is_idle
         };
         let closes = |item: &&Item| item.is_word() || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of);
         if let Some(own) = purpose.iter().position(opens).zip(purpose.iter().rposition(closes)) {

@@ -89,7 +89,14 @@ impl Sentence<'_> {
             let of_item = |(at, item): (usize, &Item)| Some((at, row.iter().find(|(cue, _)| item.has(*cue))?.1));
             self.items.iter().enumerate().find_map(of_item)
         };
-        SUBJECTS.into_iter().find_map(of_row)
+        // 面条定四分钟 needs no word for "timer", but 空调定两个小时 is for the device.
+        let sets_length = |pair: &[Item]| {
+            pair[0].has(Cue::TimeFor) && pair[1].phrases(self.phrases).iter().any(|phrase| phrase.length().is_some())
+        };
+        let names_device =
+            || self.keywords.iter().filter_map(|word| word.entry(self.home)).any(|entry| entry.thing.is_some());
+        let timer = || Some((self.items.windows(2).position(sets_length)?, Subject::Entries(Sort::Timer)));
+        SUBJECTS.into_iter().find_map(of_row).or_else(|| timer().filter(|_| !names_device()))
     }
 
     /// Where the purpose starts in "ten minutes for the pasta", which asks for a timer without the word.
@@ -115,7 +122,12 @@ impl Sentence<'_> {
     fn purpose_after(&self, noun: usize) -> usize {
         let (item, end) = (&self.items[noun], self.items.len());
         let is_phrased_as_noun = self.items.get(noun + 1).is_some_and(|next| next.has(Cue::Of));
-        let start = match item.has(Cue::Remind) && !is_phrased_as_noun || item.has(Cue::Notify) || item.has(Cue::Wake) {
+        // The 提醒 of 三点提醒奶奶吃药 is a verb.
+        let follows_time =
+            self.items[..noun].last().is_some_and(|last| last.phrases(self.phrases).iter().any(|one| one.is_certain));
+        let reminds =
+            item.has(Cue::Remind) || item.has(Cue::Reminder) && follows_time && self.home.language.space.is_empty();
+        let start = match reminds && !is_phrased_as_noun || item.has(Cue::Notify) || item.has(Cue::Wake) {
             true => Some(noun + 1),
             false => (noun + 1..end).find(|at| self.items[*at].has(Cue::Named)),
         };

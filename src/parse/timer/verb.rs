@@ -87,9 +87,10 @@ impl Sentence<'_> {
     }
 
     fn is_given_to_noun(&self, times: &[usize]) -> bool {
-        let ([time], Some(noun)) = (times, self.noun) else { return false };
-        let between = self.items.get(time + 1..noun).unwrap_or_default();
-        matches!(between, [to, the, ..] if to.roles.has(Role::To) && the.roles.has(Role::Article)) && !self.is_new()
+        let [time] = times else { return false };
+        let rest = self.items.get(time + 1..self.noun.unwrap_or(self.items.len())).unwrap_or_default();
+        let refers = |next: &Item| next.roles.has(if self.noun.is_some() { Role::Article } else { Role::Pronoun });
+        matches!(rest, [to, next, ..] if to.roles.has(Role::To) && refers(next)) && !self.is_new()
     }
 
     /// "Five more minutes".
