@@ -157,8 +157,9 @@ actions:
                      or call.data.get('language') not in ['en', 'zh-CN']
                      or guarded | map(attribute='name') | map('lower') | select('in', text) | list != []
                      or text is search('lock|disarm|door|gate\\b|garage|门|锁|闸|撤防|[打拉]开|开启|关[闭掉上]')
-                     or text is not match('(what|when|who|where|which|how|why|is|are|does|do|did|will)\\b')
-                        and text is search('\\b(turn|switch|open|raise|(de)?activate|off|position|percent)\\b|%|\\bon\\W*$|^\\W*on\\b')) }}
+                     or (text is not match('(what|when|who|where|which|how|why|is|are|does|do|did|will)\\b')
+                         or text is search('\\b(and|then|but)\\b|[,;.?!] '))
+                        and text is search('\\b(turn|switch|open|raise|(de)?activate|enable|disable|off|position|percent)\\b|%|\\bon\\W*$|^\\W*on\\b')) }}
               refused: >-
                 {% set opens = call.action in ['lock.unlock', 'cover.open_cover', 'scene.turn_on', 'alarm_control_panel.alarm_disarm']
                      or call.action == 'cover.set_cover_position' and call.data.get('position') != 0 %}

@@ -7,6 +7,7 @@ use crate::decide::{Outcome, Reason, Status};
 use crate::dialogue::SharedDialogue;
 use crate::feedback::Cue;
 use crate::language::Reply;
+use crate::report::CommandReport;
 use crate::schedule::{MAX_WAITING, Now, Refusal};
 
 impl Core {
@@ -79,10 +80,16 @@ impl Core {
     pub(super) fn finish(&mut self, Delivery { mut report, home, source, stored, .. }: Delivery, now: &Now) {
         // What was never started needs no undoing.
         let idle = report.drop_needless_undoing(&home);
-        if !idle.is_empty() {
+        if !stored.is_empty() {
+            let is_started = |one: &&CommandReport| matches!(one.status, Some(Status::Done | Status::Sent));
+            let started: Vec<String> =
+                report.commands.iter().filter(is_started).map(|one| one.device.clone()).collect();
             let mut schedule = self.schedule.as_ref().clone();
-            schedule.drop_commands(stored, |command| idle.contains(&command.device));
-            self.keep(schedule, now);
+            schedule.drop_commands(|entry| stored.contains(&entry.id), |command| idle.contains(&command.device));
+            schedule.replace_undoing(stored, &started);
+            if schedule != *self.schedule {
+                self.keep(schedule, now);
+            }
         }
         let acts = report.acts();
         let timers = report.commands.iter_mut().filter(|one| acts && one.command.is_none() && one.status.is_none());

@@ -3,10 +3,12 @@
 //! An entry is marked on the disk before its commands are sent, and removed when their fate is known. A mark that is
 //! found after a crash means that they may have been sent, so they are reported and not sent again.
 
+use foldhash::HashSet;
+
 use super::{Core, Delivery, Request, Source, page};
 use crate::decide::later::restore;
 use crate::decide::{Command, Status, is_guarded_at};
-use crate::home::State;
+use crate::home::{Kind, State};
 use crate::report::{CommandReport, Report};
 use crate::schedule::{Change, Deadline, Entry, Now, Sort, Stage};
 
@@ -59,16 +61,25 @@ impl Core {
                 _ => self.keep(schedule, now),
             }
         }
-        if now.uptime < self.next_look || self.has_ended {
+        if now.uptime < self.next_look {
             return;
         }
         let before = self.schedule.clone();
-        let due: Vec<&Entry> = before.entries().iter().filter(|entry| entry.is_due(now)).collect();
+        let mut due: Vec<&Entry> =
+            before.entries().iter().filter(|entry| entry.is_due(now) && !self.has_ended).collect();
+        due.sort_by(|a, b| a.left(now).total_cmp(&b.left(now)));
         if !due.is_empty() {
             let (mut schedule, mut sending) = (before.as_ref().clone(), Vec::new());
+            // The devices for which an earlier command is not through. A later one must not overtake it.
+            let mut busy: HashSet<&str> = HashSet::default();
             for entry in &due {
-                match self.advance(entry, now, &mut sending) {
-                    Some(advanced) => schedule.entry_mut(entry.id).into_iter().for_each(|old| *old = advanced.clone()),
+                let devices = || entry.task.commands.iter().map(|command| command.device.as_str());
+                let is_held = devices().any(|device| busy.contains(device));
+                match if is_held { Some((*entry).clone()) } else { self.advance(entry, now, &mut sending) } {
+                    Some(advanced) => {
+                        busy.extend(devices());
+                        schedule.entry_mut(entry.id).into_iter().for_each(|old| *old = advanced.clone());
+                    }
                     None => schedule.remove(entry.id),
                 }
             }
@@ -122,7 +133,12 @@ impl Core {
             .partition(|stored| restore(home, stored).is_some_and(|one| is_free(&one)));
         let commands: Vec<Command> = allowed.task.commands.iter().filter_map(|stored| restore(home, stored)).collect();
         let is_gone = |command: &Command| states.state(command.device) == Some(State::Unavailable);
-        if !commands.is_empty() && commands.iter().all(is_gone) {
+        // Whether an alarm's mode is guarded depends on the mode that it is in.
+        let is_unknown = |command: &Command| {
+            let device = &home[command.device];
+            device.kind == Kind::AlarmPanel && device.link.is_some() && states.state(command.device).is_none()
+        };
+        if !commands.is_empty() && commands.iter().all(is_gone) || commands.iter().any(is_unknown) {
             return Some(entry.clone());
         }
         if !refused.task.commands.is_empty() {

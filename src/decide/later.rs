@@ -1,12 +1,20 @@
 //! Commands for later: when each is due, and what undoes one that is meant for a while.
 
+use jiff::civil::DateTime;
+use jiff::{SignedDuration, ZonedDateTime};
+
 use super::Command;
 use super::halt::Halt;
 use super::plan::is_guarded;
 use super::targets::Scene;
 use crate::home::{AttributeId, Home, Operation, State, Value};
 use crate::parse::time::{Moment, When};
-use crate::schedule::{Change, Due, MAX_LENGTH, Now, Sort, StoredCommand, Task};
+use crate::schedule::{Change, ClockTime, Due, MAX_LENGTH, Now, Sort, StoredCommand, Task};
+
+/// The moment at which a local time is due. One that daylight saving skips is an hour on.
+fn shown(local: DateTime, now: &Now) -> Option<ZonedDateTime> {
+    local.to_zoned_datetime(now.local.time_zone().clone()).ok()
+}
 
 /// When `moment` is. A length counts from `start`, and a time of day is the first after it.
 pub fn due(moment: Moment, start: Option<Due>, wakes: bool, now: &Now) -> Result<Due, Halt> {
@@ -16,17 +24,23 @@ pub fn due(moment: Moment, start: Option<Due>, wakes: bool, now: &Now) -> Result
         (Moment::After(seconds), None) => Due::After(seconds),
         (Moment::After(seconds), Some(Due::After(start))) => Due::After(start + seconds),
         (Moment::After(seconds), Some(Due::At { local, .. })) => {
-            Due::at(local.saturating_add(jiff::SignedDuration::from_secs(seconds as i64)), &now.local)
+            // Where the clocks go back meanwhile, the hour that it ends in may be one that is shown twice.
+            let length = SignedDuration::from_secs(seconds as i64);
+            let by_clock = local.saturating_add(length);
+            Due::at(
+                shown(local, now).map_or(by_clock, |start| start.saturating_add(length).datetime().max(by_clock)),
+                &now.local,
+            )
         }
         (Moment::At(time), start) => {
             time.hour.ok_or(Halt::WhatTime)?;
             let after = match start {
-                Some(Due::At { local, .. }) => local,
+                Some(Due::At { local, .. }) => shown(local, now).map_or(local, |start| start.datetime()),
                 Some(Due::After(seconds)) => now.local_in(seconds).datetime(),
                 None => now.local.datetime(),
             };
             // A day that has been named and is past by then means the same hour of the next.
-            let next = || crate::schedule::ClockTime { day: None, ..time }.resolve(after, wakes);
+            let next = || ClockTime { day: None, ..time }.resolve(after, wakes);
             Due::at(time.resolve(after, wakes).or_else(next).ok_or(Halt::WhatTime)?, &now.local)
         }
     };

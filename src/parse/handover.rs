@@ -6,11 +6,13 @@
 use super::clauses::Clause;
 use super::labels::Act;
 use crate::home::{Entry, Guard, Home, Kind, Operation, Origin, Sense};
-use crate::language::Role;
+use crate::language::{Break, Role};
 use crate::spotting::{Keyword, text_of};
 
 /// The least probability that a clause is a request of another sort, or a question.
 const SURE: f32 = 0.7;
+/// The roles of the words that open a question.
+const QUESTIONS: [Role; 4] = [Role::Question, Role::Copula, Role::Quotes, Role::Later];
 
 pub fn is_for_assist(home: &Home, keywords: &[Keyword], clauses: &[Clause]) -> bool {
     // "Play Radio Two" is a command to the reader, for a device that the home lacks.
@@ -34,7 +36,8 @@ pub fn is_for_assist(home: &Home, keywords: &[Keyword], clauses: &[Clause]) -> b
 
 fn is_negated(home: &Home, keywords: &[Keyword]) -> bool {
     let opening = keywords.iter().map(|word| word.roles(home)).find(|roles| !roles.any(&Role::IDLE));
-    opening.is_some_and(|roles| roles.any(&[Role::Negation, Role::Not, Role::No]))
+    let has_negation = keywords.iter().any(|word| word.roles(home).has(Role::Negation));
+    opening.is_some_and(|roles| roles.any(&[Role::Not, Role::No]) || has_negation && !roles.any(&QUESTIONS))
         || keywords.last().is_some_and(|last| last.roles(home).has(Role::Cancel))
 }
 
@@ -46,7 +49,9 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
     let names = |test: fn(&crate::home::Device) -> bool| entries().flat_map(devices).any(|id| test(&home[id]));
     let has = |at: usize, roles: &[Role]| keywords.get(at).is_some_and(|word| word.roles(home).any(roles));
     let opening = (0..keywords.len()).find(|at| !has(*at, &Role::IDLE) && !has(*at, &[Role::Ensure])).unwrap_or(0);
-    let is_question = has(opening, &[Role::Question, Role::Copula, Role::Quotes, Role::Later]);
+    // "When does the shop open" opens nothing, but "what's the weather and open the shed" does.
+    let is_joint = |at: usize| has(at, &[Role::And, Role::But, Role::Then]) || keywords[at].after != Break::None;
+    let is_asked = |at: usize| has(opening, &QUESTIONS) && !(opening..at).any(is_joint);
     let switches = |at: usize| {
         let senses = keywords[at].entry(home).map_or(&[][..], |entry| &entry.senses);
         let is_switch = |sense: &Sense| matches!(sense, Sense::Operation(On | Off | Open | Close | Activate | Lock));
@@ -54,7 +59,7 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
         let is_preposition =
             has(at, &[Role::In]) && at + 1 < keywords.len() && at > opening && !has(at - 1, &[Role::Verb]);
         senses.iter().any(|sense| matches!(sense, Sense::Operation(Unlock | Disarm)) && !senses.iter().any(is_switch))
-            || senses.iter().any(is_switch) && !is_preposition && !is_question
+            || senses.iter().any(is_switch) && !is_preposition && !is_asked(at)
     };
     let sets =
         (0..keywords.len()).any(|at| has(at, &[Role::Percent, Role::PercentBefore])) && has(opening, &[Role::Verb]);

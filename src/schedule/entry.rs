@@ -1,5 +1,6 @@
 //! One thing that waits, and when it is due. These types are the stored format.
 
+use foldhash::HashSet;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
@@ -104,6 +105,12 @@ impl Task {
     /// What it counts for against the limit.
     pub(super) fn size(&self) -> usize {
         self.commands.len().max(1)
+    }
+
+    /// Whether the two have a command to one device.
+    pub fn shares_a_device(&self, other: &Self) -> bool {
+        let devices: HashSet<&str> = other.commands.iter().map(|command| command.device.as_str()).collect();
+        self.commands.iter().any(|command| devices.contains(command.device.as_str()))
     }
 
     /// Whether it ends something that was only meant to run for a while, and so is never too late.

@@ -8,9 +8,9 @@ mod entry;
 mod store;
 mod time;
 
-use std::ops::RangeBounds;
+use std::ops::Range;
 
-use jiff::{SignedDuration, ToSpan};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 pub use self::clock::{Clock, Now};
@@ -99,12 +99,33 @@ impl Schedule {
         self.entries.retain(|entry| entry.id != id);
     }
 
-    /// Takes the commands that pass `test` out of the entries with these `ids`.
-    pub fn drop_commands(&mut self, ids: impl RangeBounds<u64>, test: impl Fn(&StoredCommand) -> bool) {
-        for entry in self.entries.iter_mut().filter(|entry| ids.contains(&entry.id)) {
+    /// Takes the commands that pass `test` out of the entries that are `among` them.
+    pub fn drop_commands(&mut self, among: impl Fn(&Entry) -> bool, test: impl Fn(&StoredCommand) -> bool) {
+        for entry in self.entries.iter_mut().filter(|entry| among(entry)) {
             entry.task.commands.retain(|command| !test(command));
         }
         self.entries.retain(|entry| entry.task.kind != Sort::Command || !entry.task.commands.is_empty());
+    }
+
+    /// After "on for ten minutes" and "on for an hour", the hour holds. `new` are the entries of a sentence that has
+    /// just `started` these devices. An older undoing stays if its own start may be still to come.
+    pub fn replace_undoing(&mut self, new: Range<u64>, started: &[String]) {
+        let commands = |test: &dyn Fn(&Entry) -> bool| {
+            self.entries
+                .iter()
+                .filter(|entry| test(entry))
+                .flat_map(|entry| entry.task.commands.clone())
+                .collect::<Vec<_>>()
+        };
+        let (mut undoing, starts) =
+            (commands(&|entry| entry.task.is_undo && new.contains(&entry.id)), commands(&|entry| !entry.task.is_undo));
+        undoing
+            .retain(|undo| started.contains(&undo.device) && !starts.iter().any(|start| start.device == undo.device));
+        let is_same = |a: &StoredCommand, b: &StoredCommand| {
+            (&a.device, a.operation, &a.attribute) == (&b.device, b.operation, &b.attribute)
+        };
+        let older = |entry: &Entry| entry.id < new.start && entry.task.is_undo && entry.stage != Stage::Sending;
+        self.drop_commands(older, |old| undoing.iter().any(|undo| is_same(old, undo)));
     }
 
     /// Seconds until the next entry that waits is due. Those that are due already do not count.
@@ -132,9 +153,6 @@ impl Schedule {
         let length = |due: &Due| if let Due::After(seconds) = due { Some(*seconds) } else { None };
         match change {
             Change::Add(task, due) => {
-                if task.is_undo {
-                    self.forget_undoing(&task.commands);
-                }
                 self.last_id += 1;
                 let (id, deadline) = (self.last_id, Deadline::new(*due, now));
                 self.entries.push(Entry {
@@ -171,15 +189,6 @@ impl Schedule {
         Some(())
     }
 
-    /// After "on for ten minutes" and "on for an hour", the hour holds.
-    fn forget_undoing(&mut self, commands: &[StoredCommand]) {
-        let is_same = |a: &StoredCommand, b: &StoredCommand| (&a.device, a.operation) == (&b.device, b.operation);
-        for entry in self.entries.iter_mut().filter(|entry| entry.task.is_undo && entry.stage != Stage::Sending) {
-            entry.task.commands.retain(|old| !commands.iter().any(|new| is_same(old, new)));
-        }
-        self.entries.retain(|entry| !entry.task.is_undo || !entry.task.commands.is_empty());
-    }
-
     /// Records the clocks, which its uptimes are then known to belong to.
     fn note(&mut self, now: &Now) {
         (self.boot, self.uptime, self.unix) = (now.boot, now.uptime, now.unix());
@@ -208,8 +217,13 @@ impl Schedule {
                 (Deadline::Local { at, days, .. }, true) => Deadline::Local { at, days, asked: None },
                 (Deadline::Local { at, days, asked: Some(asked) }, false) if jump.abs() > WAS_WRONG => {
                     let then = now.local_in(asked - now.uptime).datetime();
-                    let ahead = days.unwrap_or((at.time() <= then.time()).into());
-                    let at = then.date().saturating_add(ahead.days()).to_datetime(at.time());
+                    let is_past = at.time() <= then.time();
+                    // Only a weekday can be named that is further off than the day after tomorrow.
+                    let day = match days.unwrap_or(is_past.into()) {
+                        near @ ..=2 => Day::Ahead(near),
+                        _ => Day::Weekday(at.weekday().to_monday_zero_offset()),
+                    };
+                    let at = day.date(then.date(), is_past).to_datetime(at.time());
                     Deadline::Local { at, days, asked: Some(asked) }
                 }
                 (other, _) => other,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::keyword::{Keyword, Stress};
 use crate::home::{DeviceId, Entry, EntryId, Home, Kind, Lexicon, Origin, Sense};
-use crate::language::{Break, Role, Unit};
+use crate::language::{Break, Cue, Role, Unit};
 use crate::speech::Word;
 
 // Costs, in hundredths of a keyword.
@@ -185,6 +185,7 @@ fn cheapest_paths(
             let extra = FROM_LITTLE_WORD
                 * u32::from(alone.is_some_and(|id| lexicon[id].roles.any(&[Role::To, Role::Not, Role::Negation])));
             let spellings = by_sound
+                .filter(|_| !is_inside_time(home, &texts, at))
                 .into_iter()
                 .flat_map(|homophones| homophones.of(home, unit))
                 .map(|(unit, cost)| (unit, cost + extra))
@@ -207,6 +208,14 @@ fn cheapest_paths(
         arrive(start + 1, UNKNOWN, None);
     }
     arrivals
+}
+
+/// Whether it goes on with a time, as the 点十 of 八点十分 does, which sounds like 电视.
+fn is_inside_time(home: &Home, texts: &[&str], at: usize) -> bool {
+    let is_numeral = |at: &usize| !home.language.numbers.read(&texts[*at..=*at]).is_empty();
+    let is_unit = |cue| matches!(cue, Cue::Oclock | Cue::Hour | Cue::Minute | Cue::ShortMinute | Cue::Second);
+    let unit = (1..=at).rfind(|at| !is_numeral(at)).filter(|unit| is_numeral(&(unit - 1)));
+    unit.is_some_and(|unit| home.language.cues.starting(&texts[unit..]).any(|(cue, ..)| is_unit(cue)))
 }
 
 /// Each unit as a word of its own, with its share of the time of the word that it is in.

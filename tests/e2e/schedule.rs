@@ -166,6 +166,67 @@ fn a_command_that_is_due_is_judged_by_the_keyword_file_as_it_is_then() {
 }
 
 #[test]
+fn a_device_that_runs_for_a_while_is_never_left_on() {
+    // What is said; the fate of the last sentence's command; and all that is sent in the next day.
+    let rows = [
+        ("heater on for ten minutes / turn it off", Status::Done, "on off off"),
+        ("heater on for ten minutes / heater on for an hour", Status::Done, "on on off"),
+        ("heater on for ten minutes / heater on for an hour", Status::NoAnswer, "on on off"),
+        ("heater on for ten minutes / heater on at seven am for an hour", Status::Done, "on off on off"),
+        ("heater on at seven am for an hour / heater on for ten minutes", Status::Done, "on off on off"),
+        ("heater on at six am for an hour / heater on at nine am for an hour", Status::Done, "on off on off"),
+        ("heater on in ten minutes for five minutes / add ten minutes / the first one", Status::Done, "on off"),
+        ("heater on at 2:50 am for twenty minutes", Status::Done, "on off"),
+    ];
+    for (now, (turns, fate, want)) in
+        ["2027-03-27 18:00", "2027-10-30 18:00"].into_iter().flat_map(|now| rows.map(|row| (now, row)))
+    {
+        let (mut unit, turns) = (Simulated::at(now), Vec::from_iter(turns.split(" / ")));
+        for (index, turn) in turns.iter().enumerate() {
+            unit.fate = Some(if index + 1 == turns.len() { fate } else { Status::Done });
+            unit.say(turn);
+        }
+        unit.fate = Some(Status::Done);
+        unit.wait(86_400.0);
+        assert_eq!(unit.sent.join(" ").replace("heater:", ""), want, "{turns:?} at {now}");
+    }
+}
+
+#[test]
+fn commands_to_one_device_that_were_held_up_keep_their_order() {
+    let mut unit = Simulated::at(EVENING);
+    unit.say("fan off in ten minutes");
+    unit.say("fan on in eight minutes");
+    unit.set_online(false);
+    unit.wait(660.0);
+    unit.fate = Some(Status::NoAnswer);
+    unit.set_online(true);
+    unit.fate = Some(Status::Done);
+    unit.wait(30.0);
+    assert_eq!(unit.sent, ["fan:on", "fan:on", "fan:off"]);
+}
+
+#[test]
+fn an_alarms_mode_is_not_changed_while_the_mode_that_it_is_in_is_unknown() {
+    let mut unit = Simulated::at(EVENING);
+    unit.restart(
+        "devices.security = { kind = 'alarm_panel', modes = ['away', 'home'], entity = 'alarm_control_panel.a' }",
+    );
+    assert!(unit.say("set security to home mode in a minute").unwrap().acts());
+    unit.wait(600.0);
+    assert_eq!((unit.sent.len(), last_status(&unit)), (0, Some(Status::Missed)));
+}
+
+#[test]
+fn a_weekday_stays_that_day_when_the_clock_is_set() {
+    let mut unit = Simulated::at(EVENING);
+    unit.say("lamp on at ten am on friday");
+    unit.clocks.set_wall(86_400.0);
+    unit.wait(2.0 * 86_400.0 + 16.0 * 3600.0 + 1.0);
+    assert_eq!((unit.clocks.shown().as_str(), unit.sent.len()), ("08 10:00 CET", 1));
+}
+
+#[test]
 fn what_is_guarded_or_left_to_another_unit_or_never_started_is_not_stored() {
     let mut unit = Simulated::at(EVENING);
     for sentence in ["unlock the front door in ten minutes", "yes", "lock the front door for an hour"] {

@@ -85,3 +85,12 @@ fn stop_and_the_wake_phrase_are_heard_over_an_alarm_or_a_reply_and_the_reply_is_
         assert!(!room.hear(&mut player, &Own::Reply(words, &silent), &speak(words)).iter().any(is_obeyed), "{words}");
     }
 }
+
+#[test]
+fn a_time_that_was_heard_is_not_taken_for_a_device_that_sounds_like_it() {
+    let home = std::sync::Arc::new(Home::example("zh"));
+    let heard = [sayso::speech::Word { text: "八点十分和五点四十的电视".to_owned(), ..Default::default() }];
+    let keywords = sayso::spotting::Spotter::new(home.clone()).segment(&heard);
+    let things = keywords.iter().filter(|word| word.entry(&home).is_some_and(|entry| entry.thing.is_some()));
+    assert_eq!(things.map(|word| word.text()).collect::<Vec<_>>(), ["电视"]);
+}

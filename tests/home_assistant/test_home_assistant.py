@@ -166,6 +166,7 @@ def test_home_assistant_has_the_last_word_on_what_may_open(home):
         ("scene.turn_on", "scene.leave", {}),
         ("conversation.process", AGENT, {"text": "unlock the front door", "language": "en"}),
         ("conversation.process", AGENT, {"text": "open the side entrance", "language": "en"}),
+        ("conversation.process", AGENT, {"text": "what is the weather and open the shed", "language": "en"}),
         ("conversation.process", AGENT, {"text": "turn on the fountain", "language": "en"}),
         ("conversation.process", AGENT, {"text": "ouvre la porte", "language": "fr"}),
         ("conversation.process", "conversation.other", {"text": "what is the weather", "language": "en"}),

@@ -148,6 +148,13 @@ impl Timekeeper<'_> {
             }
             (None, Some(Verb::Change)) => !request.times.is_empty() && candidates.iter().any(is_meant),
             (None, Some(Verb::Ask)) => request.asks_when && candidates.iter().any(is_meant),
+            // After "fan on for an hour", "turn it off" is for the fan.
+            (None, Some(Verb::Stop | Verb::Pause | Verb::Resume | Verb::Again | Verb::Restart))
+                if candidates.iter().filter(|entry| is_meant(entry)).all(|entry| entry.task.kind == Sort::Command)
+                    && request.picked.is_none() =>
+            {
+                false
+            }
             (None, Some(_)) => candidates.iter().any(is_meant) || request.picked.is_some() && !candidates.is_empty(),
         }
     }
@@ -269,8 +276,16 @@ impl Timekeeper<'_> {
         last.map(|entry| entry.task.kind).filter(|sort| *sort != Sort::Command)
     }
 
+    /// Of "on at six for an hour", neither half may be moved, since it could pass the other.
+    fn check_movable(&self, entry: &Entry) -> Result<(), Halt> {
+        let is_other_half =
+            |other: &Entry| other.task.is_undo != entry.task.is_undo && other.task.shares_a_device(&entry.task);
+        if self.schedule.entries().iter().any(is_other_half) { Err(Halt::OnlyTimers) } else { Ok(()) }
+    }
+
     /// Sets an entry anew, or a new one.
     fn set(&self, request: &TimerRequest, entry: Option<&Entry>) -> Result<(TimerCommand, Change), Halt> {
+        entry.map(|entry| self.check_movable(entry)).transpose()?;
         let sort = entry.map(|entry| entry.task.kind).or(request.subject.and_then(Subject::sort));
         let sort = sort.or(self.last_sort().filter(|_| request.is_another)).unwrap_or(Sort::Timer);
         let missing = match sort {
@@ -321,6 +336,7 @@ impl Timekeeper<'_> {
             _ => return Err(Halt::HowLong),
         };
         let shift = |entry: &Entry| {
+            self.check_movable(entry)?;
             let (operation, by) =
                 if verb == Verb::Subtract { (Operation::Decrease, -seconds) } else { (Operation::Increase, seconds) };
             let left = if entry.stage == Stage::Ringing { 0.0 } else { entry.left(self.now) };

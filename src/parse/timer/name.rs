@@ -23,7 +23,12 @@ impl Sentence<'_> {
             let is_idle = is_idle && !item.is_word() && !item.roles.has(Role::Verb);
             !item.has(Cue::Named) && !is_idle
         };
-        let closes = |item: &&Item| item.is_word() || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of);
+        // "Back up the computer" does not end in a call.
+        let has_article = |item: &Item| {
+            self.keywords[..item.keywords.start].last().is_some_and(|word| word.roles(self.home).has(Role::Article))
+        };
+        let closes =
+            |item: &&Item| item.is_word() || has_article(item) || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of);
         if let Some(own) = purpose.iter().position(opens).zip(purpose.iter().rposition(closes)) {
             return text(purpose.get(own.0..=own.1)?);
         }
