@@ -245,6 +245,13 @@ impl Class {
     }
 }
 
+impl Class {
+    /// Whether `id` is that of a sensor's class, or would be taken for a slip of the pen for one.
+    pub fn is_near_a_sensors(id: &str) -> bool {
+        Kind::Sensor.classes().iter().any(|known| strsim::damerau_levenshtein(id, known.id()) <= known.id().len() / 5)
+    }
+}
+
 impl Kind {
     /// The attributes that a device of this kind has, unless it lists fewer.
     pub fn attribute_ids(self) -> Vec<AttributeId> {

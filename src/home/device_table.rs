@@ -252,10 +252,7 @@ impl Reader<'_> {
 
 /// A sensor's class, unless it is one of [`Class`] or a slip for one.
 fn quantity(class: &Field) -> Option<String> {
-    let is_near = |id: &String| {
-        Kind::Sensor.classes().iter().any(|known| strsim::damerau_levenshtein(id, known.id()) <= known.id().len() / 5)
-    };
-    class.exact_text().map(crate::document::normal_id).filter(|id| !id.is_empty() && !is_near(id))
+    class.exact_text().map(crate::document::normal_id).filter(|id| !id.is_empty() && !Class::is_near_a_sensors(id))
 }
 
 /// A device's `range` and `step` are for its first attribute that takes numbers.

@@ -303,9 +303,8 @@ fn quantity(expose: &Expose) -> String {
     let class = match expose.name.as_str() {
         "co2" => "carbon_dioxide",
         "water_leak" => "moisture",
-        name if name.is_empty() || expose.sort == "enum" || expose.sort == "text" || Class::from_id(name).is_some() => {
-            "status"
-        }
+        name if name.is_empty() || expose.sort == "enum" || expose.sort == "text" => "status",
+        name if Class::from_id(name).is_some() || Class::is_near_a_sensors(name) => "status",
         name => name,
     };
     class.to_owned()

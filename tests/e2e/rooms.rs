@@ -108,7 +108,7 @@ fn a_unit_alone_claims_nothing_and_a_peer_that_dies_after_its_claim_blocks_nobod
     // Its status says online, as it does for a while after a power cut.
     broker.publish("sayso/dead/status", "online", true);
     subscriber.expect("sayso/dead/status");
-    unit.hear(&[recording("talk"), silence(2.0), recording("kettle"), silence(0.3)].concat());
+    unit.hear(&[recording("talk"), silence(2.0), recording("kettle"), silence(0.7)].concat());
     let ids = subscriber.message("sayso/test/claim")["ids"].clone();
     broker.publish("sayso/dead/claim", format!(r#"{{"ids": {ids}, "stage": "heard", "snr": 200}}"#), false);
     unit.hear(&silence(2.0));

@@ -23,12 +23,9 @@ impl Sentence<'_> {
             let is_idle = is_idle && !item.is_word() && !item.roles.has(Role::Verb);
             !item.has(Cue::Named) && !is_idle
         };
-        // "Back up the computer" does not end in a call.
-        let has_article = |item: &Item| {
-            self.keywords[..item.keywords.start].last().is_some_and(|word| word.roles(self.home).has(Role::Article))
+        let closes = |item: &&Item| {
+            item.is_word() || self.has_article(item) || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of)
         };
-        let closes =
-            |item: &&Item| item.is_word() || has_article(item) || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of);
         if let Some(own) = purpose.iter().position(opens).zip(purpose.iter().rposition(closes)) {
             return text(purpose.get(own.0..=own.1)?);
         }
@@ -46,6 +43,11 @@ impl Sentence<'_> {
             is_start && self.noun.is_some_and(|noun| self.items[noun].keywords.end == run[0].keywords.start)
         });
         text(before_noun.or(anywhere).or(after_noun)?)
+    }
+
+    /// "Back up the computer" does not end in a call.
+    pub(super) fn has_article(&self, item: &Item) -> bool {
+        self.keywords[..item.keywords.start].last().is_some_and(|word| word.roles(self.home).has(Role::Article))
     }
 
     fn is_name(&self, item: &Item) -> bool {

@@ -131,7 +131,8 @@ impl Sentence<'_> {
             true => Some(noun + 1),
             false => (noun + 1..end).find(|at| self.items[*at].has(Cue::Named)),
         };
-        start.filter(|start| self.items[*start..].iter().any(Item::is_word)).unwrap_or(end)
+        let is_word = |item: &Item| item.is_word() || item.roles.has(Role::Wake) && self.has_article(item);
+        start.filter(|start| self.items[*start..].iter().any(is_word)).unwrap_or(end)
     }
 
     pub fn head(&self) -> &[Item] {
