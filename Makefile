@@ -41,7 +41,7 @@ deb: build
 
 bench: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients
-	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home --bench schedule
+	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home --bench schedule --bench satellites
 
 soak: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients

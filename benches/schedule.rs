@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use sayso::core::{Core, Setup, Shared};
 use sayso::home::{Home, Operation};
-use sayso::schedule::{Change, Clock, Due, MAX_WAITING, Schedule, Sort, Store, StoredCommand, Task};
+use sayso::schedule::{Change, Clock, Due, MAX_WAITING, Schedule, Store, StoredCommand, Task};
 
 /// An idle core takes a turn each second, so this is a day.
 const TURNS: u32 = 86_400;
@@ -16,7 +16,7 @@ fn main() {
     for count in [0, 1000, MAX_WAITING] {
         let command =
             StoredCommand { device: "kettle".into(), operation: Operation::Off, attribute: None, value: None };
-        let task = Task { kind: Sort::Command, name: None, commands: vec![command], is_undo: false };
+        let task = Task::commands(vec![command], false);
         let changes: Vec<Change> = (0..count).map(|n| Change::Add(task.clone(), Due::After(2e5 + n as f64))).collect();
         let schedule = Schedule::default().changed(&changes, &Clock::default().now()).expect("within the limit");
         let (store, began) = (Store(Some(folder.path().join("schedule.json"))), Instant::now());

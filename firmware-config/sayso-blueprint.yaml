@@ -9,6 +9,7 @@ blueprint:
   input:
     entities:
       name: Entities that Sayso may control and see
+      description: List voice satellites here too, so that alarms and reminders can ring on them.
       selector:
         entity:
           multiple: true
@@ -72,6 +73,7 @@ actions:
                 alarm_control_panel.alarm_arm_night: []
                 alarm_control_panel.alarm_arm_vacation: []
                 alarm_control_panel.alarm_disarm: []
+                assist_satellite.announce: [kind, name, message]
                 automation.turn_off: []
                 automation.turn_on: []
                 button.press: []
@@ -201,12 +203,37 @@ actions:
                   - variables: { status: failed, answer: null }
                   - continue_on_error: true
                     sequence:
-                      - if: "{{ asks }}"
-                        then:
-                          - action: conversation.process
-                            data: "{{ dict(call.data, agent_id=accepted[0]) }}"
-                            response_variable: answer
-                        else:
+                      - choose:
+                          - conditions: "{{ asks }}"
+                            sequence:
+                              - action: conversation.process
+                                data: "{{ dict(call.data, agent_id=accepted[0]) }}"
+                                response_variable: answer
+                          # A satellite with timers of its own rings until it is stopped. Any other says the message.
+                          - conditions: "{{ call.action == 'assist_satellite.announce' }}"
+                            sequence:
+                              - variables:
+                                  timers: >-
+                                    {{ device_entities(device_id(accepted[0]) or '') | select('match', 'timer_list[.]')
+                                       | select('has_value') | first | default('') }}
+                              - if: "{{ not timers or call.data.kind == 'reminder' }}"
+                                then:
+                                  - action: assist_satellite.announce
+                                    target: { entity_id: "{{ accepted[0] }}" }
+                                    data: "{{ {'message': call.data.message | string} }}"
+                                else:
+                                  - action: "{{ 'timer_list.get_timers' }}"
+                                    target: { entity_id: "{{ timers }}" }
+                                    response_variable: copies
+                                  # A timer's copy rings by itself, unless a restart has lost it.
+                                  - if: >-
+                                      {{ call.data.kind != 'timer'
+                                         or call.data.name not in copies[timers].timers | map(attribute='name') }}
+                                    then:
+                                      - action: "{{ 'timer_list.create_timer' }}"
+                                        target: { entity_id: "{{ timers }}" }
+                                        data: "{{ {'name': call.data.name | string, 'duration': {'seconds': 1} } }}"
+                        default:
                           - action: "{{ call.action }}"
                             target: { entity_id: "{{ accepted }}" }
                             data: "{{ call.data }}"

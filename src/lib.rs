@@ -8,6 +8,7 @@
 #![warn(missing_docs)]
 
 pub mod affect;
+pub mod app;
 pub mod audio;
 pub mod bus;
 pub mod cli;
@@ -34,6 +35,7 @@ pub mod recognition;
 pub mod recordings;
 mod redact;
 pub mod report;
+pub mod satellites;
 pub mod schedule;
 pub mod settings;
 pub mod speech;

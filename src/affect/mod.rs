@@ -4,6 +4,7 @@
 
 mod calm;
 pub(crate) mod features;
+mod files;
 pub(crate) mod svm;
 
 use serde::Serialize;
@@ -11,6 +12,7 @@ use serde::Serialize;
 pub use self::calm::CalmVoice;
 pub(crate) use self::features::SPEECH_RANGE;
 pub use self::features::{Embedding, Timbre};
+pub use self::files::CalmFiles;
 use self::svm::Graders;
 use crate::prosody::Frame;
 use crate::weights::Weights;

@@ -18,7 +18,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub(crate) use self::convert::resample;
+pub(crate) use self::convert::{Converter, resample};
 pub use self::device::{list_microphones, stand_in_for_default};
 pub(crate) use self::device::{sound_system, with_long_buffer};
 pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
@@ -40,6 +40,11 @@ pub const fn millis(milliseconds: usize) -> usize {
 /// Seconds in so many samples.
 pub fn seconds(samples: u64) -> f64 {
     samples as f64 / RATE as f64
+}
+
+/// A signed 16-bit little-endian sample, within ±1.
+pub(crate) fn from_pcm(bytes: [u8; 2]) -> f32 {
+    f32::from(i16::from_le_bytes(bytes)) / 32768.0
 }
 
 /// A piece of sound, as it came and as it is listened to.

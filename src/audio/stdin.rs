@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read};
 
-use super::{AudioError, Chunk, FRAME, Source};
+use super::{AudioError, Chunk, FRAME, Source, from_pcm};
 
 /// How long an empty pipe is waited on, in nanoseconds.
 const PATIENCE: i64 = 100_000_000;
@@ -46,7 +46,7 @@ impl<P: AsFd> Source for RawStream<P> {
                 Err(error) => return Err(AudioError::Pipe(error.into())),
             }
         }
-        (self.samples, self.filled) = (self.bytes.map(|sample| f32::from(i16::from_le_bytes(sample)) / 32768.0), 0);
+        (self.samples, self.filled) = (self.bytes.map(from_pcm), 0);
         Ok(Some(Chunk::mono(&self.samples)))
     }
 }

@@ -1,9 +1,9 @@
-//! Hands sentences to Home Assistant's Assist, as calls to the blueprint.
+//! The calls to the blueprint that are for no device: a sentence for Assist, and a ring for a satellite.
 
 use std::time::{Duration, Instant};
 
 use rumqttc::Publish;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::Topics;
 use super::connection::{ACK_LIMIT, message};
@@ -24,20 +24,27 @@ struct Question {
     answer: Option<Result<String, Status>>,
 }
 
-/// The sentences that wait for their answers.
+/// The calls that wait for their answers.
 #[derive(Default)]
 pub struct Assist(Vec<Question>);
 
 impl Assist {
     /// The call that asks `agent`.
     pub fn ask(&mut self, delivery: Delivery, agent: &str, topics: &Topics, now: Instant) -> Publish {
+        let data = json!({ "text": delivery.report.text, "language": delivery.home.language.tag() });
+        self.call(delivery, json!({ "action": "conversation.process", "entities": [agent], "data": data }), topics, now)
+    }
+
+    /// The call that has the delivery's satellite ring as `data` says.
+    pub fn ring(&mut self, delivery: Delivery, data: Json, topics: &Topics, now: Instant) -> Publish {
+        let call =
+            json!({ "action": "assist_satellite.announce", "entities": [delivery.report.satellite], "data": data });
+        self.call(delivery, call, topics, now)
+    }
+
+    fn call(&mut self, delivery: Delivery, mut call: Json, topics: &Topics, now: Instant) -> Publish {
         let id = format!("a{:016x}", fastrand::u64(..));
-        let language = match delivery.home.language.code.as_str() {
-            "zh" => "zh-CN",
-            code => code,
-        };
-        let data = json!({ "text": delivery.report.text, "language": language });
-        let call = json!({ "id": id, "action": "conversation.process", "entities": [agent], "data": data });
+        call["id"] = json!(id);
         self.0.push(Question { id, delivery, limit: now + ACK_LIMIT, has_go: false, answer: None });
         message(&topics.call, call.to_string(), false)
     }
@@ -53,6 +60,9 @@ impl Assist {
             (Step::Ready { token, refused }, false) if refused.is_empty() => {
                 (question.has_go, question.limit) = (true, now + ANSWER_LIMIT);
                 return Some(message(&topics.go, token.as_str(), false));
+            }
+            (Step::Ready { refused, .. }, false) if refused.values().any(|why| why == "unavailable") => {
+                Err(Status::Unavailable)
             }
             (Step::Ready { .. }, false) => Err(Status::NotAllowed),
             (Step::Done { speech }, true) => Ok(speech[..speech.floor_char_boundary(MAX_ANSWER)].trim().to_owned()),

@@ -59,7 +59,7 @@ impl<'a> Health<'a> {
         let level = shared.sound().level(PERIOD, now).filter(|_| !shared.is_muted()).map(|db| db.round() as i32);
         let payload = json!({ "level_db": level, "problem": problem, "instance": self.instance });
         // A level is due as soon as there is one.
-        let is_starting = level.is_none() && problem.is_none() && !shared.is_muted();
+        let is_starting = level.is_none() && problem.is_none() && !shared.is_muted() && now < self.connected + PERIOD;
         self.last = Some((problem, if is_starting { now - PERIOD * 4 / 5 } else { now }));
         Some(message(&self.bus.topics.health, payload.to_string(), true))
     }

@@ -280,11 +280,12 @@ impl<'a> Session<'a> {
         self.ours.extract_if(.., is_stale).for_each(|stale| self.bus.give_back(stale, "they would have been late"));
         let Bus { topics, shared, agent, .. } = self.bus;
         while let Some(mut delivery) = outbox::take_next(&mut self.ours) {
-            if let Source::Speech { span, .. } = &delivery.source {
-                let ended = shared.sound().arrival(span.end);
-                delivery.report.timing_ms.latency = ended.map(|ended| now.duration_since(ended).as_millis() as u64);
-            }
+            delivery.note_latency(shared);
             match (delivery.report.outcome, agent, &delivery.source) {
+                (.., Source::Ring(_, ring)) => {
+                    let data = json!(ring);
+                    self.outgoing.push(self.assist.ring(delivery, data, topics, now));
+                }
                 (Outcome::Pass, Some(agent), _) => self.outgoing.push(self.assist.ask(delivery, agent, topics, now)),
                 (.., Source::Due { is_retry: true, .. }) => self.dispatcher.add(delivery),
                 _ => {

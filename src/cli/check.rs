@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Failure;
 use crate::home::{Guard, Home};
-use crate::settings::Settings;
+use crate::settings::{Satellites, Settings};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,6 +29,10 @@ pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Resul
                 out,
                 "Settings are fine: unit {unit}, room {room}, wake {wake:?}, input {input}, broker {broker}."
             )?;
+            if let Some(Satellites { listen, allow, .. }) = &settings.satellites {
+                let peers = allow.iter().map(ToString::to_string).reduce(|all, next| format!("{all}, {next}"));
+                writeln!(out, "Satellites are served at {listen}, to {}.", peers.as_deref().unwrap_or("this machine"))?;
+            }
             settings.home
         }
     };

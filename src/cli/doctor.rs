@@ -58,8 +58,10 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
 }
 
 fn microphone(input: &str, length: Duration) -> Finding {
-    if input == "stdin" {
-        return Finding::fine("microphone", "not needed: the unit reads standard input");
+    match input {
+        "stdin" => return Finding::fine("microphone", "not needed: the unit reads standard input"),
+        "none" => return Finding::fine("microphone", "not needed: the unit hears only satellites"),
+        _ => {}
     }
     let remedy = "Plug one in, and choose it with `sayso init`. If it is busy, run `sudo systemctl stop sayso` first.";
     let mut microphone = match Microphone::open(input) {

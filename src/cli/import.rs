@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Failure;
 use crate::home::{Home, Zigbee, topic_fault};
 use crate::import::home_assistant::{self, Client};
-use crate::import::{ImportError, KeywordFile, Summary, Survey, zigbee2mqtt};
+use crate::import::{ImportError, KeywordFile, Summary, zigbee2mqtt};
 use crate::language::Language;
 use crate::settings::{Broker, Secret, Settings};
 
@@ -89,17 +89,17 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn save(self, survey: Survey, out: &mut impl Write) -> Result<(Summary, Home), Failure> {
-        let (summary, home) = KeywordFile::open(self.path)?.import(survey, self.language)?;
+    fn tell(self, summary: &Summary, home: &Home, out: &mut impl Write) -> Result<(), Failure> {
         summary.notes.iter().for_each(|note| eprintln!("{note}"));
         let (added, updated, all) = (summary.added.len(), summary.updated, home.devices().len());
         let (path, language) = (self.path.display(), &home.language.code);
-        writeln!(out, "{path}: {added} added and {updated} updated, {all} in all; language {language}.")?;
-        Ok((summary, home))
+        Ok(writeln!(out, "{path}: {added} added and {updated} updated, {all} in all; language {language}.")?)
     }
 
     pub fn zigbee2mqtt(self, broker: &Broker, base: &str, out: &mut impl Write) -> Result<(), Failure> {
-        self.save(zigbee2mqtt::survey(broker, base)?, out).map(drop)
+        let survey = zigbee2mqtt::survey(broker, base)?;
+        let (summary, home) = KeywordFile::open(self.path)?.import(survey, self.language)?;
+        self.tell(&summary, &home, out)
     }
 
     pub fn home_assistant(
@@ -111,22 +111,16 @@ impl Job<'_> {
         out: &mut impl Write,
     ) -> Result<(), Failure> {
         let mut client = Client::connect(url, token, ca_file).map_err(ImportError::from)?;
-        let survey = home_assistant::survey(&mut client).map_err(ImportError::from)?;
-        let withdrawn = KeywordFile::open(self.path)?.withdrawn(&survey);
-        if !withdrawn.is_empty() {
-            home_assistant::withdraw(&mut client, &withdrawn).map_err(ImportError::from)?;
-        }
-        let (summary, home) = self.save(survey, out)?;
+        let (summary, home) = home_assistant::import(&mut client, self.path, self.language)?;
+        self.tell(&summary, &home, out)?;
         if !blueprint {
             return Ok(writeln!(
                 out,
                 "An entity acts once it is listed in Sayso's automation, which --blueprint sets up."
             )?);
         }
-        let all = home.entities();
-        let listed = home_assistant::install(&mut client, &all, &summary.unlisted).map_err(ImportError::from)?;
-        KeywordFile::open(self.path)?.mark_listed()?;
-        for entity in all.iter().filter(|entity| !listed.iter().any(|known| known == *entity)) {
+        let listed = home_assistant::install(&mut client, self.path, &summary, &home)?;
+        for entity in home.entities().iter().filter(|entity| !listed.iter().any(|known| known == *entity)) {
             eprintln!("{entity} is not on the automation's list; to use it, add it there in Home Assistant");
         }
         Ok(writeln!(out, "The automation \"Sayso\" in Home Assistant lists {} entities.", listed.len())?)

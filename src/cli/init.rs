@@ -51,7 +51,9 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     }
     let home = Home::load(&home_file)?;
     ask_place(&home, &mut settings)?;
-    find_sound(&home, &mut settings["audio"]);
+    if settings["audio"]["input"].as_str() != Some("none") {
+        find_sound(&home, &mut settings["audio"]);
+    }
     if !home.entities().is_empty() {
         ask_assist(&mut settings)?;
     }

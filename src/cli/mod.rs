@@ -1,5 +1,6 @@
 //! The command line: a file for each command.
 
+mod app;
 mod check;
 #[cfg(feature = "demo")]
 mod demo;
@@ -42,6 +43,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Listen, and publish commands over MQTT
     Run(run::Arguments),
+    /// Run as a Home Assistant app, which sets itself up and serves the voice satellites
+    App(app::Arguments),
     /// Run audio files through the daemon's pipeline; publishes nothing
     Hear(hear::Arguments),
     /// Understand typed sentences, as one dialogue; *word* marks stress
@@ -81,6 +84,8 @@ enum Failure {
     Audio(#[from] crate::audio::AudioError),
     #[error(transparent)]
     Daemon(#[from] crate::daemon::DaemonError),
+    #[error(transparent)]
+    App(#[from] crate::app::AppError),
     #[error(transparent)]
     Cases(#[from] crate::eval::CaseError),
     #[cfg(feature = "demo")]
@@ -136,7 +141,11 @@ fn start_log(default_filter: &str) {
 /// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
     let command = parse_arguments();
-    start_log(if matches!(command, Command::Run(_)) { "sayso=info" } else { "sayso=warn,sayso::speech=info" });
+    start_log(if matches!(command, Command::Run(_) | Command::App(_)) {
+        "sayso=info"
+    } else {
+        "sayso=warn,sayso::speech=info"
+    });
 
     setup::use_one_thread();
     let out = &mut io::stdout();
@@ -147,6 +156,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(arguments, out),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::App(arguments) => app::run(arguments),
         Command::Hear(arguments) => hear::run(arguments, out),
         Command::Parse(arguments) => parse::run(arguments, out),
         Command::Explain(arguments) => explain::run(arguments, out),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Failure;
 use super::setup::{load_whispers, watch_signals};
 use crate::audio::RawStream;
-use crate::daemon::{self, Fetch, Input};
+use crate::daemon::{self, Fetch, Input, Signals};
 use crate::recognition::SecondOpinion;
 use crate::settings::Settings;
 use crate::speech::store::Model;
@@ -20,6 +20,11 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let signals = watch_signals()?;
     let settings = Settings::load(&arguments.config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, None)?;
+    serve(settings, signals)
+}
+
+/// Runs a unit with these settings.
+pub fn serve(settings: Settings, signals: Signals) -> Result<(), Failure> {
     let Settings { models: names, folder, home, .. } = &settings;
     let mut models: Vec<Model> = names.iter().map(|name| Model::named(name, folder)).collect::<Result<_, _>>()?;
     let missing = models.split_off(models.iter().take_while(|model| model.is_prepared()).count());
@@ -28,6 +33,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let fetch = (!missing.is_empty()).then(|| Fetch { models: missing, language: home.language.code.clone(), ready });
     let input = match settings.input.as_str() {
         "stdin" => Input::Stream(Box::new(RawStream::new(std::io::stdin()))),
+        "none" => Input::None,
         name => Input::microphone(name),
     };
     Ok(daemon::run(settings, opinion.awaiting(arrivals), fetch, input, signals)?)

@@ -2,21 +2,28 @@
 
 use std::sync::Arc;
 
-use super::{Core, Delivery, Effect, Request, Ruling, Source};
+use super::{Answer, Core, Delivery, Effect, Request, Ruling, Source, Visit};
 use crate::decide::{Outcome, Reason, Status};
 use crate::dialogue::SharedDialogue;
 use crate::feedback::Cue;
 use crate::language::Reply;
 use crate::report::CommandReport;
-use crate::schedule::{MAX_WAITING, Now, Refusal};
+use crate::schedule::{Change, MAX_WAITING, Now, Refusal, Sort};
 
 impl Core {
-    fn dialogue(&self, delivery: &Delivery) -> Option<&SharedDialogue> {
-        if let Source::Speech { stream, .. } = delivery.source { self.dialogues.get(stream) } else { None }
+    fn dialogue<'a>(&'a self, delivery: &'a Delivery) -> Option<&'a SharedDialogue> {
+        match &delivery.source {
+            Source::Speech { stream, .. } => self.dialogues.get(*stream),
+            Source::Satellite(visit) => Some(&visit.dialogue),
+            Source::Due { .. } | Source::Ring(..) => None,
+        }
     }
 
-    /// "Stop" silences this unit at once, whichever unit serves the utterance.
+    /// "Stop" silences this unit at once, whichever unit serves the utterance. No other unit hears a satellite.
     pub(super) fn hear(&mut self, mut delivery: Delivery, now: &Now) {
+        if let Source::Satellite(_) = delivery.source {
+            return self.serve(delivery, if self.is_online { Ruling::Serve } else { Ruling::NoBroker }, now);
+        }
         if delivery.report.hushes {
             self.change(&std::mem::take(&mut delivery.report.changes), now);
             self.effects.push(Effect::Hush);
@@ -37,12 +44,15 @@ impl Core {
             self.dialogue(&delivery).inspect(|dialogue| dialogue.lock().withdraw(delivery.report.turn));
             delivery.report.doubt(&delivery.home);
         }
-        self.ask(Request::Expect(delivery.report.outcome == Outcome::Ask));
+        let is_local = matches!(delivery.source, Source::Speech { .. });
+        if is_local {
+            self.ask(Request::Expect(delivery.report.outcome == Outcome::Ask));
+        }
         // With no broker, each unit that heard a command for later would store it, and it would run several times.
         let report = &delivery.report;
         let is_for_devices = report.commands.iter().any(|one| one.command.is_some());
         let has_now = report.outcome == Outcome::Pass || report.commands.iter().any(|one| one.now().is_some());
-        if ruling == Ruling::NoBroker && (has_now || is_for_devices && !self.is_alone) {
+        if ruling == Ruling::NoBroker && (has_now || is_for_devices && is_local && !self.is_alone) {
             tracing::warn!("{} command(s) not sent: there is no connection to the broker", report.commands.len());
             delivery.report.refuse(&delivery.home, Status::Offline);
         } else {
@@ -58,7 +68,12 @@ impl Core {
     /// What is for later is on the disk before anything is sent, so "on for ten minutes" never lacks its "off".
     /// A timer that cannot be saved still runs.
     fn store(&mut self, delivery: &mut Delivery, is_for_devices: bool, now: &Now) {
-        let Delivery { report, home, stored, .. } = delivery;
+        let Delivery { report, home, stored, source, .. } = delivery;
+        for change in &mut report.changes {
+            if let Change::Add(task, _) = change {
+                task.satellite = report.satellite.clone().filter(|_| task.kind != Sort::Command);
+            }
+        }
         if !report.changes.is_empty() {
             let (reason, reply) = match self.schedule.changed(&report.changes, now) {
                 Ok(changed) if self.save(&changed).is_err() && is_for_devices => {
@@ -66,7 +81,12 @@ impl Core {
                 }
                 Ok(changed) => {
                     *stored = self.schedule.last_id() + 1..changed.last_id() + 1;
-                    return self.adopt(changed, now);
+                    let before = Arc::clone(&self.schedule);
+                    self.adopt(changed, now);
+                    if let Source::Satellite(visit) = source {
+                        visit.schedules = Some((before, Arc::clone(&self.schedule)));
+                    }
+                    return;
                 }
                 Err(Refusal::Full) => {
                     (Reason::OutOfRange, home.language.reply(Reply::Full, &[&MAX_WAITING.to_string()]))
@@ -77,7 +97,11 @@ impl Core {
         }
     }
 
-    pub(super) fn finish(&mut self, Delivery { mut report, home, source, stored, .. }: Delivery, now: &Now) {
+    pub(super) fn finish(&mut self, mut delivery: Delivery, now: &Now) {
+        if delivery.report.timing_ms.latency.is_none() {
+            delivery.note_latency(&self.shared);
+        }
+        let Delivery { mut report, home, source, stored, .. } = delivery;
         // What was never started needs no undoing.
         let idle = report.drop_needless_undoing(&home);
         if !stored.is_empty() {
@@ -94,14 +118,14 @@ impl Core {
         let acts = report.acts();
         let timers = report.commands.iter_mut().filter(|one| acts && one.command.is_none() && one.status.is_none());
         timers.for_each(|one| one.status = Some(Status::Done));
-        if let (Source::Speech { span, .. }, None) = (source, report.timing_ms.latency) {
-            report.timing_ms.latency =
-                self.shared.sound().arrival(span.end).map(|ended| ended.elapsed().as_millis() as u64);
-        }
         tracing::info!("{:?}: {}", report.text, report.reply);
-        self.ringer.note_reply(&report, now.uptime);
-        self.dialogues.iter().for_each(|dialogue| dialogue.lock().expect_echo(&report.reply));
-        self.play(Cue::of(&report, !self.setup.wake.is_empty()));
+        if let Source::Satellite(Visit { answer, schedules, .. }) = source {
+            answer.send(Answer { report: report.clone(), schedules }).ok();
+        } else {
+            self.ringer.note_reply(&report, now.uptime);
+            self.dialogues.iter().for_each(|dialogue| dialogue.lock().expect_echo(&report.reply));
+            self.play(Cue::of(&report, !self.setup.wake.is_empty()));
+        }
         self.ask(Request::Result(report));
     }
 }

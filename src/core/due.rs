@@ -5,12 +5,12 @@
 
 use foldhash::HashSet;
 
-use super::{Core, Delivery, Request, Source, page};
+use super::{Core, Delivery, Part, Request, Ring, Source, page};
 use crate::decide::later::restore;
-use crate::decide::{Command, Status, is_guarded_at};
-use crate::home::{Kind, State};
+use crate::decide::{Command, Outcome, Reason, Status, is_guarded_at, wording};
+use crate::home::{Kind, Satellite, State, States};
 use crate::report::{CommandReport, Report};
-use crate::schedule::{Change, Deadline, Entry, Now, Sort, Stage};
+use crate::schedule::{Change, Deadline, Entry, Now, Sort, Stage, Task};
 
 /// Seconds after which a command is too late to be run, and a timer, an alarm or a reminder too late to ring.
 const OVERDUE_COMMAND: f64 = 300.0;
@@ -22,9 +22,10 @@ const LONGEST_LOOK: f64 = 60.0;
 /// The most reports that wait for the broker.
 const BACKLOG: usize = 200;
 
-/// Seconds for which each sort rings if nobody stops it.
-fn ringing_time(sort: Sort) -> f64 {
-    match sort {
+/// Seconds for which it rings if nobody stops it. A satellite is stopped by itself, so that is only the time to snooze.
+fn ringing_time(task: &Task) -> f64 {
+    match task.kind {
+        _ if task.satellite.is_some() => 60.0,
         Sort::Alarm => 900.0,
         Sort::Reminder => 60.0,
         Sort::Timer | Sort::Command => 300.0,
@@ -96,23 +97,62 @@ impl Core {
     /// What becomes of an entry that is due. `None` if it is over.
     fn advance(&mut self, entry: &Entry, now: &Now, sending: &mut Vec<Delivery>) -> Option<Entry> {
         let (sort, lateness) = (entry.task.kind, entry.lateness(now));
+        let is_for_satellite = entry.task.satellite.as_deref().is_some_and(Satellite::is_entity);
         let limit = if sort == Sort::Command { OVERDUE_COMMAND } else { OVERDUE_RING };
         match entry.stage {
             Stage::Sending => Some(entry.clone()),
-            Stage::Ringing => (lateness < ringing_time(sort)).then(|| entry.clone()),
+            Stage::Ringing => (lateness < ringing_time(&entry.task)).then(|| entry.clone()),
             // Nothing can be sent, and the report of a miss must not be lost either.
-            _ if sort == Sort::Command && !self.is_online => Some(entry.clone()),
+            _ if (sort == Sort::Command || is_for_satellite) && !self.is_online => Some(entry.clone()),
             _ if lateness > limit && !entry.task.is_safeguard() => {
                 self.give_up(entry, Status::Missed, now);
                 None
             }
-            _ if sort != Sort::Command => {
-                self.ask(Request::Timer(page::ending(entry, page::FINISHED, now)));
-                Some(Entry { stage: Stage::Ringing, deadline: Deadline::Uptime(now.uptime), ..entry.clone() })
-            }
             Stage::Undelivered if now.uptime < self.next_retry => Some(entry.clone()),
+            _ if is_for_satellite => {
+                sending.push(self.ring_on_satellite(entry));
+                Some(Entry { stage: Stage::Sending, ..entry.clone() })
+            }
+            _ if sort != Sort::Command => Some(self.start_ringing(entry, now)),
             _ => self.start(entry, sending),
         }
+    }
+
+    fn start_ringing(&mut self, entry: &Entry, now: &Now) -> Entry {
+        self.ask(Request::Timer(page::ending(entry, page::FINISHED, now)));
+        Entry { stage: Stage::Ringing, deadline: Deadline::Uptime(now.uptime), ..entry.clone() }
+    }
+
+    fn ring_on_satellite(&self, entry: &Entry) -> Delivery {
+        let (home, task) = (&self.home, &entry.task);
+        let ring =
+            Ring { kind: task.kind, name: wording::label(home, entry), message: wording::announcement(home, task) };
+        let report = Report {
+            satellite: task.satellite.clone(),
+            outcome: Outcome::Pass,
+            ..Report::due(home, &States::default(), Vec::new())
+        };
+        Delivery::new(report.into(), home.clone(), Source::Ring(entry.id, ring))
+    }
+
+    /// It is tried again if Home Assistant or the satellite could not be reached.
+    pub(super) fn finish_ring(&mut self, id: u64, report: &Report, now: &Now) {
+        let mut schedule = self.schedule.as_ref().clone();
+        let Some(entry) = schedule.entry_mut(id).filter(|entry| entry.stage == Stage::Sending) else { return };
+        let cause = match report.reason {
+            None => None,
+            Some(Reason::NotAllowed) => Some("it is not on the list of the automation Sayso; import with --blueprint"),
+            Some(Reason::Failed) => Some("Home Assistant reported an error"),
+            Some(_) => Some("it, or the automation Sayso, does not answer"),
+        };
+        let satellite = report.satellite.as_deref().unwrap_or_default();
+        self.shared.report(Part::Satellite, cause.map(|cause| format!("{satellite} was not made to ring: {cause}")));
+        if matches!(report.reason, None | Some(Reason::NotAllowed | Reason::Failed)) {
+            *entry = self.start_ringing(entry, now);
+        } else {
+            (entry.stage, self.next_retry) = (Stage::Undelivered, now.uptime + RETRY);
+        }
+        self.keep(schedule, now);
     }
 
     /// Sends those of its commands that the keyword file still allows, if they can arrive.

@@ -5,13 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value as Json;
+use tokio::sync::oneshot;
 
+use super::Shared;
+use crate::dialogue::SharedDialogue;
 use crate::feedback::Cue;
 use crate::home::Home;
 use crate::report::Report;
+use crate::schedule::{Schedule, Sort};
 
 /// Where a result comes from.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug)]
 pub enum Source {
     /// An utterance.
     Speech {
@@ -27,6 +31,50 @@ pub enum Source {
         /// Its commands have been on the command topic before.
         is_retry: bool,
     },
+    /// A sentence from a satellite.
+    Satellite(Visit),
+    /// The entry with this id has ended, and is to ring on a satellite.
+    Ring(u64, Ring),
+}
+
+/// A satellite's wait for the result of its sentence.
+pub struct Visit {
+    pub(super) dialogue: SharedDialogue,
+    pub(super) last_word: Option<Instant>,
+    pub(super) schedules: Option<(Arc<Schedule>, Arc<Schedule>)>,
+    pub(super) answer: oneshot::Sender<Answer>,
+}
+
+/// What it waits for.
+pub struct Answer {
+    /// The result, which is final.
+    pub report: Box<Report>,
+    /// The schedule before and after, if the sentence has changed it.
+    pub schedules: Option<(Arc<Schedule>, Arc<Schedule>)>,
+}
+
+impl Visit {
+    /// Typed text has no `last_word`.
+    pub fn new(dialogue: SharedDialogue, last_word: Option<Instant>, answer: oneshot::Sender<Answer>) -> Self {
+        Self { dialogue, last_word, schedules: None, answer }
+    }
+}
+
+impl std::fmt::Debug for Visit {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Visit").finish_non_exhaustive()
+    }
+}
+
+/// How a satellite is to ring.
+#[derive(Debug, serde::Serialize)]
+pub struct Ring {
+    /// What has ended.
+    pub kind: Sort,
+    /// The name of its copy in Home Assistant.
+    pub name: String,
+    /// What is said where nothing can ring.
+    pub message: String,
 }
 
 /// A result on its way. It goes to and fro between the core and the bus until it is final.
@@ -55,7 +103,17 @@ impl Delivery {
         Self::new(report, home, Source::Speech { stream: 0, span })
     }
 
-    /// Its place in the sound log. It is empty for a command that has come due.
+    /// Notes the time from the last word until now, if it was spoken.
+    pub fn note_latency(&mut self, shared: &Shared) {
+        let ended = match &self.source {
+            Source::Speech { span, .. } => shared.sound().arrival(span.end),
+            Source::Satellite(visit) => visit.last_word,
+            Source::Due { .. } | Source::Ring(..) => None,
+        };
+        self.report.timing_ms.latency = ended.map(|ended| ended.elapsed().as_millis() as u64);
+    }
+
+    /// Its place in the sound log. It is empty unless the microphone heard it.
     pub fn span(&self) -> Range<u64> {
         if let Source::Speech { span, .. } = &self.source { span.clone() } else { 0..0 }
     }
@@ -136,7 +194,7 @@ pub enum Request {
     Expect(bool),
     /// Find out which unit serves this.
     Arbitrate(Delivery),
-    /// Carry out its commands, ask for its states, or hand it to Assist.
+    /// Carry out its commands, ask for its states, hand it to Assist, or have a satellite ring.
     Send(Delivery),
     /// Publish a result that is final.
     Result(Box<Report>),

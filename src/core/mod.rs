@@ -1,6 +1,6 @@
 //! The part of a unit that outlives every connection: mute, health, the schedule, delivery and the dialogues.
 //!
-//! The listener, the bus and the speaker are *adapters*. They send [`Event`]s, and the core answers with [`Effect`]s.
+//! The listener, the satellites, the bus and the speaker are *adapters*. They send [`Event`]s, and the core answers with [`Effect`]s.
 //! It does no I/O but for its own two files, and its clock is passed in. `delivery` follows a result from the listener
 //! to its reply, `due` starts what has come due, and `ringer` rings.
 
@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::event::{Delivery, Effect, Event, Request, Ruling, Source};
+pub use self::event::{Answer, Delivery, Effect, Event, Request, Ring, Ruling, Source, Visit};
 use self::ringer::Ringer;
 pub use self::shared::{Household, Part, Pulse, Shared};
 use crate::dialogue::SharedDialogue;
@@ -49,6 +49,8 @@ pub struct Core {
     /// One for each stream.
     dialogues: Vec<SharedDialogue>,
     schedule: Arc<Schedule>,
+    /// The same without what rings on satellites.
+    own_schedule: Arc<Schedule>,
     /// The uptime at which the schedule is next looked through.
     next_look: f64,
     /// Until this uptime, commands that could not be delivered are not tried again.
@@ -77,6 +79,7 @@ impl Core {
             home: shared.household().home,
             dialogues: Vec::new(),
             schedule: Arc::new(schedule),
+            own_schedule: Arc::default(),
             next_look: 0.0,
             next_retry: 0.0,
             ringer: Ringer::default(),
@@ -115,7 +118,7 @@ impl Core {
     /// How long it can do without a call to [`Self::step`].
     pub fn patience(&self) -> Duration {
         let now = self.setup.clock.now().uptime;
-        let next = self.next_look.min(self.ringer.next(&self.schedule).unwrap_or(f64::MAX));
+        let next = self.next_look.min(self.ringer.next(&self.own_schedule).unwrap_or(f64::MAX));
         Duration::from_secs_f64((next - now).clamp(0.0, TICK))
     }
 
@@ -124,7 +127,7 @@ impl Core {
         let now = self.setup.clock.now();
         event.into_iter().for_each(|event| self.take(event, &now));
         self.look(&now);
-        if let Some(cue) = self.ringer.ring(&self.home, &self.schedule, now.uptime) {
+        if let Some(cue) = self.ringer.ring(&self.home, &self.own_schedule, now.uptime) {
             self.effects.push(Effect::Bus(Request::Expect(true)));
             self.play(cue);
         }
@@ -161,7 +164,8 @@ impl Core {
             Event::Settled { delivery, is_cut_off } => {
                 self.under_way -= 1;
                 match delivery.source {
-                    Source::Speech { .. } => self.finish(delivery, now),
+                    Source::Speech { .. } | Source::Satellite(_) => self.finish(delivery, now),
+                    Source::Ring(id, _) => self.finish_ring(id, &delivery.report, now),
                     Source::Due { id, is_retry } => self.finish_due(id, delivery.report, is_retry, is_cut_off, now),
                 }
             }
@@ -239,7 +243,9 @@ impl Core {
         self.ask(Request::Timers(page::timers(&self.schedule, now)));
     }
 
-    fn share_schedule(&self) {
-        self.dialogues.iter().for_each(|dialogue| dialogue.lock().decider.schedule = Arc::clone(&self.schedule));
+    fn share_schedule(&mut self) {
+        self.own_schedule = self.schedule.of(None);
+        self.dialogues.iter().for_each(|dialogue| dialogue.lock().decider.schedule = Arc::clone(&self.own_schedule));
+        self.shared.set_schedule(Arc::clone(&self.schedule));
     }
 }

@@ -22,7 +22,7 @@ fn describe(entry: &Entry, now: &Now) -> Json {
     let commands = &task.commands[..task.commands.len().min(MAX_COMMANDS)];
     json!({
         "id": entry.id, "kind": task.kind, "name": task.name, "state": state, "duration": entry.length,
-        "ends": ends, "left": left.max(0.0).round(), "commands": commands,
+        "ends": ends, "left": left.max(0.0).round(), "commands": commands, "satellite": task.satellite,
     })
 }
 

@@ -3,9 +3,8 @@
 use crate::decide::{Outcome, Reason, wording};
 use crate::feedback::{Cue, Tone};
 use crate::home::Home;
-use crate::language::Reply;
 use crate::report::Report;
-use crate::schedule::{Entry, Schedule, Sort};
+use crate::schedule::{Entry, Schedule};
 
 /// The least seconds from one ring to the next. With no speaker, a ring takes no time.
 const PERIOD: f64 = 1.0;
@@ -61,14 +60,7 @@ impl Ringer {
         let ringing: Vec<u64> = schedule.ringing().map(|entry| entry.id).collect();
         self.rings = if ringing.iter().all(|id| self.ringing.contains(id)) { self.rings + 1 } else { 0 };
         (self.ringing, self.not_before) = (ringing, now + PERIOD);
-        let announce = |entry: &Entry| {
-            let (name, language) = (entry.task.name.as_deref()?, &home.language);
-            let text = match entry.task.kind {
-                Sort::Reminder => language.reply(Reply::Reminding, &[name]),
-                sort => language.reply(Reply::Ringing, &[&wording::noun(home, sort, Some(name))]),
-            };
-            Some(language.reply(Reply::Stop, &[&text]))
-        };
+        let announce = |entry: &Entry| entry.task.name.is_some().then(|| wording::announcement(home, &entry.task));
         let words: String =
             schedule.ringing().filter(|_| self.rings.is_multiple_of(NAMES_EVERY)).filter_map(announce).collect();
         Some(Cue { tone: Some(Tone::Ring), words: Some(words).filter(|words| !words.is_empty()), is_deaf: false })

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::audio::SoundLog;
 use crate::home::{Home, States};
+use crate::schedule::Schedule;
 
 /// A part of the unit that can be at fault.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,8 @@ pub enum Part {
     Voice,
     /// The blueprint in Home Assistant, when it does not answer.
     Blueprint,
+    /// A satellite, when it cannot be made to ring.
+    Satellite,
     /// The unit's name, when another unit has it too.
     Name,
     /// The file that keeps the unit muted.
@@ -56,6 +59,7 @@ pub struct Shared {
     pulses: [AtomicBool; 2],
     muted: AtomicBool,
     household: Mutex<Household>,
+    schedule: Mutex<Arc<Schedule>>,
     sound: Mutex<SoundLog>,
     problems: Mutex<BTreeMap<Part, String>>,
 }
@@ -72,6 +76,7 @@ impl Shared {
             pulses: Default::default(),
             muted: AtomicBool::new(false),
             household: Mutex::new(Household { home, states: Arc::default() }),
+            schedule: Mutex::default(),
             sound: Mutex::default(),
             problems: Mutex::default(),
         }
@@ -80,6 +85,20 @@ impl Shared {
     /// The home and the states as they are now.
     pub fn household(&self) -> Household {
         lock(&self.household).clone()
+    }
+
+    /// The states of the devices of `home`. For a moment after a reload, none is known.
+    pub fn states_of(&self, home: &Arc<Home>) -> Arc<States> {
+        Some(self.household()).filter(|now| Arc::ptr_eq(&now.home, home)).map(|now| now.states).unwrap_or_default()
+    }
+
+    /// What waits.
+    pub fn schedule(&self) -> Arc<Schedule> {
+        Arc::clone(&lock(&self.schedule))
+    }
+
+    pub(super) fn set_schedule(&self, schedule: Arc<Schedule>) {
+        *lock(&self.schedule) = schedule;
     }
 
     pub(crate) fn change_states<T>(&self, change: impl FnOnce(&mut States) -> T) -> T {
@@ -155,6 +174,7 @@ impl Part {
             Self::Recogniser => "the recogniser",
             Self::Voice => "speaking",
             Self::Blueprint => "the automation in Home Assistant",
+            Self::Satellite => "ringing on a satellite",
             Self::Name => "the unit's name",
             Self::MuteFile => "saving the mute state",
             Self::Schedule | Self::StoredSchedule => "saving the timers",

@@ -32,6 +32,8 @@ pub enum Input {
     Live(Box<dyn Fn() -> Result<Box<dyn Source>, AudioError> + Send>),
     /// A source whose end is the unit's. It returns no samples while it has none, so that their age can be told.
     Stream(Box<dyn Source + Send>),
+    /// None: the unit hears only its satellites.
+    None,
 }
 
 impl Input {
@@ -75,6 +77,9 @@ impl Capture<'_> {
             Input::Stream(mut source) => {
                 self.sounds.send(self.stream(&mut *source).map_or_else(Sound::Failed, |()| Sound::End)).ok();
             }
+            Input::None => loop {
+                std::thread::park();
+            },
             Input::Live(open) => {
                 while self.sounds.send(Sound::Gap).is_ok() {
                     if let Err(fault) = open().and_then(|mut source| self.live(&mut *source)) {

@@ -1,21 +1,23 @@
 //! The listening thread: sound in, events for the core out.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::DaemonError;
 use super::capture::{SHELF_LIFE, Sound};
 use super::reload::Watcher;
-use super::revision::{Errand, Revision};
-use crate::affect::CalmVoice;
+use crate::affect::CalmFiles;
 use crate::audio::{FRAME, millis};
-use crate::core::{Delivery, Event, Household, Part, Shared};
+use crate::core::{Delivery, Event, Part, Shared};
 use crate::home::States;
-use crate::listener::{Heard, Listener};
+use crate::listener::{Finished, Heard, Listener, Revision};
 
 /// How long a recogniser that fell behind must keep up before it counts as sound again.
 const RECOVERY: Duration = Duration::from_secs(30);
+
+/// A second opinion that has not come by now never will.
+const LAST_OPINION: Duration = Duration::from_secs(600);
 
 /// How often a second opinion is looked for while no sound comes.
 const POLL: Duration = Duration::from_millis(10);
@@ -23,13 +25,17 @@ const POLL: Duration = Duration::from_millis(10);
 /// Other units are told how far the listener has got in steps of so many samples, and with every result.
 const PROGRESS: u64 = millis(100) as u64;
 
+/// An utterance, and the time after which its sound is too old to act on.
+type Errand = (Box<Finished>, Instant);
+
 pub struct Hearing<'a> {
     pub listener: Listener,
     pub revision: Revision,
+    /// The way back from there.
+    pub revised: (Sender<Errand>, Receiver<Errand>),
     pub shared: &'a Shared,
     pub events: Sender<Event>,
-    /// To be kept. One that does not fit is outdated by the next.
-    pub calm_voices: SyncSender<CalmVoice>,
+    pub calm_files: CalmFiles,
     /// The sound log's position at the listener's position 0, once it has had sound since its last reset.
     pub origin: Option<u64>,
     /// Of the latest sound.
@@ -49,7 +55,7 @@ impl Drop for Hearing<'_> {
 impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {
-        while let Ok(errand) = self.revision.done.try_recv() {
+        while let Ok(errand) = self.revised.1.try_recv() {
             self.take_back(errand)?;
         }
         let sound = match sounds.recv_timeout(if self.listener.is_waiting() { POLL } else { 10 * POLL }) {
@@ -117,9 +123,7 @@ impl Hearing<'_> {
     }
 
     fn states(&self) -> Arc<States> {
-        let Household { home, states } = self.shared.household();
-        // For a moment after a reload, the bus's states are those of another home.
-        if Arc::ptr_eq(&home, self.listener.home()) { states } else { Arc::default() }
+        self.shared.states_of(self.listener.home())
     }
 
     /// Ends the stream, and waits for the second opinions that are still out.
@@ -127,7 +131,7 @@ impl Hearing<'_> {
         let heard = self.listener.finish(&self.states());
         self.pass_on(heard, self.best_before)?;
         while self.listener.is_waiting() {
-            let errand = self.revision.done.recv().map_err(|_| DaemonError::Died("revision"))?;
+            let errand = self.revised.1.recv_timeout(LAST_OPINION).map_err(|_| DaemonError::Died("revision"))?;
             self.take_back(errand)?;
         }
         Ok(())
@@ -148,13 +152,15 @@ impl Hearing<'_> {
                 Heard::Called => Event::Called,
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
                 Heard::Doubtful(finished) => {
-                    self.revision.errands.send((finished, best_before)).map_err(|_| DaemonError::Died("revision"))?;
+                    let back = self.revised.0.clone();
+                    self.revision
+                        .ask(finished, best_before, move |finished, _| drop(back.send((finished, best_before))));
                     continue;
                 }
                 Heard::Addressed { span, mut report } => {
                     let home = Arc::clone(self.listener.home());
                     if report.affect.is_some() {
-                        self.calm_voices.try_send(self.listener.calm_voice().clone()).ok();
+                        self.calm_files.save(None, self.listener.calm_voice());
                     }
                     // A second opinion may take as long again as the sound may wait.
                     if report.acts() && !report.hushes && Instant::now() > best_before + SHELF_LIFE {

@@ -1,17 +1,16 @@
-//! The running unit: the core, and threads that capture, listen, get second opinions, talk to the broker and speak.
+//! The running unit: the core, and threads that capture, listen, get second opinions, serve satellites, talk to
+//! the broker and speak.
 
-mod calm_file;
 mod capture;
 mod fetch;
 mod hearing;
 mod reload;
-mod revision;
 mod stream_clock;
 mod threads;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, channel, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -22,14 +21,15 @@ pub use self::capture::Input;
 pub use self::fetch::Fetch;
 use self::hearing::Hearing;
 use self::reload::Watcher;
-use self::revision::Revision;
 pub use self::threads::CoreThreads;
+use crate::affect::CalmFiles;
 use crate::audio::AudioError;
 use crate::feedback::Canceller;
-use crate::listener::{Listener, Options};
+use crate::listener::{Listener, Options, Revision};
 use crate::recognition::Reviser;
+use crate::satellites::{self, Server};
 use crate::schedule::Clock;
-use crate::settings::Settings;
+use crate::settings::{Satellites, Settings};
 
 /// Pieces of sound that may wait for the listener: about 8 s.
 const SOUND_QUEUE: usize = 512;
@@ -45,6 +45,9 @@ pub enum DaemonError {
     /// A thread could not be started.
     #[error("cannot start a thread: {0}")]
     Spawn(#[from] std::io::Error),
+    /// The port for satellites could not be opened.
+    #[error("cannot listen for satellites at {0}: {1}")]
+    Listen(std::net::SocketAddr, std::io::Error),
     /// A thread died.
     #[error("the {0} thread has died")]
     Died(&'static str),
@@ -71,21 +74,23 @@ pub fn run(
     input: Input,
     signals: Signals,
 ) -> Result<(), DaemonError> {
+    let bind = |own: &Satellites| Server::bind(own.clone()).map_err(|error| DaemonError::Listen(own.listen, error));
+    let server = settings.satellites.as_ref().map(bind).transpose()?;
     let CoreThreads { events, shared, dialogue, own_sound, tried, threads: mut helpers } =
         CoreThreads::start(&settings, Clock::default(), signals.stop)?;
-    let Settings { unit, home, room, wake, vigilance, dialect, mute_file, home_file, .. } = settings;
-    let (mut watcher, calm_file) =
-        (home_file.map(Watcher::new), mute_file.map(|beside| beside.with_extension("calm.json")));
+    let Settings { unit, home, room, wake, vigilance, dialect, mute_file, home_file, agent, .. } = settings;
+    let mut watcher = home_file.map(Watcher::new);
+    let wake = if matches!(input, Input::None) { Vec::new() } else { wake };
     match wake.first() {
         _ if shared.is_muted() => tracing::warn!("unit {unit} is muted; unmute it in Home Assistant or over MQTT"),
         Some(phrase) => tracing::info!("unit {unit}: say \"{phrase}\", then a command"),
+        None if matches!(input, Input::None) => tracing::info!("unit {unit} has no microphone"),
         None => tracing::warn!("unit {unit} has no wake phrase: all that it hears is published"),
     }
     let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
     let mut listener = Listener::with(dialogue, options.recogniser(home), options);
-    *listener.calm_voice() = calm_file.as_deref().map(calm_file::load).unwrap_or_default();
-    let (calm_voices, keeper) = calm_file::keep(calm_file)?;
-    let revision = Revision::start(reviser)?;
+    let ((calm_files, keeper), (revision, reviser)) = (CalmFiles::start(mute_file)?, Revision::start(reviser)?);
+    *listener.calm_voice() = calm_files.load(None);
     if let Some(fetch) = fetch {
         let shared = Arc::clone(&shared);
         spawn("fetch", move || fetch.run(&shared))?;
@@ -93,6 +98,22 @@ pub fn run(
 
     // A command in the first moments would otherwise find no connection.
     while tried.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) && !shared.is_stopping() {}
+    let (recognisers, recogniser) = tokio::sync::watch::channel(Arc::clone(listener.recogniser()));
+    if let Some(server) = server {
+        let unit = satellites::Unit {
+            name: unit,
+            shared: Arc::clone(&shared),
+            events: events.clone(),
+            recogniser,
+            revision: revision.clone(),
+            calm_files: calm_files.clone(),
+            dialect,
+            has_assist: agent.is_some(),
+            clock: Clock::default(),
+        };
+        let serve = || server.run(unit).unwrap_or_else(|error| tracing::error!("satellites cannot be served: {error}"));
+        helpers.push(("satellites", spawn("satellites", serve)?));
+    }
     let (send_sound, sounds) = sync_channel(SOUND_QUEUE);
     spawn("capture", {
         let shared = Arc::clone(&shared);
@@ -107,7 +128,8 @@ pub fn run(
         revision,
         shared: &shared,
         events,
-        calm_voices,
+        revised: channel(),
+        calm_files,
         origin: None,
         best_before: Instant::now(),
         fell_behind: None,
@@ -123,18 +145,18 @@ pub fn run(
             && (watcher.has_changed() || signals.reload.swap(false, Relaxed))
         {
             hearing.reload(watcher, &wake)?;
+            recognisers.send_replace(Arc::clone(hearing.listener.recogniser()));
         }
         if petted.elapsed() > WATCHDOG_PERIOD && shared.take_heartbeat() {
             petted = Instant::now();
             tell_systemd(NotifyState::Watchdog);
         }
-        let mut threads =
-            helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &hearing.revision.thread)]);
+        let mut threads = helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &reviser)]);
         if let Some((name, _)) = threads.find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
             return Err(DaemonError::Died(name));
         }
     }
-    drop(hearing);
+    drop((hearing, recognisers));
     helpers.into_iter().try_for_each(|(name, thread)| thread.join().map_err(|_| DaemonError::Died(name)))
 }
 

@@ -9,7 +9,7 @@ use super::plan::is_guarded;
 use super::targets::Scene;
 use crate::home::{AttributeId, Home, Operation, State, Value};
 use crate::parse::time::{Moment, When};
-use crate::schedule::{Change, ClockTime, Due, MAX_LENGTH, Now, Sort, StoredCommand, Task};
+use crate::schedule::{Change, ClockTime, Due, MAX_LENGTH, Now, StoredCommand, Task};
 
 /// The moment at which a local time is due. One that daylight saving skips is an hour on.
 fn shown(local: DateTime, now: &Now) -> Option<ZonedDateTime> {
@@ -105,7 +105,7 @@ pub fn changes(home: &Home, commands: &[Command]) -> Vec<Change> {
             value: command.value.clone(),
         };
         let commands = group.iter().map(store).collect();
-        Some(Change::Add(Task { kind: Sort::Command, name: None, commands, is_undo: group[0].is_undo }, group[0].due?))
+        Some(Change::Add(Task::commands(commands, group[0].is_undo), group[0].due?))
     };
     commands
         .chunk_by(|a, b| (a.due, a.is_undo, a.operation) == (b.due, b.is_undo, b.operation))

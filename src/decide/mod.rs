@@ -134,8 +134,8 @@ impl Decider {
         Some(decision)
     }
 
-    /// A guard's question is asked once: an answer that is not clear ends it.
-    fn awaits_yes(&self) -> bool {
+    /// Whether the last question was a guard's. That is asked once: an answer that is not clear ends it.
+    pub fn awaits_yes(&self) -> bool {
         matches!(&self.pending, Some((Pending::Devices(asked), _)) if matches!(asked.halt, Halt::Confirm(_)))
     }
 

@@ -243,9 +243,7 @@ impl Class {
     pub fn is_entrance(self) -> bool {
         matches!(self, Self::Door | Self::Garage | Self::Gate)
     }
-}
 
-impl Class {
     /// Whether `id` is that of a sensor's class, or would be taken for a slip of the pen for one.
     pub fn is_near_a_sensors(id: &str) -> bool {
         Kind::Sensor.classes().iter().any(|known| strsim::damerau_levenshtein(id, known.id()) <= known.id().len() / 5)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::naming::{check_distinct, check_sayable};
 use super::vocabulary::{Builder, Word};
-use super::{AttributeId, Device, Entrances, Home, Names, Place, Reach, Room, RoomId};
+use super::{AttributeId, Device, Entrances, Home, Names, Place, Reach, Room, RoomId, Satellite};
 use crate::document::{Field, suggest};
 use crate::language::Language;
 
@@ -23,8 +23,17 @@ pub(super) struct Reader<'a> {
 }
 
 pub(super) fn read(root: &Field) -> Option<Home> {
-    let [language_field, unit, floors, rooms, devices, kinds, words, _imported] =
-        root.fields(["language", "temperature_unit", "floors", "rooms", "devices", "kinds", "words", "imported"]);
+    let [language_field, unit, floors, rooms, devices, kinds, words, satellites, _imported] = root.fields([
+        "language",
+        "temperature_unit",
+        "floors",
+        "rooms",
+        "devices",
+        "kinds",
+        "words",
+        "satellites",
+        "imported",
+    ]);
     let language = language_field.as_ref().and_then(read_language).or_else(|| Language::built_in("en"))?;
     let fahrenheit =
         unit.and_then(|unit| unit.choice("unit", &["celsius", "c", "°c", "fahrenheit", "f", "°f"], |id| id));
@@ -60,7 +69,9 @@ pub(super) fn read(root: &Field) -> Option<Home> {
     let Reader { vocabulary, attributes, words, .. } = reader;
     let lexicon = vocabulary.finish(&rooms, &devices, &words);
     let names = Names::new(&language, &rooms, &devices);
-    let mut home = Home { language, lexicon, names, fahrenheit, rooms, devices, attributes };
+    let room_ids = rooms.iter().map(|room| room.id.as_str());
+    let satellites = satellites.map(|table| Satellite::read_all(&table, room_ids)).unwrap_or_default();
+    let mut home = Home { language, lexicon, names, fahrenheit, satellites, rooms, devices, attributes };
     home.add_wake_phrase(&home.language.wake.clone());
     Some(home)
 }

@@ -12,6 +12,7 @@ mod meaning;
 mod names;
 mod naming;
 mod own_kinds;
+mod satellite;
 mod state;
 mod vocabulary;
 
@@ -28,6 +29,7 @@ pub use self::link::{Channel, Custom, Entities, Entity, Link, Reading, Tasmota, 
 pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};
 pub use self::names::Names;
 pub use self::naming::{NameChecker, NameFault};
+pub use self::satellite::Satellite;
 pub use self::state::{State, StateError, States, Value};
 use crate::document::{Document, Faults, normal_id};
 use crate::language::{Language, Role, Roles};
@@ -54,6 +56,8 @@ pub struct Home {
     pub names: Names,
     /// Whether degrees are Fahrenheit.
     pub fahrenheit: bool,
+    /// Its voice satellites.
+    pub satellites: Vec<Satellite>,
     /// In the order of their ids, so that the order of the file changes nothing.
     rooms: Vec<Room>,
     /// In the order of their ids.

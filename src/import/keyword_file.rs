@@ -41,7 +41,8 @@ impl KeywordFile {
 
     /// The entities that were imported and that Home Assistant's `survey` no longer has.
     pub fn withdrawn(&self, survey: &Survey) -> Vec<String> {
-        let offered: HashSet<&String> = survey.devices.iter().map(|device| &device.origin).collect();
+        let satellites = survey.satellites.iter().map(|satellite| &satellite.entity);
+        let offered: HashSet<&String> = survey.devices.iter().map(|device| &device.origin).chain(satellites).collect();
         let origins = self.document.records().into_iter().map(|(origin, _)| origin);
         origins.filter(|origin| Entity::new(origin).is_some() && !offered.contains(origin)).collect()
     }

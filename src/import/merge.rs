@@ -7,10 +7,12 @@ use toml_edit::{Array, Table, Value, value};
 
 use super::document::{Editable, Record, checksum};
 use super::naming::Namer;
-use super::{Found, Place, Survey};
+use super::{Found, FoundSatellite, Place, Survey};
 use crate::document::normal_id;
-use crate::home::{AttributeId, CHOICES, Class, Device, Entity, Guard, Home, Link};
+use crate::home::{AttributeId, CHOICES, Class, Device, Entity, Guard, Home, Link, Satellite};
 use crate::language::Language;
+
+const SATELLITES: &str = "satellites";
 
 /// What an import did.
 #[derive(Debug, Default)]
@@ -56,7 +58,7 @@ impl<'a> Merge<'a> {
     }
 
     pub fn run(mut self, survey: Survey, withdrawn: &[String], namer: &mut Namer) -> Summary {
-        let Survey { floors, rooms, mut devices, notes, fahrenheit, source, .. } = survey;
+        let Survey { floors, rooms, mut devices, satellites, notes, fahrenheit, source, .. } = survey;
         self.summary.notes = notes;
         self.follow_renames(&devices);
         withdrawn.iter().for_each(|entity| self.withdraw(entity));
@@ -97,7 +99,9 @@ impl<'a> Merge<'a> {
             self.write_device(&device, has_twin);
         }
         let mut unlisted = self.document.unlisted();
-        unlisted.retain(|entity| self.in_file.contains_key(entity) && !withdrawn.contains(entity));
+        let is_there = |id: &String| self.in_file.contains_key(id) || satellites.iter().any(|one| one.entity == *id);
+        unlisted.retain(|entity| is_there(entity) && !withdrawn.contains(entity));
+        unlisted.extend(satellites.iter().filter_map(|satellite| self.write_satellite(satellite, &room_ids)));
         unlisted.extend(self.summary.added.iter().filter(|origin| Entity::new(origin).is_some()).cloned());
         self.document.set_unlisted(&unlisted);
         Summary { unlisted, ..self.summary }
@@ -108,7 +112,10 @@ impl<'a> Merge<'a> {
         if !self.written.contains_key(entity) {
             return;
         }
-        if let Some(id) = self.in_file.remove(entity).map(|known| &known.id) {
+        if Satellite::is_entity(entity) {
+            self.is_unedited(SATELLITES, entity, entity).then(|| self.document.remove(SATELLITES, entity));
+            self.document.forget(entity);
+        } else if let Some(id) = self.in_file.remove(entity).map(|known| &known.id) {
             let is_unedited = self.is_unedited("devices", id, entity);
             is_unedited.then(|| self.document.remove("devices", id));
             let fate = if is_unedited { "is removed" } else { "stays in the file, but is off the automation's lists" };
@@ -247,6 +254,33 @@ impl<'a> Merge<'a> {
             }
         };
         self.record("devices", &id, &device.origin, Some(device));
+    }
+
+    /// It follows its area until the user edits or deletes it. Returns its entity, if that is new to the import.
+    fn write_satellite(&mut self, satellite: &FoundSatellite, room_ids: &HashMap<&String, String>) -> Option<String> {
+        let FoundSatellite { entity, device, room } = satellite;
+        let room = room.as_ref().and_then(|room| room_ids.get(room)).filter(|id| self.document.has_table("rooms", id));
+        let table: Table = [("room", room), ("device", device.as_ref())]
+            .into_iter()
+            .filter_map(|(key, id)| Some((key, id?)))
+            .collect();
+        let is_new = !self.written.contains_key(entity);
+        if is_new && self.home.is_none_or(|home| home.satellites.iter().all(|own| own.id != *entity)) {
+            self.summary
+                .notes
+                .extend(room.is_none().then(|| format!("{entity} is in no area, so it asks which room is meant")));
+            self.document.insert(SATELLITES, entity, table);
+        } else if !is_new && self.is_unedited(SATELLITES, entity, entity) {
+            self.summary.updated += usize::from(self.document.update(SATELLITES, entity, table));
+        } else {
+            // One that the user wrote is recorded, so that it is listed once.
+            is_new.then(|| {
+                self.document.record(entity, &Record { checksum: "own".to_owned(), serial: None, name: None })
+            });
+            return is_new.then(|| entity.clone());
+        }
+        self.record(SATELLITES, entity, entity, None);
+        is_new.then(|| entity.clone())
     }
 
     fn name_the_lost(&mut self, devices: &[Found], source: &str) {

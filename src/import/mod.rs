@@ -87,6 +87,14 @@ struct Traits {
     quantity: Option<String>,
 }
 
+/// A voice satellite of the source.
+#[derive(Debug, Clone)]
+struct FoundSatellite {
+    entity: String,
+    device: Option<String>,
+    room: Option<String>,
+}
+
 /// All that a source has.
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -97,6 +105,7 @@ pub struct Survey {
     floors: Vec<Place>,
     rooms: Vec<Place>,
     devices: Vec<Found>,
+    satellites: Vec<FoundSatellite>,
     /// What was left out or changed, and why.
     notes: Vec<String>,
 }

@@ -185,6 +185,11 @@ impl Language {
         tag.to_lowercase().split(['-', '_']).next().and_then(Self::built_in)
     }
 
+    /// Its tag in Home Assistant.
+    pub fn tag(&self) -> &str {
+        if self.code == "zh" { "zh-CN" } else { &self.code }
+    }
+
     /// Reads the text of a pack. A reply that it lacks is the English one.
     pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
         let mut language: Self = toml::from_str(text)?;

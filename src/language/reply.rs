@@ -127,5 +127,7 @@ pub enum Reply {
     Unit,
     NoAssist,
     AssistNotListed,
+    OnlySpoken,
+    CannotRing,
     TooLong,
 }

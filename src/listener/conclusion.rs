@@ -15,7 +15,7 @@ use crate::home::{Entry, Home, Operation};
 use crate::language::{Reply, Role};
 use crate::parse::Parse;
 use crate::prominence::Dialect;
-use crate::recognition::{Recogniser, Transcript, Verdict};
+use crate::recognition::{Recogniser, Situation, Transcript, Verdict};
 use crate::report::{Report, Timing};
 use crate::spotting::Keyword;
 use crate::tuning::TUNING;
@@ -130,7 +130,9 @@ impl Conversation {
             utterance.address = self.welcome(utterance.start).unwrap_or(Address::Perhaps);
         }
         let decider = self.dialogue.lock().decider.clone();
-        transcript.iter_mut().for_each(|heard| heard.reconsider(decider.clone(), utterance.is_addressed()));
+        if let Some(heard) = transcript {
+            heard.reconsider(Situation { decider, woke: utterance.is_addressed(), ..heard.situation.clone() });
+        }
     }
 
     /// `None` if the words were not meant for the unit.

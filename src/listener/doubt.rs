@@ -12,6 +12,7 @@ const BETTER: f32 = 2.0;
 const CREDIBLE: f32 = 8.0;
 
 /// A call that is not beyond doubt.
+#[derive(Clone)]
 pub struct DoubtfulCall {
     pub phrase: String,
     /// From a little before it to a little after.

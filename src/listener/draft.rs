@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ear::Ear;
+use super::ending::{last_pause_after, pause_after};
 use super::finished::{Finished, TAIL};
 use super::lead::LOOK_BACK;
 use super::phase::Utterance;
@@ -28,6 +29,8 @@ pub struct Draft {
     pub compute: Duration,
     /// The peak level of the last speaker, while fainter talk goes on without a break.
     pub last_speaker: Option<f32>,
+    /// The stream ends with the utterance, so nothing can be added to that afterwards.
+    pub is_relayed: bool,
 }
 
 impl Draft {
@@ -38,6 +41,7 @@ impl Draft {
             is_provisional: false,
             compute: Duration::ZERO,
             last_speaker: None,
+            is_relayed: false,
         }
     }
 
@@ -75,7 +79,10 @@ impl Draft {
         let is_speech =
             |heard: &Transcript| extent.loud.is_some() || heard.span().is_some() && self.last_speaker.is_none();
         let transcript = Transcript::new(recogniser, scores, &n_best, Situation { time, ..situation });
-        Finished::new(utterance, transcript.filter(is_speech), &self.sentence, ear)
+        let transcript = transcript.filter(is_speech);
+        let pause =
+            transcript.as_ref().map_or(TUNING.pause, if self.is_relayed { last_pause_after } else { pause_after });
+        Finished::new(utterance, transcript, pause, &self.sentence, ear)
     }
 
     /// Ends the utterance, and gives its last reading.

@@ -2,6 +2,7 @@
 //!
 //! The model runs only around a voice. The steps of all other sound are taken to be blank.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -25,6 +26,11 @@ const CLEAR: f32 = 28.0;
 const LATELY: u64 = 4 * RATE as u64;
 /// The score of each unit in a step that the model did not hear.
 const UNHEARD: f32 = -20.0;
+
+thread_local! {
+    /// One for all the streams that a thread works on.
+    static WORKSPACE: RefCell<Workspace> = AcousticModel::shared(Size::Tiny).workspace().into();
+}
 
 /// What the model is run on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,8 +64,7 @@ pub struct Step {
 pub struct Ear {
     pub endpointer: Endpointer,
     stream: Stream,
-    workspace: Workspace,
-    time: Duration,
+    work: Work,
     /// The position of the first step that is kept.
     start: u64,
     /// The samples from `LOOK_BACK` before `start` on. The last few may not fill a frame yet.
@@ -85,9 +90,8 @@ impl Ear {
         let units = inventory.units();
         Self {
             endpointer: Endpointer::default(),
-            workspace: model.workspace(),
             stream: Stream::new(model, inventory),
-            time: Duration::ZERO,
+            work: Work::default(),
             start: 0,
             audio: vec![0.0; LOOK_BACK],
             scores: Scores::new(units),
@@ -117,7 +121,7 @@ impl Ear {
     }
 
     pub fn work(&self) -> Work {
-        Work { time: self.time, multiply_adds: self.workspace.multiply_adds() }
+        self.work
     }
 
     /// The end of the last whole frame.
@@ -195,10 +199,14 @@ impl Ear {
             (0..steps).for_each(|_| self.scores.push(&self.blank));
         } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { patience } else { 0 } {
             let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
-            self.stream.encode(&self.audio[chunk], &mut self.workspace, &mut self.scores);
-            let rows = self.workspace.embeddings().as_chunks().0.iter().copied();
-            self.embeddings.extend((from..).step_by(acoustic::FRAME).zip(rows));
-            self.time += began.elapsed();
+            WORKSPACE.with_borrow_mut(|workspace| {
+                let before = workspace.multiply_adds();
+                self.stream.encode(&self.audio[chunk], workspace, &mut self.scores);
+                let rows = workspace.embeddings().as_chunks().0.iter().copied();
+                self.embeddings.extend((from..).step_by(acoustic::FRAME).zip(rows));
+                self.work.multiply_adds += workspace.multiply_adds() - before;
+            });
+            self.work.time += began.elapsed();
         }
         for step in self.steps.len()..self.scores.steps() {
             let start = self.start + (step * STEP) as u64;

@@ -1,6 +1,6 @@
 //! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
 
-use crate::decide::{Command, Context, Outcome, Priority, Reason};
+use crate::decide::{Command, Context, Decision, Outcome, Priority, Reason};
 use crate::home::{Kind, Operation};
 use crate::language::Role;
 use crate::parse::Concept;
@@ -67,6 +67,21 @@ pub fn pause_after(transcript: &Transcript) -> u64 {
         (Outcome::Act, _) if is_group && !has_exception => TUNING.pause,
         (Outcome::Act, _) if !lacks_amount && !is_answer && transcript.is_sure() => TUNING.short_pause,
         _ => TUNING.pause,
+    }
+}
+
+/// Whether `pause` is so short for these words that an afterthought may follow: a level, or a time.
+pub fn is_quick(transcript: &Transcript, pause: u64) -> bool {
+    let turns_off = |one: &Decision| one.commands.iter().any(|command| command.operation == Operation::Off);
+    let decision = transcript.decision.as_ref().filter(|one| one.changes.is_empty());
+    decision.is_some_and(|one| pause == TUNING.short_pause || pause == TUNING.pause && turns_off(one))
+}
+
+/// The same as [`pause_after`] where no afterthought can be heard: "lamp off ... in ten minutes" could not be undone.
+pub fn last_pause_after(transcript: &Transcript) -> u64 {
+    match pause_after(transcript) {
+        pause if pause == TUNING.pause && is_quick(transcript, pause) => TUNING.open_pause,
+        pause => pause,
     }
 }
 

@@ -5,15 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::doubt::DoubtfulCall;
 use super::ear::Ear;
-use super::ending::pause_after;
+use super::ending::is_quick;
 use super::phase::{Reading, Utterance};
 use super::sentence::Sentence;
 use crate::affect::Timbre;
 use crate::audio::millis;
-use crate::decide::Decision;
-use crate::home::Operation;
 use crate::recognition::{Reviser, Transcript};
-use crate::tuning::TUNING;
 
 /// Sound before the first word and after the last that belongs to the utterance; and after the last in noise.
 pub const TAIL: u64 = millis(200) as u64;
@@ -23,6 +20,7 @@ const NOISY_TAIL: u64 = millis(320) as u64;
 const UNHEARD: u64 = millis(800) as u64;
 
 /// An utterance that is over, with all that is needed to decide on it.
+#[derive(Clone)]
 pub struct Finished {
     pub(super) utterance: Utterance,
     pub(super) wake: Option<String>,
@@ -57,16 +55,16 @@ impl std::fmt::Debug for Finished {
 }
 
 impl Finished {
-    /// The utterance as it stands, where `sentence` has been read as `transcript`.
+    /// The utterance as it stands, where `sentence` has been read as `transcript`, which calls for this `pause`.
     pub(super) fn new(
         mut utterance: Utterance,
         transcript: Option<Transcript>,
+        pause: u64,
         sentence: &Sentence,
         ear: &Ear,
     ) -> Self {
         let (origin, extent) = (sentence.start(), sentence.extent());
         let words = transcript.as_ref().and_then(Transcript::span).map(|span| origin + span.start..origin + span.end);
-        let pause = transcript.as_ref().map_or(TUNING.pause, pause_after);
         utterance.take(Reading { end: words.as_ref().map(|words| sentence.sound_end(ear, words.end)), pause }, extent);
 
         let first = [&words, &extent.loud].into_iter().flatten().map(|span| span.start).min().unwrap_or(origin);
@@ -77,11 +75,7 @@ impl Finished {
         let first = sentence.core().start.clamp(first.saturating_sub(UNHEARD), first);
         let end = sentence.core().end.max(voice_end).clamp(end, end + UNHEARD / 2);
         let sound = ear.sound(origin..end + if ear.is_noisy() { NOISY_TAIL } else { TAIL }).to_vec();
-        let decision =
-            transcript.as_ref().and_then(|heard| heard.decision.as_ref()).filter(|one| one.changes.is_empty());
-        let turns_off = |one: &Decision| one.commands.iter().any(|command| command.operation == Operation::Off);
-        let is_quick =
-            decision.is_some_and(|one| pause == TUNING.short_pause || pause == TUNING.pause && turns_off(one));
+        let is_quick = transcript.as_ref().is_some_and(|heard| is_quick(heard, pause));
         Self {
             wake: None,
             doubt: None,

@@ -4,6 +4,7 @@
 //! is addressed to the unit is searched (`draft`, `sentence`, `voice`). `phase` says when an utterance is over
 //! (`ending`). It is then decided on (`manner`, `conclusion`), after a second opinion if it needs one. The listener
 //! never waits for that: it hands the utterance out as [`Heard::Doubtful`], and takes it back in [`Listener::resume`].
+//! A satellite's sound goes through a `relay`, which hands out every utterance, since its room is not yet known.
 
 mod conclusion;
 mod doubt;
@@ -16,11 +17,14 @@ mod lead;
 mod manner;
 mod phase;
 mod recording;
+mod relay;
+mod revision;
 mod sentence;
 mod typed;
 mod voice;
 mod wake;
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,7 +42,9 @@ use self::manner::Manner;
 pub(crate) use self::manner::{describe_words, feelings, word_hash};
 use self::phase::{Address, Job, Phase, Senses, Utterance};
 pub use self::recording::{Player, Times};
-pub use self::typed::TypedDialogue;
+pub use self::relay::{Ending, Relay, Relayed};
+pub use self::revision::Revision;
+pub use self::typed::{TypedDialogue, read_unheard};
 pub use self::wake::Vigilance;
 use self::wake::WakeDetector;
 use crate::affect::CalmVoice;
@@ -109,7 +115,8 @@ pub struct Listener {
     ear: Ear,
     wake: WakeDetector,
     draft: Draft,
-    manner: Manner,
+    /// A relay's listener never needs it.
+    manner: LazyCell<Manner>,
     phase: Phase,
     /// All speech before this position has been dealt with.
     closed_at: u64,
@@ -135,7 +142,7 @@ impl Listener {
             ear: Ear::new(language.inventory()),
             wake: WakeDetector::new(&options.wake, language, options.vigilance),
             draft: Draft::new(&recogniser),
-            manner: Manner::default(),
+            manner: LazyCell::new(Manner::default),
             phase: Phase::Quiet,
             closed_at: 0,
             spoke_to: 0,
@@ -170,6 +177,11 @@ impl Listener {
     /// The home that it listens for.
     pub fn home(&self) -> &Arc<Home> {
         &self.recogniser.home
+    }
+
+    /// What it knows of that home.
+    pub fn recogniser(&self) -> &Arc<Recogniser> {
+        &self.recogniser
     }
 
     /// What has been said.
@@ -336,7 +348,7 @@ impl Listener {
             Job::Conclude => {
                 (self.phase, self.closed_at) = (Phase::Quiet, heard_to);
                 let finished = self.draft.close(&self.ear, !self.options.wake.is_empty())?;
-                if finished.is_settled() && self.handed_out.is_empty() {
+                if finished.is_settled() && self.handed_out.is_empty() && !self.draft.is_relayed {
                     return self.conclude(finished);
                 }
                 self.handed_out.push_back(finished.utterance.span().start);

@@ -27,6 +27,7 @@ impl Fit {
     }
 }
 
+#[derive(Clone)]
 pub struct Hypothesis {
     pub words: Vec<Word>,
     pub spotted: Spotted,

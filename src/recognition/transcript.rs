@@ -1,5 +1,6 @@
 //! An utterance's hypotheses, as they are ranked at the latest stage, and the reading that wins.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -55,6 +56,7 @@ pub enum Verdict {
 }
 
 /// What was said in one utterance, as far as is known.
+#[derive(Clone)]
 pub struct Transcript {
     pub(super) recogniser: Arc<Recogniser>,
     /// The streaming model's.
@@ -111,13 +113,21 @@ impl Transcript {
         Some(transcript)
     }
 
-    /// Works out anew what each hypothesis comes to, in another dialogue.
-    pub fn reconsider(&mut self, decider: Decider, woke: bool) {
-        (self.situation.decider, self.situation.woke) = (decider, woke);
+    /// Works out anew what each hypothesis comes to, in another dialogue or room.
+    pub fn reconsider(&mut self, situation: Situation) {
+        self.situation = situation;
         for hypothesis in &mut self.hypotheses {
             hypothesis.decision = self.situation.decider.preview(&hypothesis.parse, self.situation.context());
         }
         self.judge(self.stage);
+        self.take_name();
+    }
+
+    /// The pairs of hypotheses that come to the same. A second opinion keeps only a few of each such group.
+    pub fn agreements(&self) -> BTreeSet<[String; 2]> {
+        let pairs = self.hypotheses.iter().flat_map(|a| self.hypotheses.iter().map(move |b| [a, b]));
+        let agreeing = pairs.filter(|[a, b]| a.folded < b.folded && agree(a.decision.as_ref(), b.decision.as_ref()));
+        agreeing.map(|pair| pair.map(|one| one.folded.clone())).collect()
     }
 
     /// Aligns and understands each of `readings` that is new.
@@ -290,21 +300,34 @@ impl Transcript {
         }
     }
 
-    /// Takes Whisper's open transcript for the reading, and returns it, if it is to be handed to Assist.
-    pub fn hand_on(&mut self) -> Option<String> {
+    /// The open transcript that fits the sound best, and its hypothesis.
+    fn best_open(&self) -> Option<(&Hypothesis, &String)> {
         let text_of =
             |one: &Hypothesis| self.open.iter().find(|(_, folded)| *folded == one.folded).map(|(text, _)| text);
         // They differ in their first word, on which Whisper is not to be believed.
         let fit = |one: &Hypothesis| one.streamed.total + one.reheard.unwrap_or_default().total;
         let open = self.hypotheses.iter().filter_map(|one| Some((one, text_of(one)?)));
-        let (open, text) = open.max_by(|a, b| fit(a.0).total_cmp(&fit(b.0))).filter(|_| self.is_none_of_ours())?;
+        open.max_by(|a, b| fit(a.0).total_cmp(&fit(b.0)))
+    }
+
+    /// What was said in any words, if Whisper was asked for that and heard speech.
+    pub fn open_text(&self) -> Option<&str> {
+        let is_speech = self.scores.greedy().count() > 1 && self.no_speech <= Some(TUNING.no_speech);
+        let text = self.best_open().map(|(_, text)| text).or(self.open.first().map(|(text, _)| text));
+        text.map(|text| text.trim()).filter(|text| !text.is_empty() && (is_speech || !self.is_empty()))
+    }
+
+    /// Takes Whisper's open transcript for the reading, and returns it, if it is to be handed to Assist.
+    pub fn hand_on(&mut self) -> Option<String> {
+        let (open, text) = self.best_open().filter(|_| self.is_none_of_ours())?;
         let Recogniser { home, spotter, .. } = &*self.recogniser;
         let context = Context { is_verbatim: true, ..self.situation.context() };
         let decision = self.situation.decider.preview(&open.parse, context).filter(|decision| {
             decision.outcome == Outcome::Pass && !could_work_a_device(home, &spotter.spot_text(text).keywords)
         })?;
+        let text = text.trim().to_owned();
         (self.spotted, self.parse, self.decision) = (open.spotted.clone(), open.parse.clone(), Some(decision));
-        Some(text.trim().to_owned())
+        Some(text)
     }
 
     /// Whether the best reading is talk, and no reading has been refused for a guard.

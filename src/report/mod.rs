@@ -44,6 +44,8 @@ pub struct Timing {
 pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub satellite: Option<String>,
     pub text: String,
     pub woke: bool,
     pub outcome: Outcome,
@@ -109,6 +111,7 @@ impl Report {
     pub fn ignored(reason: Reason, reply: String) -> Self {
         Self {
             file: None,
+            satellite: None,
             text: String::new(),
             woke: false,
             outcome: Outcome::Ignore,
@@ -153,6 +156,13 @@ impl Report {
         Self::ignored(Reason::Unsupported, home.language.reply(Reply::TooLong, &[]))
     }
 
+    /// For speech that could not be recognised in time. It is asked for again.
+    pub fn unheard(home: &Home) -> Self {
+        let mut report = Self { woke: true, ..Self::ignored(Reason::NoSpeech, String::new()) };
+        report.doubt(home);
+        report
+    }
+
     /// The result of a decision. The keywords' times count from `offset` seconds.
     pub fn new(
         home: &Home,
@@ -177,12 +187,11 @@ impl Report {
                 prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e6).round() / 1e6),
             })
         });
-        let text: String = keywords.iter().flat_map(|keyword| &keyword.words).map(|word| word.text.as_str()).collect();
         // A time is always said back, so that a wrong one is noticed.
         let is_for_now = decision.changes.is_empty();
         let is_silenced = decision.hushes && decision.timers.iter().all(|command| command.operation == Operation::Stop);
         Self {
-            text: text.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned(),
+            text: spotted.text(),
             outcome: decision.outcome,
             reason: decision.reason,
             confidence: 1.0,

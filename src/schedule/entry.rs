@@ -37,6 +37,9 @@ pub struct Task {
     /// They end a command that was given "for" some time.
     #[serde(default)]
     pub is_undo: bool,
+    /// The satellite or device that it rings on, in place of the unit's own speaker.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub satellite: Option<String>,
 }
 
 /// When an entry is due.
@@ -99,7 +102,12 @@ pub struct Entry {
 impl Task {
     /// A timer, an alarm or a reminder.
     pub fn ringing(kind: Sort, name: Option<String>) -> Self {
-        Self { kind, name, commands: Vec::new(), is_undo: false }
+        Self { kind, name, commands: Vec::new(), is_undo: false, satellite: None }
+    }
+
+    /// Commands for later.
+    pub fn commands(commands: Vec<StoredCommand>, is_undo: bool) -> Self {
+        Self { kind: Sort::Command, name: None, commands, is_undo, satellite: None }
     }
 
     /// What it counts for against the limit.

@@ -9,6 +9,7 @@ mod store;
 mod time;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -72,6 +73,17 @@ impl Schedule {
     /// Oldest first.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// What one satellite sees, or with `None` the unit's own microphone: what rings there, and all commands.
+    pub fn of(self: &Arc<Self>, satellite: Option<&str>) -> Arc<Self> {
+        let is_seen = |entry: &Entry| entry.task.kind == Sort::Command || entry.task.satellite.as_deref() == satellite;
+        match self.entries.iter().all(is_seen) {
+            true => Arc::clone(self),
+            false => {
+                Arc::new(Self { entries: self.entries.iter().filter(|one| is_seen(one)).cloned().collect(), ..**self })
+            }
+        }
     }
 
     /// No entry has a larger id.

@@ -2,6 +2,7 @@
 
 mod board;
 mod broker;
+mod satellites;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +10,8 @@ use std::sync::Arc;
 pub use self::board::chosen_models;
 use self::broker::read_broker;
 pub use self::broker::{AddressFault, Broker, Secret};
+pub use self::satellites::Satellites;
+use self::satellites::read_satellites;
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::feedback::Feedback;
 use crate::home::{Entity, Home, MAX_NAME, RoomId};
@@ -17,8 +20,20 @@ use crate::prominence::Dialect;
 use crate::speech::ModelError;
 use crate::speech::store::Model;
 
-const KEYS: [&str; 11] =
-    ["unit", "room", "home", "wake", "vigilance", "dialect", "model", "threads", "audio", "assist", "mqtt"];
+const KEYS: [&str; 12] = [
+    "unit",
+    "room",
+    "home",
+    "wake",
+    "vigilance",
+    "dialect",
+    "model",
+    "threads",
+    "audio",
+    "assist",
+    "satellites",
+    "mqtt",
+];
 /// Home Assistant's own, which needs no internet.
 pub const DEFAULT_AGENT: &str = "conversation.home_assistant";
 /// Fewer phones than this in a wake phrase would be heard everywhere.
@@ -43,7 +58,7 @@ pub struct Settings {
     pub home_file: Option<PathBuf>,
     /// The variety of speech, for judging stress.
     pub dialect: Option<Dialect>,
-    /// `default`, `stdin` or a device's id.
+    /// `default`, `stdin`, `none` or a device's id.
     pub input: String,
     /// The Whisper models' names, the fastest first.
     pub models: Vec<String>,
@@ -57,6 +72,8 @@ pub struct Settings {
     pub feedback: Feedback,
     /// The conversation agent in Home Assistant that other requests are handed to.
     pub agent: Option<String>,
+    /// The server for Home Assistant's satellites. With none, no port is opened.
+    pub satellites: Option<Satellites>,
     /// The file that keeps the unit muted across restarts. Its other files stand beside it.
     pub mute_file: Option<PathBuf>,
 }
@@ -99,6 +116,7 @@ impl Settings {
             feedback: Feedback::default(),
             mute_file: None,
             agent: None,
+            satellites: None,
             home: Arc::new(home),
             broker,
         }
@@ -140,14 +158,20 @@ impl Settings {
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, mqtt] = root.fields(KEYS);
+    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, satellites, mqtt] =
+        root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
     let [input, output, voice, speak] =
         audio.map_or([const { None }; 4], |audio| audio.fields(["input", "output", "voice", "speak"]));
-    let input = read_device(input, "stdin");
+    let (input_field, input) = (input.clone(), read_device(input, &["stdin", "none"]));
+    if let Some(field) = input_field.filter(|_| input == "none" && satellites.is_none()) {
+        field.fault("with no microphone and no `[satellites]`, the unit would hear nothing");
+    }
+    // A unit that nobody speaks to has nothing to play.
+    let output = if output.is_none() && input == "none" { input.clone() } else { read_device(output, &["none"]) };
     let feedback = Feedback {
-        speaker: Some(read_device(output, "none")).filter(|output| output != "none"),
+        speaker: Some(output).filter(|output| output != "none"),
         voice: voice.and_then(|voice| read_command(&voice)).unwrap_or_default(),
         speak: speak.and_then(|speak| read_command(&speak)).unwrap_or_default(),
     };
@@ -187,6 +211,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
         return field.refuse("this language is heard by Whisper alone, so it needs a model");
     }
     Some(Settings {
+        satellites: satellites.and_then(|table| read_satellites(&table, &home)),
         unit: unit?,
         home: Arc::new(home),
         agent,
@@ -213,13 +238,11 @@ fn mute_file(settings: &Path, unit: &str) -> Option<PathBuf> {
     Some(folder.join(format!("{unit}-{key:08x}.muted")))
 }
 
-/// A sound device's id, or `default` or `other` in any letter case.
-fn read_device(field: Option<Field>, other: &str) -> String {
+/// A sound device's id, or `default` or one of the `others` in any letter case.
+fn read_device(field: Option<Field>, others: &[&str]) -> String {
     let given = field.and_then(|field| field.text()).unwrap_or_default();
-    ["default", other]
-        .into_iter()
-        .find(|word| given.is_empty() || *word == normal_id(&given))
-        .map_or(given, str::to_owned)
+    let word = ["default"].iter().chain(others).find(|word| given.is_empty() || **word == normal_id(&given));
+    word.map_or(given, |word| (*word).to_owned())
 }
 
 /// A program and its arguments, or a line for the shell.

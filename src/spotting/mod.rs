@@ -33,6 +33,14 @@ pub struct Spotted {
     pub notes: Vec<String>,
 }
 
+impl Spotted {
+    /// Its words, run together.
+    pub fn text(&self) -> String {
+        let text: String = self.keywords.iter().flat_map(|one| &one.words).map(|word| word.text.as_str()).collect();
+        text.trim_start_matches(|c: char| !c.is_alphanumeric()).trim_end().to_owned()
+    }
+}
+
 /// Finds one home's keywords.
 pub struct Spotter {
     home: Arc<Home>,

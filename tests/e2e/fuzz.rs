@@ -6,8 +6,9 @@ use std::sync::Arc;
 use fastrand::Rng;
 use sayso::home::{Home, States};
 use sayso::listener::TypedDialogue;
+use sayso::satellites::Frame;
 use sayso::speech::whisper::{Archive, Whisper};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::house::*;
 use crate::rig::*;
@@ -99,6 +100,34 @@ fn sentences() {
             !reader.read(sentence, home.find_room("kitchen"), &States::default()).commands.is_empty()
         });
     }
+}
+
+#[test]
+fn wyoming_frames() {
+    let frames = [
+        crate::wyoming::chunk(&[0.0; 8]),
+        Frame::new("transcript", json!({ "text": "开灯", "context": { "satellite_id": "assist_satellite.a" } })),
+    ];
+    let mut seeds: Vec<String> = frames.iter().map(|frame| String::from_utf8(frame.encode().repeat(2)).unwrap()).collect();
+    seeds.push("{\"type\": \"ping\", \"data\": {\"text\": [1]}, \"data_length\": 2, \"payload_length\": 1}\n{}x".to_owned());
+    // The same frames, or the same fault, however the bytes are cut up.
+    let parse = |bytes: &[u8], piece: usize| {
+        let (mut buffer, mut frames) = (bytes::BytesMut::new(), Vec::new());
+        let fault = bytes.chunks(piece).try_for_each(|piece| {
+            buffer.extend_from_slice(piece);
+            std::iter::from_fn(|| Frame::take(&mut buffer).transpose()).try_for_each(|frame| frame.map(|one| frames.push(one)))
+        });
+        (frames, fault.map_err(|fault| fault.to_string()))
+    };
+    let mut random = Rng::with_seed(1);
+    Fuzzer::new().run(50_000, &seeds, |text| {
+        let mut bytes = text.as_bytes().to_vec();
+        bytes.iter_mut().for_each(|byte| *byte = if random.usize(..1000) == 0 { random.u8(..) } else { *byte });
+        let whole = parse(&bytes, usize::MAX);
+        assert_eq!(parse(&bytes, random.usize(1..40)), whole);
+        whole.0.iter().for_each(|frame| assert_eq!(parse(&frame.encode(), 64).0[0].payload, frame.payload));
+        !whole.0.is_empty()
+    });
 }
 
 #[test]

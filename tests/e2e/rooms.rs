@@ -26,7 +26,7 @@ fn units<const N: usize>(broker: &Mosquitto, subscriber: &mut Process, rooms: [(
 }
 
 /// Speech as a microphone gets it: so many dB down, so many seconds late, with an echo, in its own hiss.
-fn at_microphone(speech: &[f32], decibels: f32, delay: f32) -> Vec<f32> {
+pub fn at_microphone(speech: &[f32], decibels: f32, delay: f32) -> Vec<f32> {
     let sound = [silence(0.5 + delay), speech.to_vec(), silence(5.5 - delay - speech.len() as f32 / 16_000.0)].concat();
     let (gain, mut noise) = (10_f32.powf(-decibels / 20.0), fastrand::Rng::with_seed(decibels.to_bits().into()));
     let echo = |at: usize| at.checked_sub(700).map_or(0.0, |earlier| sound[earlier]) * decibels / 40.0;
@@ -107,7 +107,9 @@ fn a_unit_alone_claims_nothing_and_a_peer_that_dies_after_its_claim_blocks_nobod
 
     // Its status says online, as it does for a while after a power cut.
     broker.publish("sayso/dead/status", "online", true);
-    subscriber.expect("sayso/dead/status");
+    // The unit takes its messages in order, so this answer shows that it knows of the peer.
+    broker.publish("sayso/test/mute/set", "OFF", false);
+    subscriber.expect("0 sayso/test/mute OFF");
     unit.hear(&[recording("talk"), silence(2.0), recording("kettle"), silence(0.7)].concat());
     let ids = subscriber.message("sayso/test/claim")["ids"].clone();
     broker.publish("sayso/dead/claim", format!(r#"{{"ids": {ids}, "stage": "heard", "snr": 200}}"#), false);

@@ -19,6 +19,7 @@ waiting = [
     "recorder",
     "shopping_list",
     "template",
+    "wyoming",
 ]
 manifests = {}
 while waiting:

@@ -6,7 +6,7 @@ use crate::decide::later::restore;
 use crate::decide::reply::{deeds, list};
 use crate::home::Home;
 use crate::language::{Language, Reply};
-use crate::schedule::{Due, Entry, Now, Sort, Stage};
+use crate::schedule::{Due, Entry, Now, Sort, Stage, Task};
 
 /// "1 hour and 5 minutes". It has its two largest units.
 pub fn length(home: &Home, seconds: f64) -> String {
@@ -69,6 +69,20 @@ pub fn noun(home: &Home, sort: Sort, name: Option<&str>) -> String {
         Some(name) => home.language.reply(Reply::Named, &[name, word]),
         None => word.to_owned(),
     }
+}
+
+/// "Pasta #3": the name of an entry's copy in Home Assistant, which no other has.
+pub fn label(home: &Home, Entry { id, task, .. }: &Entry) -> String {
+    format!("{} #{id}", task.name.as_deref().unwrap_or(home.language.label(task.kind.id())))
+}
+
+/// "Pasta timer is up."
+pub fn announcement(home: &Home, Task { kind, name, .. }: &Task) -> String {
+    let text = match (kind, name) {
+        (Sort::Reminder, Some(words)) => home.language.reply(Reply::Reminding, &[words]),
+        _ => home.language.reply(Reply::Ringing, &[&noun(home, *kind, name.as_deref())]),
+    };
+    home.language.reply(Reply::Stop, &[&text])
 }
 
 fn commands(home: &Home, entry: &Entry) -> String {

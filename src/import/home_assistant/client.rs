@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
@@ -42,16 +42,34 @@ impl<T: Read + Write> Stream for T {}
 
 /// A connection that has logged in.
 pub struct Client {
-    url: Url,
+    origin: String,
+    /// Where the REST resources begin.
+    api: String,
     token: Secret,
     ca_file: Option<PathBuf>,
     socket: WebSocket<Box<dyn Stream>>,
+    /// The same connection, for its time limit.
+    tcp: TcpStream,
     last_id: u64,
 }
 
 impl Client {
     /// Connects to the `address` that a browser shows. `ca_file` is trusted in place of the system's authorities.
     pub fn connect(address: &str, token: Secret, ca_file: Option<PathBuf>) -> Result<Self, ClientError> {
+        Self::open(address, ["", "/api/websocket"], token, ca_file)
+    }
+
+    /// Connects through the Supervisor at `address`, as an app does.
+    pub fn through_supervisor(address: &str, token: Secret) -> Result<Self, ClientError> {
+        Self::open(address, ["/core", "/core/websocket"], token, None)
+    }
+
+    fn open(
+        address: &str,
+        [api, websocket]: [&str; 2],
+        token: Secret,
+        ca_file: Option<PathBuf>,
+    ) -> Result<Self, ClientError> {
         let address = address.trim();
         let url = Url::parse(&if address.contains("://") { address.to_owned() } else { format!("http://{address}") });
         // After a bare `/`, `?` or `#` in a password, the parser would take the login for the host.
@@ -67,6 +85,7 @@ impl Client {
         let host = url.host_str().ok_or(ClientError::Address)?.trim_matches(['[', ']']);
         let mut socket =
             open_socket(host, url.port_or_known_default().unwrap_or_default()).map_err(|error| unreachable(&error))?;
+        let tcp = socket.try_clone().map_err(|error| unreachable(&error))?;
         let stream: Box<dyn Stream> = if is_tls {
             let (config, name) = tls::client(host, ca_file.as_deref())?;
             let mut connection = ClientConnection::new(config, name).map_err(TlsError::from)?;
@@ -75,17 +94,17 @@ impl Client {
         } else {
             Box::new(socket)
         };
-        let endpoint = format!("{}/api/websocket", origin.replacen("http", "ws", 1));
+        let endpoint = format!("{}{websocket}", origin.replacen("http", "ws", 1));
         let (socket, _) = tungstenite::client(endpoint, stream).map_err(|error| unreachable(&error))?;
 
-        let mut client = Self { url, token, ca_file, socket, last_id: 0 };
+        let mut client = Self { api: format!("{origin}{api}"), origin, token, ca_file, socket, tcp, last_id: 0 };
         client.receive(|message| message["type"] == "auth_required")?;
         client.send(&json!({ "type": "auth", "access_token": client.token.0 }))?;
         if client.receive(|_| true)?["type"] == "auth_ok" { Ok(client) } else { Err(ClientError::Token) }
     }
 
     fn unreachable(&self, cause: impl ToString) -> ClientError {
-        ClientError::Unreachable(self.url.origin().ascii_serialization(), cause.to_string())
+        ClientError::Unreachable(self.origin.clone(), cause.to_string())
     }
 
     fn send(&mut self, message: &Json) -> Result<(), ClientError> {
@@ -115,6 +134,21 @@ impl Client {
         }
     }
 
+    /// Waits for an event of those that it has subscribed to. False if none comes in this time.
+    pub fn await_event(&mut self, patience: Duration) -> Result<bool, ClientError> {
+        self.tcp.set_read_timeout(Some(patience)).map_err(|error| self.unreachable(error))?;
+        let deadline = Instant::now() + patience;
+        while Instant::now() < deadline {
+            match self.socket.read() {
+                Ok(Message::Text(_)) => return Ok(true),
+                Ok(_) => {}
+                Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => break,
+                Err(error) => return Err(self.unreachable(error)),
+            }
+        }
+        Ok(false)
+    }
+
     /// Reads the resource at `path`, or with a `body` writes it. `None` if there is none.
     pub fn rest(&self, path: &str, body: Option<&Json>) -> Result<Option<Json>, ClientError> {
         let roots = match self.ca_file.as_ref().and_then(|path| std::fs::read(path).ok()) {
@@ -127,7 +161,7 @@ impl Client {
         // The token goes to this host alone: through no proxy, and after no redirect.
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         let agent = config.timeout_global(Some(PATIENCE)).tls_config(tls::for_http(roots)).build().new_agent();
-        let (url, bearer) = (self.url.origin().ascii_serialization() + path, format!("Bearer {}", self.token.0));
+        let (url, bearer) = (self.api.clone() + path, format!("Bearer {}", self.token.0));
         let response = match body {
             Some(body) => {
                 agent.post(url).header("Authorization", bearer).content_type("application/json").send(body.to_string())

@@ -5,17 +5,17 @@ mod client;
 mod entity;
 mod script;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-pub use self::blueprint::{install, withdraw};
 pub use self::client::{Client, ClientError};
 use self::entity::{describe, sort};
-use super::{Found, Place, Survey};
-use crate::home::Entity;
+use super::{Found, FoundSatellite, ImportError, KeywordFile, Place, Summary, Survey};
+use crate::home::{Entity, Home, Satellite};
 
 /// An area or a floor.
 #[derive(Deserialize)]
@@ -55,16 +55,38 @@ struct Exposed {
     exposed_entities: BTreeMap<String, Json>,
 }
 
+/// Adds its home to the keyword file at `path`, and takes what is gone off the automation's lists. `language` is for a
+/// new file.
+pub fn import(client: &mut Client, path: &Path, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
+    let survey = survey(client)?;
+    let withdrawn = KeywordFile::open(path)?.withdrawn(&survey);
+    if !withdrawn.is_empty() {
+        blueprint::withdraw(client, &withdrawn)?;
+    }
+    KeywordFile::open(path)?.import(survey, language)
+}
+
+/// Installs the blueprint, and an automation that lists what has been imported. Returns all that it lists.
+pub fn install(client: &mut Client, path: &Path, summary: &Summary, home: &Home) -> Result<Vec<String>, ImportError> {
+    let satellites = home.satellites.iter().map(|one| one.id.as_str()).filter(|id| Satellite::is_entity(id));
+    let all: Vec<&str> = home.entities().into_iter().chain(satellites).collect();
+    let listed = blueprint::install(client, &all, &summary.unlisted)?;
+    KeywordFile::open(path)?.mark_listed()?;
+    Ok(listed)
+}
+
 /// Asks Home Assistant for its home.
-pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
+fn survey(client: &mut Client) -> Result<Survey, ClientError> {
     let config: Json = client.command("get_config", json!({}))?;
     let exposed: Exposed = client.command("homeassistant/expose_entity/list", json!({}))?;
     let ids: Vec<&String> =
         exposed.exposed_entities.iter().filter(|(_, to)| to["conversation"] == true).map(|(id, _)| id).collect();
-    let mut entries: HashMap<String, Option<EntityEntry>> =
-        client.command("config/entity_registry/get_entries", json!({ "entity_ids": ids }))?;
     let states: Vec<StateEntry> = client.command("get_states", json!({}))?;
     let states: HashMap<String, Json> = states.into_iter().map(|state| (state.entity_id, state.attributes)).collect();
+    let satellites: BTreeSet<&String> = states.keys().filter(|id| Satellite::is_entity(id)).collect();
+    let wanted: BTreeSet<_> = ids.iter().chain(&satellites).collect();
+    let mut entries: HashMap<String, Option<EntityEntry>> =
+        client.command("config/entity_registry/get_entries", json!({ "entity_ids": wanted }))?;
     let devices: Vec<DeviceEntry> = client.command("config/device_registry/list", json!({}))?;
     let devices: HashMap<&String, &DeviceEntry> = devices.iter().map(|device| (&device.id, device)).collect();
     let mut places = |registry: &str| -> Result<Vec<Place>, ClientError> {
@@ -87,7 +109,20 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
     let mut registry: HashMap<String, String> =
         registry.iter().filter_map(|entry| text(entry, "id").zip(text(entry, "entity_id"))).collect();
     registry.extend(states.keys().map(|id| (id.clone(), id.clone())));
-    for id in ids {
+    let room_of = |entry: &EntityEntry| {
+        let device = entry.device_id.as_ref().and_then(|id| devices.get(id));
+        let parent = device.and_then(|device| devices.get(device.parent_device_id.as_ref()?));
+        entry.area_id.clone().or(device.into_iter().chain(parent).find_map(|device| device.area_id.clone()))
+    };
+    for id in &satellites {
+        let entry = entries.remove(*id).flatten().unwrap_or_default();
+        survey.satellites.push(FoundSatellite {
+            entity: id.to_string(),
+            room: room_of(&entry),
+            device: entry.device_id,
+        });
+    }
+    for id in ids.into_iter().filter(|id| !satellites.contains(id)) {
         let entry = entries.remove(id).flatten().unwrap_or_default();
         // A disabled entity has no state, and neither a unit's mute switch nor its automation is for it to work.
         let is_ours = entry.unique_id.as_str().is_some_and(|unique| unique == "sayso" || unique.starts_with("sayso_"));
@@ -96,9 +131,7 @@ pub fn survey(client: &mut Client) -> Result<Survey, ClientError> {
             survey.notes.push(format!("{id} is skipped: Sayso has no kind for it"));
             continue;
         };
-        let device = entry.device_id.as_ref().and_then(|id| devices.get(id));
-        let parent = device.and_then(|device| devices.get(device.parent_device_id.as_ref()?));
-        let room = entry.area_id.or(device.into_iter().chain(parent).find_map(|device| device.area_id.clone()));
+        let room = room_of(&entry);
         let member = |id: &str| describe(&Entity::new(id)?, states.get(id)?);
         found.members = members(attributes, &states).into_iter().filter_map(member).collect();
         if let Some(touches) = (entity.domain() == "script").then(|| script::touches(client, &registry, id)).flatten() {

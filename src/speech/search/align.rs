@@ -3,6 +3,7 @@
 use super::Pronunciation;
 use crate::speech::{BLANK, Scores};
 
+#[derive(Clone)]
 struct State {
     unit: u8,
     /// The index of its word. A blank after a word belongs to that word.
@@ -14,6 +15,7 @@ struct State {
 /// The CTC states of a sequence of words. State 0 is the blank before the first word.
 ///
 /// Two equal units need no blank between them, since people run them together: "some milk".
+#[derive(Clone)]
 pub struct Chain {
     states: Vec<State>,
     /// The states in which all words have been said.

@@ -1,0 +1,60 @@
+//! Keeps the calm voices of a unit's microphone and of its satellites across restarts.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use super::CalmVoice;
+use crate::document::replace_file;
+
+/// So many voices may wait to be written. One that does not fit is outdated by its next.
+const QUEUE: usize = 16;
+
+/// The files, and the thread that writes them, so that a slow card never holds up a listener.
+#[derive(Clone)]
+pub struct CalmFiles {
+    beside: Option<PathBuf>,
+    voices: SyncSender<(PathBuf, CalmVoice)>,
+}
+
+impl CalmFiles {
+    /// The files stand `beside` this one. With none, nothing is kept. The thread ends when all of these are dropped.
+    pub fn start(beside: Option<PathBuf>) -> io::Result<(Self, JoinHandle<()>)> {
+        let (voices, waiting) = sync_channel::<(PathBuf, _)>(QUEUE);
+        let write = |path: &Path, voice: CalmVoice| {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            replace_file(path, &serde_json::to_string(&voice)?)
+        };
+        let thread = std::thread::Builder::new().name("calm voice".to_owned()).spawn(move || {
+            for (path, voice) in waiting {
+                if let Err(error) = write(&path, voice) {
+                    tracing::warn!("the calm voice cannot be kept in {}: {error}", path.display());
+                }
+            }
+        })?;
+        Ok((Self { beside, voices }, thread))
+    }
+
+    fn path(&self, satellite: Option<&str>) -> Option<PathBuf> {
+        let own = satellite.map(|id| format!("{:08x}.", crc32fast::hash(id.as_bytes()))).unwrap_or_default();
+        Some(self.beside.as_ref()?.with_extension(format!("{own}calm.json")))
+    }
+
+    /// What was kept for a satellite, or with `None` for the microphone. A bad file only costs the time to learn anew.
+    pub fn load(&self, satellite: Option<&str>) -> CalmVoice {
+        let Some(path) = self.path(satellite) else { return CalmVoice::default() };
+        let kept = std::fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        kept.unwrap_or_else(|error| {
+            if error.kind() != ErrorKind::NotFound {
+                tracing::warn!("the calm voice will be learnt anew, since {} cannot be used: {error}", path.display());
+            }
+            CalmVoice::default()
+        })
+    }
+
+    /// It does not wait for the disk.
+    pub fn save(&self, satellite: Option<&str>, voice: &CalmVoice) {
+        self.path(satellite).and_then(|path| self.voices.try_send((path, voice.clone())).ok());
+    }
+}

@@ -1,0 +1,76 @@
+//! What an app asks of Home Assistant's Supervisor.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+use super::AppError;
+use crate::settings::{Broker, Secret};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Its address, and the token that it has given the app.
+#[derive(Debug, Clone)]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Supervisor {
+    pub url: String,
+    pub token: Secret,
+}
+
+#[derive(Deserialize)]
+struct Mqtt {
+    host: String,
+    port: u16,
+    #[serde(default)]
+    ssl: bool,
+    username: Option<String>,
+    password: Option<String>,
+}
+
+impl Supervisor {
+    /// The broker that another app offers, with a login.
+    pub(super) fn broker(&self) -> Result<Broker, AppError> {
+        let Mqtt { host, port, ssl, username, password } =
+            self.ask("/services/mqtt", "", None).map_err(|fault| match fault {
+                AppError::Refused(_, 400) => AppError::NoBroker,
+                other => other,
+            })?;
+        let login = username.map(|name| (name, Secret(password.unwrap_or_default())));
+        Ok(Broker { host, port, tls: ssl, ca_file: None, login })
+    }
+
+    /// The address from which Home Assistant connects to apps.
+    pub(super) fn home_assistant(&self) -> Result<IpAddr, AppError> {
+        self.ask("/core/info", "/ip_address", None)
+    }
+
+    /// Has Home Assistant offer the user the Wyoming server at this port.
+    pub(super) fn announce(&self, port: u16) -> Result<(), AppError> {
+        let host: String = self.ask("/addons/self/info", "/hostname", None)?;
+        let message = json!({ "service": "wyoming", "config": { "uri": format!("tcp://{host}:{port}") } });
+        self.ask::<Json>("/discovery", "", Some(message)).map(drop)
+    }
+
+    /// The part of the answer's data at `pointer`. No fault quotes the answer, which may hold a password.
+    fn ask<T: DeserializeOwned>(&self, path: &'static str, pointer: &str, body: Option<Json>) -> Result<T, AppError> {
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(PATIENCE));
+        let (agent, url) = (config.build().new_agent(), self.url.trim_end_matches('/').to_owned() + path);
+        let bearer = format!("Bearer {}", self.token.0);
+        let response = match body {
+            Some(body) => {
+                agent.post(url).header("Authorization", bearer).content_type("application/json").send(body.to_string())
+            }
+            None => agent.get(url).header("Authorization", bearer).call(),
+        };
+        let text =
+            response.and_then(|mut response| response.body_mut().read_to_string()).map_err(|error| match error {
+                ureq::Error::StatusCode(status) => AppError::Refused(path, status),
+                other => AppError::Unreachable(other),
+            })?;
+        let answer: Json = serde_json::from_str(&text).unwrap_or_default();
+        answer["data"].pointer(pointer).and_then(|part| T::deserialize(part).ok()).ok_or(AppError::Answer(path))
+    }
+}
