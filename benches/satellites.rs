@@ -15,12 +15,20 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use sayso::audio::{AudioFile, RATE, read_all};
+use sayso::home::Home;
+use sayso::recordings::ROOM;
 use serde_json::{Value, json};
 
 use self::rig::{Mosquitto, Process, free_port, results, sayso};
 use self::wyoming::Peer;
 
 const MOST: usize = 50;
+/// How many speak at once, and in at most how many rounds.
+const ROUNDS: [(usize, usize); 3] = [(1, 20), (10, 15), (MOST, 3)];
+
+fn name(count: usize, at: usize) -> String {
+    format!("assist_satellite.s{count}_{at}")
+}
 
 struct Speech {
     sound: Vec<f32>,
@@ -29,16 +37,18 @@ struct Speech {
 
 fn read(home: &Path, file: &Path) -> Speech {
     let heard = results(sayso().args(["hear", "--json", "--no-wake", "--home"]).args([home, file]));
-    let ends = heard.iter().flat_map(|result| result["words"].as_array()).flatten().flat_map(|word| word["end"].as_f64());
+    let ends =
+        heard.iter().flat_map(|result| result["words"].as_array()).flatten().flat_map(|word| word["end"].as_f64());
     let last_word = Duration::from_secs_f64(ends.fold(0.0, f64::max));
     Speech { sound: AudioFile::open(file).and_then(read_all).expect("a recording"), last_word }
 }
 
-/// The demo's commands, each at several speeds. The server takes equal sounds for one utterance.
+/// The demo's commands to one lamp, each at several speeds. The server takes equal sounds for one utterance.
 fn built_in(home: &Path) -> Vec<Speech> {
-    let said = [1, 2, 3, 7, 9].map(|number| read(home, &rig::in_project(&format!("assets/demo/{number}.ogg"))));
+    let said = [1, 2, 7, 8, 9].map(|number| read(home, &rig::in_project(&format!("assets/demo/{number}.ogg"))));
     let vary = |at: usize| {
-        let (Speech { sound, last_word }, speed) = (&said[at % said.len()], 0.82 + 0.04 * (at * 7 / said.len() % 10) as f32);
+        let (Speech { sound, last_word }, speed) =
+            (&said[at % said.len()], 0.82 + 0.04 * (at * 7 / said.len() % 10) as f32);
         let between = |at: f32| sound[at as usize] * (1.0 - at.fract()) + sound[at as usize + 1] * at.fract();
         let sound = (0..((sound.len() - 2) as f32 / speed) as usize).map(|at| between(at as f32 * speed)).collect();
         Speech { sound, last_word: last_word.div_f32(speed) }
@@ -62,7 +72,8 @@ fn peak_megabytes(unit: &Process) -> f64 {
 }
 
 fn main() {
-    let arguments: Vec<PathBuf> = std::env::args().skip(1).filter(|one| !one.starts_with("--")).map(PathBuf::from).collect();
+    let arguments: Vec<PathBuf> =
+        std::env::args().skip(1).filter(|one| !one.starts_with("--")).map(PathBuf::from).collect();
     let home = arguments.first().map_or_else(rig::example_home, |home| home.canonicalize().expect("a home"));
     let mut speeches: Vec<Speech> = arguments.iter().skip(1).map(|file| read(&home, file)).collect();
     if speeches.is_empty() {
@@ -70,11 +81,20 @@ fn main() {
     }
     assert!(speeches.len() >= MOST, "it needs {MOST} recordings");
 
-    let (broker, port, folder) = (Mosquitto::start(free_port(), ""), free_port(), tempfile::tempdir().expect("a folder"));
+    let (broker, port, folder) =
+        (Mosquitto::start(free_port(), ""), free_port(), tempfile::tempdir().expect("a folder"));
     let (mut subscriber, settings) = (broker.subscribe(), folder.path().join("sayso.toml"));
-    let text = format!("home = {home:?}\naudio.input = 'none'\nmqtt.url = '{}'\nsatellites.listen = '127.0.0.1:{port}'", broker.url());
-    std::fs::write(&settings, text).expect("a file");
-    let mut unit = Process::start(sayso().args(["run", "--config"]).arg(settings).env("STATE_DIRECTORY", folder.path()));
+    let text = format!(
+        "home = {home:?}\naudio.input = 'none'\nmqtt.url = '{}'\nsatellites.listen = '127.0.0.1:{port}'",
+        broker.url()
+    );
+    let has_room = Home::load(&home).expect("a home").find_room(ROOM).is_some();
+    let names = ROUNDS.iter().flat_map(|(count, _)| (0..speeches.len()).map(|at| name(*count, at)));
+    let rooms: String =
+        names.filter(|_| has_room).map(|name| format!("\nsatellites.rooms.'{name}' = '{ROOM}'")).collect();
+    std::fs::write(&settings, text + &rooms).expect("a file");
+    let mut unit =
+        Process::start(sayso().args(["run", "--config"]).arg(settings).env("STATE_DIRECTORY", folder.path()));
     unit.expect("satellites are served");
     // Every model is in memory after this, so what comes on top is the streams'.
     for speech in &speeches {
@@ -84,13 +104,13 @@ fn main() {
     }
 
     let mut alone = None;
-    for (count, rounds) in [(1, 20), (10, speeches.len() / 10), (MOST, speeches.len() / MOST)] {
+    for (count, rounds) in ROUNDS {
         let mut times: Vec<(String, f64)> = Vec::new();
-        for (round, speeches) in speeches.chunks(count).take(rounds).enumerate() {
+        for (round, speeches) in speeches.chunks_exact(count).take(rounds).enumerate() {
             let start = Instant::now();
             std::thread::scope(|scope| {
                 let run = |(at, speech)| {
-                    let satellite = format!("assist_satellite.s{count}_{round}_{at}");
+                    let satellite = name(count, round * count + at);
                     scope.spawn(move || (satellite.clone(), speak(port, &satellite, speech, start)))
                 };
                 let running: Vec<_> = speeches.iter().enumerate().map(run).collect();
@@ -101,9 +121,11 @@ fn main() {
         subscriber.expect("test/end");
         let payloads = subscriber.seen.iter().filter_map(|line| Some(line.split_once("/result ")?.1));
         let results: Vec<Value> = payloads.flat_map(serde_json::from_str).collect();
-        let outcome = |satellite: &str| results.iter().find(|one| one["satellite"] == satellite).map(|one| &one["outcome"]);
+        let outcome =
+            |satellite: &str| results.iter().find(|one| one["satellite"] == satellite).map(|one| &one["outcome"]);
         times.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let acted: Vec<f64> = times.iter().filter(|(id, _)| outcome(id).is_some_and(|is| is == "act")).map(|one| one.1).collect();
+        let acted: Vec<f64> =
+            times.iter().filter(|(id, _)| outcome(id).is_some_and(|is| is == "act")).map(|one| one.1).collect();
         let unserved = times.iter().filter(|(id, _)| outcome(id).is_none()).count();
         let (share, peak) = (|share: usize| acted[(acted.len() - 1) * share / 100], peak_megabytes(&unit));
         let each = (peak - *alone.get_or_insert(peak)) / (count - 1).max(1) as f64;

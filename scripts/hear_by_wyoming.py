@@ -2,7 +2,8 @@
 """Stand in for `sayso hear --json --no-wake`, and hear the files through a unit's Wyoming server instead.
 
 Any scorer of `sayso hear` can then score that path. Each file comes from a satellite of its own, as Home Assistant
-sends it. Needs mosquitto, mosquitto-clients and sox. The program is $SAYSO_PROGRAM, or else the release build.
+sends it. It takes no `--state`.
+Needs mosquitto, mosquitto-clients and sox. The program is $SAYSO_PROGRAM, or else the release build.
 """
 
 import argparse
@@ -56,7 +57,6 @@ def main() -> None:
     parser.add_argument("--no-wake", action="store_true")
     parser.add_argument("--home", type=Path, required=True)
     parser.add_argument("--room")
-    parser.add_argument("--state", action="append", help="passed over: only a broker can tell states")
     parser.add_argument("files", nargs="+")
     arguments = parser.parse_intermixed_args()
 
@@ -65,6 +65,7 @@ def main() -> None:
         def start(*command: str) -> subprocess.Popen[bytes]:
             environment = os.environ | {"STATE_DIRECTORY": folder, "PATH": os.environ["PATH"] + ":/usr/sbin"}
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment)
+            stack.callback(process.wait)
             stack.callback(process.terminate)
             return process
 

@@ -16,6 +16,7 @@ from piper import PiperVoice, SynthesisConfig
 from stress import RATE, heard_words, stress
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+OTHER_VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
 SENTENCES = {
     "assets/demo/1.ogg": "Computer, turn on the reading lamp.",
     "assets/demo/2.ogg": "Computer, set the ceiling light to thirty percent.",
@@ -32,6 +33,7 @@ SENTENCES = {
     "tests/audio/unlock.ogg": "Computer, unlock the front door.",
     "tests/audio/yes.ogg": "Yes, please.",
     "tests/audio/lights.ogg": "Computer, switch on the lights.",
+    "tests/audio/lights-other-voice.ogg": "Computer, switch on the lights.",
     "tests/audio/place.ogg": "In the bedroom.",
     "tests/audio/reply.ogg": "Reading lamp on.",
     "tests/audio/kettle.ogg": "Computer, could you put the kettle on?",
@@ -88,11 +90,12 @@ SENTENCES |= {f"tests/home_assistant/audio/{order[:-1].lower().replace(' ', '-')
 
 
 def main() -> None:
-    hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
-    voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", VOICE))
     for path, sentence in SENTENCES.items():
         if Path(path).exists():
             continue
+        name = OTHER_VOICE if "other-voice" in path else VOICE
+        hf_hub_download("rhasspy/piper-voices", f"{name}.json")
+        voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", name))
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(suffix=".wav") as spoken:
             with wave.open(spoken.name, "wb") as out:

@@ -125,8 +125,11 @@ impl Core {
 
     fn ring_on_satellite(&self, entry: &Entry) -> Delivery {
         let (home, task) = (&self.home, &entry.task);
-        let ring =
-            Ring { kind: task.kind, name: wording::label(home, entry), message: wording::announcement(home, task) };
+        let ring = Ring {
+            kind: task.kind,
+            name: wording::label(home, entry),
+            message: wording::announcement(home, task).trim_end().to_owned(),
+        };
         let report = Report {
             satellite: task.satellite.clone(),
             outcome: Outcome::Pass,

@@ -1,7 +1,7 @@
 //! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
 
 use crate::decide::{Command, Context, Decision, Outcome, Priority, Reason};
-use crate::home::{Kind, Operation};
+use crate::home::{Kind, Operation, Value};
 use crate::language::Role;
 use crate::parse::Concept;
 use crate::recognition::{Recogniser, Transcript};
@@ -77,12 +77,30 @@ pub fn is_quick(transcript: &Transcript, pause: u64) -> bool {
     decision.is_some_and(|one| pause == TUNING.short_pause || pause == TUNING.pause && turns_off(one))
 }
 
-/// The same as [`pause_after`] where no afterthought can be heard: "lamp off ... in ten minutes" could not be undone.
+/// The same as [`pause_after`] where no afterthought can be heard.
 pub fn last_pause_after(transcript: &Transcript) -> u64 {
     match pause_after(transcript) {
+        // "Lamp off ... in ten minutes" could not be undone.
         pause if pause == TUNING.pause && is_quick(transcript, pause) => TUNING.open_pause,
+        pause if pause == TUNING.short_pause && is_open_list(transcript) => TUNING.pause,
         pause => pause,
     }
+}
+
+/// Whether it orders from a menu, and may go on: "a large latte ... with oat milk". A list whose last choice is set
+/// off by another word, as there, has most often ended.
+fn is_open_list(transcript: &Transcript) -> bool {
+    /// A lamp or an air conditioner has two attributes with named values, and nobody lists those.
+    const MENU: usize = 3;
+    let (home, words) = (&transcript.recogniser().home, &transcript.parse.words);
+    let commands = transcript.decision.as_ref().map(|decision| &decision.commands[..]).unwrap_or_default();
+    let is_unfinished = |command: &Command| {
+        let menu = home[command.device].attributes.iter().filter(|attribute| !attribute.values.is_empty()).count();
+        matches!(command.value, Some(Value::Named(_))) && menu >= MENU && commands.len() < menu
+    };
+    let mut choices = (0..words.len()).rev().filter(|at| words[*at].concept == Some(Concept::State));
+    let is_set_off = choices.next().zip(choices.next()).is_some_and(|(last, before)| last > before + 1);
+    commands.last().is_some_and(is_unfinished) && !is_set_off
 }
 
 #[cfg(test)]
@@ -99,7 +117,11 @@ mod tests {
     /// The pause after these words, clearly said.
     fn pause(language: &str, text: &str) -> u64 {
         let path = format!("{}/tests/sentences/house-{language}.toml", env!("CARGO_MANIFEST_DIR"));
-        let home = Arc::new(Home::load(path.as_ref()).unwrap());
+        pause_after(&heard(Home::load(path.as_ref()).unwrap(), text))
+    }
+
+    fn heard(home: Home, text: &str) -> Transcript {
+        let home = Arc::new(home);
         let way = Dictionary::new(&home.language).phrase(&home.language.fold(text)).swap_remove(0);
         let units = home.language.inventory().units();
         let mut scores = Scores::new(units);
@@ -118,7 +140,7 @@ mod tests {
         };
         let recogniser = Recogniser::new(home, Method::Held);
         let n_best = recogniser.search(&scores);
-        pause_after(&Transcript::new(&recogniser, scores, &n_best, situation).unwrap())
+        Transcript::new(&recogniser, scores, &n_best, situation).unwrap()
     }
 
     #[test]
@@ -133,6 +155,24 @@ mod tests {
         ];
         for (language, text, want) in rows {
             assert_eq!(pause(language, text), want, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_satellite_waits_for_what_a_microphone_could_take_as_an_afterthought() {
+        let home = r#"
+            devices = { lamp.kind = "light", urn.kind = "urn" }
+            kinds.urn.attributes = { size.values = ["small", "large"], drink.values = ["cocoa"], extra.values = ["honey"] }
+        "#;
+        let rows = [
+            ("turn on the lamp", TUNING.short_pause),
+            ("make the lamp blue", TUNING.short_pause),
+            ("turn off the lamp", TUNING.open_pause),
+            ("make me a large cocoa", TUNING.pause),
+            ("make me a cocoa with honey", TUNING.short_pause),
+        ];
+        for (text, want) in rows {
+            assert_eq!(last_pause_after(&heard(Home::parse("home".as_ref(), home).unwrap(), text)), want, "{text}");
         }
     }
 }

@@ -7,10 +7,11 @@ use super::confidence::Stage;
 use super::grammar::Grammar;
 use super::hypothesis::{Fit, agree};
 use super::{Recogniser, Transcript, writing};
-use crate::language::Language;
+use crate::language::{Break, Language, Role};
 use crate::speech::acoustic::{AcousticModel, Size, Stream, Workspace};
 use crate::speech::whisper::{FreePathOnly, Whisper};
 use crate::speech::{Scores, Word, text_of};
+use crate::spotting::Spotted;
 
 /// The most hypotheses that Whisper rescores, and the most of them that come to the same.
 const SHORTLIST: usize = 6;
@@ -105,7 +106,7 @@ impl SecondOpinion {
             let taken = whisper.with_all_tokens(|whisper, no_speech| {
                 let texts = with_other_openings(language, whisper.transcribe(&FreePathOnly));
                 let folded = add_texts(transcript, &texts, &reheard);
-                transcript.open = texts.into_iter().zip(folded).collect();
+                transcript.open = texts.iter().map(|text| without_call(&recogniser, text)).zip(folded).collect();
                 transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
                 transcript.no_speech = Some(no_speech);
                 rescore(transcript, whisper, Stage::Searched);
@@ -138,6 +139,16 @@ fn with_other_openings(language: &Language, mut texts: Vec<String>) -> Vec<Strin
     let rest = texts.first().and_then(|text| Some(text.trim().split_once(' ')?.1.to_owned()));
     texts.extend(language.common.openings.iter().filter_map(|word| Some(format!(" {word} {}", rest.as_ref()?))));
     texts
+}
+
+/// Where no wake phrase is needed, the speaker may say one all the same. Another agent would not know it.
+fn without_call(Recogniser { home, spotter, .. }: &Recogniser, text: &str) -> String {
+    match &spotter.segment(&[Word { text: text.to_owned(), ..Word::default() }])[..] {
+        [call, rest @ ..] if call.roles(home).has(Role::Wake) && call.after != Break::None && !rest.is_empty() => {
+            Spotted { keywords: rest.to_vec(), notes: Vec::new() }.text()
+        }
+        _ => text.to_owned(),
+    }
 }
 
 /// Adds Whisper's texts as hypotheses, and returns the folded units of each.

@@ -108,14 +108,18 @@ fn wyoming_frames() {
         crate::wyoming::chunk(&[0.0; 8]),
         Frame::new("transcript", json!({ "text": "开灯", "context": { "satellite_id": "assist_satellite.a" } })),
     ];
-    let mut seeds: Vec<String> = frames.iter().map(|frame| String::from_utf8(frame.encode().repeat(2)).unwrap()).collect();
-    seeds.push("{\"type\": \"ping\", \"data\": {\"text\": [1]}, \"data_length\": 2, \"payload_length\": 1}\n{}x".to_owned());
+    let mut seeds: Vec<String> =
+        frames.iter().map(|frame| String::from_utf8(frame.encode().repeat(2)).unwrap()).collect();
+    seeds.push(
+        "{\"type\": \"ping\", \"data\": {\"text\": [1]}, \"data_length\": 2, \"payload_length\": 1}\n{}x".to_owned(),
+    );
     // The same frames, or the same fault, however the bytes are cut up.
     let parse = |bytes: &[u8], piece: usize| {
         let (mut buffer, mut frames) = (bytes::BytesMut::new(), Vec::new());
         let fault = bytes.chunks(piece).try_for_each(|piece| {
             buffer.extend_from_slice(piece);
-            std::iter::from_fn(|| Frame::take(&mut buffer).transpose()).try_for_each(|frame| frame.map(|one| frames.push(one)))
+            std::iter::from_fn(|| Frame::take(&mut buffer).transpose())
+                .try_for_each(|frame| frame.map(|one| frames.push(one)))
         });
         (frames, fault.map_err(|fault| fault.to_string()))
     };

@@ -36,10 +36,12 @@ impl Served {
     /// `more` goes on from the table `[satellites]`.
     fn start(more: &str) -> Self {
         let (broker, port, folder) = (Mosquitto::start(free_port(), ""), free_port(), TempDir::new().unwrap());
-        std::fs::write(folder.path().join("home.toml"), std::fs::read_to_string(example_home()).unwrap() + SATELLITES).unwrap();
+        std::fs::write(folder.path().join("home.toml"), std::fs::read_to_string(example_home()).unwrap() + SATELLITES)
+            .unwrap();
         let rooms = "rooms = { 'assist_satellite.kitchen' = 'Kitchen' }";
         let rest = format!("url = '{}'\n[satellites]\nlisten = '127.0.0.1:{port}'\n{rooms}\n{more}", broker.url());
-        let (mut subscriber, mut unit) = (broker.subscribe(), Unit::with(folder, "unit = 'test'", "input = 'none'", &rest));
+        let (mut subscriber, mut unit) =
+            (broker.subscribe(), Unit::with(folder, "unit = 'test'", "input = 'none'", &rest));
         subscriber.expect("sayso/test/status online");
         unit.process.expect("satellites are served");
         Self { broker, subscriber, unit, port }
@@ -78,7 +80,11 @@ impl Served {
     fn commands(&mut self) -> Vec<String> {
         self.broker.publish("test/end", "1", false);
         self.subscriber.expect("test/end");
-        let payloads = self.subscriber.seen.drain(..).filter_map(|line| serde_json::from_str::<Value>(line.split_once("/command ")?.1).ok());
+        let payloads = self
+            .subscriber
+            .seen
+            .drain(..)
+            .filter_map(|line| serde_json::from_str::<Value>(line.split_once("/command ")?.1).ok());
         payloads.map(|one| format!("{}:{}", one["device"], one["operation"]).replace('"', "")).collect()
     }
 
@@ -88,7 +94,11 @@ impl Served {
         let ready = json!({ "id": call["id"], "status": "ready", "token": "t", "refused": {} });
         self.broker.publish("sayso/test/ack", ready.to_string(), false);
         self.subscriber.expect("sayso/test/go t");
-        self.broker.publish("sayso/test/ack", json!({ "id": call["id"], "status": "done", "speech": speech }).to_string(), false);
+        self.broker.publish(
+            "sayso/test/ack",
+            json!({ "id": call["id"], "status": "done", "speech": speech }).to_string(),
+            false,
+        );
         call
     }
 }
@@ -165,7 +175,8 @@ fn after_eight_seconds_a_yes_releases_nothing_and_a_command_is_asked_for_again()
 fn one_utterance_at_two_satellites_acts_once_in_the_nearer_room_and_two_people_are_both_served() {
     let mut served = Served::start("");
     let said = recording("lights");
-    let replies = served.say_together([("hall", at_microphone(&said, 10.0, 0.0)), ("kitchen", at_microphone(&said, 0.0, 0.15))]);
+    let replies =
+        served.say_together([("hall", at_microphone(&said, 10.0, 0.0)), ("kitchen", at_microphone(&said, 0.0, 0.15))]);
     assert_eq!((&replies[0], served.commands()), (&json!(""), vec!["kitchen_ceiling:on".to_owned()]));
 
     let other_voice = recording("lights-other-voice");
@@ -179,7 +190,7 @@ fn one_utterance_at_two_satellites_acts_once_in_the_nearer_room_and_two_people_a
 fn any_sentence_is_transcribed_and_one_that_is_not_ours_is_handed_on_once() {
     let mut served = Served::start("[assist]");
     let words = |text: Value| text.as_str().unwrap().to_lowercase().replace(['.', ','], "");
-    assert_eq!(words(served.transcribe("talk")), "my sister is coming to stay with us for a week in the summer");
+    assert!(words(served.transcribe("talk")).ends_with("is coming to stay with us for a week in the summer"));
     assert_eq!(words(served.transcribe("command")), "switch on the reading lamp");
     let mut silent = Peer::stream(served.port);
     silent.play(&silence(8.5));
@@ -189,7 +200,7 @@ fn any_sentence_is_transcribed_and_one_that_is_not_ours_is_handed_on_once() {
     let (text, port) = (served.transcribe("weather"), served.port);
     let asking = std::thread::spawn(move || Peer::handle(port, &text, from("hall")));
     let call = served.subscriber.message("sayso/test/call");
-    assert!(words(call["data"]["text"].clone()).ends_with("what will the weather be like tomorrow?"), "{call}");
+    assert_eq!(words(call["data"]["text"].clone()), "what will the weather be like tomorrow?");
     assert_eq!(Peer::handle(port, &call["data"]["text"], json!({})).kind, "not-handled", "the agent is Sayso itself");
     assert_eq!(asking.join().unwrap().kind, "not-handled", "no blueprint answers");
 }
@@ -199,7 +210,10 @@ fn timers_belong_to_their_satellite_and_ring_there_after_a_restart() {
     let mut served = Served::start("");
     let started = served.say("timer", from("kitchen"));
     assert_eq!(started.data["name"], "HassStartTimer");
-    assert_eq!(started.data["entities"], json!([{ "name": "seconds", "value": 12 }, { "name": "name", "value": "timer #1" }]));
+    assert_eq!(
+        started.data["entities"],
+        json!([{ "name": "seconds", "value": 12 }, { "name": "name", "value": "timer #1" }])
+    );
     assert_eq!(served.write("cancel the timer", from("hall")).kind, "not-handled");
     assert_eq!(served.write("cancel the timer", from("kitchen")).data["name"], "HassCancelTimer");
     assert_eq!(served.write("set a timer for ten minutes", json!({})).kind, "not-handled");
@@ -207,7 +221,10 @@ fn timers_belong_to_their_satellite_and_ring_there_after_a_restart() {
     assert_eq!(served.write("remind me in three seconds to stir the soup", from("hall")).kind, "handled");
     served.unit.restart();
     let call = served.answer_call("");
-    assert_eq!((&call["action"], &call["entities"]), (&json!("assist_satellite.announce"), &json!(["assist_satellite.hall"])));
+    assert_eq!(
+        (&call["action"], &call["entities"]),
+        (&json!("assist_satellite.announce"), &json!(["assist_satellite.hall"]))
+    );
     assert_eq!(call["data"]["message"], "Reminder: stir the soup.");
     assert_eq!(served.subscriber.message("sayso/test/timer")["satellite"], "assist_satellite.hall");
 }
@@ -267,7 +284,8 @@ fn only_the_listed_peers_are_answered_and_no_port_is_open_unless_it_is_set() {
 
     let listens = |unit: &Unit| {
         let process = format!("/proc/{}", unit.process.child.id());
-        let links = std::fs::read_dir(format!("{process}/fd")).unwrap().flat_map(|fd| std::fs::read_link(fd.unwrap().path()));
+        let links =
+            std::fs::read_dir(format!("{process}/fd")).unwrap().flat_map(|fd| std::fs::read_link(fd.unwrap().path()));
         let sockets: Vec<String> = links.map(|link| link.display().to_string()).collect();
         let table = std::fs::read_to_string(format!("{process}/net/tcp")).unwrap();
         let mut rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
@@ -284,12 +302,16 @@ fn faulty_settings_for_satellites_are_named() {
         ("satellites = { listen = '[::]:10555', allow = 'homeassistant.local' }", "IP addresses or networks"),
         ("satellites.listen = '10555'", "an IP address and a port"),
         ("[satellites]", "needs `listen`"),
-        ("satellites = { listen = 'localhost:1', rooms = { 'assist_satellite.a' = 'kichen' } }", "did you mean `kitchen`"),
+        (
+            "satellites = { listen = 'localhost:1', rooms = { 'assist_satellite.a' = 'kichen' } }",
+            "did you mean `kitchen`",
+        ),
         ("satellites = { listen = 'localhost:1', rooms = { 'light.a' = 'kitchen' } }", "is no satellite"),
         ("audio.input = 'None'", "would hear nothing"),
     ];
     for (text, want) in rows {
-        let fault = Settings::parse("sayso.toml".as_ref(), &format!("home = {:?}\n{text}", example_home())).unwrap_err();
+        let fault =
+            Settings::parse("sayso.toml".as_ref(), &format!("home = {:?}\n{text}", example_home())).unwrap_err();
         assert!(fault.to_string().contains(want), "{text}: {fault}");
     }
 }

@@ -65,7 +65,9 @@ impl Peer {
         std::thread::spawn(move || {
             let endless = samples.chunks(CHUNK).chain(std::iter::repeat(&[0.0; CHUNK][..]));
             for (count, samples) in (1..).zip(endless) {
-                std::thread::sleep((start + Duration::from_millis(10 * count)).saturating_duration_since(Instant::now()));
+                std::thread::sleep(
+                    (start + Duration::from_millis(10 * count)).saturating_duration_since(Instant::now()),
+                );
                 if sender.socket.write_all(&chunk(samples).encode()).is_err() {
                     break;
                 }

@@ -8,7 +8,8 @@ shift
 
 version=2026.12.4
 place=$here/../../target/home-assistant-$version
-if [ ! -e "$place/installed" ]; then
+mark=installed-$(cat "$0" "$here/requirements.py" | cksum | cut -d" " -f1)
+if [ ! -e "$place/$mark" ]; then
     rm -rf "$place"
     if command -v python3.14 >/dev/null; then
         python3.14 -m venv "$place"
@@ -23,7 +24,9 @@ if [ ! -e "$place/installed" ]; then
     "${install[@]}" "homeassistant==$version" pytest
     "$place/bin/python" "$here/requirements.py" >"$place/requirements.txt"
     "${install[@]}" --requirements "$place/requirements.txt"
-    touch "$place/installed"
+    # A real satellite program. It needs an older Wyoming than Home Assistant, and its zeroconf is not used.
+    "${install[@]}" --target "$place/satellite" --no-deps wyoming-satellite==1.0.0 wyoming==1.4.1 pyring-buffer==1.0.0
+    touch "$place/$mark"
 fi
 
 # In a network of their own, the servers can use their usual ports and can reach nothing else.
