@@ -1,8 +1,11 @@
 //! The listening thread: sound in, events for the core out.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
 
 use super::DaemonError;
 use super::capture::{SHELF_LIFE, Sound};
@@ -11,13 +14,10 @@ use crate::affect::CalmFiles;
 use crate::audio::{FRAME, millis};
 use crate::core::{Delivery, Event, Part, Shared};
 use crate::home::States;
-use crate::listener::{Finished, Heard, Listener, Revision};
+use crate::listener::{Heard, Listener, Revised, Revision};
 
 /// How long a recogniser that fell behind must keep up before it counts as sound again.
 const RECOVERY: Duration = Duration::from_secs(30);
-
-/// A second opinion that has not come by now never will.
-const LAST_OPINION: Duration = Duration::from_secs(600);
 
 /// How often a second opinion is looked for while no sound comes.
 const POLL: Duration = Duration::from_millis(10);
@@ -25,14 +25,11 @@ const POLL: Duration = Duration::from_millis(10);
 /// Other units are told how far the listener has got in steps of so many samples, and with every result.
 const PROGRESS: u64 = millis(100) as u64;
 
-/// An utterance, and the time after which its sound is too old to act on.
-type Errand = (Box<Finished>, Instant);
-
 pub struct Hearing<'a> {
     pub listener: Listener,
     pub revision: Revision,
-    /// The way back from there.
-    pub revised: (Sender<Errand>, Receiver<Errand>),
+    /// The utterances that are there, oldest first, each with the time after which its sound is too old to act on.
+    pub errands: VecDeque<(oneshot::Receiver<Revised>, Instant)>,
     pub shared: &'a Shared,
     pub events: Sender<Event>,
     pub calm_files: CalmFiles,
@@ -55,8 +52,9 @@ impl Drop for Hearing<'_> {
 impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {
-        while let Ok(errand) = self.revised.1.try_recv() {
-            self.take_back(errand)?;
+        while let Some((Ok(revised), best_before)) = self.errands.front_mut().map(|(back, at)| (back.try_recv(), *at)) {
+            self.errands.pop_front();
+            self.take_back(revised, best_before)?;
         }
         let sound = match sounds.recv_timeout(if self.listener.is_waiting() { POLL } else { 10 * POLL }) {
             Ok(sound) => sound,
@@ -130,14 +128,13 @@ impl Hearing<'_> {
     fn finish(&mut self) -> Result<(), DaemonError> {
         let heard = self.listener.finish(&self.states());
         self.pass_on(heard, self.best_before)?;
-        while self.listener.is_waiting() {
-            let errand = self.revised.1.recv_timeout(LAST_OPINION).map_err(|_| DaemonError::Died("revision"))?;
-            self.take_back(errand)?;
+        while let Some((back, best_before)) = self.errands.pop_front() {
+            self.take_back(back.blocking_recv().map_err(|_| DaemonError::Died("revision"))?, best_before)?;
         }
         Ok(())
     }
 
-    fn take_back(&mut self, (finished, best_before): Errand) -> Result<(), DaemonError> {
+    fn take_back(&mut self, Revised { finished, .. }: Revised, best_before: Instant) -> Result<(), DaemonError> {
         let heard = self.listener.resume(*finished).filter(|_| !self.shared.is_muted());
         self.pass_on(heard, best_before)
     }
@@ -152,9 +149,7 @@ impl Hearing<'_> {
                 Heard::Called => Event::Called,
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
                 Heard::Doubtful(finished) => {
-                    let back = self.revised.0.clone();
-                    self.revision
-                        .ask(finished, best_before, move |finished, _| drop(back.send((finished, best_before))));
+                    self.errands.push_back((self.revision.ask(finished, best_before), best_before));
                     continue;
                 }
                 Heard::Addressed { span, mut report } => {

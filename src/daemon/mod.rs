@@ -8,9 +8,10 @@ mod reload;
 mod stream_clock;
 mod threads;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, channel, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -128,7 +129,7 @@ pub fn run(
         revision,
         shared: &shared,
         events,
-        revised: channel(),
+        errands: VecDeque::new(),
         calm_files,
         origin: None,
         best_before: Instant::now(),

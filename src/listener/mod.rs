@@ -43,7 +43,7 @@ pub(crate) use self::manner::{describe_words, feelings, word_hash};
 use self::phase::{Address, Job, Phase, Senses, Utterance};
 pub use self::recording::{Player, Times};
 pub use self::relay::{Ending, Relay, Relayed};
-pub use self::revision::Revision;
+pub use self::revision::{Revised, Revision};
 pub use self::typed::{TypedDialogue, read_unheard};
 pub use self::wake::Vigilance;
 use self::wake::WakeDetector;

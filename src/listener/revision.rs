@@ -4,13 +4,23 @@ use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use tokio::sync::oneshot;
+
 use super::Finished;
 use crate::recognition::Reviser;
 
 struct Errand {
     finished: Box<Finished>,
     best_before: Instant,
-    done: Box<dyn FnOnce(Box<Finished>, bool) + Send>,
+    done: oneshot::Sender<Revised>,
+}
+
+/// An utterance that has come back.
+pub struct Revised {
+    /// With its second opinion, if it was in time for one.
+    pub finished: Box<Finished>,
+    /// Whether its turn came while it was still worth that.
+    pub is_in_time: bool,
 }
 
 /// The way to that thread, which ends when all of these are dropped. Utterances come back in the order that they went.
@@ -28,19 +38,16 @@ impl Revision {
                 if is_in_time {
                     finished.revise(&mut reviser);
                 }
-                done(finished, is_in_time);
+                done.send(Revised { finished, is_in_time }).ok();
             }
         })?;
         Ok((Self(errands), thread))
     }
 
-    /// `done` gets the utterance back, and whether its turn came before `best_before`.
-    pub fn ask(
-        &self,
-        finished: Box<Finished>,
-        best_before: Instant,
-        done: impl FnOnce(Box<Finished>, bool) + Send + 'static,
-    ) {
-        self.0.send(Errand { finished, best_before, done: Box::new(done) }).ok();
+    /// It gets no second opinion after `best_before`. The answer fails only if the thread has died.
+    pub fn ask(&self, finished: Box<Finished>, best_before: Instant) -> oneshot::Receiver<Revised> {
+        let (done, revised) = oneshot::channel();
+        self.0.send(Errand { finished, best_before, done }).ok();
+        revised
     }
 }

@@ -19,6 +19,8 @@ use crate::schedule::{Change, Sort};
 
 /// A yes releases a guard for this long after our question.
 const GUARD_TIME: Duration = Duration::from_secs(8);
+/// A yes that comes back later than this may have been typed, after somebody said the same to another agent.
+const SAME_REQUEST: Duration = Duration::from_secs(2);
 /// Seconds in which a satellite says any other question. The time to answer runs from then.
 const SPEAKING: f64 = 7.0;
 /// After so many questions in a row, the satellite is not told to listen again. Its voice may be a television's.
@@ -31,7 +33,8 @@ pub async fn handle(service: &Service, Sentence { text, context }: Sentence) -> 
     caller.dialogue.lock().decider.schedule = service.unit.shared.schedule().of(caller.id.as_deref());
     let (mut report, last_word) = match service.utterances.claim(&text) {
         Origin::Spoken { .. } if service.unit.shared.is_muted() => return Err(Refusal::Muted),
-        Origin::Spoken { relayed, stream, last_word } if Arc::ptr_eq(relayed.home(), &home) => {
+        Origin::Spoken { relayed, stream, last_word, round_trip } if Arc::ptr_eq(relayed.home(), &home) => {
+            close_stale_guard(&caller, stream.0.opened, round_trip);
             match hear(service, &caller, relayed, stream, last_word).await? {
                 Some(report) => (report, Some(last_word)),
                 None => return Ok(vec![message::handled("", false)]),
@@ -53,6 +56,15 @@ pub async fn handle(service: &Service, Sentence { text, context }: Sentence) -> 
     Ok(reply(service, &caller, &home, answer))
 }
 
+/// A guard's question holds only for a stream that began after it, and so has had a wake word of its own.
+fn close_stale_guard(caller: &Caller, opened: Instant, round_trip: Duration) {
+    let is_in_time = caller.challenged.get().is_some_and(|asked| opened > asked && asked.elapsed() <= GUARD_TIME);
+    let mut dialogue = caller.dialogue.lock();
+    if dialogue.decider.awaits_yes() && !(is_in_time && round_trip <= SAME_REQUEST) {
+        dialogue.forget();
+    }
+}
+
 /// `None` if another satellite serves it.
 async fn hear(
     service: &Service,
@@ -62,15 +74,7 @@ async fn hear(
     last_word: Instant,
 ) -> Result<Option<Report>, Refusal> {
     let (unit, home, opened) = (&service.unit, Arc::clone(relayed.home()), stream.0.opened);
-    // A stream that began after the question has had a wake word of its own.
-    let is_fresh = caller.challenged.get().is_some_and(|asked| opened > asked && asked.elapsed() <= GUARD_TIME);
-    let decider = {
-        let mut dialogue = caller.dialogue.lock();
-        if dialogue.decider.awaits_yes() && !is_fresh {
-            dialogue.forget();
-        }
-        dialogue.decider.clone()
-    };
+    let decider = caller.dialogue.lock().decider.clone();
     let (states, time) = (unit.shared.states_of(&home), (service.time(opened), service.time(last_word)));
     let situation = Situation { decider, states, room: caller.room, time, woke: true, now: unit.clock.now() };
     let mut relayed = work(move || relayed.placed(situation)).await?;

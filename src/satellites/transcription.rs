@@ -10,7 +10,7 @@ use super::{Refusal, Service, work};
 use crate::audio::{Converter, MAX_UTTERANCE, RATE, millis};
 use crate::decide::Decider;
 use crate::home::{Home, RoomId};
-use crate::listener::{Ending, Relay, Relayed};
+use crate::listener::{Ending, Relay, Relayed, Revised};
 use crate::recognition::Recogniser;
 
 /// Sound may wait this long for a worker, and an utterance for its second opinion.
@@ -79,10 +79,12 @@ pub async fn transcribe(service: &Service, connection: &mut Connection) -> Resul
 /// Gets the second opinion that it needs. False if there was no time for that.
 pub async fn revise(service: &Service, relayed: &mut Relayed, last_word: Instant) -> Result<bool, Refusal> {
     let Some(doubtful) = relayed.doubtful() else { return Ok(true) };
-    let (done, revised) = tokio::sync::oneshot::channel();
-    let tell = move |finished, is_revised: bool| drop(done.send(is_revised.then_some(finished)));
-    service.unit.revision.ask(doubtful, last_word + SHELF_LIFE, tell);
-    Ok(revised.await.or(Err(Refusal::Failed))?.map(|finished| relayed.take_opinion(*finished)).is_some())
+    let revised = service.unit.revision.ask(doubtful, last_word + SHELF_LIFE).await;
+    let Revised { finished, is_in_time } = revised.or(Err(Refusal::Failed))?;
+    if is_in_time {
+        relayed.take_opinion(*finished);
+    }
+    Ok(is_in_time)
 }
 
 /// Sound is read as it comes, also while a worker has the relay, so that its age is known.

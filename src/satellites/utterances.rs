@@ -73,6 +73,8 @@ pub enum Origin {
         relayed: Box<Relayed>,
         stream: Hold,
         last_word: Instant,
+        /// How long the text took to come back.
+        round_trip: Duration,
     },
     /// It was spoken too long ago, or was not recognised in time.
     Late,
@@ -89,6 +91,10 @@ pub struct Utterances {
 impl Stream {
     pub fn close(&self) {
         self.closed.set(self.closed.get().or(Some(Instant::now())));
+    }
+
+    fn has_stalled(&self) -> bool {
+        self.closed.get().is_none() && self.log.borrow().level(ROUND_TRIP, Instant::now()).is_none()
     }
 
     /// How clearly `other` heard the speech at `span`, if it is a twin.
@@ -144,8 +150,11 @@ impl Utterances {
         let Transcribed { heard: Some((relayed, stream)), last_word, .. } = kept.remove(at) else {
             return Origin::Late;
         };
-        stream.stage.set(Stage::Claimed);
-        Origin::Spoken { relayed: Box::new(relayed), stream: Hold(stream), last_word }
+        let round_trip = match stream.stage.replace(Stage::Claimed) {
+            Stage::Transcribed(given) => given.elapsed(),
+            _ => Duration::MAX,
+        };
+        Origin::Spoken { relayed: Box::new(relayed), stream: Hold(stream), last_word, round_trip }
     }
 
     pub fn forget_old(&self, now: Instant) {
@@ -162,7 +171,7 @@ impl Utterances {
         let twins: Vec<_> = self.streams.borrow().iter().filter_map(twin).collect();
         let (began, clarity) = (Instant::now(), own.log.borrow().clarity(span) + CLEARER);
         let is_ahead = |(theirs, twin): &(f32, Rc<Stream>)| match twin.stage.get() {
-            Stage::Open | Stage::Claimed => *theirs > clarity,
+            Stage::Open | Stage::Claimed => *theirs > clarity && !twin.has_stalled(),
             Stage::Transcribed(given) => *theirs > clarity && given.elapsed() < ROUND_TRIP,
             Stage::Served { .. } | Stage::Dropped => false,
         };

@@ -50,11 +50,10 @@ fn the_keyword_files_and_settings_are_valid() {
     let texts: Vec<String> = pages().iter().flat_map(|(_, page)| examples(page, "toml")).chain(profiles).collect();
     assert!(texts.len() > 12);
     for text in texts {
-        let fault =
-            match ["[audio]", "[mqtt]", "[assist]", "[satellites]\nlisten"].iter().any(|table| text.contains(table)) {
-                true => Settings::parse(&folder.path().join("sayso.toml"), &text).err(),
-                false => Home::parse("docs".as_ref(), &text).err(),
-            };
+        let fault = match ["[audio]", "[mqtt]", "[assist]"].iter().any(|table| text.contains(table)) {
+            true => Settings::parse(&folder.path().join("sayso.toml"), &text).err(),
+            false => Home::parse("docs".as_ref(), &text).err(),
+        };
         assert_eq!(fault.map(|fault| fault.to_string()), None, "{text}");
     }
 }

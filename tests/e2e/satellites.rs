@@ -143,6 +143,10 @@ fn a_guard_needs_a_spoken_yes_at_the_same_satellite_in_a_stream_of_its_own() {
     served.write("yes please", from("hall"));
     assert_eq!(served.write("…", from("hall")).data["continue_conversation"], false);
     served.say("yes", from("kitchen"));
+    // This one went to another agent, and the same words are typed a little later.
+    let elsewhere = served.transcribe("yes");
+    std::thread::sleep(Duration::from_millis(2100));
+    Peer::handle(served.port, &elsewhere, from("hall"));
     assert_eq!(served.commands(), [""; 0]);
 
     served.say("unlock", from("hall"));
