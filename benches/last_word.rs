@@ -22,11 +22,11 @@ fn main() {
     let read = |file: &String| AudioFile::open(file.as_ref()).and_then(read_all).expect("a recording");
     let (home, wake, sounds): (_, _, Vec<_>) = match arguments.split_first() {
         Some((home, files)) => (Home::load(home.as_ref()).expect("a home"), vec![], files.iter().map(read).collect()),
-        None => (Home::example("en"), vec!["computer".to_owned()], sayso::recordings::commands().collect()),
+        None => (Home::example("en"), vec!["computer".to_owned()], sayso::audio::recordings::commands().collect()),
     };
     let load = |size: &String| Whisper::load(Model::named(size, "".as_ref())?.open()?, &home.language.code, &[]);
     let whispers = home.language.models.iter().map(load).collect::<Result<_, _>>().expect("the models");
-    let (room, options) = (home.find_room(sayso::recordings::ROOM), Options { wake, ..Options::default() });
+    let (room, options) = (home.find_room(sayso::audio::recordings::ROOM), Options { wake, ..Options::default() });
     let listener = Listener::new(options.recogniser(Arc::new(home)), options);
     let mut player = Player::new(listener, SecondOpinion::new(whispers, Some(1)).expect("a thread"));
 

@@ -14,9 +14,9 @@ mod wyoming;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use sayso::audio::recordings::ROOM;
 use sayso::audio::{AudioFile, RATE, read_all};
 use sayso::home::Home;
-use sayso::recordings::ROOM;
 use serde_json::{Value, json};
 
 use self::rig::{Mosquitto, Process, free_port, results, sayso};

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use sayso::audio::RATE;
-use sayso::recordings;
+use sayso::audio::recordings;
 
 const ROUND: usize = 300 * RATE;
 const ROUNDS_AN_HOUR: usize = 12;

@@ -14,7 +14,7 @@ fn main() {
     let mut talk: Vec<f32> =
         files.flat_map(|file| AudioFile::open(file.as_ref()).and_then(read_all).expect("a recording")).collect();
     if talk.is_empty() {
-        talk = sayso::recordings::talk().repeat(20);
+        talk = sayso::audio::recordings::talk().repeat(20);
     }
     let (home, length) = (Arc::new(Home::example("en")), seconds(talk.len() as u64));
     for (name, vigilance) in [("default", Vigilance::Thorough), ("small board", Vigilance::Light)] {

@@ -87,7 +87,7 @@ fn measure_spoken(home: &Arc<Home>) -> f64 {
     let options = Options { wake: vec![home.language.wake.clone()], ..Options::default() };
     let listener = Listener::new(options.recogniser(Arc::clone(home)), options);
     let mut player = Player::new(listener, SecondOpinion::new(whispers, Some(1)).expect("a thread"));
-    let sounds: Vec<_> = sayso::recordings::commands().take(2).collect();
+    let sounds: Vec<_> = sayso::audio::recordings::commands().take(2).collect();
     let began = Instant::now();
     for sound in sounds.iter().cycle().take(ROUNDS * sounds.len()) {
         assert_eq!(player.hear_samples(sound, home.find_room("suite_1"), &Arc::default())[0].outcome, Outcome::Act);

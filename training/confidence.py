@@ -42,7 +42,7 @@ UNTRAINED_TRUST = ["bias", "log_odds", "log_units", "no_speech", "whisper_mean",
 # Weights with a known sign. Features that move together could otherwise get signs that only fit the data at hand.
 NEVER_NEGATIVE = ("_mean", "_worst", "log_odds", *SCORES)
 NEVER_POSITIVE = ("dangles", "units_beside", "is_contradiction", "no_speech", "blur")
-# As `most_log_odds` in src/tuning.rs.
+# As `most_log_odds` in src/decide/tuning.rs.
 MOST_LOG_ODDS = 10.0
 # The weight of the squared weights in each loss.
 RIDGE = 0.5

@@ -6,7 +6,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use super::CalmVoice;
-use crate::document::replace_file;
+use crate::util::files::replace_file;
 
 /// So many voices may wait to be written. One that does not fit is outdated by its next.
 const QUEUE: usize = 16;

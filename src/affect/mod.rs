@@ -14,8 +14,8 @@ pub(crate) use self::features::SPEECH_RANGE;
 pub use self::features::{Embedding, Timbre};
 pub use self::files::CalmFiles;
 use self::svm::Graders;
+use crate::nn::weights::Weights;
 use crate::prosody::Frame;
-use crate::weights::Weights;
 
 /// Each is -1, 0 or 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]

@@ -2,7 +2,7 @@
 
 use super::Grade;
 use super::features::{FEATURES, Features};
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// Three classes for each of three dimensions, levels -1, 0, 1 in turn.
 pub const MACHINES: usize = 9;

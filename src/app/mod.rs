@@ -112,7 +112,7 @@ fn persist<T>(mut attempt: impl FnMut() -> Result<T, AppError>) -> T {
         let began = std::time::Instant::now();
         let fault = match attempt() {
             Ok(done) => return done,
-            Err(fault) => crate::redact::redact(&fault.to_string()).to_string(),
+            Err(fault) => crate::util::redact::redact(&fault.to_string()).to_string(),
         };
         if fault != last || began.elapsed() > LONGEST_WAIT {
             tracing::warn!("{fault} (trying again)");

@@ -9,6 +9,7 @@ mod file;
 mod imprint;
 mod microphone;
 mod mp4;
+pub mod recordings;
 mod ring;
 mod stdin;
 mod voicing;

@@ -11,7 +11,7 @@ use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Sigmoid, Tanh};
 
 use super::FRAME;
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 const WINDOW: usize = 2 * FRAME;
 /// In bins of 31 Hz. Each bin up to the first edge is a band of its own, so that a voice's harmonics show.
@@ -170,7 +170,7 @@ impl SimdOp for Step<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::recordings;
+    use crate::audio::recordings;
 
     fn scores(sound: impl Iterator<Item = f32>) -> Vec<f32> {
         let (sound, mut voicing) = (sound.collect::<Vec<_>>(), Voicing::default());

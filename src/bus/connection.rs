@@ -62,7 +62,7 @@ pub enum LinkError {
     #[error("{0}")]
     Protocol(Box<rumqttc::StateError>),
     #[error(transparent)]
-    Tls(#[from] crate::tls::TlsError),
+    Tls(#[from] crate::util::tls::TlsError),
 }
 
 impl From<rumqttc::StateError> for LinkError {
@@ -100,8 +100,8 @@ impl Connection {
             // Dropping the socket then resets it, and discards whatever was not yet delivered.
             socket.set_zero_linger()?;
             let stream: Box<dyn Stream> = if broker.tls {
-                let (config, name) = crate::tls::client(&broker.host, broker.ca_file.as_deref())?;
-                Box::new(TlsConnector::from(config).connect(name, socket).await.map_err(crate::tls::explain)?)
+                let (config, name) = crate::util::tls::client(&broker.host, broker.ca_file.as_deref())?;
+                Box::new(TlsConnector::from(config).connect(name, socket).await.map_err(crate::util::tls::explain)?)
             } else {
                 Box::new(socket)
             };

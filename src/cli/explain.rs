@@ -7,8 +7,8 @@ use super::Failure;
 use super::hear::{Hearing, Ready};
 use super::print::print;
 use crate::audio::{AudioFile, Chunk, RATE, Source};
-use crate::picture::Picture;
 use crate::prosody::Tracker;
+use crate::report::Picture;
 
 /// Seconds of sound that are drawn on either side of the words.
 const MARGIN: f64 = 0.2;

@@ -9,11 +9,12 @@ use toml_edit::{DocumentMut, Item, value};
 use super::questions::{ask, choose, secret};
 use super::{Failure, import};
 use crate::audio::{list_microphones, stand_in_for_default};
-use crate::document::{Document, normal_id, replace_file};
+use crate::document::{Document, normal_id};
 use crate::feedback::{find_speaker, find_voice};
 use crate::home::{Home, Zigbee};
 use crate::language::{Language, Reply};
 use crate::settings::{Broker, DEFAULT_AGENT, Secret, Settings};
+use crate::util::files::replace_file;
 
 const TEMPLATE: &str = include_str!("../../firmware-config/sayso.toml");
 const PASSWORD_FILE: &str = "mqtt-password";

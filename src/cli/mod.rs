@@ -28,7 +28,7 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::redact::redact;
+use crate::util::redact::redact;
 
 /// An offline voice controller for the home.
 #[derive(Parser)]

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{Answer, Core, Delivery, Effect, Request, Ruling, Source, Visit};
-use crate::decide::{Outcome, Reason, Status};
-use crate::dialogue::SharedDialogue;
+use crate::decide::{Outcome, Reason, SharedDialogue, Status};
 use crate::feedback::Cue;
 use crate::language::Reply;
 use crate::report::CommandReport;

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use tokio::sync::oneshot;
 
 use super::Shared;
-use crate::dialogue::SharedDialogue;
+use crate::decide::SharedDialogue;
 use crate::feedback::Cue;
 use crate::home::Home;
 use crate::report::Report;

@@ -18,7 +18,7 @@ use std::time::Duration;
 pub use self::event::{Answer, Delivery, Effect, Event, Request, Ring, Ruling, Source, Visit};
 use self::ringer::Ringer;
 pub use self::shared::{Household, Part, Pulse, Shared};
-use crate::dialogue::SharedDialogue;
+use crate::decide::SharedDialogue;
 use crate::feedback::Cue;
 use crate::home::Home;
 use crate::schedule::{Change, Clock, Now, Schedule, Store, StoreError};

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use super::spawn;
 use crate::bus::{Bus, Topics};
 use crate::core::{Core, Effect, Event, Part, Pulse, Setup, Shared};
-use crate::dialogue::SharedDialogue;
+use crate::decide::SharedDialogue;
 use crate::feedback::{OwnSound, Speaker};
 use crate::schedule::{Clock, Store};
 use crate::settings::Settings;

@@ -1,143 +1,129 @@
-//! Sentences that lean on the one before: answers to a question of ours, and "the hall too".
+//! What one stream of sound has said to the unit, and what the unit is waiting to hear.
+//!
+//! The core owns it, and lends it to the stream's listener. The listener *proposes* a turn as soon as it has decided,
+//! since the next words may already be under way. The core then lets that stand, or takes it back if the turn was not
+//! delivered. Times are seconds on the stream's monotonic clock, which counts its sound and its stalls.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::Command;
-use super::halt::Halt;
-use super::recent::Recent;
-use crate::home::{Home, Naming, Thing};
-use crate::language::{Role, Roles};
-use crate::parse::frame::{Frame, Link, Said, narrowed};
-use crate::parse::time::Moment;
-use crate::parse::timer::TimerRequest;
-use crate::parse::{Act, Fault, Sentence};
-use crate::schedule::ClockTime;
+use super::{Decider, TUNING};
+use crate::audio::seconds;
+use crate::home::Home;
+use crate::schedule::Clock;
 
-/// What waits for an answer.
-#[derive(Debug, Clone)]
-pub enum Pending {
-    Devices(Question),
-    Timer(TimerRequest, Halt),
+/// While it lasts, the unit listens without the wake phrase.
+#[derive(Debug, Clone, Copy)]
+pub struct Invitation {
+    /// Its end.
+    pub until: f64,
+    /// The level in dB of the call that began it.
+    pub caller: Option<f32>,
 }
 
-/// A sentence that waits for an answer about one of its frames.
-#[derive(Debug, Clone)]
-pub struct Question {
-    pub sentence: Sentence,
-    pub frame: usize,
-    pub halt: Halt,
+/// One stream's dialogue.
+pub struct Dialogue {
+    /// Its open question and its last target, and what waits.
+    pub decider: Decider,
+    /// The decider as it was before the latest turn.
+    before: Option<Decider>,
+    /// How many turns have been proposed.
+    turns: u64,
+    now: f64,
+    /// See [`Invitation`].
+    pub invitation: Option<Invitation>,
+    /// The invitation came from outside, so speech that is under way is no part of it.
+    is_summoned: bool,
+    /// The unit's latest reply, and when it was given.
+    pub reply: Option<(String, f64)>,
+    /// For times of day.
+    pub clock: Clock,
 }
 
-impl Question {
-    /// The sentence that a yes makes of it, and the commands that were agreed to. Those are not planned again.
-    pub fn agreed(&self) -> Option<(Sentence, Option<Vec<Command>>)> {
-        let mut sentence = self.sentence.clone();
-        match &self.halt {
-            Halt::Confirm(commands) | Halt::Offer(commands) => Some((sentence, Some(commands.clone()))),
-            Halt::Suggest(_, device) => {
-                let frame = &mut sentence.frames[self.frame];
-                (frame.target.settled, frame.borrowed) = (Some(vec![*device]), None);
-                Some((sentence, None))
-            }
-            _ => None,
-        }
+/// A dialogue that the core and a listener share. Neither holds it for longer than a decision takes.
+#[derive(Clone)]
+pub struct SharedDialogue(Arc<Mutex<Dialogue>>);
+
+impl SharedDialogue {
+    /// One in which nothing has been said.
+    pub fn new(home: Arc<Home>, clock: Clock) -> Self {
+        let decider = Decider::new(home);
+        let dialogue = Dialogue {
+            decider,
+            before: None,
+            turns: 0,
+            now: 0.0,
+            invitation: None,
+            is_summoned: false,
+            reply: None,
+            clock,
+        };
+        Self(Arc::new(Mutex::new(dialogue)))
     }
 
-    /// The sentence with `answer` filled in, if that is an answer to what was asked.
-    pub fn answered(&self, answer: &Sentence) -> Option<Sentence> {
-        let mut sentence = self.sentence.clone();
-        let asked = sentence.frames.remove(self.frame);
-        let is_command = answer.frames.iter().all(|frame| frame.act == Act::Command && frame.when.is_none());
-        let filled: Option<Vec<Frame>> = answer.frames.iter().map(|answer| self.fill(asked.clone(), answer)).collect();
-        sentence.frames.splice(self.frame..self.frame, filled.filter(|filled| !filled.is_empty() && is_command)?);
-        sentence.names_another = false;
-        Some(sentence)
-    }
-
-    /// The sentence with the time of `answer` filled in, if a time was asked for.
-    pub fn timed(&self, answer: &TimerRequest) -> Option<Sentence> {
-        let is_asked = matches!(self.halt, Halt::When | Halt::WhatTime | Halt::HowLong) && answer.is_plain();
-        let given = Moment::answer(&answer.times, matches!(self.halt, Halt::HowLong)).filter(|_| is_asked)?;
-        let mut sentence = self.sentence.clone();
-        let asked = sentence.frames[self.frame].when.clone();
-        let is_open =
-            |moment: &&mut Moment| !matches!(moment, Moment::After(_) | Moment::At(ClockTime { hour: Some(_), .. }));
-        for when in sentence.frames.iter_mut().filter(|frame| frame.when == asked).flat_map(|frame| &mut frame.when) {
-            let open = when.start.iter_mut().chain(&mut when.end).find(is_open)?;
-            *open = open.answered(given);
-        }
-        Some(sentence)
-    }
-
-    fn fill(&self, mut frame: Frame, answer: &Frame) -> Option<Frame> {
-        let (given, only_target, only_action) =
-            (&answer.target, answer.action.is_empty(), answer.target.is_empty() && !answer.action.is_empty());
-        if let Some(borrowed) = frame.borrowed.take().filter(|_| frame.target.is_empty()) {
-            frame.target = borrowed;
-        }
-        let target = &mut frame.target;
-        match &self.halt {
-            Halt::Which(choices) if only_target => {
-                // Where a kind was asked about, a room means all of that kind there.
-                let is_kind = target.thing.as_ref().is_none_or(|said| said.value.naming != Naming::Configured);
-                let offered = if is_kind {
-                    Thing { kin: choices.clone(), ..Thing::default() }
-                } else {
-                    Thing { named: choices.clone(), naming: Naming::Configured, ..Thing::default() }
-                };
-                let chosen =
-                    given.thing.as_ref().map_or(Some(offered.clone()), |said| narrowed(&said.value, &offered))?;
-                let text =
-                    given.thing.as_ref().or(target.thing.as_ref()).map(|said| said.text.clone()).unwrap_or_default();
-                target.thing = Some(Said { value: Arc::new(chosen), text, stressed: false });
-                target.place = given.place.clone().or(target.place.take());
-                (target.pick, target.settled) = (given.pick, None);
-                let every = given.roles.any(&[Role::All, Role::Each, Role::Both]);
-                target.roles = if every { Roles::of(&[Role::All]) } else { Roles::default() };
-            }
-            Halt::WhichRoom if only_target && given.place.is_some() => target.place.clone_from(&given.place),
-            Halt::Fault(Fault::WhatDevice) | Halt::WhichAttribute(_) if only_target && given.has_thing() => {
-                let place = given.place.clone().or(target.place.take());
-                *target = crate::parse::frame::Target { place, ..given.clone() };
-            }
-            Halt::WhichAttribute(_) | Halt::WhatValue(_) if only_action && !answer.action.has_deed() => {
-                if answer.action.amount.is_some() {
-                    frame
-                        .action
-                        .words
-                        .retain(|word| !matches!(word.value.senses.first(), Some(crate::home::Sense::Level(..))));
-                    frame.action.amount = None;
-                }
-                frame.action.absorb(answer.action.clone());
-            }
-            Halt::WhatToDo(devices) if only_action => {
-                (target.settled, frame.action) = (Some(devices.clone()), answer.action.clone())
-            }
-            _ => return None,
-        }
-        Some(frame)
+    /// Waits for it.
+    pub fn lock(&self) -> MutexGuard<'_, Dialogue> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// "The hall too" and "and the hall" do the last thing again, somewhere else.
-pub fn carry_on(home: &Home, sentence: &mut Sentence, recent: &Recent) {
-    let asks_again = sentence.frames.first().is_some_and(|first| first.link == Link::And)
-        || sentence.frames.iter().any(|frame| frame.target.roles.has(Role::Also));
-    if !asks_again || !sentence.frames.iter().all(|frame| frame.action.is_empty() && !frame.target.is_empty()) {
-        return;
+impl Dialogue {
+    /// The stream has reached this time. True if it has been [summoned](Self::summon) since the last call.
+    pub fn advance(&mut self, now: f64) -> bool {
+        self.now = now;
+        std::mem::take(&mut self.is_summoned)
     }
-    for frame in &mut sentence.frames {
-        frame.action = recent.frame.action.clone();
-        if recent.frame.act == Act::Question {
-            frame.act = Act::Question;
+
+    /// The time that the stream has reached.
+    pub fn now(&self) -> f64 {
+        self.now
+    }
+
+    /// Begins a turn, which the decider is about to take. Returns its number.
+    pub fn propose(&mut self) -> u64 {
+        self.before = Some(self.decider.clone());
+        self.turns += 1;
+        self.turns
+    }
+
+    /// The turn was not delivered, and the speaker is asked for it again. If they have gone on since, all is forgotten.
+    pub fn withdraw(&mut self, turn: u64) {
+        match self.before.take().filter(|_| turn == self.turns) {
+            Some(before) => self.decider.go_back_to(before),
+            None => self.decider.reset(),
         }
-        if !frame.target.has_thing() {
-            frame.target.thing = recent.frame.target.thing_elsewhere(home);
-            if recent.frame.target.roles.has(Role::Everything) {
-                frame.target.roles = Roles::of(&[Role::Everything]);
-            } else if frame.target.thing.is_none() {
-                frame.target.roles = Roles::default();
-            }
+        self.invite(None);
+    }
+
+    /// Forgets all that has been said.
+    pub fn forget(&mut self) {
+        self.decider.reset();
+        (self.before, self.invitation) = (None, None);
+    }
+
+    fn invite(&mut self, caller: Option<f32>) {
+        self.invitation = Some(Invitation { until: self.now + seconds(TUNING.listening), caller });
+    }
+
+    /// Listens as after a lone wake phrase.
+    pub fn summon(&mut self) {
+        self.invite(None);
+        self.is_summoned = true;
+    }
+
+    /// This reply may be spoken in the room, and must not be obeyed.
+    pub fn expect_echo(&mut self, reply: &str) {
+        self.reply = Some((reply.to_owned(), self.now));
+    }
+
+    /// The unit is speaking, so the time to answer it has not begun.
+    pub fn hold(&mut self) {
+        if self.decider.awaits_answer(self.now) {
+            self.decider.asked_until(self.now);
         }
+        if let Some(Invitation { caller, .. }) = self.invitation.filter(|open| open.until >= self.now) {
+            self.invite(caller);
+        }
+        self.decider.spoke_until = self.now;
+        self.reply.iter_mut().for_each(|(_, given)| *given = self.now);
     }
 }

@@ -7,6 +7,7 @@
 mod decision;
 mod dialogue;
 mod direction;
+mod follow_up;
 mod halt;
 pub(crate) mod later;
 mod plan;
@@ -16,12 +17,14 @@ mod restrict;
 mod state;
 mod targets;
 mod timer;
+mod tuning;
 mod turn;
 
 use std::sync::Arc;
 
 pub use self::decision::{Command, Decision, Outcome, Priority, Reason, Status};
-use self::dialogue::Pending;
+pub use self::dialogue::{Dialogue, Invitation, SharedDialogue};
+use self::follow_up::Pending;
 use self::halt::Halt;
 pub(crate) use self::plan::is_guarded_at;
 use self::recent::Recent;
@@ -29,6 +32,7 @@ pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, rec
 pub use self::timer::TimerCommand;
 pub(crate) use self::timer::wording;
 use self::timer::{Timekeeper, Touched};
+pub(crate) use self::tuning::TUNING;
 use self::turn::{Judge, Turn};
 use crate::home::{Home, RoomId, States};
 use crate::parse::{Fault, Parse};

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::dialogue::{self, Pending, Question};
+use super::follow_up::{self, Pending, Question};
 use super::halt::Halt;
 use super::plan::{self, Planner};
 use super::recent::Recent;
@@ -10,12 +10,12 @@ use super::state::{sought_state, would_change};
 use super::targets::Scene;
 use super::timer::Timekeeper;
 use super::{Command, Context, Decision, Outcome, Priority, Reason, later, reply};
+use crate::decide::TUNING;
 use crate::home::{Home, Operation};
 use crate::language::Role;
 use crate::parse::timer::{TimerRequest, Verb};
 use crate::parse::{Act, Fault, Parse, Sentence};
 use crate::schedule::Stage;
-use crate::tuning::TUNING;
 
 /// A decision, and what it would leave of the dialogue.
 pub struct Turn {
@@ -206,7 +206,7 @@ impl<'a> Judge<'a> {
             return Some(self.carry_out(answered, backing).answering());
         }
         let mut sentence = self.context.woke.then(|| sentence.clone())?;
-        self.recent.inspect(|recent| dialogue::carry_on(self.home, &mut sentence, recent));
+        self.recent.inspect(|recent| follow_up::carry_on(self.home, &mut sentence, recent));
         Some(self.carry_out(sentence, backing))
     }
 

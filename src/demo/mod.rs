@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use self::simulation::Simulation;
+use crate::audio::recordings::{self, ROOM};
 use crate::audio::{AudioError, Chunk, Microphone, RATE, Source};
 use crate::bus::Topics;
 use crate::bus::connection::{Connection, LinkError};
@@ -19,7 +20,6 @@ use crate::daemon::{self, DaemonError, Input, Signals};
 use crate::feedback::Feedback;
 use crate::home::Home;
 use crate::recognition::SecondOpinion;
-use crate::recordings::{self, ROOM};
 use crate::settings::{Broker, Settings};
 
 const UNIT: &str = "demo";

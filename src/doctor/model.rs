@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Finding;
+use crate::audio::recordings;
 use crate::home::Home;
 use crate::listener::{Listener, Options, Player, Vigilance};
 use crate::recognition::SecondOpinion;
-use crate::recordings;
 use crate::speech::whisper::Whisper;
 use crate::speech::{ModelError, kernel_name};
 

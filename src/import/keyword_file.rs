@@ -10,9 +10,10 @@ use super::document::Editable;
 use super::merge::{Merge, Summary, origin};
 use super::naming::Namer;
 use super::{ImportError, Survey};
-use crate::document::{Document, replace_file};
+use crate::document::Document;
 use crate::home::{Entity, Home};
 use crate::language::Language;
+use crate::util::files::replace_file;
 
 const HEADER: &str = "# Sayso's keyword file. Edit it freely: another import keeps your changes.\n";
 

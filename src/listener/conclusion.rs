@@ -9,8 +9,9 @@ use super::finished::{Finished, TAIL};
 use super::manner::{Manner, feelings};
 use super::phase::{Address, Utterance};
 use crate::audio::seconds;
-use crate::decide::{Command, Context, Outcome, Reason, reply_to_commands};
-use crate::dialogue::{Dialogue, Invitation, SharedDialogue};
+use crate::decide::{
+    Command, Context, Dialogue, Invitation, Outcome, Reason, SharedDialogue, TUNING, reply_to_commands,
+};
 use crate::home::{Entry, Home, Operation};
 use crate::language::{Reply, Role};
 use crate::parse::Parse;
@@ -18,7 +19,6 @@ use crate::prominence::Dialect;
 use crate::recognition::{Recogniser, Situation, Transcript, Verdict};
 use crate::report::{Report, Timing};
 use crate::spotting::Keyword;
-use crate::tuning::TUNING;
 
 /// After a gap of this many seconds behind the wake phrase, another person may be speaking.
 const BREATH: f32 = 0.35;

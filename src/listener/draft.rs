@@ -10,8 +10,8 @@ use super::lead::LOOK_BACK;
 use super::phase::Utterance;
 use super::sentence::Sentence;
 use crate::audio::seconds;
+use crate::decide::TUNING;
 use crate::recognition::{Recogniser, Situation, Transcript};
-use crate::tuning::TUNING;
 
 /// Speech that stays this many dB under a call is in another voice.
 const OTHER_VOICE: f32 = 5.0;

@@ -1,11 +1,10 @@
 //! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
 
-use crate::decide::{Command, Context, Decision, Outcome, Priority, Reason};
+use crate::decide::{Command, Context, Decision, Outcome, Priority, Reason, TUNING};
 use crate::home::{Kind, Operation, Value};
 use crate::language::Role;
 use crate::parse::Concept;
 use crate::recognition::{Recogniser, Transcript};
-use crate::tuning::TUNING;
 
 /// Whether the same words would come to other commands in another room.
 pub fn rests_on_room(transcript: &Transcript) -> bool {

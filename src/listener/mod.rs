@@ -49,13 +49,12 @@ pub use self::wake::Vigilance;
 use self::wake::WakeDetector;
 use crate::affect::CalmVoice;
 use crate::audio::{Activity, FRAME, MAX_UTTERANCE, RATE};
-use crate::dialogue::SharedDialogue;
+use crate::decide::{SharedDialogue, TUNING};
 use crate::home::{Home, RoomId, States};
 use crate::prominence::Dialect;
 use crate::recognition::{Method, Recogniser, Situation};
 use crate::report::{Report, Timing};
 use crate::schedule::Clock;
-use crate::tuning::TUNING;
 
 /// Sound that is kept while nobody addresses the unit: the longest wake phrase, and what may come before it.
 const WATCHED: u64 = 3 * RATE as u64 + lead::LOOK_BACK;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::sentence::Extent;
 use super::wake::Call;
 use crate::audio::{Activity, MAX_UTTERANCE, PRE_ROLL, millis};
-use crate::tuning::TUNING;
+use crate::decide::TUNING;
 
 /// A pause is announced this long before it can end the utterance, so that units which share it can agree in time.
 const NOTICE: u64 = millis(80) as u64;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::decide::{Context, Outcome, Reason};
-use crate::dialogue::{Dialogue, SharedDialogue};
+use crate::decide::{Context, Dialogue, Outcome, Reason, SharedDialogue};
 use crate::home::{Home, RoomId, States};
 use crate::language::Reply;
 use crate::parse::Parse;

@@ -7,7 +7,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::ear::Step;
-use crate::tuning::TUNING;
+use crate::decide::TUNING;
 
 /// Steps on either side of a loud one that are the caller's too: the weak ends of a word.
 pub const NEAR: usize = 10;

@@ -1,7 +1,7 @@
 //! The tree-augmented naive Bayes network over focus, emphasis and location.
 
 use super::Dialect;
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// Levels of a probability, evenly spaced from 0 to 1.
 pub const LEVELS: usize = 7;

@@ -14,9 +14,9 @@ pub use self::features::Word;
 use self::features::{Features, WordRates};
 use self::network::{HEADS, Network, Trace};
 use crate::home::device::ids;
-use crate::lstm::{Int8Matrix, Matrix};
+use crate::nn::lstm::{Int8Matrix, Matrix};
+use crate::nn::weights::Weights;
 use crate::prosody::{Frame, MAX_SYLLABLES};
-use crate::weights::Weights;
 
 /// A word is contrastively stressed if that head is at least this sure.
 pub(crate) const CONTRAST: f32 = 0.7;

@@ -1,9 +1,9 @@
 //! The forward pass, shared by the int8 model and by training in f32.
 
 use super::features::{Features, SOUND, TEXT};
-use crate::lstm::{self, Int8Matrix, Matrix, visited};
+use crate::nn::lstm::{self, Int8Matrix, Matrix, visited};
+use crate::nn::weights::Weights;
 use crate::prosody::MAX_SYLLABLES;
-use crate::weights::Weights;
 
 /// Units of an auto-encoder's code, of an LSTM in each direction, and of a bottleneck.
 pub const CODE: usize = 40;

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::confidence::{Features, Stage};
 use super::hypothesis::Hypothesis;
+use crate::decide::TUNING;
 use crate::home::{Home, States};
 use crate::report::CommandReport;
 use crate::speech::{Scores, text_of};
-use crate::tuning::TUNING;
 
 /// The mean surprise of the greedy path's units, among the units that could be in their steps.
 pub fn blur(scores: &Scores) -> f32 {

@@ -9,7 +9,7 @@ use super::evidence::{blur, describe, trust_features};
 use super::hypothesis::{Fit, Hypothesis, agree, units_beside};
 use super::timing::Script;
 use super::{Method, Recogniser};
-use crate::decide::{Context, Decider, Decision, Outcome, Reason};
+use crate::decide::{Context, Decider, Decision, Outcome, Reason, TUNING};
 use crate::home::{Origin, RoomId, States};
 use crate::language::Dictionary;
 use crate::parse::handover::could_work_a_device;
@@ -17,7 +17,6 @@ use crate::parse::{Parse, Reading};
 use crate::schedule::Now;
 use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
-use crate::tuning::TUNING;
 
 /// The dialogue and the home as they were when an utterance ended.
 #[derive(Clone)]

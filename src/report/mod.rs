@@ -1,11 +1,13 @@
 //! The result of one utterance, as it is printed and published.
 
 mod command;
+mod picture;
 mod settling;
 
 use serde::Serialize;
 
 pub use self::command::CommandReport;
+pub(crate) use self::picture::Picture;
 use crate::affect::Affect;
 use crate::decide::{Decision, Outcome, Priority, Reason};
 use crate::home::{Home, Operation, State, States};

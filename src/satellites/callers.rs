@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::Service;
 use super::message::Context;
 use crate::affect::CalmVoice;
-use crate::dialogue::SharedDialogue;
+use crate::decide::SharedDialogue;
 use crate::home::{Home, RoomId, Satellite};
 
 /// Past so many, the one that has been quiet longest is forgotten.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
-use crate::document::replace_file;
+use crate::util::files::replace_file;
 
 /// Of the format. `tests/released` has a file of each version.
 const VERSION: u32 = 1;

@@ -13,9 +13,9 @@ use crate::affect::svm::{Graders, MACHINES};
 use crate::affect::{Grade, features, fuse, vote};
 use crate::home::Home;
 use crate::listener::{feelings, timbre_of};
+use crate::nn::weights::WeightsWriter;
 use crate::prosody::{Tracker, mean_and_spread};
 use crate::spotting::Spotter;
-use crate::weights::WeightsWriter;
 
 /// The share of the tuning speakers' calm speech, in percent, that may be graded as commanding.
 const FALSE_ALARMS: f32 = 1.0;

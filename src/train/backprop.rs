@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::lstm::{Int8Matrix, Matrix, visited};
+use crate::nn::lstm::{Int8Matrix, Matrix, visited};
 use crate::prominence::features::{Features, SOUND, TEXT};
 use crate::prominence::network::*;
 

@@ -13,12 +13,12 @@ use super::utterances::{self, Utterance};
 use super::{TrainError, bayes, file_error};
 use crate::language::Language;
 use crate::listener::word_hash;
-use crate::lstm::Matrix;
+use crate::nn::lstm::Matrix;
+use crate::nn::weights::WeightsWriter;
 use crate::prominence::bayes::BayesNet;
 use crate::prominence::features::{Features, SOUND, TEXT, WordRates};
 use crate::prominence::network::{HEADS, Network, Trace, sigmoid};
 use crate::prominence::{Dialect, Prominence};
-use crate::weights::WeightsWriter;
 
 const EPOCHS: usize = 18;
 /// Utterances in one update.

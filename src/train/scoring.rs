@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::percent;
 use super::utterances::Utterance;
-use crate::lstm::Matrix;
+use crate::nn::lstm::Matrix;
 use crate::prominence::features::{Features, SOUND, WORD_PEAKS_AND_LENGTH, WordRates};
 use crate::prominence::network::sigmoid;
 use crate::prominence::{Dialect, Prominence, Stressed};

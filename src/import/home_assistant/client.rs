@@ -13,7 +13,7 @@ use ureq::tls::{PemItem, RootCerts};
 use url::Url;
 
 use crate::settings::Secret;
-use crate::tls::{self, TlsError};
+use crate::util::tls::{self, TlsError};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

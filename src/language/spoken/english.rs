@@ -5,7 +5,7 @@ mod letters;
 
 use std::sync::LazyLock;
 
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 use dictionary::Dictionary;
 use letters::LetterModel;
 

@@ -3,10 +3,10 @@
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use crate::lstm::{self, Int8Matrix, MAX_INPUTS, Matrix};
+use crate::nn::lstm::{self, Int8Matrix, MAX_INPUTS, Matrix};
+use crate::nn::weights::Weights;
 use crate::parse::labels::{HEADS, Labels};
 use crate::spotting::MAX_SENTENCE;
-use crate::weights::Weights;
 
 /// The size of a feature's vector, and of an LSTM in each direction.
 const VECTOR: usize = 96;

@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::stream::{CHUNK, FRAME, LOOK_AHEAD, LOOK_BACK, Stream, Workspace};
 use super::layers::{Attention, FeedForward, LayerNorm, Linear, Tensors};
-use crate::weights::{Weights, release};
+use crate::nn::weights::{Weights, release};
 
 const BANDS: usize = 80;
 const REGISTERS: usize = 18;

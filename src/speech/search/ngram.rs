@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::weights::{Weights, release};
+use crate::nn::weights::{Weights, release};
 
 /// A word or class of an [`Ngram`].
 pub type Token = u16;

@@ -51,7 +51,7 @@ impl Hub {
         let endpoint = endpoint.filter(|url| matches!(url.scheme(), "http" | "https") && is_sound(url));
         let stall = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(STALL);
         let config = Agent::config_builder()
-            .tls_config(crate::tls::for_http(RootCerts::PlatformVerifier))
+            .tls_config(crate::util::tls::for_http(RootCerts::PlatformVerifier))
             .timeout_connect(Some(CONNECT_LIMIT))
             .timeout_per_read(Some(Duration::from_secs(stall.into())))
             // The checksum of a large file comes with the redirect, so we follow those ourselves.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// Marks the last byte of an entry.
 const LAST: u8 = 0x80;

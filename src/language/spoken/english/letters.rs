@@ -1,6 +1,6 @@
 //! Letters to sounds, by an n-gram model over graphones: pairs of a letter and the zero to two phones it stands for.
 
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// The most tokens that an n-gram has before its last.
 const HISTORY: usize = 6;

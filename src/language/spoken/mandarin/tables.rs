@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::UNITS;
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// The most characters in a phrase.
 pub const LONGEST_PHRASE: usize = 4;

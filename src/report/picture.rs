@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::{Report, id};
 use crate::audio::RATE;
 use crate::parse::Concept;
 use crate::prosody::{FRAME_RATE, Frame, quantiles};
-use crate::report::{Report, id};
 
 const WIDTH: f64 = 960.0;
 /// Where the time axis starts and ends.

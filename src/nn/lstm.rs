@@ -3,7 +3,7 @@
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Sigmoid, Tanh};
 
-use crate::weights::Weights;
+use crate::nn::weights::Weights;
 
 /// The most inputs of any layer.
 pub const MAX_INPUTS: usize = 256;

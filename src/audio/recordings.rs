@@ -1,20 +1,20 @@
 //! The built-in recordings: commands to the English example home, spoken by a synthetic voice. See `assets/README.md`.
 
-use crate::audio::{AudioFile, read_all};
+use super::{AudioFile, read_all};
 
 /// The room of the example home that they are said in.
 pub const ROOM: &str = "kitchen";
 
 const ALL: [&[u8]; 9] = [
-    include_bytes!("../assets/demo/1.ogg"),
-    include_bytes!("../assets/demo/2.ogg"),
-    include_bytes!("../assets/demo/3.ogg"),
-    include_bytes!("../assets/demo/4.ogg"),
-    include_bytes!("../assets/demo/5.ogg"),
-    include_bytes!("../assets/demo/6.ogg"),
-    include_bytes!("../assets/demo/7.ogg"),
-    include_bytes!("../assets/demo/8.ogg"),
-    include_bytes!("../assets/demo/9.ogg"),
+    include_bytes!("../../assets/demo/1.ogg"),
+    include_bytes!("../../assets/demo/2.ogg"),
+    include_bytes!("../../assets/demo/3.ogg"),
+    include_bytes!("../../assets/demo/4.ogg"),
+    include_bytes!("../../assets/demo/5.ogg"),
+    include_bytes!("../../assets/demo/6.ogg"),
+    include_bytes!("../../assets/demo/7.ogg"),
+    include_bytes!("../../assets/demo/8.ogg"),
+    include_bytes!("../../assets/demo/9.ogg"),
 ];
 
 fn decode(bytes: &'static [u8]) -> Vec<f32> {
@@ -28,5 +28,5 @@ pub fn commands() -> impl ExactSizeIterator<Item = Vec<f32>> {
 
 /// Talk that holds nobody's wake phrase, for benchmarks.
 pub fn talk() -> Vec<f32> {
-    decode(include_bytes!("../assets/talk.ogg"))
+    decode(include_bytes!("../../assets/talk.ogg"))
 }
