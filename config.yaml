@@ -10,6 +10,9 @@ discovery: [wyoming]
 homeassistant_api: true
 # For Home Assistant's address, which is the only one that may connect.
 hassio_api: true
+# The page, in the sidebar.
+ingress: true
+panel_icon: mdi:microphone-message
 map:
   - type: app_config
     read_only: false

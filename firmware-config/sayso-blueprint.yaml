@@ -277,7 +277,7 @@ actions:
                   {% for entity in repeat.item %}
                     {% set known = states[entity] %}
                     {% set report = dict(known.attributes.items() | selectattr(0, 'in', shown), state=known.state)
-                         if known else {'state': 'unavailable'} %}
+                         if known else {'state': 'unavailable', 'gone': true} %}
                     {% set found.pairs = found.pairs + [(entity, report)] %}
                   {% endfor %}
                   {{ dict(found.pairs) | to_json }}

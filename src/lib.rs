@@ -26,6 +26,7 @@ pub mod import;
 pub mod language;
 pub mod listener;
 mod nn;
+mod page;
 pub mod parse;
 pub mod prominence;
 pub mod prosody;

@@ -19,7 +19,7 @@ use crate::document::Faults;
 use crate::home::Home;
 use crate::import::ImportError;
 use crate::import::home_assistant::ClientError;
-use crate::settings::{DEFAULT_AGENT, Satellites, Settings};
+use crate::settings::{Access, DEFAULT_AGENT, PAGE_PORT, Page, Satellites, Settings};
 
 /// Of the Wyoming server, within the Supervisor's network.
 const PORT: u16 = 10555;
@@ -33,6 +33,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 pub enum AppError {
     #[error("cannot reach the Supervisor: {0}")]
     Unreachable(ureq::Error),
+    #[error("cannot look up the Supervisor's address: {0}")]
+    Address(io::Error),
     #[error("the Supervisor refused {0} with the status {1}")]
     Refused(&'static str, u16),
     #[error("the Supervisor's answer to {0} has an unknown form")]
@@ -86,12 +88,14 @@ impl App {
         }
         let home = persist(|| Ok(Home::load(&self.home_file)?));
         self.announce()?;
+        let access = Access::Ingress(persist(|| self.supervisor.addresses()));
         let listen = SocketAddr::from((Ipv4Addr::UNSPECIFIED, PORT));
         Ok(Settings {
             home_file: Some(self.home_file.clone()),
             input: "none".to_owned(),
             agent: assist.then(|| DEFAULT_AGENT.to_owned()),
             satellites: Some(Satellites { listen, allow: vec![peer.into()], rooms: Vec::new(), zeroconf: false }),
+            page: Some(Page { listen: (Ipv4Addr::UNSPECIFIED, PAGE_PORT).into(), access }),
             mute_file: Some(self.data.join("app.muted")),
             ..Settings::new("app", home, broker)
         })

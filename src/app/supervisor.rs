@@ -47,6 +47,12 @@ impl Supervisor {
         self.ask("/core/info", "/ip_address", None)
     }
 
+    /// Its own addresses, from which it passes on requests for the page.
+    pub(super) fn addresses(&self) -> Result<Vec<IpAddr>, AppError> {
+        let found = url::Url::parse(&self.url).map_err(std::io::Error::other).and_then(|url| url.socket_addrs(|| None));
+        Ok(found.map_err(AppError::Address)?.iter().map(std::net::SocketAddr::ip).collect())
+    }
+
     /// Has Home Assistant offer the user the Wyoming server at this port.
     pub(super) fn announce(&self, port: u16) -> Result<(), AppError> {
         let host: String = self.ask("/addons/self/info", "/hostname", None)?;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Topics;
 use super::connection::message;
-use crate::core::page;
+use crate::core::timers;
 use crate::home::Operation;
 
 /// Where Home Assistant says that it has started. That message is not retained.
@@ -107,7 +107,7 @@ pub fn announcement(topics: &Topics, room: Option<&str>) -> Publish {
             "name": "Timer",
             "icon": "mdi:alarm",
             "state_topic": topics.timer,
-            "event_types": [page::FINISHED, page::MISSED],
+            "event_types": [timers::FINISHED, timers::MISSED],
         },
     });
     components["affect"]["json_attributes_topic"] = json!(topics.result);

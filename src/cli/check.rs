@@ -33,6 +33,9 @@ pub fn run(Arguments { config, home }: Arguments, out: &mut impl Write) -> Resul
                 let peers = allow.iter().map(ToString::to_string).reduce(|all, next| format!("{all}, {next}"));
                 writeln!(out, "Satellites are served at {listen}, to {}.", peers.as_deref().unwrap_or("this machine"))?;
             }
+            if let Some(page) = &settings.page {
+                writeln!(out, "The page is served at http://{}.", page.listen)?;
+            }
             settings.home
         }
     };

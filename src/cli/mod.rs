@@ -24,7 +24,6 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -98,7 +97,7 @@ enum Failure {
     Import(#[from] crate::import::ImportError),
     #[error("cannot read the file that --token-file names: {0}")]
     TokenFile(io::Error),
-    #[error("the input ended before the last question, so the settings are unchanged")]
+    #[error("the input ended before the last question")]
     NoAnswer,
     #[error("cannot write in {folder}: {1}", folder = .0.display())]
     Unwritable(std::path::PathBuf, io::Error),
@@ -126,14 +125,16 @@ fn parse_arguments() -> Command {
 
 /// Only Sayso's own events are logged, whatever `SAYSO_LOG` says: libraries trace whole requests, with their tokens.
 fn start_log(default_filter: &str) {
-    let filter = EnvFilter::try_from_env("SAYSO_LOG").unwrap_or_else(|_| default_filter.into());
+    let chosen = std::env::var("SAYSO_LOG").ok().filter(|filter| !filter.is_empty());
+    let filter: Option<Targets> = chosen.and_then(|filter| filter.parse().ok()).or(default_filter.parse().ok());
     tracing_subscriber::fmt()
-        .with_env_filter(filter)
+        .with_max_level(LevelFilter::TRACE)
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .without_time()
         .finish()
+        .with(filter)
         .with(Targets::new().with_target("sayso", LevelFilter::TRACE))
         .init();
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, IsTerminal};
 
 use super::Failure;
+use crate::document::normal_id;
 use crate::settings::Secret;
 
 fn read_line() -> Result<String, Failure> {
@@ -26,10 +27,19 @@ pub fn choose(question: &str, choices: &[(String, String)], default: usize) -> R
     choices.iter().zip(1..).for_each(|((id, about), number)| eprintln!("  {number:>2}  {id:<24} {about}"));
     ask(question, &choices[default].0, |answer| {
         let by_id =
-            choices.iter().position(|(id, _)| crate::document::normal_id(id) == crate::document::normal_id(answer));
+            choices.iter().position(|(id, _)| normal_id(id) == normal_id(answer));
         let by_number =
             answer.parse().ok().filter(|number| (1..=choices.len()).contains(number)).map(|number: usize| number - 1);
         by_id.or(by_number).ok_or_else(|| format!("Give a number from 1 to {}.", choices.len()))
+    })
+}
+
+/// Asks for a yes or a no.
+pub fn confirm(question: &str, default: bool) -> Result<bool, Failure> {
+    ask(&format!("{question} (yes or no)"), if default { "yes" } else { "no" }, |answer| match &*normal_id(answer) {
+        "y" | "yes" => Ok(true),
+        "n" | "no" => Ok(false),
+        _ => Err("Answer yes or no.".to_owned()),
     })
 }
 

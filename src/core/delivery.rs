@@ -20,8 +20,9 @@ impl Core {
 
     /// "Stop" silences this unit at once, whichever unit serves the utterance. No other unit hears a satellite.
     pub(super) fn hear(&mut self, mut delivery: Delivery, now: &Now) {
+        delivery.states = self.setup.history.is_some().then(|| self.shared.states_of(&delivery.home));
         if let Source::Satellite(_) = delivery.source {
-            return self.serve(delivery, if self.is_online { Ruling::Serve } else { Ruling::NoBroker }, now);
+            return self.serve(delivery, if self.shared.is_online() { Ruling::Serve } else { Ruling::NoBroker }, now);
         }
         if delivery.report.hushes {
             self.change(&std::mem::take(&mut delivery.report.changes), now);
@@ -100,7 +101,7 @@ impl Core {
         if delivery.report.timing_ms.latency.is_none() {
             delivery.note_latency(&self.shared);
         }
-        let Delivery { mut report, home, source, stored, .. } = delivery;
+        let Delivery { mut report, home, source, stored, states, .. } = delivery;
         // What was never started needs no undoing.
         let idle = report.drop_needless_undoing(&home);
         if !stored.is_empty() {
@@ -118,6 +119,9 @@ impl Core {
         let timers = report.commands.iter_mut().filter(|one| acts && one.command.is_none() && one.status.is_none());
         timers.for_each(|one| one.status = Some(Status::Done));
         tracing::info!("{:?}: {}", report.text, report.reply);
+        if let Some((history, states)) = self.setup.history.as_ref().zip(states) {
+            history.record(&report, home, states, now);
+        }
         if let Source::Satellite(Visit { answer, schedules, .. }) = source {
             answer.send(Answer { report: report.clone(), schedules }).ok();
         } else {

@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::{Core, Delivery, Part, Request, Ring, Source, page};
+use super::{Core, Delivery, Part, Request, Ring, Source, timers};
 use crate::decide::later::restore;
 use crate::decide::{Command, Outcome, Reason, Status, is_guarded_at, wording};
 use crate::home::{Kind, Satellite, State, States};
@@ -103,7 +103,7 @@ impl Core {
             Stage::Sending => Some(entry.clone()),
             Stage::Ringing => (lateness < ringing_time(&entry.task)).then(|| entry.clone()),
             // Nothing can be sent, and the report of a miss must not be lost either.
-            _ if (sort == Sort::Command || is_for_satellite) && !self.is_online => Some(entry.clone()),
+            _ if (sort == Sort::Command || is_for_satellite) && !self.shared.is_online() => Some(entry.clone()),
             _ if lateness > limit && !entry.task.is_safeguard() => {
                 self.give_up(entry, Status::Missed, now);
                 None
@@ -119,7 +119,7 @@ impl Core {
     }
 
     fn start_ringing(&mut self, entry: &Entry, now: &Now) -> Entry {
-        self.ask(Request::Timer(page::ending(entry, page::FINISHED, now)));
+        self.ask(Request::Timer(timers::ending(entry, timers::FINISHED, now)));
         Entry { stage: Stage::Ringing, deadline: Deadline::Uptime(now.uptime), ..entry.clone() }
     }
 
@@ -228,7 +228,7 @@ impl Core {
 
     fn give_up(&mut self, entry: &Entry, status: Status, now: &Now) {
         tracing::warn!("a {} that was due is not carried out: {status:?}", entry.task.kind.id());
-        self.publish(Request::Timer(page::ending(entry, page::MISSED, now)));
+        self.publish(Request::Timer(timers::ending(entry, timers::MISSED, now)));
         if entry.task.kind == Sort::Command {
             self.publish(Request::Result(self.report_on(entry, status)));
         }
@@ -240,7 +240,7 @@ impl Core {
 
     /// Now, or else once there is a broker.
     fn publish(&mut self, request: Request) {
-        match self.is_online {
+        match self.shared.is_online() {
             true => self.ask(request),
             false => self.backlog.extend((self.backlog.len() < BACKLOG).then_some(request)),
         }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::Shared;
 use crate::decide::SharedDialogue;
 use crate::feedback::Cue;
-use crate::home::Home;
+use crate::home::{Home, States};
 use crate::report::Report;
 use crate::schedule::{Schedule, Sort};
 
@@ -90,12 +90,14 @@ pub struct Delivery {
     pub reached: Instant,
     /// The ids of the entries that it has put in the schedule.
     pub(super) stored: Range<u64>,
+    /// The devices' states before its commands were sent, if it is to be recorded in the history.
+    pub(super) states: Option<Arc<States>>,
 }
 
 impl Delivery {
     /// A result that has just been reached.
     pub fn new(report: Box<Report>, home: Arc<Home>, source: Source) -> Self {
-        Self { report, home, source, reached: Instant::now(), stored: 0..0 }
+        Self { report, home, source, reached: Instant::now(), stored: 0..0, states: None }
     }
 
     /// The same, for this span of the first stream.

@@ -7,15 +7,17 @@
 mod delivery;
 mod due;
 mod event;
-pub(crate) mod page;
+mod history;
 mod ringer;
 mod shared;
+pub(crate) mod timers;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::event::{Answer, Delivery, Effect, Event, Request, Ring, Ruling, Source, Visit};
+pub use self::history::{History, Record};
 use self::ringer::Ringer;
 pub use self::shared::{Household, Part, Pulse, Shared};
 use crate::decide::SharedDialogue;
@@ -39,6 +41,8 @@ pub struct Setup {
     pub wake: Vec<String>,
     /// Whether requests of other sorts are handed to Assist.
     pub has_assist: bool,
+    /// Where finished requests are recorded. With no page, they are not kept.
+    pub history: Option<Arc<History>>,
 }
 
 /// See the module.
@@ -56,7 +60,6 @@ pub struct Core {
     /// Until this uptime, commands that could not be delivered are not tried again.
     next_retry: f64,
     ringer: Ringer,
-    is_online: bool,
     /// No other unit was there when the broker was last seen.
     is_alone: bool,
     /// What is to be published once there is a broker.
@@ -83,7 +86,6 @@ impl Core {
             next_look: 0.0,
             next_retry: 0.0,
             ringer: Ringer::default(),
-            is_online: false,
             is_alone: false,
             backlog: Vec::new(),
             under_way: 0,
@@ -149,12 +151,16 @@ impl Core {
             }
             Event::Ended => self.has_ended = true,
             Event::Connected => {
-                (self.is_online, self.next_look, self.next_retry) = (true, 0.0, 0.0);
+                self.shared.set_online(true);
+                // Commands that were waiting for the broker can go now.
+                self.next_look = 0.0;
+                self.next_retry = 0.0;
                 self.effects.extend(self.backlog.drain(..).map(Effect::Bus).chain([Effect::Tried]));
-                self.ask(Request::Timers(page::timers(&self.schedule, now)));
+                self.ask(Request::Timers(timers::summary(&self.schedule, now)));
             }
             Event::Disconnected { had_peers } => {
-                (self.is_online, self.is_alone) = (false, had_peers.map_or(self.is_alone, |had_peers| !had_peers));
+                self.is_alone = had_peers.map_or(self.is_alone, |had_peers| !had_peers);
+                self.shared.set_online(false);
                 self.effects.push(Effect::Tried);
             }
             Event::Ruled(delivery, ruling) => {
@@ -240,7 +246,7 @@ impl Core {
     fn adopt(&mut self, schedule: Schedule, now: &Now) {
         (self.schedule, self.next_look) = (Arc::new(schedule), 0.0);
         self.share_schedule();
-        self.ask(Request::Timers(page::timers(&self.schedule, now)));
+        self.ask(Request::Timers(timers::summary(&self.schedule, now)));
     }
 
     fn share_schedule(&mut self) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::audio::SoundLog;
 use crate::home::{Home, States};
 use crate::schedule::Schedule;
+use crate::util::lock;
 
 /// A part of the unit that can be at fault.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +26,8 @@ pub enum Part {
     Blueprint,
     /// A satellite, when it cannot be made to ring.
     Satellite,
+    /// The page, when its port cannot be opened.
+    Page,
     /// The unit's name, when another unit has it too.
     Name,
     /// The file that keeps the unit muted.
@@ -58,14 +61,11 @@ pub struct Shared {
     /// Each [`Pulse`] sets its own at every turn.
     pulses: [AtomicBool; 2],
     muted: AtomicBool,
+    online: AtomicBool,
     household: Mutex<Household>,
     schedule: Mutex<Arc<Schedule>>,
     sound: Mutex<SoundLog>,
     problems: Mutex<BTreeMap<Part, String>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Shared {
@@ -75,6 +75,7 @@ impl Shared {
             stop,
             pulses: Default::default(),
             muted: AtomicBool::new(false),
+            online: AtomicBool::new(false),
             household: Mutex::new(Household { home, states: Arc::default() }),
             schedule: Mutex::default(),
             sound: Mutex::default(),
@@ -140,6 +141,15 @@ impl Shared {
         self.muted.store(muted, Relaxed);
     }
 
+    /// Whether the unit is connected to the broker.
+    pub fn is_online(&self) -> bool {
+        self.online.load(Relaxed)
+    }
+
+    pub(super) fn set_online(&self, is_online: bool) {
+        self.online.store(is_online, Relaxed);
+    }
+
     /// Records that a part is at fault, or sound again. Only a change is logged.
     pub fn report(&self, part: Part, problem: Option<String>) {
         let mut problems = lock(&self.problems);
@@ -175,6 +185,7 @@ impl Part {
             Self::Voice => "speaking",
             Self::Blueprint => "the automation in Home Assistant",
             Self::Satellite => "ringing on a satellite",
+            Self::Page => "the page",
             Self::Name => "the unit's name",
             Self::MuteFile => "saving the mute state",
             Self::Schedule | Self::StoredSchedule => "saving the timers",

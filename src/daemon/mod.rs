@@ -27,6 +27,7 @@ use crate::affect::CalmFiles;
 use crate::audio::AudioError;
 use crate::feedback::Canceller;
 use crate::listener::{Listener, Options, Revision};
+use crate::page;
 use crate::recognition::Reviser;
 use crate::satellites::{self, Server};
 use crate::schedule::Clock;
@@ -77,8 +78,12 @@ pub fn run(
 ) -> Result<(), DaemonError> {
     let bind = |own: &Satellites| Server::bind(own.clone()).map_err(|error| DaemonError::Listen(own.listen, error));
     let server = settings.satellites.as_ref().map(bind).transpose()?;
-    let CoreThreads { events, shared, dialogue, own_sound, tried, threads: mut helpers } =
+    let CoreThreads { events, shared, dialogue, own_sound, history, tried, threads: mut helpers } =
         CoreThreads::start(&settings, Clock::default(), signals.stop)?;
+    if let Some((page, history)) = settings.page.clone().zip(history) {
+        let unit = page::Unit::new(&settings, Arc::clone(&shared), history);
+        spawn("page", move || page::serve(&page, unit))?;
+    }
     let Settings { unit, home, room, wake, vigilance, dialect, mute_file, home_file, agent, .. } = settings;
     let mut watcher = home_file.map(Watcher::new);
     let wake = if matches!(input, Input::None) { Vec::new() } else { wake };

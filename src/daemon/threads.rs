@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 
 use super::spawn;
 use crate::bus::{Bus, Topics};
-use crate::core::{Core, Effect, Event, Part, Pulse, Setup, Shared};
+use crate::core::{Core, Effect, Event, History, Part, Pulse, Setup, Shared};
 use crate::decide::SharedDialogue;
 use crate::feedback::{OwnSound, Speaker};
 use crate::schedule::{Clock, Store};
@@ -22,6 +22,8 @@ pub struct CoreThreads {
     pub dialogue: SharedDialogue,
     /// What the speaker is playing.
     pub own_sound: Arc<OwnSound>,
+    /// The last requests, if the unit has a page.
+    pub history: Option<Arc<History>>,
     /// It has a message once the first attempt to connect has ended.
     pub tried: Receiver<()>,
     pub(super) threads: Vec<(&'static str, JoinHandle<()>)>,
@@ -33,8 +35,15 @@ impl CoreThreads {
         let Settings { unit, home, room, wake, broker, feedback, mute_file, agent, .. } = settings;
         let shared = Arc::new(Shared::new(Arc::clone(home), stop));
         let store = Store(mute_file.as_ref().map(|beside| beside.with_extension("schedule.json")));
-        let setup =
-            Setup { clock, mute_file: mute_file.clone(), store, wake: wake.clone(), has_assist: agent.is_some() };
+        let history = settings.page.is_some().then(Arc::default);
+        let setup = Setup {
+            clock,
+            mute_file: mute_file.clone(),
+            store,
+            wake: wake.clone(),
+            has_assist: agent.is_some(),
+            history: history.clone(),
+        };
         let mut core = Core::new(Arc::clone(&shared), setup);
         let (dialogue, (events, inbox), (has_tried, tried)) = (core.open_stream(), channel(), sync_channel(1));
 
@@ -78,6 +87,6 @@ impl CoreThreads {
             }
         })?;
         let threads = vec![("core", core), ("bus", bus), ("speaker", player)];
-        Ok(Self { events, shared, dialogue, own_sound, tried, threads })
+        Ok(Self { events, shared, dialogue, own_sound, history, tried, threads })
     }
 }

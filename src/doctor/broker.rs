@@ -1,6 +1,5 @@
 //! Checks the broker, the blueprint and the clock.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value as Json;
@@ -20,7 +19,8 @@ const DRIFT: f64 = 5.0;
 /// What the blueprint says when it is asked for its states.
 #[derive(Default)]
 struct Answer {
-    listed: BTreeSet<String>,
+    /// What it reports of each entity on its lists.
+    listed: serde_json::Map<String, Json>,
     time: Option<f64>,
 }
 
@@ -44,7 +44,7 @@ pub fn examine(settings: &Settings) -> Vec<Finding> {
             return vec![Finding::fault("broker", format!("{broker}: {fault}"), remedy), clock(None)];
         }
     };
-    let unlisted: Vec<&str> = entities.iter().copied().filter(|entity| !answer.listed.contains(*entity)).collect();
+    let unlisted: Vec<&str> = entities.iter().copied().filter(|entity| !answer.listed.contains_key(*entity)).collect();
     let blueprint = match answer.time {
         _ if entities.is_empty() => Finding::fine("blueprint", "not needed: no device has an `entity`"),
         None => Finding::fault(
@@ -62,7 +62,26 @@ pub fn examine(settings: &Settings) -> Vec<Finding> {
             "Add them to the automation \"Sayso\" in Home Assistant, or delete them from the keyword file.",
         ),
     };
-    vec![Finding::fine("broker", broker), blueprint, clock(answer.time.map(|time| now() - time))]
+    let mut findings = vec![Finding::fine("broker", broker), blueprint];
+    findings.extend(missing(&entities, &answer));
+    findings.push(clock(answer.time.map(|time| now() - time)));
+    findings
+}
+
+/// The entities that Home Assistant no longer has, and those that it cannot reach.
+fn missing(entities: &[&str], answer: &Answer) -> Vec<Finding> {
+    let report = |entity: &str| answer.listed.get(entity).unwrap_or(&Json::Null);
+    let unavailable = entities.iter().copied().filter(|entity| report(entity)["state"] == "unavailable");
+    let (gone, unreachable): (Vec<&str>, Vec<&str>) = unavailable.partition(|entity| report(entity)["gone"] == true);
+    let mut findings = Vec::new();
+    if !gone.is_empty() {
+        let remedy = "Import again with `sayso init`, or mend or delete their devices in the keyword file.";
+        findings.push(Finding::fault("entities", format!("Home Assistant no longer has {}", gone.join(", ")), remedy));
+    }
+    if !unreachable.is_empty() {
+        findings.push(Finding::fine("entities", format!("unavailable just now: {}", unreachable.join(", "))));
+    }
+    findings
 }
 
 async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, LinkError> {
@@ -81,7 +100,7 @@ async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, LinkE
     {
         let payload: Json = serde_json::from_slice(&incoming.payload).unwrap_or_default();
         match incoming.topic == STATES {
-            true => answer.listed.extend(payload.as_object().into_iter().flat_map(|states| states.keys().cloned())),
+            true => answer.listed.extend(payload.as_object().into_iter().flat_map(Clone::clone)),
             false => answer.time = payload["time"].as_f64().filter(|_| !incoming.retain),
         }
     }

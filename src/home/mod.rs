@@ -15,6 +15,7 @@ mod own_kinds;
 mod satellite;
 mod state;
 mod vocabulary;
+mod warnings;
 
 use std::ops::Index;
 use std::path::Path;
@@ -31,6 +32,7 @@ pub use self::names::Names;
 pub use self::naming::{NameChecker, NameFault};
 pub use self::satellite::Satellite;
 pub use self::state::{State, StateError, States, Value};
+pub use self::warnings::NameWarning;
 use crate::document::{Document, Faults, normal_id};
 use crate::language::{Language, Role, Roles};
 

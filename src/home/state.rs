@@ -86,6 +86,11 @@ impl States {
         self.levels.get(&(device, attribute))
     }
 
+    /// Each known level or named value of the device.
+    pub fn levels(&self, device: DeviceId) -> impl Iterator<Item = (AttributeId, &Value)> {
+        self.levels.range(levels_of(device)).map(|((_, attribute), level)| (*attribute, level))
+    }
+
     /// Records a state, or that it is unknown.
     pub fn set_state(&mut self, device: DeviceId, state: Option<State>) {
         match state {

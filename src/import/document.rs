@@ -53,6 +53,37 @@ fn spelling(table: &dyn TableLike, id: &str) -> Option<String> {
 }
 
 impl Editable {
+    /// The document's text, with the line ends of the text that it was read from.
+    pub fn text_like(&self, original: &str) -> String {
+        let text = self.0.to_string();
+        if original.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+    }
+
+    /// Adds to the `names` of a room or device. `first` is the name that replies use, which stays the first.
+    pub fn add_name(&mut self, section: &str, id: &str, first: &str, name: &str) {
+        let Some(table) = self.table(section, id) else { return };
+        if spelling(table, "names").and_then(|key| table.get(&key)).is_none_or(|names| texts(names).is_empty()) {
+            Self::append(table, "names", first);
+        }
+        Self::append(table, "names", name);
+    }
+
+    /// Adds to a list of `[words]`.
+    pub fn add_word(&mut self, heading: &str, word: &str) {
+        Self::append(self.section("words"), heading, word);
+    }
+
+    /// Adds to a list, which may be missing or be written as one string.
+    fn append(table: &mut dyn TableLike, key: &str, text: &str) {
+        let old = spelling(table, key).and_then(|key| table.get(&key));
+        let mut list = match old.and_then(Item::as_array) {
+            Some(list) => list.clone(),
+            None => Array::from_iter(old.map(texts).unwrap_or_default()),
+        };
+        list.push(text);
+        Self::set(table, key, value(list));
+    }
+
     pub fn has(&self, section: &str) -> bool {
         spelling(self.0.as_table(), section).is_some()
     }

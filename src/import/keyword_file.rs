@@ -13,7 +13,7 @@ use super::{ImportError, Survey};
 use crate::document::Document;
 use crate::home::{Entity, Home};
 use crate::language::Language;
-use crate::util::files::replace_file;
+use crate::util::files::replace_unchanged;
 
 const HEADER: &str = "# Sayso's keyword file. Edit it freely: another import keeps your changes.\n";
 
@@ -79,13 +79,13 @@ impl KeywordFile {
     }
 
     fn save(self) -> Result<Home, ImportError> {
-        let mut text = format!("{}{}", if self.text.is_empty() { HEADER } else { "" }, self.document.0);
-        if self.text.contains("\r\n") {
-            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
+        let header = if self.text.is_empty() { HEADER } else { "" };
+        let text = header.to_owned() + &self.document.text_like(&self.text);
         let home = Home::parse(&self.path, &text).map_err(ImportError::Unfit)?;
-        if text != self.text.trim_start_matches('\u{FEFF}') {
-            replace_file(&self.path, &text).map_err(|error| ImportError::Io(self.path.clone(), error))?;
+        let cannot_write = |error| ImportError::Io(self.path.clone(), error);
+        let is_new = text != self.text.trim_start_matches('\u{FEFF}');
+        if is_new && !replace_unchanged(&self.path, &self.text, &text).map_err(cannot_write)? {
+            return Err(ImportError::Changed);
         }
         Ok(home)
     }

@@ -13,6 +13,7 @@ pub mod zigbee2mqtt;
 use std::io;
 use std::path::PathBuf;
 
+pub(crate) use self::document::Editable;
 pub use self::keyword_file::KeywordFile;
 pub use self::merge::Summary;
 use crate::bus::connection::LinkError;
@@ -33,6 +34,8 @@ pub enum ImportError {
     Faulty(Faults),
     #[error("{0}\nThe import would not pass `sayso check`, so the keyword file is unchanged.")]
     Unfit(Faults),
+    #[error("the keyword file was saved by another program during the import, so nothing was imported; try again")]
+    Changed,
     #[error("{0} has no device that Sayso can use, so the keyword file is unchanged")]
     Empty(&'static str),
     #[error("{path}: {1}; the keyword file is unchanged", path = .0.display())]

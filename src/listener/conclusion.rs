@@ -17,7 +17,7 @@ use crate::language::{Reply, Role};
 use crate::parse::Parse;
 use crate::prominence::Dialect;
 use crate::recognition::{Recogniser, Situation, Transcript, Verdict};
-use crate::report::{Report, Timing};
+use crate::report::{Contour, Report, Timing};
 use crate::spotting::Keyword;
 
 /// After a gap of this many seconds behind the wake phrase, another person may be speaking.
@@ -193,7 +193,11 @@ impl Conversation {
         }
         decision.priority = decision.priority.with_affect(affect);
         let report = Report::new(home, &situation.states, spotted, parse, decision, seconds(finished.origin));
+        let words = report.words.first().zip(report.words.last()).map(|(first, last)| first.start..last.end);
+        let frames = setting.manner.frames();
         Some(Report {
+            contour: words.map(|words| Contour::new(&finished.sound, frames, seconds(finished.origin), words)),
+            room: situation.room,
             text: handed_on.filter(|_| report.outcome == Outcome::Pass).unwrap_or(report.text),
             affect: Some(affect),
             confidence: crate::report::rounded(*confidence),

@@ -61,6 +61,11 @@ impl Manner {
         self.affect.grade(frames, timbre, feelings, &mut self.calm)
     }
 
+    /// The prosodic frames of the sound that was heard last.
+    pub fn frames(&self) -> &[crate::prosody::Frame] {
+        self.tracker.frames()
+    }
+
     /// Fits the times of the words to the sound that was heard last, and marks their prominence and stress.
     pub fn mark_stress(&mut self, home: &Home, keywords: &mut [Keyword], dialect: Option<Dialect>) {
         let frames = self.tracker.frames();

@@ -83,7 +83,7 @@ fn read(
     let understood = text.chars().nth(MAX_SENTENCE).is_none().then(|| spotter.spot_text(text)).and_then(|spotted| {
         let parse = Parse::new(home, &spotted.keywords);
         let decision = dialogue.decider.decide(&parse, true, context)?;
-        Some(Report { text: text.to_owned(), turn, ..Report::new(home, states, &spotted, &parse, decision, 0.0) })
+        Some(Report { text: text.to_owned(), turn, room, ..Report::new(home, states, &spotted, &parse, decision, 0.0) })
     });
     let mut report = understood.unwrap_or_else(|| {
         dialogue.forget();

@@ -1,16 +1,18 @@
 //! The result of one utterance, as it is printed and published.
 
 mod command;
+mod contour;
 mod picture;
 mod settling;
 
 use serde::Serialize;
 
 pub use self::command::CommandReport;
+pub use self::contour::Contour;
 pub(crate) use self::picture::Picture;
 use crate::affect::Affect;
 use crate::decide::{Decision, Outcome, Priority, Reason};
-use crate::home::{Home, Operation, State, States};
+use crate::home::{Home, Operation, RoomId, State, States};
 use crate::language::Reply;
 use crate::parse::{Act, Concept, Parse, Tag};
 use crate::schedule::Change;
@@ -72,6 +74,12 @@ pub struct Report {
     /// The N-best list: each text with its score.
     #[serde(skip)]
     pub hypotheses: Vec<(String, f32)>,
+    /// The outline of its sound, if it was spoken and has words.
+    #[serde(skip)]
+    pub contour: Option<Contour>,
+    /// The room that it was said in.
+    #[serde(skip)]
+    pub room: Option<RoomId>,
     /// In another room the same words would mean other commands.
     #[serde(skip)]
     pub rests_on_room: bool,
@@ -131,6 +139,8 @@ impl Report {
             notes: Vec::new(),
             evidence: Vec::new(),
             keywords: Vec::new(),
+            contour: None,
+            room: None,
             rests_on_room: false,
             sought: None,
             is_answer: false,

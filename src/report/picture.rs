@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Report, id};
-use crate::audio::RATE;
+use super::{Contour, Report, id};
 use crate::parse::Concept;
-use crate::prosody::{FRAME_RATE, Frame, quantiles};
+use crate::prosody::{FRAME_RATE, quantiles};
 
 const WIDTH: f64 = 960.0;
 /// Where the time axis starts and ends.
@@ -20,14 +19,8 @@ const LINE_LENGTH: usize = 108;
 
 /// An utterance and what was made of it. Its `Display` is the SVG.
 pub struct Picture<'a> {
-    /// Its samples.
-    pub sound: &'a [f32],
-    /// Their frames.
-    pub frames: &'a [Frame],
-    /// Seconds from the start of the file to the first sample.
-    pub offset: f64,
-    /// The result.
-    pub report: &'a Report,
+    contour: &'a Contour,
+    report: &'a Report,
 }
 
 /// Text that cannot be taken for markup.
@@ -55,44 +48,47 @@ fn colour(concept: Option<Concept>) -> &'static str {
 }
 
 fn label(f: &mut Formatter, y: f64, text: &str) -> fmt::Result {
-    writeln!(f, r##"<text x="{}" y="{y}" text-anchor="end" fill="#666" font-size="13">{text}</text>"##, LEFT - 14.0)
+    let x = LEFT - 14.0;
+    writeln!(f, r##"<text class="label" x="{x}" y="{y}" text-anchor="end" fill="#666" font-size="13">{text}</text>"##)
 }
 
-impl Picture<'_> {
+impl<'a> Picture<'a> {
+    /// `None` for a result with no words, or with typed ones.
+    pub fn of(report: &'a Report) -> Option<Self> {
+        Some(Self { contour: report.contour.as_ref()?, report })
+    }
+
+    /// Where a time stands on the axis.
     fn x(&self, seconds: f64) -> f64 {
-        LEFT + (RIGHT - LEFT) * seconds * RATE as f64 / self.sound.len().max(1) as f64
+        let span = &self.contour.span;
+        LEFT + (RIGHT - LEFT) * (seconds - span.start) / (span.end - span.start).max(0.01)
     }
 
     fn waveform(&self, f: &mut Formatter) -> fmt::Result {
-        let peak = |samples: &[f32]| samples.iter().fold(1e-6, |peak, sample| f64::from(sample.abs()).max(peak));
-        let (column, loudest) = (self.sound.len() / 400 + 1, peak(self.sound));
+        let peaks = &self.contour.peaks;
+        let loudest = peaks.iter().copied().fold(1e-6, f32::max);
         label(f, 64.0, "sound")?;
         write!(f, r##"<path stroke="#556" stroke-width="1.3" d=""##)?;
-        for (index, samples) in self.sound.chunks(column).enumerate() {
-            let height = 44.0 * peak(samples) / loudest + 0.3;
-            write!(
-                f,
-                "M{:.1} {:.1}v{:.1}",
-                self.x((index * column) as f64 / RATE as f64),
-                60.0 - height,
-                2.0 * height
-            )?;
+        for (index, peak) in peaks.iter().enumerate() {
+            let x = LEFT + (RIGHT - LEFT) * index as f64 / peaks.len() as f64;
+            let height = 44.0 * peak / loudest + 0.3;
+            write!(f, "M{x:.1} {:.1}v{:.1}", 60.0 - height, 2.0 * height)?;
         }
         writeln!(f, r#""/>"#)
     }
 
     fn pitch(&self, f: &mut Formatter) -> fmt::Result {
-        let [low, high] = quantiles(self.frames.iter().filter_map(Frame::hertz), [0.02, 0.98]);
+        let Contour { span, pitch, .. } = self.contour;
+        let [low, high] = quantiles(pitch.iter().copied().flatten(), [0.02, 0.98]);
         label(f, 174.0, "pitch")?;
         label(f, 132.0, &format!("{high:.0} Hz"))?;
         label(f, 216.0, &format!("{low:.0} Hz"))?;
-        for (index, hertz) in self.frames.iter().enumerate().filter_map(|(index, frame)| Some((index, frame.hertz()?)))
-        {
+        for (index, hertz) in pitch.iter().enumerate().filter_map(|(index, hertz)| Some((index, (*hertz)?))) {
             let y = (212.0 - 84.0 * (hertz / low).ln() / (high / low).ln().max(0.01)).clamp(116.0, 222.0);
             writeln!(
                 f,
                 r##"<circle cx="{:.1}" cy="{y:.1}" r="1.8" fill="#224"/>"##,
-                self.x(index as f64 / f64::from(FRAME_RATE))
+                self.x(span.start + index as f64 / f64::from(FRAME_RATE))
             )?;
         }
         Ok(())
@@ -103,7 +99,7 @@ impl Picture<'_> {
         label(f, 340.0, "word")?;
         label(f, 358.0, "concept")?;
         for word in &self.report.words {
-            let (left, right) = (self.x(word.start - self.offset), self.x(word.end - self.offset));
+            let (left, right) = (self.x(word.start), self.x(word.end));
             let (width, height, colour) =
                 ((right - left - 2.0).max(1.0), 2.0 + 78.0 * word.prominence.unwrap_or(0.0), colour(word.concept));
             writeln!(
@@ -123,21 +119,20 @@ impl Picture<'_> {
             )?;
         }
         for run in self.report.words.chunk_by(|a, b| a.concept == b.concept) {
-            let (middle, concept) =
-                (self.x(run[0].start.midpoint(run[run.len() - 1].end) - self.offset), run[0].concept);
+            let (middle, concept) = (self.x(run[0].start.midpoint(run[run.len() - 1].end)), run[0].concept);
             writeln!(
                 f,
-                r#"<text x="{middle:.1}" y="358" text-anchor="middle" font-size="12" fill="{}">{}</text>"#,
+                r#"<text class="label" x="{middle:.1}" y="358" text-anchor="middle" font-size="12" fill="{}">{}</text>"#,
                 colour(concept),
                 id(concept).unwrap_or_default()
             )?;
         }
-        let last = self.offset + self.sound.len() as f64 / RATE as f64;
-        for second in (self.offset.ceil() as u64..).map(|second| second as f64).take_while(|second| *second <= last) {
+        let span = &self.contour.span;
+        for second in span.start.ceil() as u64..=span.end as u64 {
             writeln!(
                 f,
                 r##"<text x="{:.1}" y="378" text-anchor="middle" font-size="11" fill="#888">{second} s</text>"##,
-                self.x(second - self.offset)
+                self.x(second as f64)
             )?;
         }
         Ok(())
@@ -197,7 +192,7 @@ mod tests {
     #[test]
     fn a_users_text_stays_text() {
         let report = Report::ignored(crate::decide::Reason::UnknownName, "<script>&\u{0}".to_owned());
-        let svg = Picture { sound: &[], frames: &[], offset: 0.0, report: &report }.to_string();
+        let svg = Picture { contour: &Contour::default(), report: &report }.to_string();
         assert!(svg.contains(">&#60;script&#62;&#38;</text>") && !svg.contains("NaN"), "{svg}");
     }
 }

@@ -1,27 +1,10 @@
 //! The `[mqtt]` table: where the broker is, and the login.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Secret;
 use crate::document::Field;
-
-/// Text that must never be shown.
-#[derive(Clone, Default)]
-pub struct Secret(pub String);
-
-impl Secret {
-    /// The text of a file, without what an editor adds around it.
-    pub fn read(path: &Path) -> std::io::Result<Self> {
-        let text = std::fs::read_to_string(path)?;
-        Ok(Self(text.trim_start_matches('\u{FEFF}').trim_end_matches(['\r', '\n']).to_owned()))
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("(secret)")
-    }
-}
 
 /// How to reach the broker.
 #[derive(Debug, Clone)]
@@ -80,10 +63,7 @@ pub(super) fn read_broker(table: Option<Field>) -> Option<Broker> {
     let Some(table) = table else { return Some(Broker::local(1883)) };
     let [url, username, password_file, ca_file] = table.fields(["url", "username", "password_file", "ca_file"]);
     let path = |field: &Field| Some(table.folder().join(field.exact_text()?));
-    let password = password_file.as_ref().and_then(|field| {
-        let refuse = |error| field.refuse(format!("cannot read the password file: {error}; `sayso init` writes one"));
-        Secret::read(&path(field)?).map_or_else(refuse, Some)
-    });
+    let password = password_file.as_ref().and_then(Secret::of_file);
     let login = match (username, password_file) {
         (Some(username), _) => Some((username.exact_text()?.to_owned(), password.unwrap_or_default())),
         (None, field) => field.and_then(|field| field.refuse("`password_file` needs a `username`")),

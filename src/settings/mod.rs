@@ -2,16 +2,22 @@
 
 mod board;
 mod broker;
+mod page;
 mod satellites;
+mod secret;
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::board::chosen_models;
 use self::broker::read_broker;
-pub use self::broker::{AddressFault, Broker, Secret};
+pub use self::broker::{AddressFault, Broker};
+use self::page::read_page;
+pub use self::page::{Access, PAGE_PORT, Page};
 pub use self::satellites::Satellites;
 use self::satellites::read_satellites;
+pub use self::secret::Secret;
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::feedback::Feedback;
 use crate::home::{Entity, Home, MAX_NAME, RoomId};
@@ -20,7 +26,7 @@ use crate::prominence::Dialect;
 use crate::speech::ModelError;
 use crate::speech::store::Model;
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "unit",
     "room",
     "home",
@@ -32,6 +38,7 @@ const KEYS: [&str; 12] = [
     "audio",
     "assist",
     "satellites",
+    "page",
     "mqtt",
 ];
 /// Home Assistant's own, which needs no internet.
@@ -74,6 +81,8 @@ pub struct Settings {
     pub agent: Option<String>,
     /// The server for Home Assistant's satellites. With none, no port is opened.
     pub satellites: Option<Satellites>,
+    /// The page. With none, no port is opened and no request is kept.
+    pub page: Option<Page>,
     /// The file that keeps the unit muted across restarts. Its other files stand beside it.
     pub mute_file: Option<PathBuf>,
 }
@@ -117,6 +126,7 @@ impl Settings {
             mute_file: None,
             agent: None,
             satellites: None,
+            page: None,
             home: Arc::new(home),
             broker,
         }
@@ -158,7 +168,7 @@ impl Settings {
 }
 
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
-    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, satellites, mqtt] =
+    let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, satellites, page, mqtt] =
         root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
@@ -177,6 +187,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
     };
     let agent = assist.and_then(|assist| read_agent(&assist));
     let broker = read_broker(mqtt);
+    let page = page.and_then(|table| read_page(&table));
     let threads = threads.and_then(|field| field.count(64));
     let models: Vec<String> = model.iter().flat_map(Field::items).filter_map(|model| read_model(&model)).collect();
 
@@ -212,6 +223,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
     }
     Some(Settings {
         satellites: satellites.and_then(|table| read_satellites(&table, &home)),
+        page,
         unit: unit?,
         home: Arc::new(home),
         agent,
@@ -236,6 +248,18 @@ fn mute_file(settings: &Path, unit: &str) -> Option<PathBuf> {
         std::env::var_os("STATE_DIRECTORY").map(PathBuf::from).or(dirs::state_dir().map(|all| all.join("sayso")))?;
     let key = crc32fast::hash(settings.canonicalize().ok()?.as_os_str().as_encoded_bytes());
     Some(folder.join(format!("{unit}-{key:08x}.muted")))
+}
+
+/// An IP address and a port to listen at, as users write them.
+pub fn parse_address(text: &str) -> Option<SocketAddr> {
+    let text = text.to_lowercase().replace("localhost", "127.0.0.1");
+    let bare = text.trim_start_matches("tcp://").trim_start_matches("http://").trim_end_matches('/');
+    bare.parse().ok().filter(|address: &SocketAddr| address.port() != 0)
+}
+
+fn read_address(field: &Field, example: &str) -> Option<SocketAddr> {
+    let refuse = || field.refuse(format!("`listen` is an IP address and a port, such as \"{example}\""));
+    parse_address(&field.text()?).or_else(refuse)
 }
 
 /// A sound device's id, or `default` or one of the `others` in any letter case.

@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 
+use super::read_address;
 use crate::document::Field;
 use crate::home::{Home, Satellite};
 
@@ -34,10 +35,7 @@ pub(super) fn read_satellites(table: &Field, home: &Home) -> Option<Satellites> 
     let peers = allow.as_ref().map(Field::items).unwrap_or_default();
     let networks = peers.iter().filter_map(read_network).collect();
     let listen = listen.or_else(|| table.refuse("`[satellites]` needs `listen`, such as \"0.0.0.0:10555\""))?;
-    let address =
-        listen.text()?.to_lowercase().replace("tcp://", "").replace("localhost", "127.0.0.1").parse::<SocketAddr>();
-    let refuse = || listen.refuse("`listen` is an IP address and a port, such as \"0.0.0.0:10555\"");
-    let address = address.ok().filter(|address| address.port() != 0).or_else(refuse)?;
+    let address = read_address(&listen, "0.0.0.0:10555")?;
     let is_local = address.ip().is_loopback();
     if peers.is_empty() && (!is_local || allow.is_some()) {
         let message = "Wyoming has no password, so `allow` must list who may connect: Home Assistant's IP address";

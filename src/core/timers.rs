@@ -1,4 +1,4 @@
-//! The schedule as the unit's device page shows it. `docs/topics.md` describes the fields.
+//! The schedule as JSON, for Home Assistant and the page. `docs/topics.md` describes the fields.
 
 use serde_json::{Value as Json, json};
 
@@ -26,7 +26,8 @@ fn describe(entry: &Entry, now: &Now) -> Json {
     })
 }
 
-pub fn timers(schedule: &Schedule, now: &Now) -> Json {
+/// The entries that end soonest, and how many there are in all.
+pub fn summary(schedule: &Schedule, now: &Now) -> Json {
     let mut entries: Vec<(bool, f64, &Entry)> =
         schedule.entries().iter().map(|one| (one.is_paused(), one.left(now), one)).collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -35,6 +36,7 @@ pub fn timers(schedule: &Schedule, now: &Now) -> Json {
     json!({ "count": entries.len(), "ringing": schedule.is_ringing(), "next": next, "timers": shown })
 }
 
+/// The event that says that `entry` has ended.
 pub fn ending(entry: &Entry, event_type: &str, now: &Now) -> Json {
     let mut event = describe(entry, now);
     event

@@ -1,23 +1,27 @@
 //! `sayso init`
 
+mod devices;
+mod page;
+
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, Item, value};
 
-use super::questions::{ask, choose, secret};
-use super::{Failure, import};
+use self::devices::Sources;
+use super::Failure;
+use super::questions::{ask, choose, confirm, secret};
 use crate::audio::{list_microphones, stand_in_for_default};
 use crate::document::{Document, normal_id};
 use crate::feedback::{find_speaker, find_voice};
-use crate::home::{Home, Zigbee};
-use crate::language::{Language, Reply};
+use crate::home::Home;
+use crate::language::Reply;
 use crate::settings::{Broker, DEFAULT_AGENT, Secret, Settings};
 use crate::util::files::replace_file;
+use crate::util::redact::redact;
 
-const TEMPLATE: &str = include_str!("../../firmware-config/sayso.toml");
-const PASSWORD_FILE: &str = "mqtt-password";
+const TEMPLATE: &str = include_str!("../../../firmware-config/sayso.toml");
 /// On a folder, this bit hands its group to new files: the package sets it for the service.
 const SET_GROUP: u32 = 0o2000;
 
@@ -28,54 +32,119 @@ pub struct Arguments {
     config: Option<PathBuf>,
 }
 
+/// The settings file as the answers so far have made it.
+struct Answers {
+    path: PathBuf,
+    settings: DocumentMut,
+    /// New passwords, each with its table in the settings.
+    passwords: Vec<(&'static str, Secret)>,
+}
+
 /// Settings that exist are the defaults, and whatever is not asked about stays.
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let in_home_folder = || Some(dirs::config_dir()?.join("sayso/sayso.toml"));
     let path = arguments.config.or_else(Settings::usual_path).or_else(in_home_folder).ok_or(Failure::NoSettings)?;
-    let path = std::path::absolute(&path)?;
-    let folder = path.parent().unwrap_or(Path::new("/"));
-    let cannot_write = |cause| Failure::Unwritable(folder.to_owned(), cause);
-    std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(cannot_write)?;
-    let text = if path.exists() { Document::text(&path)? } else { TEMPLATE.to_owned() };
-    let mut settings: DocumentMut = text.parse().unwrap_or_default();
-    // A password that has been lost is asked for again.
-    let mqtt = settings.get_mut("mqtt").and_then(Item::as_table_like_mut);
-    let is_lost = |file: &Item| file.as_str().is_some_and(|name| !folder.join(name).exists());
-    let lost =
-        mqtt.filter(|mqtt| mqtt.get("password_file").is_some_and(is_lost)).map(|mqtt| mqtt.remove("password_file"));
-    let (home_file, mut broker) = Settings::locate(&path, &lost.map_or(text, |_| settings.to_string()))?;
-    eprintln!("These answers go to {}. Enter takes the one in brackets.", path.display());
+    let (mut answers, home_file, mut broker) = Answers::open(std::path::absolute(&path)?)?;
+    eprintln!("These answers go to {}. Enter takes the one in brackets.", answers.path.display());
 
-    let password = ask_broker(&mut broker, &mut settings)?;
-    if !home_file.exists() {
-        ask_devices(&home_file, &broker, out)?;
+    let password = ask_broker(&mut broker, &mut answers.settings)?;
+    answers.passwords.extend(password.map(|password| ("mqtt", password)));
+    let home = find_home(&mut answers, &home_file, &broker, out)?;
+    ask_place(&home, &mut answers.settings)?;
+    if answers.settings["audio"]["input"].as_str() != Some("none") {
+        find_sound(&home, &mut answers.settings["audio"]);
     }
-    let home = Home::load(&home_file)?;
-    ask_place(&home, &mut settings)?;
-    if settings["audio"]["input"].as_str() != Some("none") {
-        find_sound(&home, &mut settings["audio"]);
+    // Piped answers may end before these, which then stay as they are.
+    match ask_extras(&home, &mut answers) {
+        Ok(()) | Err(Failure::NoAnswer) => answers.save()?,
+        Err(other) => return Err(other),
     }
-    if !home.entities().is_empty() {
-        ask_assist(&mut settings)?;
+    let settings = Settings::load(&answers.path, None).inspect_err(|_| eprintln!("The answers are saved, but:"))?;
+    if settings.page.is_some() && is_packaged(answers.folder()) {
+        page::make_editable(answers.folder(), &home_file).map_err(|cause| answers.unwritable(cause))?;
     }
-
-    // Nothing is replaced until the whole has passed its check.
-    Settings::parse(&path, &settings.to_string())?;
-    if let Some(password) = password {
-        save_password(folder, &password).map_err(cannot_write)?;
-        settings["mqtt"]["password_file"] = value(PASSWORD_FILE);
-    }
-    replace_file(&path, &settings.to_string()).map_err(cannot_write)?;
-    Ok(writeln!(out, "Wrote {}. Next: `sayso doctor`, and then `sayso run` or the service.", path.display())?)
+    Ok(writeln!(out, "Wrote {}. Next: `sayso doctor`, and then `sayso run` or the service.", answers.path.display())?)
 }
 
-fn save_password(folder: &Path, password: &Secret) -> std::io::Result<()> {
-    let is_shared = folder.metadata()?.mode() & SET_GROUP != 0;
+/// Whether a folder hands its group to new files, as the package's does for the service.
+fn is_packaged(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|folder| folder.mode() & SET_GROUP != 0)
+}
+
+impl Answers {
+    /// Also returns the keyword file and the broker that the settings name.
+    fn open(path: PathBuf) -> Result<(Self, PathBuf, Broker), Failure> {
+        let mut text = if path.exists() { Document::text(&path)? } else { TEMPLATE.to_owned() };
+        let mut answers = Self { path, settings: text.parse().unwrap_or_default(), passwords: Vec::new() };
+        let is_writable = std::fs::create_dir_all(answers.folder()).and_then(|()| tempfile::tempfile_in(answers.folder()));
+        is_writable.map_err(|cause| answers.unwritable(cause))?;
+        // A password that has been lost is asked for again.
+        if answers.password_file("mqtt").is_some_and(|file| !file.exists()) {
+            answers.settings["mqtt"]["password_file"] = Item::None;
+            text = answers.settings.to_string();
+        }
+        let (home_file, broker) = Settings::locate(&answers.path, &text)?;
+        Ok((answers, home_file, broker))
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("/"))
+    }
+
+    fn password_file(&self, table: &str) -> Option<PathBuf> {
+        Some(self.folder().join(self.settings.get(table)?.get("password_file")?.as_str()?))
+    }
+
+    fn unwritable(&self, cause: std::io::Error) -> Failure {
+        Failure::Unwritable(self.folder().to_owned(), cause)
+    }
+
+    fn save(&mut self) -> Result<(), Failure> {
+        for (table, password) in std::mem::take(&mut self.passwords) {
+            let name = format!("{table}-password");
+            save_password(self.folder(), &name, &password).map_err(|cause| self.unwritable(cause))?;
+            self.settings[table]["password_file"] = value(name);
+        }
+        replace_file(&self.path, &self.settings.to_string()).map_err(|cause| self.unwritable(cause))
+    }
+}
+
+fn save_password(folder: &Path, name: &str, password: &Secret) -> std::io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.as_file().set_permissions(PermissionsExt::from_mode(if is_shared { 0o640 } else { 0o600 }))?;
+    file.as_file().set_permissions(PermissionsExt::from_mode(if is_packaged(folder) { 0o640 } else { 0o600 }))?;
     writeln!(file, "{}", password.0)?;
     file.as_file().sync_all()?;
-    file.persist(folder.join(PASSWORD_FILE))?;
+    file.persist(folder.join(name))?;
+    Ok(())
+}
+
+/// Asks for the devices until there is a home. After a failure the answers so far are saved, in case the user gives up.
+fn find_home(answers: &mut Answers, home_file: &Path, broker: &Broker, out: &mut impl Write) -> Result<Home, Failure> {
+    let mut sources = Sources::new(home_file, broker);
+    loop {
+        match sources.ask(out).and_then(|()| Ok(Home::load(home_file)?)) {
+            Err(Failure::NoAnswer) => return Err(Failure::NoAnswer),
+            Err(fault) => eprintln!("{}", redact(&fault.to_string())),
+            home => return home,
+        }
+        answers.save()?;
+        eprintln!("The answers so far are saved. Try again now, or stop with Ctrl-C and run `sayso init` later.");
+    }
+}
+
+fn ask_extras(home: &Home, answers: &mut Answers) -> Result<(), Failure> {
+    if !home.entities().is_empty() {
+        let question = "Hand the weather, lists and other requests to Home Assistant's Assist, as text?";
+        let settings = &mut answers.settings;
+        if confirm(question, settings.contains_key("assist"))? {
+            settings.entry("assist").or_insert(Item::Table([("agent", DEFAULT_AGENT)].into_iter().collect()));
+        } else {
+            settings.remove("assist");
+        }
+    }
+    let has_password = answers.password_file("page").and_then(|file| Secret::read(&file).ok());
+    let password = page::ask_page(&mut answers.settings, has_password.is_some_and(|old| !old.0.trim().is_empty()))?;
+    answers.passwords.extend(password.map(|password| ("page", password)));
     Ok(())
 }
 
@@ -105,29 +174,6 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
     }
     *broker = Broker { login: broker.login.take(), ca_file: broker.ca_file.take(), ..address };
     Ok(new_password)
-}
-
-fn ask_devices(home_file: &Path, broker: &Broker, out: &mut impl Write) -> Result<(), Failure> {
-    let sources = [
-        ("home-assistant", "import its entities, and install the blueprint that lets Sayso control them"),
-        ("zigbee2mqtt", "import its devices from the broker"),
-        ("example", "start from an example, and describe the devices yourself"),
-    ];
-    let job = import::Job { path: home_file, language: None };
-    match choose("Where are your devices", &sources.map(|(id, about)| (id.to_owned(), about.to_owned())), 0)? {
-        0 => {
-            let url = ask("Home Assistant's address", "http://homeassistant.local:8123", |url| Ok(url.to_owned()))?;
-            let token = secret("A long-lived access token (in your profile, under Security); it is not stored")?;
-            job.home_assistant(&url, Secret(token.0.trim().to_owned()), None, true, out)
-        }
-        1 => job.zigbee2mqtt(broker, Zigbee::BASE, out),
-        _ => {
-            let languages: Vec<_> = Language::codes().map(|code| (code.to_owned(), String::new())).collect();
-            let (code, _) = &languages[choose("The language", &languages, 0)?];
-            replace_file(home_file, Home::example_text(code))?;
-            Ok(writeln!(out, "Wrote {}. Its devices are examples: put your own in their place.", home_file.display())?)
-        }
-    }
 }
 
 fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
@@ -180,22 +226,4 @@ fn find_sound(home: &Home, audio: &mut Item) {
             None => eprintln!("For spoken replies, install espeak-ng and run `sayso init` again."),
         }
     }
-}
-
-/// Answers that end before this question leave it as it is.
-fn ask_assist(settings: &mut DocumentMut) -> Result<(), Failure> {
-    let question = "Hand the weather, lists and other requests to Home Assistant's Assist, as text? (yes or no)";
-    let was_on = settings.contains_key("assist");
-    let read = |answer: &str| match normal_id(answer).as_str() {
-        "y" | "yes" => Ok(true),
-        "n" | "no" => Ok(false),
-        _ => Err("Answer yes or no.".to_owned()),
-    };
-    match ask(question, if was_on { "yes" } else { "no" }, read) {
-        Ok(true) if !was_on => settings["assist"] = Item::Table([("agent", DEFAULT_AGENT)].into_iter().collect()),
-        Ok(false) => drop(settings.remove("assist")),
-        Ok(true) | Err(Failure::NoAnswer) => {}
-        Err(other) => return Err(other),
-    }
-    Ok(())
 }
