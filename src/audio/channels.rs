@@ -1,37 +1,41 @@
 //! Chooses the channel to listen to.
 //!
-//! It follows the one whose sound stands furthest over its own noise floor. A mean would drown speech that is on one
+//! It picks the channel with the best signal-to-noise ratio. Averaging the channels would drown speech that is on one
 //! channel of six, and cancel it between microphones of opposite phase. A *loopback* channel carries what the device
-//! itself plays, as the reference for an echo canceller. It would be the best whenever music plays, so it is passed
-//! over.
+//! itself plays, as the reference for an echo canceller. It would win whenever music plays, so it is skipped.
 
-/// How much of a channel's loudness is forgotten in one second, as a time constant.
+/// The time constant of a channel's running mean power, in seconds.
 const LOUDNESS_SECONDS: f32 = 1.0;
 /// A channel's noise floor rises by this factor in a second (6 dB), until quieter sound comes.
 const FLOOR_RISE: f32 = 4.0;
-/// No floor is under that of 16-bit samples.
-const LEAST_FLOOR: f32 = 1e-10;
-/// The power of a channel's loudness in its merit. Of two that are equally clear, the louder is nearer the speaker.
-const LOUDNESS_WEIGHT: f32 = 0.25;
-/// A microphone always has some noise. A channel that is exactly zero for this long, while another is not, has none.
+/// The lowest noise floor, as a mean square: the quantisation noise of 16-bit samples.
+const MIN_FLOOR: f32 = 1e-10;
+/// A channel's score is its signal-to-noise ratio times its loudness to this power. Of two channels with the same
+/// ratio, the louder is nearer the speaker.
+const LOUDNESS_EXPONENT: f32 = 0.25;
+/// A microphone always has some noise. So a channel that is exactly zero for this long, while another is not, is taken
+/// for a loopback.
 const SILENT_SECONDS: f32 = 1.0;
 /// Arrays put their loopback last: one channel, or a stereo pair.
 const TRAILING_LOOPBACKS: usize = 2;
 
 #[derive(Clone, Default)]
 struct Channel {
-    /// Its mean square lately, and that of its quietest recent sound.
+    /// The running mean square of its samples.
     loudness: f32,
+    /// The noise floor: the mean square of its quietest recent block. `None` while it has been all zero.
     floor: Option<f32>,
     /// Seconds for which it has been zero while another was not.
-    silent: f32,
+    silent_seconds: f32,
     is_loopback: bool,
 }
 
+/// Follows the level of each channel, and picks the best one for each block of samples.
 pub struct ChannelPicker {
     rate: usize,
     channels: Vec<Channel>,
     current: usize,
+    /// Whether the source is a capture device, which may have loopback channels.
     is_live: bool,
 }
 
@@ -41,7 +45,7 @@ impl ChannelPicker {
         Self { rate, channels: vec![Channel::default(); channels], current: 0, is_live: false }
     }
 
-    /// For a capture device.
+    /// Marks the source as a capture device, whose loopback channels must not be picked.
     pub fn avoid_loopback(&mut self) {
         self.is_live = true;
         if self.channels.len() > TRAILING_LOOPBACKS {
@@ -61,33 +65,49 @@ impl ChannelPicker {
     /// The best channel's samples, out of whole frames.
     pub fn pick<'a>(&mut self, interleaved: &'a [f32]) -> impl Iterator<Item = f32> + use<'a> {
         let count = self.channels.len();
-        let samples = move |channel| interleaved.iter().skip(channel).step_by(count).map(|&sample| tame(sample));
-        let seconds = (interleaved.len() / count) as f32 / self.rate as f32;
+        if count > 1 {
+            self.measure(interleaved);
+        }
+        let better = |best, next| if self.rank(next) > self.rank(best) { next } else { best };
+        self.current = (0..count).fold(self.current, better);
+        channel_samples(interleaved, self.current, count)
+    }
+
+    /// Updates each channel's loudness, noise floor and loopback flag.
+    fn measure(&mut self, interleaved: &[f32]) {
+        let count = self.channels.len();
+        let frames = (interleaved.len() / count) as f32;
+        let seconds = frames / self.rate as f32;
         let has_sound = interleaved.iter().any(|&sample| sample != 0.0);
-        for (index, channel) in self.channels.iter_mut().enumerate().filter(|_| count > 1) {
-            let energy: f32 = samples(index).map(|sample| sample.powi(2)).sum();
+        for (index, channel) in self.channels.iter_mut().enumerate() {
+            let energy: f32 = channel_samples(interleaved, index, count).map(|sample| sample.powi(2)).sum();
             if energy > 0.0 {
-                let power = (energy / (interleaved.len() / count) as f32).max(LEAST_FLOOR);
+                let power = (energy / frames).max(MIN_FLOOR);
                 channel.floor = Some(channel.floor.map_or(power, |floor| power.min(floor * FLOOR_RISE.powf(seconds))));
             }
             channel.loudness =
                 channel.loudness * (-seconds / LOUDNESS_SECONDS).exp() + energy / (self.rate as f32 * LOUDNESS_SECONDS);
-            channel.silent = if has_sound && energy == 0.0 { channel.silent + seconds } else { 0.0 };
-            channel.is_loopback |= self.is_live && channel.silent >= SILENT_SECONDS;
+            channel.silent_seconds = if has_sound && energy == 0.0 { channel.silent_seconds + seconds } else { 0.0 };
+            channel.is_loopback |= self.is_live && channel.silent_seconds >= SILENT_SECONDS;
         }
-        // A change clicks, so it takes a lead of 3 dB.
-        let merit = |index: usize| {
-            let Channel { is_loopback, loudness, floor, .. } = self.channels[index];
-            let merit = floor.map_or(0.0, |floor| (loudness / floor).max(1.0) * loudness.powf(LOUDNESS_WEIGHT));
-            (!is_loopback, if index == self.current { 2.0 * merit } else { merit })
-        };
-        self.current = (0..count).fold(self.current, |best, next| if merit(next) > merit(best) { next } else { best });
-        samples(self.current)
+    }
+
+    /// Orders the channels: any microphone above any loopback, and then by score.
+    fn rank(&self, index: usize) -> (bool, f32) {
+        let Channel { is_loopback, loudness, floor, .. } = self.channels[index];
+        let score = floor.map_or(0.0, |floor| (loudness / floor).max(1.0) * loudness.powf(LOUDNESS_EXPONENT));
+        // Switching makes a click, so another channel must beat the current one by 3 dB.
+        (!is_loopback, if index == self.current { 2.0 * score } else { score })
     }
 }
 
+/// The samples of one channel out of `count`.
+fn channel_samples(interleaved: &[f32], channel: usize, count: usize) -> impl Iterator<Item = f32> {
+    interleaved.iter().skip(channel).step_by(count).map(|&sample| sanitise(sample))
+}
+
 /// Float formats can hold anything, and one NaN would spread through every later stage.
-fn tame(sample: f32) -> f32 {
+fn sanitise(sample: f32) -> f32 {
     if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) }
 }
 

@@ -13,11 +13,13 @@ pub struct UnsupportedFormat {
     channels: usize,
 }
 
+/// Picks one channel of a stream and resamples it to 16 kHz.
 pub struct Converter {
     picker: ChannelPicker,
     resampler: Option<Fft<f32>>,
     /// Output samples of the resampler's delay that are still to be dropped.
     delay: usize,
+    /// Samples of the picked channel that wait to be resampled.
     mono: Vec<f32>,
     out: Vec<f32>,
 }
@@ -40,14 +42,14 @@ impl Converter {
         self
     }
 
-    /// Converts whole frames. Some samples may stay behind until the next call.
+    /// Converts whole frames (one sample of each channel). Some samples may stay buffered until the next call.
     pub fn convert<'a>(&'a mut self, interleaved: &'a [f32]) -> Chunk<'a> {
         self.mono.extend(self.picker.pick(interleaved));
         let (channels, best) = (self.picker.channels(), self.picker.best());
         Chunk { samples: self.resample(), interleaved, channels, best, captured: None }
     }
 
-    /// The samples that stayed behind.
+    /// Returns the buffered samples, at the end of the stream.
     pub fn flush(&mut self) -> Chunk<'_> {
         if let Some(resampler) = &self.resampler {
             self.mono.resize(2 * resampler.input_frames_next(), 0.0);
@@ -61,32 +63,32 @@ impl Converter {
             std::mem::swap(&mut self.out, &mut self.mono);
             return &self.out;
         };
-        let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
-        self.out.resize(self.mono.len() / taken * given, 0.0);
+        let (input_length, output_length) = (resampler.input_frames_next(), resampler.output_frames_next());
+        self.out.resize(self.mono.len() / input_length * output_length, 0.0);
         process(resampler, &self.mono, &mut self.out);
-        self.mono.drain(..self.mono.len() / taken * taken);
+        self.mono.drain(..self.mono.len() / input_length * input_length);
         let dropped = self.delay.min(self.out.len());
         self.delay -= dropped;
         &self.out[dropped..]
     }
 }
 
-/// A whole sound of 16 kHz at another rate. `None` if no resampler reaches that.
+/// Resamples a whole sound from 16 kHz to `rate`. `None` if that rate is not supported.
 pub fn resample(sound: &[f32], rate: usize) -> Option<Vec<f32>> {
     let mut resampler = Fft::<f32>::new(RATE, rate, RATE / 50, 1, FixedSync::Both).ok()?;
-    let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
-    let padded: Vec<f32> = sound.iter().copied().chain(std::iter::repeat_n(0.0, 2 * taken)).collect();
-    let mut out = vec![0.0; padded.len() / taken * given];
+    let (input_length, output_length) = (resampler.input_frames_next(), resampler.output_frames_next());
+    let padded: Vec<f32> = sound.iter().copied().chain(std::iter::repeat_n(0.0, 2 * input_length)).collect();
+    let mut out = vec![0.0; padded.len() / input_length * output_length];
     process(&mut resampler, &padded, &mut out);
     Some(out.split_off(resampler.output_delay()))
 }
 
 /// Resamples as many whole chunks as `output` has room for.
 fn process(resampler: &mut Fft<f32>, input: &[f32], output: &mut [f32]) {
-    let (taken, given) = (resampler.input_frames_next(), resampler.output_frames_next());
-    for (input, output) in input.chunks_exact(taken).zip(output.chunks_exact_mut(given)) {
-        let input = InterleavedSlice::new(input, 1, taken).expect("the chunk has that length");
-        let mut output = InterleavedSlice::new_mut(output, 1, given).expect("the chunk has that length");
+    let (input_length, output_length) = (resampler.input_frames_next(), resampler.output_frames_next());
+    for (input, output) in input.chunks_exact(input_length).zip(output.chunks_exact_mut(output_length)) {
+        let input = InterleavedSlice::new(input, 1, input_length).expect("the chunk has that length");
+        let mut output = InterleavedSlice::new_mut(output, 1, output_length).expect("the chunk has that length");
         resampler.process_into_buffer(&input, &mut output, None).expect("the chunks have the resampler's lengths");
     }
 }

@@ -35,13 +35,13 @@ impl Decoder {
         }
         let decoder = symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default());
         let decoder = decoder.map_err(|_| FileFault::Codec)?;
-        // An MP4 header may say stereo of a mono stream. The decoder has the codec's own word.
+        // An MP4 header may say stereo of a mono stream. The decoder's parameters come from the codec itself.
         let parameters = decoder.codec_params();
         let (rate, channels) = (parameters.sample_rate.unwrap_or(0) as usize, channel_count(parameters));
         Ok(Self { codec: Codec::Other(decoder), rate, channels })
     }
 
-    /// Replaces what `interleaved` holds.
+    /// Decodes one packet into `interleaved`, replacing its content.
     pub fn decode(&mut self, packet: &Packet, interleaved: &mut Vec<f32>) -> Result<(), FileFault> {
         let damaged = |cause: &dyn ToString| FileFault::Damaged(cause.to_string());
         match &mut self.codec {

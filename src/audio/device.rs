@@ -8,10 +8,11 @@ use cpal::{BufferSize, Device, ErrorKind, StreamConfig, SupportedStreamConfig};
 /// Periods to ask for, in ms, the best first. cpal's buffer is two periods: 100 ms, or what the card has room for.
 /// Its default buffer is 10 ms, which a busy board overruns.
 const PERIODS: [u32; 4] = [50, 35, 25, 10];
-/// The largest array. Plug-ins and sound servers offer more channels than this, whatever the hardware has.
+/// The channels of the largest microphone array. Plug-ins and sound servers offer more, whatever the hardware has.
 const MAX_CHANNELS: u32 = 16;
 
-/// For this thread, it stops ALSA's own messages, which would fill the log while a missing device is tried again.
+/// The system's audio host. Also silences ALSA's own messages on this thread, which would fill the log while a missing
+/// device is retried.
 pub fn sound_system() -> cpal::Host {
     Output::local_error_handler().ok();
     cpal::default_host()
@@ -48,15 +49,15 @@ pub fn input_config(device: &Device) -> Result<SupportedStreamConfig, cpal::Erro
     let hardware = open_capture(&device.id()?.id().replacen("plughw:", "hw:", 1));
     let channels = hardware.and_then(|pcm| HwParams::any(&pcm).and_then(|any| any.get_channels_max()).ok());
     let Some(channels @ 3..=MAX_CHANNELS) = channels else { return Ok(usual) };
-    let whole = device
+    let all_channels = device
         .supported_input_configs()?
         .filter(|range| u32::from(range.channels()) == channels && range.sample_format() == usual.sample_format())
         .find_map(|range| range.try_with_sample_rate(usual.sample_rate()));
-    Ok(whole.unwrap_or(usual))
+    Ok(all_channels.unwrap_or(usual))
 }
 
-/// Whether it records through ALSA's `file` plug-in. That cannot overrun, and does not wait for a pipe to
-/// fill a period, so a period longer than the writer's blocks would be part stale sound.
+/// Whether the device records through ALSA's `file` plug-in. That cannot overrun, and does not wait for a pipe to fill
+/// a period. So a period longer than the writer's blocks would be partly stale sound.
 pub fn reads_a_file(device: &Device) -> bool {
     let plug_ins = || {
         let mut dump = Output::buffer_open().ok()?;

@@ -13,12 +13,12 @@ use super::convert::Converter;
 use super::decoder::Decoder;
 use super::{AudioError, Chunk, FileFault, Source, mp4, wav};
 
-/// Bytes in which the header of a WAV file is looked for.
+/// The header of a WAV file is looked for in this many bytes at its start.
 const HEAD: u64 = 1 << 16;
 
 /// How to tell whether a file is whole.
 enum Length {
-    /// Its header announces so many frames.
+    /// Its header gives the number of frames.
     Frames(u64),
     /// Its container marks the end.
     Marked,
@@ -90,7 +90,7 @@ impl AudioFile {
 
     /// Decodes the next packet into `interleaved`. False at the end.
     fn decode(&mut self) -> Result<bool, FileFault> {
-        let broke_off = loop {
+        let is_cut_off = loop {
             match self.format.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.track => {
                     self.decoder.decode(&packet, &mut self.interleaved)?;
@@ -107,7 +107,7 @@ impl AudioFile {
         let truncated = match self.length {
             // Encoders count their delay in different ways; 0.1 s covers it.
             Length::Frames(announced) => self.frames + self.decoder.rate as u64 / 10 < announced,
-            Length::Marked => broke_off,
+            Length::Marked => is_cut_off,
             Length::Unknown => false,
         };
         match (truncated, self.frames) {

@@ -1,42 +1,44 @@
-//! Tells whether two microphones heard the same speech, and which heard it better.
+//! Acoustic fingerprints, which tell whether two microphones heard the same speech, and which heard it better.
 //!
-//! An imprint holds where the energy rises in each of 32 bands. Onsets survive a room's echo, and no sound is kept.
+//! An *imprint* is such a fingerprint. It holds the *onsets* of the speech: how much the level rises in each of 32
+//! bands, every 32 ms. Onsets survive a room's reverberation, and the sound cannot be rebuilt from them. A *frame* here
+//! is a spectrum of 32 ms, taken every 16 ms.
 
 use std::collections::VecDeque;
-use std::f32::consts::TAU;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use realfft::num_complex::Complex;
-use realfft::{RealFftPlanner, RealToComplex};
 
-use super::{FRAME, RATE};
+use super::{FRAME, HannFft, RATE};
 
 const WINDOW: usize = 2 * FRAME;
 const BANDS: usize = 32;
 /// Frames in the log: 25 s, which outlasts the longest utterance on a slow board.
-const KEPT: usize = 25 * RATE / FRAME;
+const MAX_LOG_FRAMES: usize = 25 * RATE / FRAME;
 /// The most frames in an imprint: the last 4 s of the speech.
-const LONGEST: usize = 4 * RATE / FRAME;
+const MAX_IMPRINT_FRAMES: usize = 4 * RATE / FRAME;
 /// Frames over which a rise is measured.
-const RISE: usize = 3;
+const RISE_FRAMES: usize = 3;
 /// Sound this far below the loudest, in dB, is taken as room noise.
-const DEPTH: f32 = 25.0;
+const DYNAMIC_RANGE: f32 = 25.0;
 /// The largest rise that counts, in dB. It fits one hexadecimal digit.
-const STEEPEST: f32 = 12.0;
-/// The least correlation of the same speech. Other speech gets about 0.1, the same in echo and noise about 0.6.
-const SAME: f32 = 0.35;
+const MAX_RISE: f32 = 12.0;
+/// The correlation from which two imprints are the same speech. Other speech gets about 0.1, and the same speech in
+/// echo and noise about 0.6.
+const MATCH_THRESHOLD: f32 = 0.35;
 /// How far two units' sound systems and networks may differ in delay.
 pub const SKEW: Duration = Duration::from_secs(1);
 /// The level of a frame of digital silence, in dB below full scale.
 const SILENCE: f32 = -90.0;
 
+/// One value for each band.
 type Row = [f32; BANDS];
 
 struct Frame {
     /// In dB.
     bands: Row,
+    /// The level of all bands together, in dB.
     level: f32,
     arrived: Instant,
 }
@@ -47,32 +49,29 @@ pub struct Imprint(String);
 
 /// The band energies of what a microphone heard lately. Positions are samples since the start.
 pub struct SoundLog {
-    fft: Arc<dyn RealToComplex<f32>>,
-    scratch: Vec<Complex<f32>>,
-    hann: [f32; WINDOW],
+    fft: HannFft<WINDOW>,
+    /// The first FFT bin of each band, and the end of the last.
     edges: [usize; BANDS + 1],
+    /// The samples of the next frame, so far.
     window: Vec<f32>,
     frames: VecDeque<Frame>,
-    /// The number of the oldest frame.
+    /// The index of the oldest frame that is kept, counted from the start of the stream.
     first: usize,
     position: u64,
 }
 
 impl Default for SoundLog {
     fn default() -> Self {
-        let fft = RealFftPlanner::new().plan_fft_forward(WINDOW);
         // Single bins from 125 to 625 Hz, which tell voices apart by their harmonics; then ever wider up to 4 kHz.
         let edge = |band: usize| match band.checked_sub(BANDS / 2) {
             None => 4 + band,
             Some(wide) => (20.0 * 6.4_f32.powf(wide as f32 / (BANDS / 2) as f32)).round() as usize,
         };
         Self {
-            scratch: fft.make_scratch_vec(),
-            fft,
-            hann: std::array::from_fn(|at| 0.5 - 0.5 * (TAU * at as f32 / WINDOW as f32).cos()),
+            fft: HannFft::default(),
             edges: std::array::from_fn(edge),
             window: vec![0.0; FRAME],
-            frames: VecDeque::with_capacity(KEPT + 1),
+            frames: VecDeque::with_capacity(MAX_LOG_FRAMES + 1),
             first: 0,
             position: 0,
         }
@@ -89,27 +88,29 @@ impl SoundLog {
                 self.window.drain(..FRAME);
             }
         }
+        let start = self.position;
         self.position += samples.len() as u64;
-        self.position - samples.len() as u64
+        start
     }
 
     fn add_frame(&mut self, arrived: Instant) {
-        let mut windowed: [f32; WINDOW] = std::array::from_fn(|at| self.window[at] * self.hann[at]);
+        let mut window: [f32; WINDOW] = std::array::from_fn(|at| self.window[at]);
         let mut spectrum = [Complex::default(); WINDOW / 2 + 1];
-        self.fft.process_with_scratch(&mut windowed, &mut spectrum, &mut self.scratch).expect("the lengths are fixed");
-        // Of a sine wave at full scale, through this window.
+        self.fft.transform(&mut window, &mut spectrum);
+        // The power of a sine wave at full scale, through this window.
         let full_scale = (WINDOW * WINDOW) as f32 * 3.0 / 32.0;
         let decibels = |bins: Range<usize>| {
             (10.0 * (spectrum[bins].iter().map(Complex::norm_sqr).sum::<f32>() / full_scale).log10()).max(SILENCE)
         };
         let bands = std::array::from_fn(|band| decibels(self.edges[band]..self.edges[band + 1]));
         self.frames.push_back(Frame { bands, level: decibels(self.edges[0]..self.edges[BANDS]), arrived });
-        if self.frames.len() > KEPT {
+        if self.frames.len() > MAX_LOG_FRAMES {
             self.frames.pop_front();
             self.first += 1;
         }
     }
 
+    /// The indices in `frames` of a span of positions.
     fn indices(&self, span: &Range<u64>) -> Range<usize> {
         let index = |position: u64| (position as usize / FRAME).saturating_sub(self.first).min(self.frames.len());
         index(span.start)..index(span.end)
@@ -133,44 +134,47 @@ impl SoundLog {
         Some(self.frames.get(self.indices(&(0..position)).end.checked_sub(1)?)?.arrived)
     }
 
-    /// The signal-to-noise ratio of the speech in `span`, in dB. Of two equal ratios the louder comes out ahead.
+    /// The signal-to-noise ratio of the speech in `span`, in dB, plus a twentieth of its level so that the louder of
+    /// two equal ratios wins.
     pub fn clarity(&self, span: &Range<u64>) -> f32 {
         let Range { start, end } = self.indices(span);
-        let speech = self.percentile(start.max(end.saturating_sub(LONGEST))..end, 0.9);
-        let around = start.saturating_sub(LONGEST / 2)..self.frames.len().min(end + LONGEST / 16);
+        let speech = self.percentile(start.max(end.saturating_sub(MAX_IMPRINT_FRAMES))..end, 0.9);
+        let around = start.saturating_sub(MAX_IMPRINT_FRAMES / 2)..self.frames.len().min(end + MAX_IMPRINT_FRAMES / 16);
         speech - self.percentile(around, 0.1) + 0.05 * speech
     }
 
-    /// The rises that begin at each of these frames but the last few.
+    /// The rise in each band from each of these frames to [`RISE_FRAMES`] later, in dB.
     fn onsets(&self, indices: Range<usize>) -> Vec<Row> {
         let frames = || self.frames.range(indices.clone());
-        let floor = frames().flat_map(|frame| frame.bands).fold(SILENCE, f32::max) - DEPTH;
+        let floor = frames().flat_map(|frame| frame.bands).fold(SILENCE, f32::max) - DYNAMIC_RANGE;
         let rise = |(before, after): (&Frame, &Frame)| {
             std::array::from_fn(|band| {
-                (after.bands[band].max(floor) - before.bands[band].max(floor)).clamp(0.0, STEEPEST)
+                (after.bands[band].max(floor) - before.bands[band].max(floor)).clamp(0.0, MAX_RISE)
             })
         };
-        frames().zip(frames().skip(RISE)).map(rise).collect()
+        frames().zip(frames().skip(RISE_FRAMES)).map(rise).collect()
     }
 
     /// The imprint of the end of `span`, and when that end was captured.
     pub fn imprint(&self, span: &Range<u64>) -> Option<(Imprint, Instant)> {
         let Range { start, end } = self.indices(span);
-        let rows = self.onsets(start.max(end.saturating_sub(LONGEST))..end);
+        let rows = self.onsets(start.max(end.saturating_sub(MAX_IMPRINT_FRAMES))..end);
         let digits = rows.iter().step_by(2).flatten().filter_map(|rise| char::from_digit(rise.round() as u32, 16));
         Some((Imprint(digits.collect()), self.arrival(span.end)?))
     }
 
-    /// Where this microphone heard the speech of `imprint`, which ended elsewhere at about `ended`.
+    /// The span in which this microphone heard the speech of `imprint`. `ended` is when that speech ended at the other
+    /// microphone.
     pub fn find(&self, imprint: &Imprint, ended: Instant) -> Option<Range<u64>> {
-        let digits = imprint.0.chars().take(LONGEST / 2 * BANDS).map(|digit| Some(digit.to_digit(16)? as f32));
+        let digits =
+            imprint.0.chars().take(MAX_IMPRINT_FRAMES / 2 * BANDS).map(|digit| Some(digit.to_digit(16)? as f32));
         let digits: Vec<f32> = digits.collect::<Option<_>>()?;
-        let wanted: Vec<Row> = digits.as_chunks().0.iter().map(contrast).collect();
-        let length = 2 * wanted.len() + RISE;
+        let wanted: Vec<Row> = digits.as_chunks().0.iter().map(remove_common_rise).collect();
+        let length = 2 * wanted.len() + RISE_FRAMES;
         let earliest = self.frames.partition_point(|frame| frame.arrived + SKEW < ended);
         let latest = self.frames.partition_point(|frame| frame.arrived <= ended + SKEW);
         let from = earliest.saturating_sub(length);
-        let heard: Vec<Row> = self.onsets(from..latest.max(from)).iter().map(contrast).collect();
+        let heard: Vec<Row> = self.onsets(from..latest.max(from)).iter().map(remove_common_rise).collect();
         // Our sound may lag, so that the last quarter of the speech has yet to arrive.
         let starts = 0..heard.len().saturating_sub(length * 3 / 4);
         let pairs = |start: usize| wanted.iter().zip(heard[start..].iter().step_by(2));
@@ -180,31 +184,32 @@ impl SoundLog {
         let exact = rough.iter().take(6).map(|(_, start)| (correlation(pairs(*start)), *start));
         let (whole, start) = exact.max_by(|a, b| a.0.total_cmp(&b.0))?;
         // Two people may open with the same wake phrase, so the second half must agree as well.
-        let is_same = earliest < latest && whole.min(1.5 * correlation(pairs(start).skip(wanted.len() / 2))) >= SAME;
+        let is_same =
+            earliest < latest && whole.min(1.5 * correlation(pairs(start).skip(wanted.len() / 2))) >= MATCH_THRESHOLD;
         let position = ((self.first + from + start) * FRAME) as u64;
         is_same.then(|| position..position + (length * FRAME) as u64)
     }
 }
 
-/// Keeps mostly how the bands differ, since all speech has rises that all bands share.
-fn contrast(row: &Row) -> Row {
+/// Subtracts most of a row's mean. All speech rises in all bands at once, so the differences between bands say more.
+fn remove_common_rise(row: &Row) -> Row {
     let shared = 0.7 * row.iter().sum::<f32>() / BANDS as f32;
     row.map(|rise| rise - shared)
 }
 
-/// The cosine between two runs of rows, or 0 if either is flat.
+/// The cosine similarity of two sequences of rows, or 0 if either is all zero.
 fn correlation<'a>(pairs: impl Iterator<Item = (&'a Row, &'a Row)>) -> f32 {
     // Few enough sums to stay in registers.
-    let [mut both, mut own, mut other] = [[0.0; 8]; 3];
+    let [mut ab, mut aa, mut bb] = [[0.0; 8]; 3];
     for (a, b) in pairs.flat_map(|(a, b)| a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0)) {
         for lane in 0..8 {
-            both[lane] += a[lane] * b[lane];
-            own[lane] += a[lane] * a[lane];
-            other[lane] += b[lane] * b[lane];
+            ab[lane] += a[lane] * b[lane];
+            aa[lane] += a[lane] * a[lane];
+            bb[lane] += b[lane] * b[lane];
         }
     }
-    let [both, own, other] = [both, own, other].map(|sums| sums.iter().sum::<f32>());
-    both / (own * other).sqrt().max(1.0)
+    let [ab, aa, bb] = [ab, aa, bb].map(|sums| sums.iter().sum::<f32>());
+    ab / (aa * bb).sqrt().max(1.0)
 }
 
 #[cfg(test)]

@@ -16,13 +16,13 @@ use super::{AudioError, Chunk, Source};
 
 /// How often the ring is emptied.
 const POLL: Duration = Duration::from_millis(16);
-/// Some sound systems report a lost microphone only by falling silent.
+/// After this long without samples the microphone counts as lost. Some sound systems give no other sign.
 const WATCHDOG: Duration = Duration::from_secs(2);
 
-/// What the callbacks report. They may fire a million times a second, so they only set these.
-struct News {
+/// What the sound system's callbacks report. They may fire a million times a second, so they only set atomics.
+struct StreamStatus {
     opened: Instant,
-    /// Microseconds from then to the latest sound.
+    /// When the latest samples arrived, in microseconds after `opened`. 0 before the first.
     latest: AtomicU64,
     overruns: AtomicU32,
     lost: AtomicBool,
@@ -33,14 +33,14 @@ pub struct Microphone {
     name: String,
     _stream: Stream,
     ring: ring::Reader,
-    news: Arc<News>,
+    status: Arc<StreamStatus>,
     channels: usize,
     interleaved: Vec<f32>,
     converter: Converter,
 }
 
 impl Microphone {
-    /// Starts the device with this id. `default` is the system's choice, or a card that stands in for it.
+    /// Starts the device with this id. `default` is the system's default, or the first card if that cannot record.
     pub fn open(name: &str) -> Result<Self, AudioError> {
         let stand_in = (name == "default").then(stand_in_for_default).flatten();
         let name = stand_in.as_deref().unwrap_or(name);
@@ -57,7 +57,8 @@ impl Microphone {
         let config = input_config(&device).map_err(|error| fault(&error))?;
         let channels = usize::from(config.channels());
         let converter = Converter::new(config.sample_rate() as usize, channels).map_err(|error| fault(&error))?;
-        let news = Arc::new(News { opened: Instant::now(), latest: 0.into(), overruns: 0.into(), lost: false.into() });
+        let status =
+            Arc::new(StreamStatus { opened: Instant::now(), latest: 0.into(), overruns: 0.into(), lost: false.into() });
         let start = match config.sample_format() {
             SampleFormat::I8 => start::<i8>,
             SampleFormat::I16 => start::<i16>,
@@ -73,7 +74,7 @@ impl Microphone {
             SampleFormat::F64 => start::<f64>,
             other => return Err(fault(&format!("its sample format, {other}, is not PCM"))),
         };
-        let build = |config| start(&device, config, &news);
+        let build = |config| start(&device, config, &status);
         let stream = if reads_a_file(&device) { build(config.into()) } else { with_long_buffer(config.into(), build) };
         let (stream, ring) = stream.map_err(|error| fault(&error))?;
         if stand_in.is_some() {
@@ -89,7 +90,7 @@ impl Microphone {
             name: name.to_owned(),
             _stream: stream,
             ring,
-            news,
+            status,
             channels,
             interleaved: Vec::with_capacity(RING),
             converter: converter.avoiding_loopback(),
@@ -100,28 +101,28 @@ impl Microphone {
 fn start<T: SizedSample>(
     device: &Device,
     config: StreamConfig,
-    news: &Arc<News>,
+    status: &Arc<StreamStatus>,
 ) -> Result<(Stream, ring::Reader), cpal::Error>
 where
     f32: FromSample<T>,
 {
-    let (mut ring, reader) = ring::borrow();
-    let (data_news, stream_news) = (Arc::clone(news), Arc::clone(news));
+    let (mut ring, reader) = ring::acquire();
+    let (data_status, error_status) = (Arc::clone(status), Arc::clone(status));
     let on_data = move |samples: &[T], _: &_| {
         // All or nothing, so that the channels stay in step.
         if ring.capacity() - ring.len() < samples.len() {
-            data_news.overruns.fetch_add(1, Relaxed);
+            data_status.overruns.fetch_add(1, Relaxed);
             return;
         }
         for sample in samples {
             ring.enqueue(f32::from_sample(*sample)).ok();
         }
-        data_news.latest.store(data_news.opened.elapsed().as_micros() as u64, Relaxed);
+        data_status.latest.store(data_status.opened.elapsed().as_micros() as u64, Relaxed);
     };
     let on_error = move |error: cpal::Error| match error.kind() {
-        ErrorKind::Xrun => drop(stream_news.overruns.fetch_add(1, Relaxed)),
+        ErrorKind::Xrun => drop(error_status.overruns.fetch_add(1, Relaxed)),
         ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
-        _ => stream_news.lost.store(true, Relaxed),
+        _ => error_status.lost.store(true, Relaxed),
     };
     let stream = device.build_input_stream(config, on_data, on_error, None)?;
     stream.play()?;
@@ -130,7 +131,7 @@ where
 
 impl Source for Microphone {
     fn has_lost_sound(&mut self) -> bool {
-        self.news.overruns.swap(0, Relaxed) > 0
+        self.status.overruns.swap(0, Relaxed) > 0
     }
 
     fn read(&mut self) -> Result<Option<Chunk<'_>>, AudioError> {
@@ -138,7 +139,7 @@ impl Source for Microphone {
         let fault = |cause: &str| Err(AudioError::Microphone { name: self.name.clone(), cause: cause.to_owned() });
         loop {
             std::thread::sleep(POLL);
-            if self.news.lost.load(Relaxed) {
+            if self.status.lost.load(Relaxed) {
                 return fault("the sound system lost it");
             } else if self.ring.len() >= self.channels {
                 break;
@@ -149,8 +150,8 @@ impl Source for Microphone {
         let whole_frames = self.ring.len() / self.channels * self.channels;
         self.interleaved.clear();
         self.interleaved.extend((0..whole_frames).filter_map(|_| self.ring.dequeue()));
-        let latest = Some(self.news.latest.load(Relaxed)).filter(|micros| *micros > 0);
-        let captured = latest.map(|micros| self.news.opened + Duration::from_micros(micros));
+        let latest = Some(self.status.latest.load(Relaxed)).filter(|micros| *micros > 0);
+        let captured = latest.map(|micros| self.status.opened + Duration::from_micros(micros));
         Ok(Some(Chunk { captured, ..self.converter.convert(&self.interleaved) }))
     }
 }

@@ -1,4 +1,8 @@
 //! Any source of sound to 16 kHz mono, and where in it an utterance begins and ends.
+//!
+//! A [`Source`] (a [`Microphone`], an [`AudioFile`] or a [`RawStream`]) yields [`Chunk`]s of `f32` samples within ±1.
+//! The [`Endpointer`] takes them a *frame* of [`FRAME`] samples at a time. A *position* is a count of samples since the
+//! start of the stream. Levels are in dBFS: dB relative to full scale, so 0 or less.
 
 mod channels;
 mod convert;
@@ -11,6 +15,7 @@ mod microphone;
 mod mp4;
 pub mod recordings;
 mod ring;
+mod spectrum;
 mod stdin;
 mod voicing;
 mod wav;
@@ -26,6 +31,7 @@ pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
 pub use self::file::{AudioFile, read_all};
 pub use self::imprint::{Imprint, SKEW, SoundLog};
 pub use self::microphone::Microphone;
+pub(crate) use self::spectrum::HannFft;
 pub use self::stdin::RawStream;
 
 /// Samples in a second, everywhere after this module.
@@ -33,31 +39,31 @@ pub const RATE: usize = 16_000;
 /// The longest utterance, in samples. A longer one is refused.
 pub const MAX_UTTERANCE: usize = 15 * RATE;
 
-/// Samples in so many milliseconds.
+/// Converts milliseconds to samples.
 pub const fn millis(milliseconds: usize) -> usize {
     milliseconds * RATE / 1000
 }
 
-/// Seconds in so many samples.
+/// Converts samples to seconds.
 pub fn seconds(samples: u64) -> f64 {
     samples as f64 / RATE as f64
 }
 
-/// A signed 16-bit little-endian sample, within ±1.
+/// Converts a signed 16-bit little-endian sample to a float within ±1.
 pub(crate) fn from_pcm(bytes: [u8; 2]) -> f32 {
     f32::from(i16::from_le_bytes(bytes)) / 32768.0
 }
 
-/// A piece of sound, as it came and as it is listened to.
+/// A piece of sound, both in the source's own format and converted to 16 kHz mono.
 #[derive(Debug, Clone, Copy)]
 pub struct Chunk<'a> {
     /// The best channel, at 16 kHz and within ±1.
     pub samples: &'a [f32],
     /// All channels, interleaved, at the source's own rate.
     pub interleaved: &'a [f32],
-    /// How many there are.
+    /// The number of channels in `interleaved`.
     pub channels: usize,
-    /// The index of the best.
+    /// The index of the channel that `samples` was taken from.
     pub best: usize,
     /// When its last sample was recorded, if the source knows.
     pub captured: Option<Instant>,

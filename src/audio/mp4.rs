@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-/// The bytes that a box of sound or of its index lacks. `None` if the file is whole, or is no MP4.
+/// How many bytes are missing from a box of audio data or of its index. `None` if the file is whole, or is not MP4.
 pub fn missing_bytes(file: &File) -> Option<u64> {
     let length = file.metadata().ok()?.len();
     let (_, mut end) = read_box(file, 0).filter(|(kind, _)| kind == b"ftyp")?;

@@ -1,7 +1,7 @@
-//! The fixed ring between the sound system's callback and the reader.
+//! The fixed-size ring buffer between the sound system's callback and the reader.
 //!
-//! Its two ends must live for ever, so they are handed back when a stream ends and lent to the next.
-//! A microphone that fails and is opened again every second then costs no memory.
+//! Its two ends must be `'static`, so a ring is never freed. Rings are pooled instead: the ends go back to the pool
+//! when a stream ends. A microphone that fails and is reopened every second then leaks no memory.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
@@ -11,42 +11,54 @@ use heapless::spsc::{Consumer, Producer, Queue};
 /// Samples in the ring: 0.34 s of an array with eight channels at 48 kHz.
 pub const RING: usize = 1 << 17;
 
-pub type Writer = Lent<Producer<'static, f32>>;
-pub type Reader = Lent<Consumer<'static, f32>>;
+pub type Writer = Pooled<Producer<'static, f32>>;
+pub type Reader = Pooled<Consumer<'static, f32>>;
 
 /// Where the two ends of one ring wait between streams.
-struct Shelf(Mutex<Option<Producer<'static, f32>>>, Mutex<Option<Consumer<'static, f32>>>);
+struct Slot {
+    producer: Mutex<Option<Producer<'static, f32>>>,
+    consumer: Mutex<Option<Consumer<'static, f32>>>,
+}
 
-static SHELVES: Mutex<Vec<&'static Shelf>> = Mutex::new(Vec::new());
+impl Slot {
+    /// Allocates a ring that is never freed.
+    fn leak() -> &'static Self {
+        let (producer, consumer) = Box::leak(Box::new(const { Queue::<f32, RING>::new() })).split();
+        Box::leak(Box::new(Self { producer: Some(producer).into(), consumer: Some(consumer).into() }))
+    }
 
-/// One end of a ring, which goes back to its shelf when dropped.
-pub struct Lent<T: 'static> {
+    fn is_free(&self) -> bool {
+        lock(&self.producer).is_some() && lock(&self.consumer).is_some()
+    }
+}
+
+static POOL: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
+
+/// One end of a ring, which goes back to the pool when dropped.
+pub struct Pooled<T: 'static> {
     end: Option<T>,
-    shelf: &'static Mutex<Option<T>>,
+    slot: &'static Mutex<Option<T>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// An empty ring.
-pub fn borrow() -> (Writer, Reader) {
-    let mut shelves = lock(&SHELVES);
-    let shelf =
-        shelves.iter().copied().find(|shelf| lock(&shelf.0).is_some() && lock(&shelf.1).is_some()).unwrap_or_else(
-            || {
-                let (producer, consumer) = Box::leak(Box::new(const { Queue::<f32, RING>::new() })).split();
-                let shelf = &*Box::leak(Box::new(Shelf(Some(producer).into(), Some(consumer).into())));
-                shelves.push(shelf);
-                shelf
-            },
-        );
-    let mut reader = Lent { end: lock(&shelf.1).take(), shelf: &shelf.1 };
+/// The two ends of an empty ring: one from the pool, or else a new one.
+pub fn acquire() -> (Writer, Reader) {
+    let mut pool = lock(&POOL);
+    let slot = pool.iter().copied().find(|slot| slot.is_free()).unwrap_or_else(|| {
+        let slot = Slot::leak();
+        pool.push(slot);
+        slot
+    });
+    let writer = Pooled { end: lock(&slot.producer).take(), slot: &slot.producer };
+    let mut reader = Pooled { end: lock(&slot.consumer).take(), slot: &slot.consumer };
     while reader.dequeue().is_some() {}
-    (Lent { end: lock(&shelf.0).take(), shelf: &shelf.0 }, reader)
+    (writer, reader)
 }
 
-impl<T> Deref for Lent<T> {
+impl<T> Deref for Pooled<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -54,15 +66,15 @@ impl<T> Deref for Lent<T> {
     }
 }
 
-impl<T> DerefMut for Lent<T> {
+impl<T> DerefMut for Pooled<T> {
     fn deref_mut(&mut self) -> &mut T {
         self.end.as_mut().expect("only dropping takes the end")
     }
 }
 
-impl<T> Drop for Lent<T> {
+impl<T> Drop for Pooled<T> {
     fn drop(&mut self) {
-        *lock(self.shelf) = self.end.take();
+        *lock(self.slot) = self.end.take();
     }
 }
 
@@ -73,11 +85,11 @@ mod tests {
     #[test]
     fn a_ring_is_used_again_and_starts_empty() {
         for _ in 0..3 {
-            let (mut writer, reader) = borrow();
+            let (mut writer, reader) = acquire();
             assert!(reader.is_empty());
             writer.enqueue(1.0).unwrap();
             assert_eq!(reader.len(), 1);
         }
-        assert_eq!(lock(&SHELVES).len(), 1);
+        assert_eq!(lock(&POOL).len(), 1);
     }
 }

@@ -8,14 +8,15 @@ use rustix::io::{Errno, read};
 use super::{AudioError, Chunk, FRAME, Source, from_pcm};
 
 /// How long an empty pipe is waited on, in nanoseconds.
-const PATIENCE: i64 = 100_000_000;
+const WAIT_NANOS: i64 = 100_000_000;
 
 /// 16 kHz mono signed 16-bit little-endian samples, with no header.
 ///
-/// It returns no samples whenever the pipe is empty, which tells its reader that the next ones are new.
+/// It returns an empty chunk whenever the pipe is empty. That tells its reader that it has caught up with the writer.
 pub struct RawStream<P> {
     pipe: P,
     bytes: [[u8; 2]; FRAME],
+    /// How many of `bytes` have been read.
     filled: usize,
     samples: [f32; FRAME],
     was_empty: bool,
@@ -29,8 +30,8 @@ impl<P: AsFd> RawStream<P> {
 
     /// The count of bytes that were read. `None` if there were none to read.
     fn fill(&mut self) -> Result<Option<usize>, Errno> {
-        let patience = Timespec { tv_sec: 0, tv_nsec: if self.was_empty { PATIENCE } else { 0 } };
-        self.was_empty = poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], Some(&patience))? == 0;
+        let timeout = Timespec { tv_sec: 0, tv_nsec: if self.was_empty { WAIT_NANOS } else { 0 } };
+        self.was_empty = poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], Some(&timeout))? == 0;
         (!self.was_empty).then(|| read(&self.pipe, &mut self.bytes.as_flattened_mut()[self.filled..])).transpose()
     }
 }
@@ -46,7 +47,8 @@ impl<P: AsFd> Source for RawStream<P> {
                 Err(error) => return Err(AudioError::Pipe(error.into())),
             }
         }
-        (self.samples, self.filled) = (self.bytes.map(from_pcm), 0);
+        self.samples = self.bytes.map(from_pcm);
+        self.filled = 0;
         Ok(Some(Chunk::mono(&self.samples)))
     }
 }

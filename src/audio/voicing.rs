@@ -1,43 +1,47 @@
 //! The voice activity detector: how likely each frame is to hold speech, from a small recurrent network (a GRU).
 //!
-//! No input depends on the gain. `models/activity.md` is the card.
+//! Its inputs are the shape of the spectrum in 60 bands, the change in level since the last frame, and the level
+//! against the recent peak. None depends on the gain. A *level* here is the natural log of a power.
+//! `models/activity.md` is the model card.
 
-use std::f32::consts::TAU;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use realfft::num_complex::Complex;
-use realfft::{RealFftPlanner, RealToComplex};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Sigmoid, Tanh};
 
-use super::FRAME;
+use super::{FRAME, HannFft};
 use crate::nn::weights::Weights;
 
 const WINDOW: usize = 2 * FRAME;
-/// In bins of 31 Hz. Each bin up to the first edge is a band of its own, so that a voice's harmonics show.
+/// The lowest FFT bin that is used. A bin is 31 Hz wide.
 const FIRST_BIN: usize = 2;
+/// The edges of the wide bands, in bins. Below the first, each bin is a band of its own, so that harmonics show.
 const EDGES: [usize; 21] =
     [42, 44, 47, 50, 54, 58, 63, 69, 76, 84, 93, 103, 114, 126, 139, 153, 168, 184, 201, 219, 240];
-const NARROW: usize = EDGES[0] - FIRST_BIN;
-const BANDS: usize = NARROW + EDGES.len() - 1;
+const SINGLE_BIN_BANDS: usize = EDGES[0] - FIRST_BIN;
+const BANDS: usize = SINGLE_BIN_BANDS + EDGES.len() - 1;
 const HIDDEN: usize = 40;
 
-/// The power that is added to a frame's, and the share of that which is added to each band.
-const FLOOR: f32 = 1e-10;
-const RANGE: f32 = 1e-6;
-/// Levels are natural logs of power: the most that one may change in a frame, what a peak loses in one, and the most
-/// that a level may be under the peak.
-const LARGEST_CHANGE: f32 = 3.0;
+/// Added to a frame's power, so that silence has a logarithm.
+const POWER_FLOOR: f32 = 1e-10;
+/// Added to each band's share of that power, for the same reason.
+const BAND_FLOOR: f32 = 1e-6;
+/// The change in level from one frame to the next is clamped to this.
+const MAX_CHANGE: f32 = 3.0;
+/// How much the recent peak level falls in each frame.
 const PEAK_DECAY: f32 = 0.005;
-const DEEPEST: f32 = 12.0;
+/// The distance of a level under that peak is clamped to this.
+const MAX_UNDER_PEAK: f32 = 12.0;
 /// Brings the inputs to about -1 to 1.
 const SCALE: f32 = 0.25;
 
-/// It was trained on a few seconds at a time, and grows slow to notice speech in a longer quiet. So after the second of
-/// these numbers of quiet frames, it goes back to its state after the first.
-const QUIET: [usize; 2] = [120, 200];
+/// The network was trained on a few seconds at a time, and grows slow to notice speech after a longer quiet. So its
+/// state is saved after this many quiet frames in a row, and restored at [`RESTORE_STATE_AT`].
+const SAVE_STATE_AT: usize = 120;
+const RESTORE_STATE_AT: usize = 200;
 
-/// A row of weights for each input, and then the bias.
+/// A fully connected layer: a row of weights for each input, and then a row of biases.
 struct Layer<const OUTPUTS: usize>(Vec<[f32; OUTPUTS]>);
 
 impl<const OUTPUTS: usize> Layer<OUTPUTS> {
@@ -56,8 +60,8 @@ impl<const OUTPUTS: usize> Layer<OUTPUTS> {
 }
 
 struct Model {
-    fft: Arc<dyn RealToComplex<f32>>,
-    hann: [f32; WINDOW],
+    /// Planned once, and cloned for each stream.
+    fft: HannFft<WINDOW>,
     embed: Layer<HIDDEN>,
     /// Each gives the reset gate, the update gate and the candidate.
     input: Layer<{ 3 * HIDDEN }>,
@@ -68,8 +72,7 @@ struct Model {
 static MODEL: LazyLock<Model> = LazyLock::new(|| {
     let weights = Weights::new(include_bytes!("../../models/activity.safetensors"));
     Model {
-        fft: RealFftPlanner::new().plan_fft_forward(WINDOW),
-        hann: std::array::from_fn(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()),
+        fft: HannFft::default(),
         embed: Layer::load(&weights, "embed"),
         input: Layer::load(&weights, "input"),
         state: Layer::load(&weights, "state"),
@@ -85,7 +88,7 @@ pub struct Voicing {
     state: [f32; HIDDEN],
     quiet_frames: usize,
     quiet_state: [f32; HIDDEN],
-    scratch: Vec<Complex<f32>>,
+    fft: HannFft<WINDOW>,
 }
 
 impl Default for Voicing {
@@ -96,7 +99,7 @@ impl Default for Voicing {
             state: [0.0; HIDDEN],
             quiet_frames: 0,
             quiet_state: [0.0; HIDDEN],
-            scratch: MODEL.fft.make_scratch_vec(),
+            fft: MODEL.fft.clone(),
         }
     }
 }
@@ -104,34 +107,42 @@ impl Default for Voicing {
 impl Voicing {
     /// Takes the next frame, and returns the probability that it holds speech.
     pub fn push(&mut self, frame: &[f32; FRAME]) -> f32 {
+        let inputs = self.features(frame);
+        let probability = Step { inputs: &inputs, state: &mut self.state }.dispatch();
+        self.quiet_frames = if probability < 0.5 { self.quiet_frames + 1 } else { 0 };
+        if self.quiet_frames == SAVE_STATE_AT {
+            self.quiet_state = self.state;
+        } else if self.quiet_frames == RESTORE_STATE_AT {
+            self.state = self.quiet_state;
+            self.quiet_frames = SAVE_STATE_AT;
+        }
+        probability
+    }
+
+    /// The network's inputs for the next frame.
+    fn features(&mut self, frame: &[f32; FRAME]) -> [f32; BANDS + 2] {
         let bands = self.band_power(frame);
-        let power = bands.iter().sum::<f32>() + FLOOR;
-        let (shape, level) = (bands.map(|band| (band / power + RANGE).ln()), power.ln());
+        let power = bands.iter().sum::<f32>() + POWER_FLOOR;
+        let shape = bands.map(|band| (band / power + BAND_FLOOR).ln());
+        let level = power.ln();
         let (last, peak) = self.levels.unwrap_or((level, level));
         let peak = level.max(peak - PEAK_DECAY);
         self.levels = Some((level, peak));
 
-        let (mean, mut inputs) = (shape.iter().sum::<f32>() / BANDS as f32, [0.0; BANDS + 2]);
+        let mean = shape.iter().sum::<f32>() / BANDS as f32;
+        let mut inputs = [0.0; BANDS + 2];
         inputs.iter_mut().zip(shape).for_each(|(input, band)| *input = SCALE * (band - mean));
-        inputs[BANDS] = (level - last).clamp(-LARGEST_CHANGE, LARGEST_CHANGE);
-        inputs[BANDS + 1] = SCALE * (level - peak).max(-DEEPEST);
-        let score = Step { inputs: &inputs, state: &mut self.state }.dispatch();
-        self.quiet_frames = if score < 0.5 { self.quiet_frames + 1 } else { 0 };
-        if self.quiet_frames == QUIET[0] {
-            self.quiet_state = self.state;
-        } else if self.quiet_frames == QUIET[1] {
-            (self.state, self.quiet_frames) = (self.quiet_state, QUIET[0]);
-        }
-        score
+        inputs[BANDS] = (level - last).clamp(-MAX_CHANGE, MAX_CHANGE);
+        inputs[BANDS + 1] = SCALE * (level - peak).max(-MAX_UNDER_PEAK);
+        inputs
     }
 
+    /// The power in each band, over the last frame and this one.
     fn band_power(&mut self, frame: &[f32; FRAME]) -> [f32; BANDS] {
         let mut window = [std::mem::replace(&mut self.last_frame, *frame), *frame];
-        window.as_flattened_mut().iter_mut().zip(&MODEL.hann).for_each(|(sample, hann)| *sample *= hann);
         let mut spectrum = [Complex::default(); FRAME + 1];
-        (MODEL.fft.process_with_scratch(window.as_flattened_mut(), &mut spectrum, &mut self.scratch))
-            .expect("the buffers have the plan's lengths");
-        std::array::from_fn(|band| match band.checked_sub(NARROW) {
+        self.fft.transform(window.as_flattened_mut(), &mut spectrum);
+        std::array::from_fn(|band| match band.checked_sub(SINGLE_BIN_BANDS) {
             None => spectrum[FIRST_BIN + band].norm_sqr(),
             Some(wide) => spectrum[EDGES[wide]..EDGES[wide + 1]].iter().map(Complex::norm_sqr).sum(),
         })
@@ -169,6 +180,8 @@ impl SimdOp for Step<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::f32::consts::TAU;
+
     use super::*;
     use crate::audio::recordings;
 

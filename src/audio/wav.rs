@@ -1,6 +1,6 @@
 //! Recognises a WAV file that was written to a pipe, whose writer could not go back to fill in the sizes.
 
-/// Writers put 0 for such a size, or else about 2 or 4 GiB.
+/// Such writers give the size as 0, or as about 2 or 4 GiB. Any size from this one up is taken as a placeholder.
 const PLACEHOLDER: u32 = 0x7FFF_0000;
 /// The placeholder that Symphonia knows.
 const UNKNOWN: [u8; 4] = [0xFF; 4];

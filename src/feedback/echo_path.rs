@@ -1,8 +1,8 @@
-//! Learns how a reply comes back from the room, and subtracts that.
+//! Acoustic echo cancellation: learns how a reply comes back from the room (the *echo path*), and subtracts that echo.
 //!
-//! A reply is over in seconds, so the *echo path* must be known within its first word. Each frequency of a short-time
-//! Fourier transform has a Kalman filter of its own, whose state is the gain of each of the last `TAPS` frames that
-//! were played. A voice in the room raises the measurement noise, and so leaves the state alone.
+//! A reply is over in seconds, so the path must be learnt within its first word. Each frequency bin of a short-time
+//! Fourier transform has its own Kalman filter. Its state is one complex gain for each of the last `TAPS` frames that
+//! were played. A voice in the room raises the measurement noise, so it hardly disturbs the state.
 
 use std::f32::consts::PI;
 use std::sync::Arc;
@@ -13,30 +13,33 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 /// A frame is 64 ms. Half of that, or half the overlap, leaves 5 to 10 dB more of the echo.
 const WINDOW: usize = 1024;
 const HOP: usize = WINDOW / 4;
-/// 384 ms, for the buffers of the sound system and the room's reverberation together.
+/// Frames in each filter: 384 ms, for the buffers of the sound system and the room's reverberation together.
 const TAPS: usize = 24;
 /// The variance of each gain before anything is known.
-const PRIOR: f32 = 1.0;
-/// What is left of the certainty after a frame, since people move.
-const MEMORY: f32 = 0.99;
-/// The variance, for each frame and kHz, of a turn of all gains together. A speaker and a microphone with clocks of
-/// their own drift apart by some 50 ppm.
+const PRIOR_VARIANCE: f32 = 1.0;
+/// The covariance is divided by this in each frame, so that the filter follows a room in which people move.
+const FORGETTING_FACTOR: f32 = 0.99;
+/// Process noise: the variance, for each frame and kHz, of a phase shift that all gains share. A loudspeaker and a
+/// microphone with separate clocks drift apart by some 50 ppm.
 const DRIFT: f32 = 1e-3;
 /// The least measurement noise: about -65 dB of full scale.
 const NOISE_FLOOR: f32 = 1e-4;
-/// The share of the echo's power that no linear filter takes out, since a loudspeaker distorts. A frame with no more
-/// than that is turned down, at most to `LEAST_GAIN`. The echo's power is remembered, times `DECAY` for each frame.
-const RESIDUE: f32 = 0.003;
-const LEAST_GAIN: f32 = 0.05;
-const DECAY: f32 = 0.7;
+/// The share of the echo's power that no linear filter removes, since a loudspeaker distorts. A frame with little more
+/// power than that is attenuated.
+const RESIDUAL_ECHO: f32 = 0.003;
+/// The limit of that attenuation.
+const MIN_GAIN: f32 = 0.05;
+/// The remembered peak of the echo's power is multiplied by this in each frame.
+const POWER_DECAY: f32 = 0.7;
 
 /// The filter of one frequency.
 #[derive(Clone)]
 struct Bin {
-    /// Newest first.
+    /// This bin of the frames that were played, newest first.
     played: [Complex; TAPS],
     gains: [Complex; TAPS],
     covariance: [[Complex; TAPS]; TAPS],
+    /// The estimated variance of the measurement noise.
     noise: f32,
 }
 
@@ -47,28 +50,32 @@ fn inner(a: &[Complex; TAPS], b: &[Complex; TAPS]) -> Complex {
 
 impl Bin {
     fn new() -> Self {
-        let row = |own: usize| std::array::from_fn(|other| Complex::from(if other == own { PRIOR } else { 0.0 }));
+        let row =
+            |own: usize| std::array::from_fn(|other| Complex::from(if other == own { PRIOR_VARIANCE } else { 0.0 }));
         let zeros = [Complex::ZERO; TAPS];
         Self { played: zeros, gains: zeros, covariance: std::array::from_fn(row), noise: 0.0 }
     }
 
-    /// What is left of `heard`.
+    /// Updates the filter with one frame, and returns `heard` less the estimated echo.
     fn cancel(&mut self, played: Complex, heard: Complex, drift: f32) -> Complex {
         self.played.rotate_right(1);
         self.played[0] = played;
         let error = heard - inner(&self.gains, &self.played);
         self.noise = self.noise.midpoint(error.norm_sqr());
-        let spread = self.covariance.each_ref().map(|row| row.iter().zip(&self.played).map(|(a, b)| a * b).sum());
-        let variance = inner(&self.played, &spread).re.max(0.0) + self.noise + NOISE_FLOOR;
-        self.gains.iter_mut().zip(spread).for_each(|(gain, spread)| *gain += spread * error.conj() / variance);
+        let cross_covariance =
+            self.covariance.each_ref().map(|row| row.iter().zip(&self.played).map(|(a, b)| a * b).sum());
+        let variance = inner(&self.played, &cross_covariance).re.max(0.0) + self.noise + NOISE_FLOOR;
+        self.gains.iter_mut().zip(cross_covariance).for_each(|(gain, cross)| *gain += cross * error.conj() / variance);
 
         // In silence nothing is learnt, and forgetting alone would make the covariance grow without bound.
-        let is_vague = (0..TAPS).any(|at| self.covariance[at][at].re > PRIOR);
-        let (forgetting, drift) = if is_vague { (1.0, 0.0) } else { (1.0 / MEMORY, drift) };
-        let (learnt, turned) = (spread.map(|one| one / variance.sqrt()), self.gains.map(|gain| gain * drift.sqrt()));
+        let is_uncertain = (0..TAPS).any(|at| self.covariance[at][at].re > PRIOR_VARIANCE);
+        let (forgetting, drift) = if is_uncertain { (1.0, 0.0) } else { (1.0 / FORGETTING_FACTOR, drift) };
+        let (correction, phase_noise) =
+            (cross_covariance.map(|one| one / variance.sqrt()), self.gains.map(|gain| gain * drift.sqrt()));
         for (at, row) in self.covariance.iter_mut().enumerate() {
             for (other, own) in row.iter_mut().enumerate() {
-                *own = (*own - learnt[at] * learnt[other].conj()) * forgetting + turned[at] * turned[other].conj();
+                *own = (*own - correction[at] * correction[other].conj()) * forgetting
+                    + phase_noise[at] * phase_noise[other].conj();
             }
         }
         heard - inner(&self.gains, &self.played)
@@ -80,10 +87,12 @@ pub struct EchoPath {
     played: Arc<[f32]>,
     /// How many samples have been heard in whole hops.
     position: usize,
-    /// The start of the next frame, and the sum of the frames so far from there on.
+    /// The microphone's samples, from the start of the next frame on.
     heard: Vec<f32>,
+    /// The overlap-add sum of the output frames, from the same sample on.
     cleaned: Vec<f32>,
     bins: Vec<Bin>,
+    /// The decaying peak of the power that was heard.
     recent_power: f32,
     window: Vec<f32>,
     forward: Arc<dyn RealToComplex<f32>>,
@@ -107,27 +116,30 @@ impl EchoPath {
         }
     }
 
-    /// Whether it is for this very sound.
-    pub fn is_of(&self, played: &Arc<[f32]>) -> bool {
+    /// Whether this canceller was made for that very buffer.
+    pub fn is_for(&self, played: &Arc<[f32]>) -> bool {
         Arc::ptr_eq(&self.played, played)
     }
 
-    /// Takes the microphone's next samples, and gives those that are ready. Up to a frame stays behind.
+    /// Takes the microphone's next samples, and returns the cleaned ones that are ready. Up to a frame stays buffered.
     pub fn cancel(&mut self, samples: &[f32]) -> Vec<f32> {
         self.heard.extend_from_slice(samples);
         let mut ready = Vec::new();
         while self.heard.len() >= WINDOW {
             self.position += HOP;
             self.add_frame();
-            let whole = self.cleaned.drain(..HOP);
-            ready.extend(whole.filter(|_| self.position >= WINDOW));
+            // The first hops are only the zeros that `heard` began with.
+            if self.position >= WINDOW {
+                ready.extend_from_slice(&self.cleaned[..HOP]);
+            }
+            self.cleaned.drain(..HOP);
             self.cleaned.resize(WINDOW, 0.0);
             self.heard.drain(..HOP);
         }
         ready
     }
 
-    /// The samples that have stayed behind.
+    /// Cleans and returns the samples that are still buffered.
     pub fn finish(mut self) -> Vec<f32> {
         let count = self.heard.len() - (WINDOW - HOP).saturating_sub(self.position);
         self.cancel(&[0.0; WINDOW]).into_iter().take(count).collect()
@@ -140,18 +152,21 @@ impl EchoPath {
         spectrum
     }
 
+    /// Cancels the echo in the next frame, and adds the result to `cleaned`.
     fn add_frame(&mut self) {
         let played_at = |at: usize| (self.position + at).checked_sub(WINDOW).and_then(|at| self.played.get(at));
         let played = self.spectrum(|at| played_at(at).copied().unwrap_or(0.0));
         let mut heard = self.spectrum(|at| self.heard[at]);
         let power = |spectrum: &[Complex]| spectrum.iter().map(Complex::norm_sqr).sum::<f32>();
-        self.recent_power = power(&heard).max(self.recent_power * DECAY);
+        self.recent_power = power(&heard).max(self.recent_power * POWER_DECAY);
         for (index, (bin, heard)) in self.bins.iter_mut().zip(&mut heard).enumerate() {
             let kilohertz = (index * crate::audio::RATE) as f32 / (1000 * WINDOW) as f32;
             *heard = bin.cancel(played[index], *heard, DRIFT * kilohertz);
         }
-        let gain = (1.0 - RESIDUE * self.recent_power / power(&heard).max(f32::MIN_POSITIVE)).max(LEAST_GAIN);
-        heard.iter_mut().filter(|_| power(&played) > 0.0).for_each(|one| *one *= gain);
+        let gain = (1.0 - RESIDUAL_ECHO * self.recent_power / power(&heard).max(f32::MIN_POSITIVE)).max(MIN_GAIN);
+        if power(&played) > 0.0 {
+            heard.iter_mut().for_each(|bin| *bin *= gain);
+        }
         (heard[0].im, heard[WINDOW / 2].im) = (0.0, 0.0);
         let mut frame = self.inverse.make_output_vec();
         self.inverse.process(&mut heard, &mut frame).expect("a real signal's spectrum");

@@ -1,36 +1,41 @@
-//! What the speaker hears: a tone, and then the reply. The unit listens meanwhile, so it cancels their echo.
+//! What the user hears: a tone, and then the spoken reply.
+//!
+//! A [`Cue`] is one such tone and reply. A [`Speaker`] queues cues, and a [`CuePlayer`] plays them on its own thread.
+//! The *unit* (the machine that Sayso runs on) listens meanwhile, so a [`Canceller`] removes their echo.
 
 mod canceller;
 mod echo_path;
 mod output;
+mod own_sound;
 mod speaker;
 mod tones;
 mod voice;
 
-pub use self::canceller::{Canceller, OwnSound, Playing};
+pub use self::canceller::Canceller;
 pub use self::output::{SpeakerError, find_speaker, play};
+pub use self::own_sound::{OwnSound, Playing};
 pub use self::speaker::{CuePlayer, Speaker};
 pub use self::tones::Tone;
 pub use self::voice::{VoiceError, find_voice, speak, synthesise};
 use crate::decide::{Outcome, Reason};
 use crate::report::Report;
 
-/// One thing to be heard.
+/// One piece of feedback: a tone, words, or both.
 #[derive(Debug, Default, PartialEq)]
 pub struct Cue {
-    /// It comes first.
+    /// The tone, which is played before the words.
     pub tone: Option<Tone>,
     /// What is said.
     pub words: Option<String>,
-    /// The unit is not to listen while it says them.
+    /// Whether the unit stops listening while it says the words.
     pub is_deaf: bool,
 }
 
 impl Cue {
-    /// The unit is listening.
+    /// The cue that says that the unit is listening.
     pub const WOKE: Self = Self { tone: Some(Tone::Woke), words: None, is_deaf: false };
 
-    /// The cue for a result. A unit that is not `called` by name keeps quiet about talk.
+    /// The cue for a result. Unless the unit was `called` by name, it is silent about speech that was no command.
     pub fn of(report: &Report, called: bool) -> Self {
         let tone = match (report.outcome, report.reason) {
             (_, Some(Reason::NoSpeech | Reason::NotACommand | Reason::UnknownName)) if !called => {

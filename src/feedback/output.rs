@@ -7,7 +7,7 @@ use cpal::{Device, FromSample, SampleFormat, SizedSample, Stream, StreamConfig};
 
 use crate::audio::{resample, seconds, sound_system, with_long_buffer};
 
-/// What the sound system may still hold when the last sample has been handed over: its buffer, and a margin.
+/// How long the sound system may go on playing after it was given the last sample: its buffer, and a margin.
 const DRAIN: Duration = Duration::from_millis(150);
 const POLL: Duration = Duration::from_millis(10);
 
@@ -25,12 +25,12 @@ pub enum SpeakerError {
     System(#[from] cpal::Error),
 }
 
-/// Plays 16 kHz sound on `default`, or on the device with this id, until it is over or `is_hushed`. `began` is called
-/// just before its first sample. The device is closed again, which leaves it free for other programs.
+/// Plays 16 kHz sound on `default`, or on the device with this id, until it is over or `is_hushed`. `on_start` is
+/// called just before its first sample. The device is closed again, which leaves it free for other programs.
 pub fn play(
     speaker: &str,
     sound: &[f32],
-    began: impl FnOnce(),
+    on_start: impl FnOnce(),
     is_hushed: impl Fn() -> bool,
 ) -> Result<(), SpeakerError> {
     let host = sound_system();
@@ -51,7 +51,7 @@ pub fn play(
     let samples = resample(sound, config.sample_rate() as usize).ok_or_else(unsupported)?;
     let stream = with_long_buffer(config.into(), |config| start(&device, config, samples.clone()))?;
     tracing::debug!("speaker {speaker}: periods of {} frames", stream.buffer_size().unwrap_or(0));
-    began();
+    on_start();
     stream.play()?;
     let end = Instant::now() + Duration::from_secs_f64(seconds(sound.len() as u64)) + DRAIN;
     while Instant::now() < end && !is_hushed() {

@@ -23,7 +23,7 @@ pub enum Tone {
 }
 
 impl Tone {
-    /// In Hz. 0 is a rest.
+    /// The pitch of each note, in Hz. 0 is a rest.
     fn notes(self) -> &'static [f32] {
         const LOW: f32 = RING_PITCHES[0];
         const HIGH: f32 = RING_PITCHES[1];
@@ -36,12 +36,13 @@ impl Tone {
         }
     }
 
-    /// At 16 kHz. Each note swells and fades, so that none clicks.
+    /// The tone's sound, at 16 kHz. Each note fades in and out, so that none clicks.
     pub fn samples(self) -> Vec<f32> {
-        let (length, volume, softness) = if self == Self::Ring { (millis(140), 0.5, 2) } else { (millis(80), 0.25, 1) };
+        let (length, volume, envelope_power) =
+            if self == Self::Ring { (millis(140), 0.5, 2) } else { (millis(80), 0.25, 1) };
         let note = |hertz: &'static f32| {
-            let swell = move |at: usize| (PI * at as f32 / length as f32).sin().powi(softness);
-            (0..length).map(move |at| volume * swell(at) * (TAU * hertz * at as f32 / RATE as f32).sin())
+            let envelope = move |at: usize| (PI * at as f32 / length as f32).sin().powi(envelope_power);
+            (0..length).map(move |at| volume * envelope(at) * (TAU * hertz * at as f32 / RATE as f32).sin())
         };
         self.notes().iter().flat_map(note).collect()
     }

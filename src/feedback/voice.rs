@@ -12,11 +12,11 @@ use crate::audio::{AudioError, AudioFile, RATE, Source};
 /// A program that hangs is ended after this time.
 const LIMIT: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(10);
-/// Bytes of text. So much fits a pipe, and writing it cannot block.
+/// The most bytes of text that are sent. This much fits a pipe's buffer, so writing it cannot block.
 const MAX_TEXT: usize = 4000;
 /// The most samples of speech that are played.
 const MAX_SPEECH: usize = 180 * RATE;
-/// Softer samples at the end of the speech are silence, in which the unit could be listening.
+/// Trailing samples softer than this are trimmed, so that the reply ends as soon as its speech does.
 const SILENCE: f32 = 0.003;
 /// Programs that write a WAV file for the text that they read, the best first. Each has its arguments for a language.
 const PROGRAMS: [(&str, &str, &[&str]); 4] = [
@@ -73,13 +73,16 @@ pub fn speak(command: &[String], text: &str, is_stopping: impl Fn() -> bool) -> 
     run(command, text, Stdio::null(), is_stopping)
 }
 
-/// The text goes to the command's standard input and never into its arguments.
+/// Runs the command until it ends, hangs or `is_stopping`. The text goes to its standard input, never into its
+/// arguments.
 fn run(command: &[String], text: &str, output: Stdio, is_stopping: impl Fn() -> bool) -> Result<(), VoiceError> {
     let Some((program, arguments)) = command.split_first() else { return Ok(()) };
     let mut child =
         Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(output).process_group(0).spawn()?;
-    // A command that does not read its input shows that by its exit status, or has no need to.
-    child.stdin.take().map(|mut stdin| writeln!(stdin, "{}", &text[..text.floor_char_boundary(MAX_TEXT)]));
+    if let Some(mut stdin) = child.stdin.take() {
+        // A failed write is ignored: the command either needs no input, or shows its fault by its exit status.
+        writeln!(stdin, "{}", &text[..text.floor_char_boundary(MAX_TEXT)]).ok();
+    }
     let began = Instant::now();
     while began.elapsed() < LIMIT && !is_stopping() {
         match child.try_wait()? {

@@ -1,10 +1,10 @@
-//! Writes files so that a crash leaves no half of one.
+//! Writes files atomically, so that a crash never leaves half of one.
 
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-/// Writes a file whole or not at all, whenever the process is killed or the disk fills.
+/// Writes a file whole or not at all, even if the process is killed or the disk fills.
 pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     // Through a symbolic link, the file behind it is the one to replace.
     let path = &path.canonicalize().unwrap_or(path.to_owned());
@@ -12,7 +12,7 @@ pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
     if let Ok(old) = std::fs::metadata(path) {
         file.as_file().set_permissions(old.permissions())?;
-        // Only root may give a file away, and only root needs to.
+        // Keep the owner. That fails unless we are root, and only root would otherwise change it.
         std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
     }
     file.write_all(text.as_bytes())?;

@@ -1,4 +1,4 @@
-//! Plumbing that several parts need, and that knows nothing of speech or homes.
+//! Helpers that several parts need, and that know nothing of speech or homes.
 
 pub mod files;
 pub mod redact;

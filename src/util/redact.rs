@@ -1,7 +1,8 @@
 //! Keeps logins out of messages that repeat what the user wrote.
 
 const HIDDEN: &str = "***";
-/// Home Assistant's tokens are JSON Web Tokens, which all start so. A host name is shown in lower case.
+/// Home Assistant's tokens are JSON Web Tokens, which all start with `eyJ`. One that was mistaken for a host name is
+/// shown in lower case.
 const TOKEN_STARTS: [&str; 2] = ["eyJ", "eyj"];
 /// Bytes in the shortest token.
 const TOKEN_LENGTH: usize = 36;
@@ -11,7 +12,7 @@ pub fn redact(text: &str) -> String {
     text.split_inclusive('\n').map(|line| hide_tokens(&hide_login(line))).collect()
 }
 
-/// A password that was not percent-encoded can hold anything, so all up to the last `@` goes.
+/// A password that was not percent-encoded can hold anything, so everything up to the last `@` is hidden.
 fn hide_login(line: &str) -> String {
     let Some((before, host)) = line.rsplit_once('@') else { return line.to_owned() };
     let last_word = before.rsplit([' ', '`', '\'', '"']).next().unwrap_or_default();

@@ -45,7 +45,7 @@ enum Refusal {
 const ADD_NAME: &str = "Sign it again, adding to `openssl x509 -req`: \
                         -extfile <(echo subjectAltName=DNS:its.name,IP:its.address)";
 
-/// Puts the cause and the cure in place of rustls's code, if a handshake failed on the server's certificate.
+/// If a handshake failed on the server's certificate, replaces rustls's error code with the cause and the remedy.
 pub fn explain(error: io::Error) -> io::Error {
     let Some(rustls::Error::InvalidCertificate(fault)) = error.get_ref().and_then(|inner| inner.downcast_ref()) else {
         return error;
