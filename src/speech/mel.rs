@@ -1,21 +1,23 @@
 //! The log-mel spectrogram.
+//!
+//! A *mel frame* is the log power in each band of a 25 ms window, taken every 10 ms. The streaming model and Whisper
+//! share the filters, and differ in padding and scaling.
 
-use std::f32::consts::{LOG10_E, TAU};
-use std::sync::Arc;
+use std::f32::consts::LOG10_E;
 
 use realfft::num_complex::Complex;
-use realfft::{RealFftPlanner, RealToComplex};
 
-use crate::audio::RATE;
+use crate::audio::{HannFft, RATE};
 
 /// Samples in one analysis window (25 ms).
 pub const WINDOW: usize = 400;
 /// Samples from one mel frame to the next (10 ms).
 pub const HOP: usize = 160;
 const BINS: usize = WINDOW / 2 + 1;
-/// Of speech at an ordinary level, where full scale is 1.
+/// The peak sample of speech at an ordinary level, where full scale is 1.
 const ORDINARY_PEAK: f32 = 0.3;
 
+/// One triangular mel filter: the weights of the FFT bins from `first_bin` on.
 struct Filter {
     first_bin: usize,
     weights: Vec<f32>,
@@ -23,30 +25,19 @@ struct Filter {
 
 /// Computes log-mel frames, in buffers that it keeps.
 pub struct LogMel {
-    fft: Arc<dyn RealToComplex<f32>>,
+    fft: HannFft<WINDOW>,
     filters: Vec<Filter>,
-    hann: [f32; WINDOW],
-    scratch: Vec<Complex<f32>>,
 }
 
 impl LogMel {
     pub fn new(bands: usize) -> Self {
-        let fft = RealFftPlanner::new().plan_fft_forward(WINDOW);
-        Self {
-            scratch: fft.make_scratch_vec(),
-            fft,
-            filters: slaney_filters(bands),
-            hann: std::array::from_fn(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()),
-        }
+        Self { fft: HannFft::default(), filters: slaney_filters(bands) }
     }
 
     /// The power in each band of one window of sound.
     fn power(&mut self, mut window: [f32; WINDOW], bands: &mut [f32]) {
-        window.iter_mut().zip(&self.hann).for_each(|(sample, hann)| *sample *= hann);
         let mut spectrum = [Complex::default(); BINS];
-        self.fft
-            .process_with_scratch(&mut window, &mut spectrum, &mut self.scratch)
-            .expect("the buffers have the plan's lengths");
+        self.fft.transform(&mut window, &mut spectrum);
         let power = spectrum.map(|bin| bin.norm_sqr());
         for (band, filter) in bands.iter_mut().zip(&self.filters) {
             *band = filter.weights.iter().zip(&power[filter.first_bin..]).map(|(weight, bin)| weight * bin).sum();
@@ -101,6 +92,8 @@ fn slaney_filters(bands: usize) -> Vec<Filter> {
 
 #[cfg(test)]
 mod tests {
+    use std::f32::consts::TAU;
+
     use super::*;
 
     fn middle_frame(hz: f32, amplitude: f32) -> Vec<f32> {

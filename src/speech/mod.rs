@@ -4,8 +4,8 @@
 //! |---|---|
 //! | [`acoustic`] | the streaming model, which gives [`Scores`] while the person speaks |
 //! | [`search`] | words, their times and keywords from those scores |
-//! | [`whisper`] | the second opinion, and its cache |
-//! | [`store`] | gets Whisper's files |
+//! | [`whisper`] | Whisper, which checks doubtful utterances, and its cache file |
+//! | [`store`] | downloads Whisper's checkpoint, and keeps the cache |
 
 pub mod acoustic;
 mod error;
@@ -34,9 +34,9 @@ pub(crate) fn extend_hash(hash: u64, symbol: u64) -> u64 {
 pub struct Word {
     /// As it is written, with its leading space and trailing punctuation.
     pub text: String,
-    /// Seconds from the start of the utterance.
+    /// When it starts, in seconds from the start of the utterance.
     pub start: f32,
-    /// Seconds from the start of the utterance.
+    /// When it ends, in seconds from the start of the utterance.
     pub end: f32,
     /// Where each of its syllables after the first starts, in the same seconds.
     pub syllables: Vec<f32>,

@@ -1,8 +1,8 @@
 //! The streaming acoustic model: sound in, scores of sub-syllabic units out, while the person speaks.
 //!
 //! A *frame* is 40 ms of sound, and gives two CTC *steps* of 20 ms. Frames are encoded a *chunk* at a time. Each
-//! attends to its own chunk, to the 96 frames before it, and to 18 learnt *registers*. `models/acoustic.md` is the
-//! card.
+//! attends to its own chunk, to the 96 frames before it, and to 18 *registers*: learnt inputs that stand before all
+//! sound. `models/acoustic.md` is the model card.
 //!
 //! ```
 //! use sayso::speech::acoustic::{AcousticModel, Inventory, Size, Stream};
@@ -21,9 +21,10 @@ pub use self::stream::{CHUNK, FRAME, LOOK_AHEAD, LOOK_BACK, Stream, Workspace};
 use super::layers::{Attention, FeedForward, LayerNorm, Linear, Tensors};
 use crate::nn::weights::{Weights, release};
 
+/// Mel bands of the input.
 const BANDS: usize = 80;
 const REGISTERS: usize = 18;
-/// Of each layer's causal convolution.
+/// The kernel length of each layer's causal depthwise convolution, in frames.
 const TAPS: usize = 9;
 /// The outputs for one step in one language: as many as the larger inventory has.
 const OUTPUTS: usize = 65;
@@ -36,7 +37,7 @@ static BASE: &[u8] = include_bytes!("../../../models/acoustic-base.safetensors")
 pub enum Size {
     /// 8 M weights; 0.22 G multiply-adds for a second of sound.
     Tiny,
-    /// 20.5 M weights; 0.55 G.
+    /// 20.5 M weights; 0.55 G multiply-adds for a second of sound.
     Base,
 }
 

@@ -1,4 +1,6 @@
 //! Attention over stored keys and values.
+//!
+//! Attention is in f32. A *position* is one stored pair of a key and a value, and `width` is `heads * HEAD`.
 
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
@@ -12,15 +14,16 @@ const QUERY_BLOCK: usize = 24;
 /// the processor fetch ahead.
 const TILE: usize = 32;
 
-/// One layer's keys and values, laid out head by head.
+/// One layer's key-value cache, laid out head by head.
 pub struct Memory {
     heads: usize,
     /// The most positions, rounded up to a tile.
     capacity: usize,
-    /// The positions that are attended to.
+    /// How many positions are attended to.
     pub positions: usize,
-    /// The positions from the first of these on each weigh as much as the second says.
-    pub repeated: (usize, f32),
+    /// Each position from this one on counts as `repeats` equal positions. Whisper's stored silence uses that.
+    pub repeated_from: usize,
+    pub repeats: f32,
     /// `[heads, capacity / TILE, HEAD, TILE]`
     keys: Vec<f32>,
     /// `[heads, HEAD / TILE, capacity, TILE]`
@@ -31,10 +34,10 @@ impl Memory {
     pub fn new(positions: usize, width: usize) -> Self {
         let capacity = positions.next_multiple_of(TILE);
         let (keys, values) = (vec![0.0; capacity * width], vec![0.0; capacity * width]);
-        Self { heads: width / HEAD, capacity, positions: 0, repeated: (usize::MAX, 1.0), keys, values }
+        Self { heads: width / HEAD, capacity, positions: 0, repeated_from: usize::MAX, repeats: 1.0, keys, values }
     }
 
-    /// Stores a row of keys then values at `position`, and attends to all positions up to it.
+    /// Stores a row of keys then values at `position`. From then on, all positions up to it are attended to.
     pub fn set(&mut self, position: usize, row: &[f32]) {
         let (keys, values) = row.split_at(self.heads * HEAD);
         for (head, keys) in keys.chunks_exact(HEAD).enumerate() {
@@ -56,7 +59,7 @@ impl Memory {
     /// Returns the multiply-adds that it took.
     pub fn attend(&self, queries: &[f32], scores: &mut [f32], out: &mut [f32]) -> u64 {
         let (width, stride) = (self.heads * HEAD, self.positions.next_multiple_of(TILE));
-        let (rows, log_weight) = (queries.len() / width, self.repeated.1.ln());
+        let (rows, log_weight) = (queries.len() / width, self.repeats.ln());
         for head in 0..self.heads {
             let of_head = head * HEAD * self.capacity..(head + 1) * HEAD * self.capacity;
             for first in (0..rows).step_by(QUERY_BLOCK) {
@@ -73,7 +76,7 @@ impl Memory {
                 .dispatch();
                 for scores in scores.chunks_exact_mut(stride).take(rows) {
                     let scores = &mut scores[..self.positions];
-                    scores.iter_mut().skip(self.repeated.0).for_each(|score| *score += log_weight);
+                    scores.iter_mut().skip(self.repeated_from).for_each(|score| *score += log_weight);
                     Softmax::new_mut(scores).dispatch();
                 }
                 Product {
@@ -91,15 +94,17 @@ impl Memory {
     }
 }
 
-/// A matrix product that needs no packing, which would cost more than a decoder step's few rows.
-/// `left` and `out` come with their row strides, `right` with the rows of its panels. `columns` is rounded up to a
-/// tile.
+/// The matrix product `[rows, depth] x [depth, columns]`. It does no packing, which would cost more than a decoder
+/// step's few rows. `columns` is rounded up to a tile.
 struct Product<'a> {
     rows: usize,
     depth: usize,
+    /// The values, and their row stride.
     left: (&'a [f32], usize),
+    /// Panels of [`TILE`] columns, and the rows in each panel.
     right: (&'a [f32], usize),
     columns: usize,
+    /// The values, and their row stride.
     out: (&'a mut [f32], usize),
 }
 

@@ -1,10 +1,14 @@
-//! The two halves of a transformer layer.
+//! The two halves of a pre-norm transformer layer: attention and feed-forward.
+//!
+//! Both add their output to `state`, the residual stream, of shape `[rows, width]`. Attention is split into `begin` and
+//! `end`, because each model keeps its keys and values in its own way and attends in between.
 
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Gelu;
 
 use super::Tensors;
-use super::linear::{LayerNorm, Linear, Multiplier, add};
+use super::linear::{Linear, Multiplier, add};
+use super::norm::LayerNorm;
 
 /// Working memory for up to a fixed number of rows.
 pub struct Scratch {
@@ -37,6 +41,7 @@ impl Scratch {
     }
 }
 
+/// The norm and the projections of one attention block.
 pub struct Attention {
     norm: LayerNorm,
     /// Already divided by the square root of a head's width.
@@ -69,6 +74,7 @@ impl Attention {
     }
 }
 
+/// A norm and two linear layers with a GELU between them.
 pub struct FeedForward {
     norm: LayerNorm,
     up: Linear,

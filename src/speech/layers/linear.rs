@@ -1,11 +1,14 @@
-//! Linear layers in int8, and layer normalisation.
+//! Linear layers in int8.
+//!
+//! Weights are quantised beforehand, with a scale for each output. A [`Multiplier`] quantises each row of activations
+//! as it comes, with its own scale and zero point, and can then apply several layers to the same rows.
 
 use std::sync::LazyLock;
 
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
 use rten_simd::{Isa, SimdOp};
 use rten_tensor::NdTensorView;
-use rten_vecmath::{MinMax, Normalize, NormalizeOptions, Sum, SumSquareSub};
+use rten_vecmath::MinMax;
 
 use super::Tensors;
 
@@ -31,7 +34,7 @@ impl Linear {
         Ok(Self { blocks, scales: scales?, bias: bias? })
     }
 
-    /// `rows` has one row for each of `scales`.
+    /// A layer with no bias. `rows` has one row of weights for each of `scales`.
     pub fn unbiased(rows: &[i8], scales: Vec<f32>) -> Self {
         let inputs = rows.len() / scales.len();
         let blocks = rows.chunks(BLOCK * inputs).map(|rows| pack(rows, inputs)).collect();
@@ -50,7 +53,7 @@ pub struct Multiplier {
     scales: Vec<f32>,
     zero_points: Vec<u8>,
     products: Vec<i32>,
-    /// So far.
+    /// The multiply-adds that it has done so far.
     pub multiply_adds: u64,
 }
 
@@ -134,6 +137,7 @@ impl SimdOp for Quantise<'_> {
     }
 }
 
+/// Turns one row of integer products back into floats, and adds the bias.
 struct Dequantise<'a> {
     products: &'a [i32],
     row_scale: f32,
@@ -150,37 +154,6 @@ impl SimdOp for Dequantise<'_> {
         for (((out, product), scale), bias) in self.out.iter_mut().zip(self.products).zip(self.scales).zip(self.bias) {
             *out = *product as f32 * (scale * self.row_scale) + bias;
         }
-    }
-}
-
-pub struct LayerNorm {
-    weight: Vec<f32>,
-    bias: Vec<f32>,
-}
-
-impl LayerNorm {
-    pub fn load<T: Tensors>(tensors: &T, name: &str, width: usize) -> Result<Self, T::Error> {
-        let [weight, bias] = ["weight", "bias"].map(|part| tensors.floats(&format!("{name}.{part}"), width));
-        Ok(Self { weight: weight?, bias: bias? })
-    }
-
-    /// Writes the normalised rows of `input` to the start of `out`, and returns that part.
-    pub fn apply<'o>(&self, input: &[f32], out: &'o mut [f32]) -> &'o [f32] {
-        let out = &mut out[..input.len()];
-        out.copy_from_slice(input);
-        for row in out.chunks_exact_mut(self.weight.len()) {
-            let mean = Sum::new(row).dispatch() / row.len() as f32;
-            let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
-            let options = NormalizeOptions {
-                pre_scale_bias: mean,
-                scale: 1.0 / (variance + 1e-5).sqrt(),
-                element_scale: Some(&self.weight),
-                bias: 0.0,
-                element_bias: Some(&self.bias),
-            };
-            Normalize::new_mut(row, options).dispatch();
-        }
-        out
     }
 }
 

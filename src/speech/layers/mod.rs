@@ -3,10 +3,12 @@
 mod attention;
 mod block;
 mod linear;
+mod norm;
 
 pub use self::attention::{HEAD, Memory};
 pub use self::block::{Attention, FeedForward, Scratch};
-pub use self::linear::{KERNEL, LayerNorm, Linear, Multiplier, add};
+pub use self::linear::{KERNEL, Linear, Multiplier, add};
+pub use self::norm::LayerNorm;
 
 /// A model's weights, by name.
 pub trait Tensors {
@@ -19,7 +21,8 @@ pub trait Tensors {
     fn bytes(&self, name: &str, count: usize, chunk: usize, take: impl FnMut(&[i8])) -> Result<(), Self::Error>;
 }
 
-/// Sets every `stride`th row of `input` beside the two after it, so that a convolution is a matrix product.
+/// im2col for a kernel of three: copies every `stride`th row of `input` and the two after it into one row of `out`, so
+/// that a convolution is a matrix product.
 pub fn unfold<'o>(input: &[f32], channels: usize, stride: usize, out: &'o mut [f32]) -> &'o [f32] {
     let mut length = 0;
     for window in input.windows(3 * channels).step_by(stride * channels) {

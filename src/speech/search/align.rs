@@ -22,7 +22,7 @@ pub struct Chain {
     finals: Vec<u16>,
 }
 
-/// A unit, where it was found.
+/// One unit of an [`Alignment`], with the step at which it was found.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Placed {
     /// The index of its word.
@@ -38,26 +38,26 @@ pub struct Placed {
 /// The best path through a [`Chain`].
 #[derive(Debug, Clone, Default)]
 pub struct Alignment {
-    /// In order.
+    /// The units that were said, in order.
     pub units: Vec<Placed>,
-    /// Of the blanks after the last unit.
+    /// The score of the blanks after the last unit.
     pub end_score: f32,
 }
 
 impl Alignment {
-    /// Of the whole path.
+    /// The score of the whole path.
     pub fn score(&self) -> f32 {
         self.units.iter().map(|placed| placed.score).sum::<f32>() + self.end_score
     }
 }
 
 impl Chain {
-    /// A word with no pronunciation is left out.
+    /// Builds the states from each word's pronunciations. A word with none is left out.
     pub fn new(words: &[Vec<Pronunciation>]) -> Self {
         let mut chain = Self { states: vec![State { unit: BLANK, word: 0, from: Vec::new() }], finals: vec![0] };
-        for (word, ways) in words.iter().enumerate() {
+        for (word, pronunciations) in words.iter().enumerate() {
             let mut ends = Vec::new();
-            for (last, others) in ways.iter().filter_map(|way| way.split_last()) {
+            for (last, others) in pronunciations.iter().filter_map(|units| units.split_last()) {
                 let mut before = chain.finals.clone();
                 for &unit in others {
                     let own = chain.add(unit, word, before);
@@ -83,15 +83,16 @@ impl Chain {
         (0..self.states.len()).map(|state| if state == 0 { 0.0 } else { f32::NEG_INFINITY }).collect()
     }
 
-    /// One step of Viterbi. `came` sees each state, the last first, and the state that its best path came from.
-    pub(super) fn step(&self, best: &mut [f32], scores: &[f32], mut came: impl FnMut(usize, usize)) {
+    /// One step of Viterbi on the states' `best` scores. `on_transition` is called with each state, the last first, and
+    /// with its best predecessor.
+    pub(super) fn step(&self, best: &mut [f32], scores: &[f32], mut on_transition: impl FnMut(usize, usize)) {
         // States are entered only from earlier ones, so they can be updated in place.
         for (at, state) in self.states.iter().enumerate().rev() {
             let better =
                 |known: usize, from: &u16| if best[usize::from(*from)] > best[known] { (*from).into() } else { known };
             let from = state.from.iter().fold(at, better);
             best[at] = best[from] + scores[usize::from(state.unit)];
-            came(at, from);
+            on_transition(at, from);
         }
     }
 
@@ -102,17 +103,21 @@ impl Chain {
         finals.max_by(|a, b| best[*a].total_cmp(&best[*b])).unwrap_or(0)
     }
 
-    /// `None` if there are too few steps to say the words in.
+    /// The best path through all the steps. `None` if there are too few steps to say the words in.
     pub fn align(&self, scores: &Scores) -> Option<Alignment> {
         let (mut best, count) = (self.start(), self.states.len());
-        let mut origins = vec![0u16; scores.steps() * count];
-        for (row, origins) in scores.rows().zip(origins.chunks_exact_mut(count)) {
-            self.step(&mut best, row, |at, from| origins[at] = from as u16);
+        let mut backpointers = vec![0u16; scores.steps() * count];
+        for (row, backpointers) in scores.rows().zip(backpointers.chunks_exact_mut(count)) {
+            self.step(&mut best, row, |at, from| backpointers[at] = from as u16);
         }
-        let mut at = Some(self.best_final(&best, false)).filter(|end| best[*end].is_finite())?;
+        let mut at = self.best_final(&best, false);
+        if !best[at].is_finite() {
+            return None;
+        }
+        // The path is traced backwards. `is_new` says that the state differs from that of the step after.
         let mut alignment = Alignment::default();
         let mut is_new = true;
-        for (step, (row, origins)) in scores.rows().zip(origins.chunks_exact(count)).enumerate().rev() {
+        for (step, (row, backpointers)) in scores.rows().zip(backpointers.chunks_exact(count)).enumerate().rev() {
             let State { unit, word, .. } = self.states[at];
             if unit != BLANK && is_new {
                 alignment.units.push(Placed { word, unit, step, score: 0.0 });
@@ -120,12 +125,14 @@ impl Chain {
             match alignment.units.last_mut() {
                 Some(placed) => {
                     placed.score += row[usize::from(unit)];
-                    placed.step = if unit == BLANK { placed.step } else { step };
+                    if unit != BLANK {
+                        placed.step = step;
+                    }
                 }
                 None => alignment.end_score += row[usize::from(unit)],
             }
-            is_new = usize::from(origins[at]) != at;
-            at = origins[at].into();
+            is_new = usize::from(backpointers[at]) != at;
+            at = backpointers[at].into();
         }
         alignment.units.reverse();
         Some(alignment)

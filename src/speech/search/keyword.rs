@@ -2,31 +2,32 @@
 
 use super::Chain;
 
-/// Lets a unit pass for one that is near it, as accents and noise make it do.
+/// Groups of units that accents and noise make hard to tell apart. Each may stand in for the others, at a penalty.
 pub struct Confusions {
     groups: Vec<Vec<u8>>,
-    price: f32,
+    max_penalty: f32,
 }
 
 impl Confusions {
-    /// Within each of `groups`, no unit scores more than `price` under the best.
-    pub fn new(groups: &[Vec<u8>], price: f32) -> Self {
-        Self { groups: groups.to_vec(), price }
+    /// Within each of `groups`, no unit scores more than `max_penalty` under the best.
+    pub fn new(groups: &[Vec<u8>], max_penalty: f32) -> Self {
+        Self { groups: groups.to_vec(), max_penalty }
     }
 
     /// The scores of one step, with the confusions allowed for.
     pub fn apply(&self, scores: &[f32]) -> heapless::Vec<f32, 128> {
-        let mut eased: heapless::Vec<f32, 128> = scores.iter().copied().collect();
+        let mut relaxed: heapless::Vec<f32, 128> = scores.iter().copied().collect();
         for group in &self.groups {
-            let floor = group.iter().map(|unit| scores[usize::from(*unit)]).fold(f32::MIN, f32::max) - self.price;
-            group.iter().for_each(|unit| eased[usize::from(*unit)] = eased[usize::from(*unit)].max(floor));
+            let floor = group.iter().map(|unit| scores[usize::from(*unit)]).fold(f32::MIN, f32::max) - self.max_penalty;
+            group.iter().for_each(|unit| relaxed[usize::from(*unit)] = relaxed[usize::from(*unit)].max(floor));
         }
-        eased
+        relaxed
     }
 }
 
-/// The best paths through a phrase's [`Chain`].
+/// The running Viterbi scores of one phrase's [`Chain`], in a stream where the phrase may start at any step.
 pub struct KeywordScore {
+    /// The score of the best path to each state.
     best: Vec<f32>,
     /// The steps since each path's first unit.
     ages: Vec<usize>,
@@ -34,16 +35,17 @@ pub struct KeywordScore {
 }
 
 impl KeywordScore {
-    /// Before any step. The phrase may take up to `longest` steps.
+    /// The scores before any step. The phrase may take up to `longest` steps.
     pub fn new(phrase: &Chain, longest: usize) -> Self {
         let best = phrase.start();
         Self { ages: vec![0; best.len()], best, longest }
     }
 
-    /// Takes a step. Returns the score of the phrase with its last unit here, and the steps that it has then taken.
+    /// Takes a step. Returns the phrase's score if its last unit is at this step, and how many steps it then lasted.
     pub fn step(&mut self, phrase: &Chain, scores: &[f32]) -> (f32, usize) {
         // Whatever came before the phrase is free.
-        (self.best[0], self.ages[0]) = (0.0, 0);
+        self.best[0] = 0.0;
+        self.ages[0] = 0;
         phrase.step(&mut self.best, scores, |at, from| self.ages[at] = self.ages[from] + 1);
         // Silence costs nothing, so half a phrase from earlier talk would stay ahead of a new call for ever.
         for (best, _) in self.best.iter_mut().zip(&self.ages).filter(|(_, age)| **age > self.longest) {

@@ -1,4 +1,8 @@
-//! The words that a search has passed, with the choices between them, and the best few ways through.
+//! The word lattice of a search, and the N-best list from it.
+//!
+//! Each path of the search points to a *history*: the last link of what it has said. A link is a term, or a choice
+//! between two histories that were merged. Histories are compared by a hash of their terms' meanings, so that the
+//! N-best list holds different meanings and not different wordings of one.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +15,7 @@ use crate::speech::extend_hash;
 /// An index into a [`Lattice`]: all that a path has said so far.
 pub type History = u32;
 /// The history of a path that has said nothing.
-pub const NOTHING: History = 0;
+pub const EMPTY_HISTORY: History = 0;
 /// The most partial paths that are looked at for one N-best list.
 const MAX_VISITS: usize = 4000;
 
@@ -22,7 +26,7 @@ enum Link {
         before: History,
         term: u32,
     },
-    /// Two paths met, of which the second was `behind` in score.
+    /// Two paths were merged, and `other` scored `behind` less than `best`.
     Choice {
         best: History,
         other: History,
@@ -54,11 +58,12 @@ impl Lattice {
         self.links.len() as History - 1
     }
 
+    /// The history `before`, followed by `term`.
     pub fn extend(&mut self, before: History, term: u32, meaning: u32) -> History {
         self.add(Link::Term { before, term }, with_meaning(self.links[before as usize].1, meaning))
     }
 
-    /// The history of two paths that have met. The one that is `behind` is kept if it adds a meaning.
+    /// The history of two merged paths. `other`, which scored `behind` less, is kept only if it may add a new meaning.
     pub fn join(&mut self, best: History, other: History, behind: f32) -> History {
         let ((_, hash), (link, other_hash)) = (self.links[best as usize], self.links[other as usize]);
         let adds = best != other && (hash != other_hash || matches!(link, Link::Choice { .. }));
@@ -69,7 +74,8 @@ impl Lattice {
     pub fn best_paths(&self, end: History, network: &Network, count: usize, width: f32) -> Vec<Vec<u32>> {
         // Paths are followed backwards. A tail is a term and the index of the tail after it.
         let mut tails: Vec<(u32, Option<usize>)> = Vec::new();
-        // The bits of a float that is not negative sort as it does.
+        // The queue of partial paths, least loss first: loss, history, hash of the tail's meanings, and tail. The loss
+        // is kept as bits, which sort as a float does that is not negative.
         let mut open = BinaryHeap::from([Reverse((0f32.to_bits(), end, 0u64, None::<usize>))]);
         let (mut seen, mut paths) = (HashSet::default(), Vec::new());
         while paths.len() < count
@@ -85,11 +91,14 @@ impl Lattice {
                     Link::Term { before, term } => {
                         tails.push((term, tail));
                         hash = with_meaning(hash, network.terms[term as usize].meaning);
-                        (history, tail) = (before, Some(tails.len() - 1));
+                        history = before;
+                        tail = Some(tails.len() - 1);
                     }
                     Link::Choice { best, other, behind } => {
                         let loss = f32::from_bits(loss) + behind;
-                        open.extend((loss <= width).then_some(Reverse((loss.to_bits(), other, hash, tail))));
+                        if loss <= width {
+                            open.push(Reverse((loss.to_bits(), other, hash, tail)));
+                        }
                         history = best;
                     }
                 }

@@ -1,4 +1,8 @@
-//! What the search walks: prefix trees of pronunciations, one for the n-gram's plain words and one for each class.
+//! The search network: prefix trees of pronunciations, one for the n-gram's plain words and one for each class.
+//!
+//! A *class* is a token of the n-gram, such as a room, whose *members* are the names of one home. A *leaf* is one
+//! pronunciation of one term. Leaves are sorted, so those under any node are a range. *Folded* text is normalised for
+//! matching, and its *units* here are words or Chinese characters, not the acoustic model's units.
 
 use std::ops::Range;
 
@@ -19,13 +23,13 @@ pub struct Term {
     pub folded: String,
     /// Its own token, or its class.
     pub token: Token,
-    /// Whether that is a class.
+    /// Whether `token` is a class, of which this term is a member.
     pub is_member: bool,
     /// Log-probability that is added to the token's.
     pub score: f32,
-    /// What the search adds to that, to keep the term among its best paths. It is part of no sentence's score.
+    /// A bonus that only the search adds, to keep the term among its best paths. [`Network::score`] leaves it out.
     pub bias: f32,
-    /// Readings whose terms have the same meanings count as one. 0 is for a word that changes nothing.
+    /// An id of what it means. Hypotheses with the same sequence of meanings count as one. 0 is for a filler word.
     pub meaning: u32,
 }
 
@@ -34,10 +38,11 @@ pub(super) struct Node {
     /// `None` in the tree of plain words.
     class: Option<Token>,
     pub children: Range<u32>,
-    /// The pronunciations that pass through here. Those up to `ends` end here.
+    /// The leaves whose pronunciations pass through this node.
     leaves: Range<u32>,
+    /// The leaves from `leaves.start` up to this one end at this node.
     ends: u32,
-    /// The best score of their terms; for plain words, with the token's in the empty context.
+    /// The best score of any term through this node. For a plain word, that includes its unigram score.
     best: f32,
 }
 
@@ -50,8 +55,9 @@ pub struct Network {
     /// The term of each pronunciation, in the trees' order.
     leaves: Vec<u32>,
     /// For each context, the leaves of the plain words that have an arc in it, in order, with their scores.
-    favoured: Vec<(u32, f32)>,
-    first_favoured: Vec<u32>,
+    leaf_arcs: Vec<(u32, f32)>,
+    /// Where each context starts in `leaf_arcs`, and where the last ends.
+    first_leaf_arc: Vec<u32>,
     /// Terms in the order of their folded text.
     by_text: Vec<u32>,
     /// The score of a word that is no term, beyond that of [`UNKNOWN`].
@@ -59,13 +65,14 @@ pub struct Network {
 }
 
 impl Network {
-    /// `unknown` is the log-probability of any one word among those that are no term.
+    /// Builds the trees. `unknown` is the log-probability of one particular word, given that it is out of vocabulary.
     pub fn new(ngram: Ngram, terms: Vec<(Term, Vec<Pronunciation>)>, unknown: f32) -> Self {
         let mut paths: Vec<(Option<Token>, Pronunciation, u32)> = Vec::new();
         let mut kept = Vec::with_capacity(terms.len());
-        for (id, (term, ways)) in terms.into_iter().enumerate() {
-            let (class, ways) = (term.is_member.then_some(term.token), ways.into_iter().filter(|way| !way.is_empty()));
-            paths.extend(ways.map(|way| (class, way, id as u32)));
+        for (id, (term, options)) in terms.into_iter().enumerate() {
+            let (class, options) =
+                (term.is_member.then_some(term.token), options.into_iter().filter(|units| !units.is_empty()));
+            paths.extend(options.map(|units| (class, units, id as u32)));
             kept.push(term);
         }
         paths.sort_unstable_by(|a, b| (a.1[0], a).cmp(&(b.1[0], b)));
@@ -76,18 +83,18 @@ impl Network {
             terms: kept,
             nodes: Vec::new(),
             leaves: paths.iter().map(|(.., term)| *term).collect(),
-            favoured: Vec::new(),
-            first_favoured: vec![0],
+            leaf_arcs: Vec::new(),
+            first_leaf_arc: vec![0],
             by_text,
             unknown,
         };
-        network.grow_trees(&paths);
+        network.build_trees(&paths);
         network.index_contexts();
         network
     }
 
-    /// Breadth first, so that each node's children lie together.
-    fn grow_trees(&mut self, paths: &[(Option<Token>, Pronunciation, u32)]) {
+    /// Builds the nodes from the sorted leaves, breadth first so that each node's children lie together.
+    fn build_trees(&mut self, paths: &[(Option<Token>, Pronunciation, u32)]) {
         let own_score = |term: &Term| {
             term.score + term.bias + if term.is_member { 0.0 } else { self.ngram.step(EMPTY, term.token).0 }
         };
@@ -116,6 +123,7 @@ impl Network {
         self.nodes = nodes;
     }
 
+    /// Fills `leaf_arcs`, for the look-ahead.
     fn index_contexts(&mut self) {
         let mut of_token: HashMap<Token, Vec<(u32, f32)>> = HashMap::default();
         for (leaf, term) in self.leaves.iter().map(|term| &self.terms[*term as usize]).enumerate() {
@@ -124,13 +132,13 @@ impl Network {
             }
         }
         for context in self.ngram.contexts() {
-            let first = self.favoured.len();
+            let first = self.leaf_arcs.len();
             for (token, score) in self.ngram.arcs(context).filter(|_| context != EMPTY) {
-                self.favoured
+                self.leaf_arcs
                     .extend(of_token.get(&token).into_iter().flatten().map(|(leaf, own)| (*leaf, score + own)));
             }
-            self.favoured[first..].sort_unstable_by_key(|(leaf, _)| *leaf);
-            self.first_favoured.push(self.favoured.len() as u32);
+            self.leaf_arcs[first..].sort_unstable_by_key(|(leaf, _)| *leaf);
+            self.first_leaf_arc.push(self.leaf_arcs.len() as u32);
         }
     }
 
@@ -146,39 +154,41 @@ impl Network {
         }
         let (mut best, mut cost) = (f32::MIN, 0.0);
         while context != EMPTY {
-            let [first, end] = [context, context + 1].map(|at| self.first_favoured[at as usize] as usize);
-            let favoured = &self.favoured[first..end];
-            let within = favoured[favoured.partition_point(|(leaf, _)| *leaf < node.leaves.start)..].iter();
+            let [first, end] = [context, context + 1].map(|at| self.first_leaf_arc[at as usize] as usize);
+            let leaf_arcs = &self.leaf_arcs[first..end];
+            let within = leaf_arcs[leaf_arcs.partition_point(|(leaf, _)| *leaf < node.leaves.start)..].iter();
             let scores = within.take_while(|(leaf, _)| *leaf < node.leaves.end).map(|(_, score)| cost + score);
             best = scores.fold(best, f32::max);
             let (shorter, score) = self.ngram.back_off(context);
-            (context, cost) = (shorter, cost + score);
+            context = shorter;
+            cost += score;
         }
         best.max(cost + node.best)
     }
 
     /// The log-probability of a sentence of folded units, split into terms in the likeliest way.
     pub fn score(&self, units: &[String]) -> f32 {
-        let mut arrivals: Vec<HashMap<Context, f32>> = vec![HashMap::default(); units.len() + 1];
-        arrivals[0].insert(START, 0.0);
+        // Viterbi over the units: for each position, the best score that reaches it in each context.
+        let mut best_at: Vec<HashMap<Context, f32>> = vec![HashMap::default(); units.len() + 1];
+        best_at[0].insert(START, 0.0);
         for start in 0..units.len() {
-            let mut ways = vec![(start + 1, UNKNOWN, self.unknown)];
+            let mut options = vec![(start + 1, UNKNOWN, self.unknown)];
             let mut text = String::new();
             for (end, unit) in (start + 1..).zip(&units[start..]).take(LONGEST_TERM) {
                 text += unit;
                 let first = self.by_text.partition_point(|id| self.terms[*id as usize].folded < text);
                 let terms = self.by_text[first..].iter().map(|id| &self.terms[*id as usize]);
-                ways.extend(terms.take_while(|term| term.folded == text).map(|term| (end, term.token, term.score)));
+                options.extend(terms.take_while(|term| term.folded == text).map(|term| (end, term.token, term.score)));
             }
-            for (context, so_far) in std::mem::take(&mut arrivals[start]) {
-                for (end, token, own) in &ways {
+            for (context, so_far) in std::mem::take(&mut best_at[start]) {
+                for (end, token, own) in &options {
                     let (score, next) = self.ngram.step(context, *token);
-                    let known = arrivals[*end].entry(next).or_insert(f32::MIN);
+                    let known = best_at[*end].entry(next).or_insert(f32::MIN);
                     *known = known.max(so_far + score + own);
                 }
             }
         }
-        let ends = arrivals[units.len()].iter().map(|(context, score)| score + self.ngram.step(*context, END).0);
+        let ends = best_at[units.len()].iter().map(|(context, score)| score + self.ngram.step(*context, END).0);
         ends.fold(f32::MIN, f32::max)
     }
 }

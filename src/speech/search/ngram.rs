@@ -1,4 +1,7 @@
 //! A word n-gram with back-off, in which some *tokens* are classes that each home fills with its own names.
+//!
+//! It is an automaton. Its states are *contexts*, and an *arc* gives a token's score in a context and the next context.
+//! A token with no arc is scored in a shorter context, at the cost of backing off.
 
 use std::ops::Range;
 
@@ -9,17 +12,20 @@ pub type Token = u16;
 /// The last few tokens, as far as the model tells them apart.
 pub type Context = u32;
 
-/// The token that ends a sentence, and the one for a word that the model lacks.
+/// The token that ends a sentence.
 pub const END: Token = 0;
+/// The token for a word that is out of vocabulary.
 pub const UNKNOWN: Token = 1;
-/// The context that knows nothing, in which every token has an arc; and that at the start of a sentence.
+/// The unigram context, in which every token has an arc.
 pub const EMPTY: Context = 0;
+/// The context at the start of a sentence.
 pub const START: Context = 1;
 
 /// The model, as an automaton. Scores are natural logs of probabilities.
 pub struct Ngram {
     /// The text of each token.
     pub words: Vec<String>,
+    /// Where each context's arcs start, and where the last one's end.
     first_arc: Vec<u32>,
     backoff_context: Vec<Context>,
     backoff_score: Vec<f32>,
@@ -89,7 +95,8 @@ impl Ngram {
                 return (cost + self.arc_score[arcs.start + at], self.arc_next[arcs.start + at]);
             }
             let (shorter, score) = self.back_off(context);
-            (context, cost) = (shorter, cost + score);
+            context = shorter;
+            cost += score;
         }
     }
 }

@@ -19,7 +19,8 @@ impl Checksum {
         hex.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(Self { algorithm, hex })
     }
 
-    /// The digits do not tell which of the two kinds they are, so both are tried.
+    /// Whether the file has this checksum. The digits do not say whether they are a plain hash or a Git object id, so
+    /// both are tried.
     pub fn matches(&self, file: &File) -> io::Result<bool> {
         let git_header = format!("blob {}\0", file.metadata()?.len());
         Ok(self.digest("", file)? == self.hex || self.digest(&git_header, file)? == self.hex)

@@ -23,14 +23,14 @@ struct Download<'a> {
     folder: &'a Path,
 }
 
-/// Returns a nameless file, which vanishes when closed. Until it is whole it has a name in `folder`, for a later
-/// call to resume. That needs a checksum: nothing else would show that both parts are of one file.
+/// Downloads the file `name`, and returns it unlinked, so that it vanishes when closed. Until it is whole it has a name
+/// in `folder`, so that a later call can resume it. That needs a checksum, to show that both parts are of one file.
 pub fn fetch(repository: &str, name: &str, folder: &Path) -> Result<File, ModelError> {
     let download =
         Download { hub: Hub::from_environment()?, repository, pinned: Pinned::find(repository), name, folder };
-    tracing::info!("downloading {}", download.title());
+    tracing::info!("downloading {}", download.description());
     let Some(checksum) = download.checksum()? else {
-        tracing::warn!("{} comes with no checksum, so it can be neither verified nor resumed", download.title());
+        tracing::warn!("{} comes with no checksum, so it can be neither verified nor resumed", download.description());
         let file = tempfile::tempfile_in(folder).map_err(io_error(folder))?;
         return download.receive(download.get(0)?, &file).map(|()| file);
     };
@@ -44,23 +44,23 @@ pub fn fetch(repository: &str, name: &str, folder: &Path) -> Result<File, ModelE
         tracing::info!("resuming after {kept} bytes");
     }
     download.receive(reply, &file)?;
-    let mut is_right = checksum.matches(&file).map_err(io_error(&path))?;
-    if !is_right && is_resumed {
+    let mut is_intact = checksum.matches(&file).map_err(io_error(&path))?;
+    if !is_intact && is_resumed {
         tracing::info!("the part that was kept does not fit the rest, so the download starts again");
         download.receive(download.get(0)?, &file)?;
-        is_right = checksum.matches(&file).map_err(io_error(&path))?;
+        is_intact = checksum.matches(&file).map_err(io_error(&path))?;
     }
     fs::remove_file(&path).map_err(io_error(&path))?;
-    if is_right { Ok(file) } else { Err(ModelError::Checksum(download.title())) }
+    if is_intact { Ok(file) } else { Err(ModelError::Checksum(download.description())) }
 }
 
 impl Download<'_> {
-    fn title(&self) -> String {
+    fn description(&self) -> String {
         format!("{} of {} from {}", self.name, self.repository, self.hub.origin())
     }
 
     fn failure(&self, cause: HubFault) -> ModelError {
-        ModelError::Download { what: self.title(), cause }
+        ModelError::Download { what: self.description(), cause }
     }
 
     fn checksum(&self) -> Result<Option<Checksum>, ModelError> {
@@ -93,7 +93,7 @@ impl Download<'_> {
         let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
         let bar = bar.with_style(style).with_message(self.name.to_owned()).with_position(start);
         let (mut body, mut buffer) = (reply.body.into_reader(), vec![0; 1 << 16]);
-        let cut_off = |cause| ModelError::CutOff { what: self.title(), received: bar.position(), cause };
+        let cut_off = |cause| ModelError::CutOff { what: self.description(), received: bar.position(), cause };
         while let count @ 1.. = body.read(&mut buffer).map_err(cut_off)? {
             file.write_all(&buffer[..count]).map_err(io_error(self.folder))?;
             bar.inc(count as u64);

@@ -14,7 +14,7 @@ use super::checksum::Checksum;
 use crate::speech::error::{HubFault, ModelError};
 
 /// Seconds without a byte after which a download has stalled, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives others.
-const STALL: u32 = 45;
+const STALL_SECONDS: u32 = 45;
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 const MAX_REDIRECTS: usize = 10;
 
@@ -47,9 +47,10 @@ impl Hub {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let endpoint = Url::parse(variable("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co")).ok();
         // After a bare `/`, `?` or `#` in a password, what stands before it would pass for the host, and be shown.
-        let is_sound = |url: &Url| !url[url::Position::BeforePath..].contains('@');
-        let endpoint = endpoint.filter(|url| matches!(url.scheme(), "http" | "https") && is_sound(url));
-        let stall = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(STALL);
+        let is_unambiguous = |url: &Url| !url[url::Position::BeforePath..].contains('@');
+        let endpoint = endpoint.filter(|url| matches!(url.scheme(), "http" | "https") && is_unambiguous(url));
+        let stall =
+            variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(STALL_SECONDS);
         let config = Agent::config_builder()
             .tls_config(crate::util::tls::for_http(RootCerts::PlatformVerifier))
             .timeout_connect(Some(CONNECT_LIMIT))
@@ -111,7 +112,8 @@ fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-/// Only the hub's own entity tags are checksums, and it names the commit with them. Those of a CDN may just look so.
+/// The checksum in a response's headers. Only the hub's own ETags are checksums, and it sends `X-Repo-Commit` with
+/// them. A CDN's ETag may merely look like one.
 fn stated_checksum(response: &Response<Body>) -> Option<Checksum> {
     let own_tag = header(response, "X-Repo-Commit").and(header(response, "ETag"));
     Checksum::parse(header(response, "X-Linked-ETag").or(own_tag.filter(|_| response.status().is_success()))?)

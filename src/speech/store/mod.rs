@@ -34,7 +34,7 @@ enum Source {
     Folder(PathBuf),
 }
 
-/// A model, and the place of its cache.
+/// A Whisper model: where its checkpoint comes from, and where its cache is kept.
 #[derive(Debug, Clone)]
 pub struct Model {
     source: Source,
@@ -110,6 +110,7 @@ impl Model {
         self.cache.parent().unwrap_or(Path::new("."))
     }
 
+    /// Locks the cache's folder against other processes, until the returned file is dropped.
     fn lock(&self) -> Result<File, ModelError> {
         fs::create_dir_all(self.folder()).map_err(io_error(self.folder()))?;
         let folder = File::open(self.folder()).map_err(io_error(self.folder()))?;
@@ -124,10 +125,11 @@ impl Model {
         })?;
         tracing::info!("preparing {}", self.cache.display());
         let partial = self.cache.with_extension("partial");
-        prepare::write(&checkpoint, &partial)
-            .and_then(|()| fs::rename(&partial, &self.cache).map_err(io_error(&self.cache)))
-            .inspect_err(|_| {
-                fs::remove_file(&partial).ok();
-            })
+        let outcome = prepare::write(&checkpoint, &partial)
+            .and_then(|()| fs::rename(&partial, &self.cache).map_err(io_error(&self.cache)));
+        if outcome.is_err() {
+            fs::remove_file(&partial).ok();
+        }
+        outcome
     }
 }

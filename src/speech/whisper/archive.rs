@@ -37,7 +37,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Reads its index. A section is checked when it is read.
+    /// Opens a cache and reads its index. A section's checksum is checked only when that section is read.
     pub fn open(path: &Path) -> Result<Self, ModelError> {
         let file = File::open(path).map_err(io_error(path))?;
         let size = file.metadata().map_err(io_error(path))?.len();

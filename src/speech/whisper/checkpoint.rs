@@ -57,10 +57,11 @@ struct TokenizerModel {
 
 pub struct Checkpoint {
     pub shape: Shape,
-    /// Tokens of every sort.
+    /// The number of tokens, text and control together.
     pub vocabulary_size: usize,
     /// The token that ends the text.
     pub end: u32,
+    /// The id of each token's text.
     pub tokens: HashMap<String, u32>,
     weights: File,
     tensors: Metadata,
@@ -187,7 +188,5 @@ fn shape(config: &Config, generation: &Generation) -> Result<Shape, ModelError> 
         no_speech: no_timestamps.saturating_sub(1),
         prompts,
     };
-    Some(shape)
-        .filter(Shape::is_possible)
-        .ok_or_else(|| unusable(CONFIG, "its dimensions are not those of any Whisper"))
+    if shape.is_possible() { Ok(shape) } else { Err(unusable(CONFIG, "its dimensions are not those of any Whisper")) }
 }

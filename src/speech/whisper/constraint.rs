@@ -1,8 +1,8 @@
-//! What Whisper's search may spell.
+//! The interface for constrained decoding: what text Whisper's search may produce.
 
 /// Limits what a search may spell. It is fed bytes, since a token can be part of a character.
 pub trait Constraint {
-    /// Where a reading has got to. Equal states have said the same and may go on the same way.
+    /// The state after some text. Paths with equal states are merged, so they must mean the same and allow the same.
     type State: Clone + PartialEq;
 
     /// The state before any text.
@@ -11,12 +11,12 @@ pub trait Constraint {
     /// The state after `bytes`, or `None` if they may not come next.
     fn advance(&self, state: &Self::State, bytes: &[u8]) -> Option<Self::State>;
 
-    /// A prior, as log-odds for the text so far. It steers the search, and is part of no word's score.
+    /// The prior of the text so far, as log-odds. It steers the search, and is not part of any word's score.
     fn favour(&self, _state: &Self::State) -> f32 {
         0.0
     }
 
-    /// `None` if the text may not end here.
+    /// Ends the text in this state. `None` if it may not end here.
     fn finish(&self, state: &Self::State) -> Option<Ending>;
 }
 
@@ -29,7 +29,7 @@ pub struct Ending {
     pub favour: f32,
 }
 
-/// The constraint that allows no text, which leaves the free path alone.
+/// The constraint that allows no text, so that the search gives only its unconstrained greedy path.
 pub struct FreePathOnly;
 
 impl Constraint for FreePathOnly {

@@ -1,23 +1,24 @@
-//! Whisper's decoder, over a tree of tokens: readings with a common start share its work.
+//! Whisper's decoder, as a [`TokenTree`].
 
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
 use super::embeddings::Embeddings;
-use super::search::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
-use super::{Archive, Shape, silence};
+use super::token_tree::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
+use super::{Archive, Shape, TEXT_POSITIONS, silence};
 use crate::speech::ModelError;
 use crate::speech::layers::{Attention, FeedForward, HEAD, LayerNorm, Memory, Multiplier, Scratch, add};
 
-/// Every step of the longest search at full width.
+/// The most nodes in the tree: a full batch at every step of the longest search.
 pub const MAX_NODES: usize = MAX_TOKENS * MAX_ROWS;
 
 struct Layer {
-    own: Attention,
-    cross: Attention,
+    self_attention: Attention,
+    cross_attention: Attention,
     feed_forward: FeedForward,
     /// Keys then values of each node: `[MAX_NODES, 2 * width]`
-    history: Vec<f32>,
+    kv_cache: Vec<f32>,
+    /// The keys and values of the encoded sound, for cross-attention.
     audio: Memory,
 }
 
@@ -40,16 +41,16 @@ impl Decoder {
         let layer = |index| {
             let name = format!("decoder.layers.{index}");
             Ok(Layer {
-                own: Attention::load(archive, &format!("{name}.self_attn"), shape.width)?,
-                cross: Attention::load(archive, &format!("{name}.encoder_attn"), shape.width)?,
+                self_attention: Attention::load(archive, &format!("{name}.self_attn"), shape.width)?,
+                cross_attention: Attention::load(archive, &format!("{name}.encoder_attn"), shape.width)?,
                 feed_forward: FeedForward::load(archive, &name, shape.width)?,
-                history: vec![0.0; MAX_NODES * 2 * shape.width],
+                kv_cache: vec![0.0; MAX_NODES * 2 * shape.width],
                 audio: silence::memory(max_frames, shape.width),
             })
         };
         Ok(Self {
             layers: (0..shape.decoder_layers).map(layer).collect::<Result<_, ModelError>>()?,
-            positions: archive.read_exactly("decoder.embed_positions.weight", 448 * shape.width)?,
+            positions: archive.read_exactly("decoder.embed_positions.weight", TEXT_POSITIONS * shape.width)?,
             norm: LayerNorm::load(archive, "decoder.layer_norm", shape.width)?,
             nodes: Vec::with_capacity(MAX_NODES),
             states: vec![0.0; MAX_NODES * shape.width],
@@ -60,14 +61,14 @@ impl Decoder {
         })
     }
 
-    /// Makes these the tokens that it scores, and returns those that were.
-    pub fn choose_among(&mut self, embeddings: Embeddings) -> Embeddings {
+    /// Replaces the tokens that it reads and scores, and returns the old ones.
+    pub fn replace_embeddings(&mut self, embeddings: Embeddings) -> Embeddings {
         self.logits = vec![0.0; MAX_ROWS * embeddings.layer.scales.len()];
         std::mem::replace(&mut self.embeddings, embeddings)
     }
 
     /// Forgets all but the first so many nodes.
-    pub fn keep(&mut self, nodes: usize) {
+    pub fn truncate(&mut self, nodes: usize) {
         self.nodes.truncate(nodes);
     }
 
@@ -75,18 +76,19 @@ impl Decoder {
         self.scratch.multiply_adds()
     }
 
-    /// Takes the encoded frames that are loaded in `encoded`. `buffer` holds `[frames, 2 * width]`.
-    /// `silence` has each layer's stored keys and values; `watch` sees each layer's own.
-    pub fn listen(
+    /// Computes each layer's cross-attention keys and values from the encoder's output, which is loaded in `encoded`.
+    /// `buffer` has room for `[frames, 2 * width]`. `silence` has each layer's stored keys and values, and `observe` is
+    /// called with each layer's new ones.
+    pub fn set_audio(
         &mut self,
         encoded: &mut Multiplier,
         buffer: &mut [f32],
         silence: &[Vec<f32>],
-        mut watch: impl FnMut(&[f32]),
+        mut observe: impl FnMut(&[f32]),
     ) {
         for (layer, silence) in self.layers.iter_mut().zip(silence) {
-            let keys_and_values = encoded.apply(&layer.cross.key_value, buffer);
-            watch(keys_and_values);
+            let keys_and_values = encoded.apply(&layer.cross_attention.key_value, buffer);
+            observe(keys_and_values);
             silence::fill(&mut layer.audio, self.scratch.width, keys_and_values, silence);
         }
     }
@@ -104,19 +106,19 @@ impl TokenTree for Decoder {
         let scratch = &mut self.scratch;
         let state = &mut self.states[first * width..self.nodes.len() * width];
         for layer in &mut self.layers {
-            layer.own.begin(state, scratch);
-            scratch.multiplier.apply(&layer.own.key_value, &mut layer.history[first * 2 * width..]);
+            layer.self_attention.begin(state, scratch);
+            scratch.multiplier.apply(&layer.self_attention.key_value, &mut layer.kv_cache[first * 2 * width..]);
             for row in 0..tokens.len() {
                 let path = std::iter::successors(Some(first + row), |&node| self.nodes[node].0);
                 let at = row * width..(row + 1) * width;
-                attend_to_path(&scratch.queries[at.clone()], &layer.history, path, &mut scratch.narrow[at]);
+                attend_to_path(&scratch.queries[at.clone()], &layer.kv_cache, path, &mut scratch.narrow[at]);
             }
-            layer.own.end(state, scratch);
+            layer.self_attention.end(state, scratch);
 
-            layer.cross.begin(state, scratch);
+            layer.cross_attention.begin(state, scratch);
             scratch.attended +=
                 layer.audio.attend(&scratch.queries[..state.len()], &mut self.scores, &mut scratch.narrow);
-            layer.cross.end(state, scratch);
+            layer.cross_attention.end(state, scratch);
             layer.feed_forward.apply(state, scratch);
         }
         first
@@ -135,9 +137,9 @@ impl TokenTree for Decoder {
 }
 
 /// Self-attention of one node over itself and its ancestors.
-fn attend_to_path(query: &[f32], history: &[f32], path: impl Iterator<Item = Node>, out: &mut [f32]) {
+fn attend_to_path(query: &[f32], kv_cache: &[f32], path: impl Iterator<Item = Node>, out: &mut [f32]) {
     let width = query.len();
-    let path: heapless::Vec<&[f32], MAX_TOKENS> = path.map(|node| &history[node * 2 * width..][..2 * width]).collect();
+    let path: heapless::Vec<&[f32], MAX_TOKENS> = path.map(|node| &kv_cache[node * 2 * width..][..2 * width]).collect();
     let mut weights = [0.0; MAX_TOKENS];
     out.fill(0.0);
     for (head, (query, out)) in query.chunks_exact(HEAD).zip(out.chunks_exact_mut(HEAD)).enumerate() {

@@ -1,10 +1,10 @@
-//! The token embeddings of the short vocabulary.
+//! The embeddings of the tokens that a `Vocabulary` keeps.
 
 use super::Archive;
 use crate::speech::ModelError;
 use crate::speech::layers::Linear;
 
-/// The embeddings of some tokens, which are also the layer that scores them.
+/// The embeddings of some tokens. Whisper ties its weights, so they are also its output layer.
 pub struct Embeddings {
     pub layer: Linear,
     /// `[tokens, width]`
@@ -12,7 +12,7 @@ pub struct Embeddings {
 }
 
 impl Embeddings {
-    /// `ids` is in order.
+    /// Reads the embeddings of the tokens with these `ids`, which are sorted.
     pub fn load(archive: &Archive, ids: &[u32], width: usize) -> Result<Self, ModelError> {
         let all_scales: Vec<f32> = archive.read("decoder.embed_tokens.scales")?;
         archive.expect_length("decoder.embed_tokens.weight", all_scales.len() * width)?;

@@ -55,8 +55,8 @@ impl Encoder {
     }
 
     /// Encodes `frames` frames of 20 ms, and leaves them loaded in the scratch's multiplier.
-    /// `silence` has each layer's stored keys and values; `watch` sees each layer's own.
-    pub fn run(&mut self, samples: &[f32], frames: usize, silence: &[Vec<f32>], mut watch: impl FnMut(&[f32])) {
+    /// `silence` has each layer's stored keys and values; `observe` is called with each layer's new ones.
+    pub fn run(&mut self, samples: &[f32], frames: usize, silence: &[Vec<f32>], mut observe: impl FnMut(&[f32])) {
         let scratch = &mut self.scratch;
         let width = scratch.width;
         // Each convolution's input has a row of zeros before and after it.
@@ -76,7 +76,7 @@ impl Encoder {
         for (layer, silence) in self.layers.iter().zip(silence) {
             layer.attention.begin(state, scratch);
             let keys_and_values = scratch.multiplier.apply(&layer.attention.key_value, &mut scratch.wide);
-            watch(keys_and_values);
+            observe(keys_and_values);
             silence::fill(&mut self.memory, width, keys_and_values, silence);
             scratch.attended +=
                 self.memory.attend(&scratch.queries[..state.len()], &mut self.scores, &mut scratch.narrow);

@@ -1,7 +1,8 @@
-//! Whisper in int8, made light enough for a small board. It is the second opinion on an utterance.
+//! Whisper in int8, made light enough for a small board. It gives a second opinion on an utterance.
 //!
-//! Only the speech is encoded: stored keys and values of silence stand for the rest of the 30 s window. On that one
-//! encoding it scores given texts, and searches for its own, held to a [`Constraint`] beside a free path.
+//! Only the speech is encoded: stored keys and values of silence stand in for the rest of the 30 s window. On that one
+//! encoding it can [rescore](Whisper::rescore) given texts, and [transcribe](Whisper::transcribe) both freely and under
+//! a [`Constraint`]. The weights come from an [`Archive`], the cache file that is prepared once from a checkpoint.
 
 pub(super) mod archive;
 pub(super) mod checkpoint;
@@ -9,12 +10,15 @@ mod constraint;
 mod decoder;
 mod embeddings;
 mod encoder;
+mod path;
+mod precompute;
 pub(super) mod prepare;
 mod rescoring;
 mod search;
 mod shape;
 mod silence;
-mod survey;
+mod token_tree;
+mod tokeniser;
 mod vocabulary;
 
 use rten_simd::SimdOp;
@@ -25,10 +29,12 @@ pub use self::constraint::{Constraint, Ending, FreePathOnly};
 use self::decoder::Decoder;
 use self::embeddings::Embeddings;
 use self::encoder::Encoder;
-use self::rescoring::Speller;
+use self::path::Path;
 pub use self::rescoring::TextScore;
-use self::search::{MAX_ROWS, MAX_TOKENS, Node, Path, TokenTree, search};
+use self::search::search;
 pub use self::shape::Shape;
+use self::token_tree::{MAX_ROWS, MAX_TOKENS, Node, TokenTree};
+use self::tokeniser::Tokeniser;
 use self::vocabulary::{Selection, Vocabulary};
 use super::ModelError;
 use super::mel::HOP;
@@ -36,6 +42,8 @@ use crate::audio::MAX_UTTERANCE;
 
 /// Encoder frames in the 30 s that Whisper was trained on.
 const FULL_WINDOW: usize = 1500;
+/// Positions that the decoder has embeddings for.
+const TEXT_POSITIONS: usize = 448;
 /// Samples in one encoder frame (20 ms).
 const FRAME: usize = 2 * HOP;
 /// Frames of real padding between the speech and the stored silence.
@@ -46,12 +54,13 @@ pub struct Whisper {
     encoder: Encoder,
     decoder: Decoder,
     vocabulary: Vocabulary,
-    speller: Speller,
+    tokeniser: Tokeniser,
     /// Stored keys and values of each encoder layer, then of each decoder layer's cross-attention.
     silence: Vec<Vec<f32>>,
     shape: Shape,
     prompt: Vec<u32>,
     max_frames: usize,
+    /// Encoder frames of the sound that was last encoded.
     frames: usize,
     language: String,
     archive: Archive,
@@ -60,7 +69,7 @@ pub struct Whisper {
 /// Some of the model's tokens, in each form that it needs them in.
 struct Tokens {
     vocabulary: Vocabulary,
-    speller: Speller,
+    tokeniser: Tokeniser,
     embeddings: Embeddings,
 }
 
@@ -85,7 +94,7 @@ impl Whisper {
         Ok(Self {
             encoder: Encoder::load(&archive, &shape, max_frames)?,
             decoder: Decoder::load(&archive, &shape, &vocabulary.ids, max_frames)?,
-            speller: Speller::new(&vocabulary),
+            tokeniser: Tokeniser::new(&vocabulary),
             vocabulary,
             silence: vec![Vec::new(); shape.encoder_layers + shape.decoder_layers],
             shape,
@@ -114,22 +123,23 @@ impl Whisper {
         let mut whisper = Self::without_silence(archive, Selection::All, FULL_WINDOW)?;
         whisper.set_language(language)?;
         whisper.encode(samples, FULL_WINDOW, |_| {});
-        let last = whisper.begin(tokens);
+        let last = whisper.feed_prompt(tokens);
         Ok((last - tokens.len()..=last).map(|node| whisper.decoder.logits(&[node]).to_vec()).collect())
     }
 
-    fn encode(&mut self, samples: &[f32], frames: usize, mut watch: impl FnMut(&[f32])) {
+    /// Runs the encoder, and hands its output to the decoder. `observe` is called with each layer's keys and values.
+    fn encode(&mut self, samples: &[f32], frames: usize, mut observe: impl FnMut(&[f32])) {
         let (encoder_silence, decoder_silence) = self.silence.split_at(self.shape.encoder_layers);
-        self.encoder.run(samples, frames, encoder_silence, &mut watch);
+        self.encoder.run(samples, frames, encoder_silence, &mut observe);
         let scratch = &mut self.encoder.scratch;
-        self.decoder.listen(&mut scratch.multiplier, &mut scratch.wide, decoder_silence, watch);
+        self.decoder.set_audio(&mut scratch.multiplier, &mut scratch.wide, decoder_silence, observe);
         self.frames = frames;
     }
 
-    /// Feeds the prompt and `lead` as nodes 0, 1, 2 and so on, and returns the last.
-    fn begin(&mut self, lead: &[u32]) -> Node {
-        self.decoder.keep(0);
-        let tokens = self.prompt.iter().chain(lead).enumerate();
+    /// Feeds the prompt and `prefix` as nodes 0, 1, 2 and so on, and returns the last.
+    fn feed_prompt(&mut self, prefix: &[u32]) -> Node {
+        self.decoder.truncate(0);
+        let tokens = self.prompt.iter().chain(prefix).enumerate();
         let tokens: Vec<_> = tokens.map(|(node, token)| (node.checked_sub(1), *token)).collect();
         for batch in tokens.chunks(MAX_ROWS) {
             self.decoder.grow(batch);
@@ -137,39 +147,41 @@ impl Whisper {
         tokens.len() - 1
     }
 
-    /// Makes `words`, in lower case, the ones that it must spell well however rare they are.
+    /// Replaces the `words` that were given to [`load`](Self::load).
     pub fn learn(&mut self, words: &[String]) -> Result<(), ModelError> {
         let tokens = self.read_tokens(Selection::For(&self.language, words))?;
-        self.take_up(tokens).map(drop)
+        self.swap_tokens(tokens).map(drop)
     }
 
-    /// Does `work` on the sound that it last [listened](Self::listen) to, choosing among all tokens and not only the
-    /// common ones. They are read for the while: that takes less than the work, and they need twice the memory of the
-    /// rest of the decoder. `work` is given the probability that there is no speech.
+    /// Runs `work` on the sound that it last [listened](Self::listen) to, with the whole vocabulary in place of the
+    /// common tokens. `work` is given the probability that there is no speech.
+    ///
+    /// The whole vocabulary is loaded for this call only. Loading takes less time than the work, and keeping it would
+    /// take twice the memory of the rest of the decoder.
     pub fn with_all_tokens(&mut self, work: impl FnOnce(&mut Self, f32)) -> Result<(), ModelError> {
-        let common = self.take_up(self.read_tokens(Selection::Spoken)?)?;
+        let common = self.swap_tokens(self.read_tokens(Selection::Spoken)?)?;
         let no_speech = self.no_speech();
         work(self, no_speech);
-        self.take_up(common).map(drop)
+        self.swap_tokens(common).map(drop)
     }
 
     fn read_tokens(&self, selection: Selection) -> Result<Tokens, ModelError> {
         let vocabulary = Vocabulary::load(&self.archive, &self.shape, selection)?;
         let embeddings = Embeddings::load(&self.archive, &vocabulary.ids, self.shape.width)?;
-        Ok(Tokens { speller: Speller::new(&vocabulary), vocabulary, embeddings })
+        Ok(Tokens { tokeniser: Tokeniser::new(&vocabulary), vocabulary, embeddings })
     }
 
-    /// Returns the tokens that it had.
-    fn take_up(&mut self, Tokens { vocabulary, speller, embeddings }: Tokens) -> Result<Tokens, ModelError> {
+    /// Starts to use these tokens, and returns the old ones.
+    fn swap_tokens(&mut self, Tokens { vocabulary, tokeniser, embeddings }: Tokens) -> Result<Tokens, ModelError> {
         let old = Tokens {
             vocabulary: std::mem::replace(&mut self.vocabulary, vocabulary),
-            speller: std::mem::replace(&mut self.speller, speller),
-            embeddings: self.decoder.choose_among(embeddings),
+            tokeniser: std::mem::replace(&mut self.tokeniser, tokeniser),
+            embeddings: self.decoder.replace_embeddings(embeddings),
         };
         self.set_language(&self.language.clone()).map(|()| old)
     }
 
-    /// The work that it has done so far.
+    /// The multiply-adds that it has done so far.
     pub fn multiply_adds(&self) -> u64 {
         self.encoder.scratch.multiply_adds() + self.decoder.multiply_adds()
     }
@@ -181,21 +193,21 @@ impl Whisper {
     }
 
     fn no_speech(&mut self) -> f32 {
-        self.begin(&[]);
+        self.feed_prompt(&[]);
         Softmax::new_mut(self.decoder.logits(&[0])).dispatch()[self.vocabulary.control(self.shape.no_speech) as usize]
     }
 
     /// How well each text fits the sound, in one teacher-forced pass.
     pub fn rescore(&mut self, texts: &[String]) -> Vec<TextScore> {
         let root = self.prompt.len() - 1;
-        self.decoder.keep(root + 1);
-        self.speller.rescore(&mut self.decoder, root, texts)
+        self.decoder.truncate(root + 1);
+        rescoring::rescore(&self.tokeniser, &mut self.decoder, root, texts)
     }
 
-    /// The free transcript, and then the best few that obey `words`.
+    /// The greedy transcript, and then the best few that obey `words`. Any that repeats itself is left out.
     pub fn transcribe(&mut self, words: &impl Constraint) -> Vec<String> {
         let root = self.prompt.len() - 1;
-        self.decoder.keep(root + 1);
+        self.decoder.truncate(root + 1);
         // Nobody says more than a token in 60 ms, even in characters that take three.
         let max_steps = (self.frames / 3 + 4).min(MAX_TOKENS - root - 2);
         let found = search(&mut self.decoder, &self.vocabulary, words, root, max_steps);
@@ -204,7 +216,7 @@ impl Whisper {
                 path.steps.iter().flat_map(|step| self.vocabulary.bytes(step.token)).copied().collect();
             String::from_utf8_lossy(&bytes).into_owned()
         };
-        // Whisper repeats itself only where it has lost the sound.
-        [&found.free].into_iter().chain(&found.held).filter(|path| !path.has_looped()).map(text).collect()
+        // Whisper repeats itself only where it no longer follows the sound.
+        [&found.greedy].into_iter().chain(&found.constrained).filter(|path| !path.has_looped()).map(text).collect()
     }
 }

@@ -4,17 +4,18 @@ use std::path::Path;
 
 use super::archive::{SHAPE, Writer};
 use super::checkpoint::Checkpoint;
-use super::survey::Survey;
-use super::{Archive, vocabulary};
+use super::precompute::SilentWhisper;
+use super::{Archive, FULL_WINDOW, TEXT_POSITIONS, vocabulary};
 use crate::speech::error::{ModelError, io_error};
 use crate::speech::layers::HEAD;
 
 /// Weights take seven bits: x86 kernels without VNNI saturate on eight, and every board then computes the same.
-const LIMIT: f32 = 63.0;
+const MAX_WEIGHT: f32 = 63.0;
 
-/// Other languages work too, but score the whole vocabulary at every step.
-const SURVEYED: [&str; 2] = ["en", "zh"];
+/// The languages whose common tokens are listed. Others work too, but score the whole vocabulary at every step.
+const COMMON_TOKEN_LANGUAGES: [&str; 2] = ["en", "zh"];
 
+/// Writes the cache to `path`: first the weights, and then what is computed by running them on silence.
 pub fn write(checkpoint: &Checkpoint, path: &Path) -> Result<(), ModelError> {
     let mut converter = Converter { checkpoint, writer: Writer::create(path)? };
     converter.model()?;
@@ -24,12 +25,12 @@ pub fn write(checkpoint: &Checkpoint, path: &Path) -> Result<(), ModelError> {
     writer.add("vocabulary.offsets", &offsets)?;
     writer.add(SHAPE, &serde_json::to_vec(&checkpoint.shape).map_err(|error| io_error(path)(error.into()))?)?;
     writer.seal()?;
-    let mut survey = Survey::new(Archive::open(path)?)?;
-    for (layer, silence) in survey.silence.iter().enumerate() {
+    let mut silent = SilentWhisper::new(Archive::open(path)?)?;
+    for (layer, silence) in silent.silence.iter().enumerate() {
         writer.add(&format!("silence.{layer}"), silence)?;
     }
-    for language in SURVEYED {
-        if let Some(tokens) = survey.common_tokens(language) {
+    for language in COMMON_TOKEN_LANGUAGES {
+        if let Some(tokens) = silent.common_tokens(language) {
             writer.add(&format!("common.{language}"), &tokens)?;
         }
     }
@@ -46,7 +47,7 @@ struct Quantised {
 
 impl Quantised {
     fn push(&mut self, row: &[f32]) {
-        let scale = (row.iter().fold(0.0, |max, weight| weight.abs().max(max)) / LIMIT).max(1e-12);
+        let scale = (row.iter().fold(0.0, |max, weight| weight.abs().max(max)) / MAX_WEIGHT).max(1e-12);
         self.weights.extend(row.iter().map(|weight| (weight / scale).round() as i8));
         self.scales.push(scale);
         self.bias.push(0.0);
@@ -64,8 +65,8 @@ impl Converter<'_> {
         let width = shape.width;
         self.convolution("encoder.conv1", shape.mel_bands)?;
         self.convolution("encoder.conv2", width)?;
-        self.copy("encoder.embed_positions.weight", 1500)?;
-        self.copy("decoder.embed_positions.weight", 448)?;
+        self.copy("encoder.embed_positions.weight", FULL_WINDOW)?;
+        self.copy("decoder.embed_positions.weight", TEXT_POSITIONS)?;
         let embeddings =
             self.quantise("decoder.embed_tokens", [self.checkpoint.vocabulary_size, width], Quantised::default())?;
         self.store("decoder.embed_tokens", &embeddings)?;
@@ -97,6 +98,7 @@ impl Converter<'_> {
         self.store(&format!("{name}.kv_proj"), &both)
     }
 
+    /// Converts a linear layer, and multiplies its output by `factor`.
     fn linear(&mut self, name: &str, shape: [usize; 2], factor: f32) -> Result<(), ModelError> {
         let mut layer = self.quantise(name, shape, Quantised::default())?;
         self.read_bias(name, &mut layer.bias)?;
@@ -114,6 +116,7 @@ impl Converter<'_> {
         self.store(name, &layer)
     }
 
+    /// Appends the rows of a weight matrix to `onto`.
     fn quantise(&self, name: &str, shape: [usize; 2], mut onto: Quantised) -> Result<Quantised, ModelError> {
         self.checkpoint.rows(&format!("{name}.weight"), shape, |row| onto.push(row))?;
         Ok(onto)

@@ -1,4 +1,8 @@
-//! Beam search held to a constraint, with the free best path in the same batch.
+//! Constrained beam search, with unconstrained greedy decoding in the same batch.
+//!
+//! The *greedy* path (also called the free path) takes the likeliest token at each step. The *constrained* paths spell
+//! only what a [`Constraint`] allows. Both transcribe the same sound, so the greedy path's length and score are used to
+//! prune the others. Scores and widths are log-probabilities, in nats.
 
 use std::ops::Range;
 
@@ -6,102 +10,36 @@ use rten_simd::SimdOp;
 use rten_vecmath::MaxNum;
 
 use super::Constraint;
+use super::path::{Path, Step};
+use super::token_tree::{MAX_ROWS, Node, TokenTree};
 use super::vocabulary::Vocabulary;
 
-/// Held beams. With the free path they fill one tile of the kernel.
+/// The most constrained paths. With the greedy path they fill one tile of the matrix kernel.
 const BEAMS: usize = 5;
-/// The most tokens that are fed at once.
-pub const MAX_ROWS: usize = 12;
 /// The most continuations that one beam offers.
-const WAYS_ON: usize = 20;
-/// The longest path, prompt included.
-pub const MAX_TOKENS: usize = 112;
+const MAX_EXTENSIONS: usize = 20;
 /// A beam this far behind the best one, in log-probability, is dropped.
 const BEAM_WIDTH: f32 = 12.0;
-/// A finished reading this far behind the best one would have no say in any vote.
+/// A finished path this far behind the best one is left out of the result.
 const N_BEST_WIDTH: f32 = 5.0;
-/// Once the free path has ended, so does a beam this far behind a finished reading: one that has yet to spell as much,
-/// and one that could only add words.
+/// Once the greedy path has ended, a beam that is still shorter than it is dropped this far behind a finished path.
 const LAGGING_WIDTH: f32 = 6.0;
+/// The same for a beam that is already as long, and so could only add words.
 const ADDING_WIDTH: f32 = 0.5;
-/// A held text shorter than this share of the free one has left out some of the speech.
-const LEAST_COVER: f32 = 0.6;
 /// A token this far behind its step's best is not tried.
 const TOKEN_WIDTH: f32 = 16.0;
 /// Tokens this far behind the best add under 2% to the softmax's total, all together.
 const NEGLIGIBLE: f32 = 11.0;
-/// A held text may be a sixth longer than the free one, and this much more.
+/// A constrained text may be a sixth longer than the greedy one, plus this many bytes.
 const SPARE_BYTES: usize = 10;
-/// Held readings this far behind the free path are forced beyond rescue.
-const HOPELESS: f32 = 45.0;
+/// A beam this far behind the greedy path does not fit the sound, and is dropped.
+const GREEDY_WIDTH: f32 = 45.0;
 
-/// Index of a token in a [`TokenTree`].
-pub type Node = usize;
-
-/// A model that predicts the next token of any path through a tree of tokens.
-pub trait TokenTree {
-    /// Adds up to [`MAX_ROWS`] tokens under the given parents. They get consecutive nodes; returns the first.
-    fn grow(&mut self, tokens: &[(Option<Node>, u32)]) -> Node;
-    /// What follows each node, of shape `[nodes, vocabulary]`.
-    fn logits(&mut self, nodes: &[Node]) -> &mut [f32];
-}
-
-/// One token of a path.
-#[derive(Debug, Clone, Copy)]
-pub struct Step {
-    /// The node that predicted it.
-    pub from: Node,
-    pub token: u32,
-    pub score: f32,
-    /// Bytes of its text.
-    length: usize,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Path {
-    pub steps: heapless::Vec<Step, MAX_TOKENS>,
-    /// The steps' scores and the constraint's favour, and those of the paths that were merged into this one.
-    pub score: f32,
-    /// Bytes of its text.
-    length: usize,
-}
-
-impl Path {
-    fn then(&self, step: Step) -> Self {
-        let mut path =
-            Self { steps: self.steps.clone(), score: self.score + step.score, length: self.length + step.length };
-        path.steps.push(step).expect("a search takes fewer steps than MAX_TOKENS");
-        path
-    }
-
-    /// Whether it is long enough to be the same speech as `free`.
-    fn covers(&self, free: &Self) -> bool {
-        self.length as f32 >= LEAST_COVER * free.length as f32
-    }
-
-    /// Whether it ends in the same run of tokens, several times over.
-    pub fn loops(&self) -> bool {
-        ends_in_loop(&self.steps)
-    }
-
-    /// Whether it has done so anywhere.
-    pub fn has_looped(&self) -> bool {
-        (1..=self.steps.len()).any(|end| ends_in_loop(&self.steps[..end]))
-    }
-}
-
-fn ends_in_loop(steps: &[Step]) -> bool {
-    (1..=12).any(|period| {
-        let repeated = (2 * period).max(6);
-        let tokens = steps.iter().rev().map(|step| step.token);
-        steps.len() >= repeated + period && tokens.clone().zip(tokens.skip(period)).take(repeated).all(|(a, b)| a == b)
-    })
-}
-
+/// The result of a search.
 pub struct Found {
-    /// Best first.
-    pub held: Vec<Path>,
-    pub free: Path,
+    /// The finished paths that obey the constraint, best first.
+    pub constrained: Vec<Path>,
+    pub greedy: Path,
 }
 
 struct Beam<State> {
@@ -120,25 +58,26 @@ pub fn search<C: Constraint>(
 ) -> Found {
     let mut beams = vec![Beam { path: Path::default(), state: constraint.start(), node: root }];
     let mut finished: Vec<(u64, Path)> = Vec::new();
-    let mut free = Path::default();
-    let mut free_node = Some(root);
+    let mut greedy = Path::default();
+    let mut greedy_node = Some(root);
     let mut shortlist = Vec::new();
-    let mut next = Vec::with_capacity(BEAMS * WAYS_ON);
+    let mut next = Vec::with_capacity(BEAMS * MAX_EXTENSIONS);
 
     for _ in 0..max_steps {
+        // Score the next token of every path. Paths at the same node share one row of the batch.
         let mut nodes: heapless::Vec<Node, MAX_ROWS> = heapless::Vec::new();
-        for node in beams.iter().map(|beam| beam.node).chain(free_node) {
-            index_of(&mut nodes, node);
+        for node in beams.iter().map(|beam| beam.node).chain(greedy_node) {
+            find_or_push(&mut nodes, node);
         }
         let logits = tree.logits(&nodes);
         let size = logits.len() / nodes.len();
-        let mut free_next = None;
+        let mut greedy_next = None;
         for (&node, logits) in nodes.iter().zip(logits.chunks_exact(size)) {
-            let scores = Scores::new(logits, vocabulary, node);
-            if free_node == Some(node) {
+            let scores = NextTokens::new(logits, vocabulary, node);
+            if greedy_node == Some(node) {
                 let step = scores.best();
-                free = free.then(step);
-                free_next = (step.token != vocabulary.end() && !free.loops()).then_some((Some(node), step.token));
+                greedy = greedy.then(step);
+                greedy_next = (step.token != vocabulary.end() && !greedy.loops()).then_some((Some(node), step.token));
             }
             for beam in beams.iter().filter(|beam| beam.node == node) {
                 extend(beam, &scores, constraint, &mut shortlist, &mut next);
@@ -150,38 +89,46 @@ pub fn search<C: Constraint>(
             }
         }
 
-        // Both paths spell the same sound. Without this, favour would pay for saying everything twice.
-        next.retain(|(_, path)| free_next.is_some() || path.length <= free.length + free.length / 6 + SPARE_BYTES);
-        // Stopping early is cheap, so a text that leaves much of the speech out must not crowd out those that go on.
-        if !free.loops() && (!next.is_empty() || finished.iter().any(|(_, path)| path.covers(&free))) {
-            finished.retain(|(_, path)| path.covers(&free));
-        }
-        if free_next.is_none() {
-            let best = best_score(&finished);
-            let lags = |path: &Path| path.length + 1 < free.length;
-            next.retain(|(_, path)| path.score >= best - if lags(path) { LAGGING_WIDTH } else { ADDING_WIDTH });
-        }
-        keep_best(&mut next, free.score - HOPELESS, BEAM_WIDTH, BEAMS);
+        prune(&mut next, &mut finished, &greedy, greedy_next.is_none());
 
+        // Feed the decoder the new token of each path that is left.
         let mut tokens = heapless::Vec::<_, MAX_ROWS>::new();
         let last_token = |path: &Path| path.steps.last().map(|step| (Some(step.from), step.token));
         let rows: Vec<usize> =
-            next.iter().filter_map(|(_, path)| last_token(path)).map(|t| index_of(&mut tokens, t)).collect();
-        let free_row = free_next.map(|token| index_of(&mut tokens, token));
+            next.iter().filter_map(|(_, path)| last_token(path)).map(|t| find_or_push(&mut tokens, t)).collect();
+        let greedy_row = greedy_next.map(|token| find_or_push(&mut tokens, token));
         if tokens.is_empty() {
             break;
         }
         let first = tree.grow(&tokens);
-        free_node = free_row.map(|row| first + row);
+        greedy_node = greedy_row.map(|row| first + row);
         beams.clear();
         beams.extend(next.drain(..).zip(rows).map(|((state, path), row)| Beam { path, state, node: first + row }));
     }
     keep_best(&mut finished, f32::MIN, N_BEST_WIDTH, BEAMS);
-    Found { held: finished.into_iter().map(|(_, path)| path).collect(), free }
+    Found { constrained: finished.into_iter().map(|(_, path)| path).collect(), greedy }
+}
+
+/// Drops the unfinished (`next`) and `finished` paths that compare badly with the greedy path or with each other.
+fn prune<State>(next: &mut Vec<(State, Path)>, finished: &mut Vec<(u64, Path)>, greedy: &Path, greedy_has_ended: bool) {
+    // Without a limit on the length, a positive prior would reward saying everything twice.
+    if greedy_has_ended {
+        next.retain(|(_, path)| path.length <= greedy.length + greedy.length / 6 + SPARE_BYTES);
+    }
+    // Stopping early is cheap, so a text that leaves much of the speech out must not crowd out those that go on.
+    if !greedy.loops() && (!next.is_empty() || finished.iter().any(|(_, path)| path.covers(greedy))) {
+        finished.retain(|(_, path)| path.covers(greedy));
+    }
+    if greedy_has_ended {
+        let best = best_score(finished);
+        let lags = |path: &Path| path.length + 1 < greedy.length;
+        next.retain(|(_, path)| path.score >= best - if lags(path) { LAGGING_WIDTH } else { ADDING_WIDTH });
+    }
+    keep_best(next, greedy.score - GREEDY_WIDTH, BEAM_WIDTH, BEAMS);
 }
 
 /// Log-probabilities of the tokens that may follow one node.
-struct Scores<'a> {
+struct NextTokens<'a> {
     vocabulary: &'a Vocabulary,
     node: Node,
     logits: &'a [f32],
@@ -189,7 +136,7 @@ struct Scores<'a> {
     log_total: f32,
 }
 
-impl<'a> Scores<'a> {
+impl<'a> NextTokens<'a> {
     fn new(logits: &'a [f32], vocabulary: &'a Vocabulary, node: Node) -> Self {
         let logits = &logits[..=vocabulary.end() as usize];
         let best = MaxNum::new(logits).dispatch();
@@ -212,13 +159,13 @@ impl<'a> Scores<'a> {
     }
 }
 
-/// Most stretches of the vocabulary hold no likely token, and are passed over with one vector comparison.
+/// The tokens whose logits are in `band`. Most blocks of the vocabulary have none, and are skipped with one vector
+/// comparison.
 fn tokens_within(logits: &[f32], band: Range<f32>) -> impl Iterator<Item = u32> {
-    let stretches = logits.chunks(32).zip((0..).step_by(32));
-    let likely =
-        stretches.filter(move |(stretch, _)| stretch.iter().fold(false, |any, logit| any | (*logit >= band.start)));
+    let blocks = logits.chunks(32).zip((0..).step_by(32));
+    let likely = blocks.filter(move |(block, _)| block.iter().fold(false, |any, logit| any | (*logit >= band.start)));
     likely
-        .flat_map(|(stretch, first)| stretch.iter().zip(first..))
+        .flat_map(|(block, first)| block.iter().zip(first..))
         .filter(move |(logit, _)| band.contains(logit))
         .map(|(_, token)| token)
 }
@@ -226,7 +173,7 @@ fn tokens_within(logits: &[f32], band: Range<f32>) -> impl Iterator<Item = u32> 
 /// Adds the best few ways in which the constraint lets `beam` go on.
 fn extend<C: Constraint>(
     beam: &Beam<C::State>,
-    scores: &Scores,
+    scores: &NextTokens,
     constraint: &C,
     shortlist: &mut Vec<u32>,
     next: &mut Vec<(C::State, Path)>,
@@ -248,7 +195,7 @@ fn extend<C: Constraint>(
                 path.score += constraint.favour(&state) - constraint.favour(&beam.state);
                 merge(next, state, path);
                 taken += 1;
-                if taken == WAYS_ON {
+                if taken == MAX_EXTENSIONS {
                     return;
                 }
             }
@@ -257,7 +204,8 @@ fn extend<C: Constraint>(
     }
 }
 
-/// Spellings of one text pool their probability, so that they neither fill the beam nor outvote other readings.
+/// Adds `path`, or merges it with the one that has the same key. Different tokenisations of one text pool their
+/// probability, so that they do not fill the beam.
 fn merge<Key: PartialEq>(paths: &mut Vec<(Key, Path)>, key: Key, path: Path) {
     let Some((_, known)) = paths.iter_mut().find(|(known, _)| *known == key) else {
         return paths.push((key, path));
@@ -273,6 +221,7 @@ fn best_score<Key>(paths: &[(Key, Path)]) -> f32 {
     paths.iter().map(|(_, path)| path.score).fold(f32::MIN, f32::max)
 }
 
+/// Keeps, best first, up to `most` paths that reach `floor` and are within `width` of the best.
 fn keep_best<Key>(paths: &mut Vec<(Key, Path)>, floor: f32, width: f32, most: usize) {
     let floor = floor.max(best_score(paths) - width);
     paths.retain(|(_, path)| path.score >= floor);
@@ -280,10 +229,10 @@ fn keep_best<Key>(paths: &mut Vec<(Key, Path)>, floor: f32, width: f32, most: us
     paths.truncate(most);
 }
 
-/// Where `item` is in `items`, which gain it if they lack it.
-fn index_of<T: PartialEq>(items: &mut heapless::Vec<T, MAX_ROWS>, item: T) -> usize {
+/// The index of `item` in `items`. It is appended if it is not there.
+fn find_or_push<T: PartialEq>(items: &mut heapless::Vec<T, MAX_ROWS>, item: T) -> usize {
     items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        assert!(items.push(item).is_ok(), "there are at most BEAMS held paths and one free");
+        assert!(items.push(item).is_ok(), "there are at most BEAMS constrained paths and the greedy one");
         items.len() - 1
     })
 }
@@ -349,17 +298,17 @@ mod tests {
     const VAN_ON: [[f32; 6]; 3] = [[0.3, 0.1, 0.6, 0., 0., 0.], [0., 0., 0., 0.75, 0.25, 0.], [0., 0., 0., 0., 0., 1.]];
 
     #[test]
-    fn held_readings_pool_their_spellings_while_the_free_path_goes_its_own_way() {
+    fn constrained_paths_pool_their_spellings_and_the_greedy_path_is_unconstrained() {
         let found = run(&VAN_ON, &[" fan on", " fan off"]);
-        assert_eq!(text(&found.free), " van on");
-        assert_eq!(found.held.iter().map(text).collect::<Vec<_>>(), [" fan on", " fan off"]);
-        assert!((found.held[0].score.exp() - 0.4 * 0.75).abs() < 1e-3);
+        assert_eq!(text(&found.greedy), " van on");
+        assert_eq!(found.constrained.iter().map(text).collect::<Vec<_>>(), [" fan on", " fan off"]);
+        assert!((found.constrained[0].score.exp() - 0.4 * 0.75).abs() < 1e-3);
     }
 
     #[test]
-    fn a_free_path_that_repeats_itself_is_cut_off() {
+    fn a_greedy_path_that_repeats_itself_is_cut_off() {
         let found = run(&[[0., 0., 1., 0., 0., 0.]], &[" fan"]);
-        assert!(found.free.loops() && found.free.steps.len() < 10);
+        assert!(found.greedy.loops() && found.greedy.steps.len() < 10);
     }
 
     #[test]

@@ -17,14 +17,16 @@ pub struct Shape {
     /// Layers of the decoder.
     pub decoder_layers: usize,
     pub(crate) mel_bands: usize,
+    /// The text tokens that are never speech, such as brackets.
     pub(crate) suppressed: Vec<u32>,
+    /// The id of `<|nospeech|>`.
     pub(crate) no_speech: u32,
     /// The tokens that start a transcript, for each language.
     pub(crate) prompts: BTreeMap<String, Vec<u32>>,
 }
 
 impl Shape {
-    /// Whether buffers can be sized by it.
+    /// Whether the dimensions are in the range of real models, so that buffers may safely be sized by them.
     pub(super) fn is_possible(&self) -> bool {
         (1..=2048).contains(&self.width)
             && self.width.is_multiple_of(HEAD)

@@ -1,9 +1,12 @@
-//! Stored silence: a few positions of a silent window stand for the rest of Whisper's 30 s.
+//! Stored silence, which spares the encoder the padding of Whisper's 30 s window.
+//!
+//! Whisper needs that padding to work well. So the keys and values of a silent window are computed once, for every 16th
+//! position. Attention uses those that lie after the speech, and counts each 16 times.
 
 use super::FULL_WINDOW;
 use crate::speech::layers::Memory;
 
-/// One position in this many is stored, and stands for them all.
+/// One position in this many is stored, and stands in for the others.
 const STRIDE: usize = 16;
 
 /// The positions of a full window of silence whose keys and values are stored.
@@ -20,7 +23,9 @@ pub fn memory(max_frames: usize, width: usize) -> Memory {
 pub fn fill(memory: &mut Memory, width: usize, audio: &[f32], silence: &[f32]) {
     let frames = audio.len() / (2 * width);
     let later = silence.chunks_exact(2 * width).zip(positions()).filter(|(_, at)| *at >= frames);
-    (memory.positions, memory.repeated) = (0, (frames, STRIDE as f32));
+    memory.positions = 0;
+    memory.repeated_from = frames;
+    memory.repeats = STRIDE as f32;
     for (position, row) in audio.chunks_exact(2 * width).chain(later.map(|(row, _)| row)).enumerate() {
         memory.set(position, row);
     }

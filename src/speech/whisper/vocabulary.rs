@@ -1,8 +1,8 @@
 //! The tokens that the decoder chooses among, and their bytes.
 //!
-//! Most of Whisper's 52,000 tokens belong to other languages, and scoring them would be most of a step's
-//! work. So only the language's common tokens and the pieces of the wanted words are kept, and numbered afresh.
-//! The search walks bytes, so text never has to be split into tokens.
+//! Most of Whisper's 52,000 tokens belong to other languages, and scoring them would be most of a step's work. So only
+//! the language's common tokens and the substrings of the wanted words are kept, and renumbered. The search walks
+//! bytes, so it never has to split text into tokens.
 
 use std::collections::{HashMap, HashSet};
 
@@ -27,7 +27,7 @@ pub enum Selection<'a> {
     All,
     /// Every one that can be speech, for a transcript of any words.
     Spoken,
-    /// The common ones of a language, if the cache lists them, and the pieces of these words.
+    /// The common ones of a language, if the cache lists them, and the substrings of these words.
     For(&'a str, &'a [String]),
 }
 
@@ -44,15 +44,18 @@ impl Vocabulary {
         }
         let all = Self { bytes, offsets, ids: Vec::new() };
         let mut kept = vec![true; all.end() as usize];
-        let set =
-            |kept: &mut [bool], id: u32, keep| kept.get_mut(id as usize).into_iter().for_each(|slot| *slot = keep);
+        let set = |kept: &mut [bool], id: u32, keep| {
+            if let Some(slot) = kept.get_mut(id as usize) {
+                *slot = keep;
+            }
+        };
         if let Selection::For(language, words) = selection {
             let common = format!("common.{language}");
             if archive.length(&common).is_ok() {
-                let pieces = pieces(words);
+                let substrings = substrings(words);
                 for (id, kept) in kept.iter_mut().enumerate() {
                     let text = all.bytes(id as u32).trim_ascii();
-                    *kept = text.len() <= 1 || pieces.contains(text.to_ascii_lowercase().as_slice());
+                    *kept = text.len() <= 1 || substrings.contains(text.to_ascii_lowercase().as_slice());
                 }
                 archive.read::<u32>(&common)?.into_iter().take(COMMON_TOKENS).for_each(|id| set(&mut kept, id, true));
             }
@@ -77,12 +80,12 @@ impl Vocabulary {
         self.end() + id - self.ids[self.end() as usize]
     }
 
-    /// The token that ends the text. Those before it are text, those after it control the model.
+    /// The token that ends the text. Those before it are text, and those after it are control tokens.
     pub fn end(&self) -> u32 {
         self.offsets.len() as u32 - 1
     }
 
-    /// Empty for a token that is not text.
+    /// A token's text. Empty for a control token.
     pub fn bytes(&self, token: u32) -> &[u8] {
         match self.offsets.get(token as usize..token as usize + 2) {
             Some(&[start, end]) => &self.bytes[start as usize..end as usize],
@@ -91,8 +94,8 @@ impl Vocabulary {
     }
 }
 
-/// Every stretch of every word.
-fn pieces(words: &[String]) -> HashSet<&[u8]> {
+/// Every substring of every word.
+fn substrings(words: &[String]) -> HashSet<&[u8]> {
     words.iter().flat_map(|word| (1..=word.len()).flat_map(|length| word.as_bytes().windows(length))).collect()
 }
 

@@ -3,24 +3,24 @@
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::search::{MAX_ROWS, TokenTree};
-use super::vocabulary::COMMON_TOKENS;
-use super::vocabulary::Selection;
+use super::token_tree::{MAX_ROWS, TokenTree};
+use super::vocabulary::{COMMON_TOKENS, Selection};
 use super::{Archive, FULL_WINDOW, Whisper, silence};
 use crate::speech::ModelError;
 
-/// The model makes up this many batches of texts, each of this many tokens.
+/// How many batches of texts are sampled from the model.
 const BATCHES: usize = 6;
+/// Tokens in each of those texts.
 const LENGTH: usize = 10;
 
 /// A model that has listened to a full window of digital silence.
-pub struct Survey {
+pub struct SilentWhisper {
     whisper: Whisper,
     /// The keys and values to store for each layer.
     pub silence: Vec<Vec<f32>>,
 }
 
-impl Survey {
+impl SilentWhisper {
     pub fn new(archive: Archive) -> Result<Self, ModelError> {
         let mut whisper = Whisper::without_silence(archive, Selection::All, FULL_WINDOW)?;
         let row = 2 * whisper.shape.width;
@@ -38,22 +38,25 @@ impl Survey {
         whisper.set_language(language).ok()?;
         let end = whisper.vocabulary.end() as usize;
         let mut weights = vec![0.0; end];
-        let mut dice = 0.0f32;
+        let mut draw = 0.0f32;
         for _ in 0..BATCHES {
-            let mut nodes = [whisper.begin(&[]); MAX_ROWS];
+            let mut nodes = [whisper.feed_prompt(&[]); MAX_ROWS];
             for _ in 0..LENGTH {
                 let logits = whisper.decoder.logits(&nodes);
                 let mut drawn = Vec::new();
                 for (node, logits) in nodes.iter().zip(logits.chunks_exact_mut(logits.len() / MAX_ROWS)) {
-                    let chances = Softmax::new_mut(&mut logits[..end]).dispatch();
-                    // The root keeps a few sure guesses from outweighing many fair ones.
-                    weights.iter_mut().zip(&*chances).for_each(|(weight, chance)| *weight += chance.sqrt());
+                    let probabilities = Softmax::new_mut(&mut logits[..end]).dispatch();
+                    // The square root keeps a few near-certain predictions from outweighing many moderate ones.
+                    weights
+                        .iter_mut()
+                        .zip(&*probabilities)
+                        .for_each(|(weight, probability)| *weight += probability.sqrt());
                     // Steps of the golden ratio cover 0 to 1 evenly, and the same on every machine.
-                    dice = (dice + 0.618_034).fract();
+                    draw = (draw + 0.618_034).fract();
                     let mut sum = 0.0;
-                    let token = chances.iter().position(|chance| {
-                        sum += chance;
-                        sum > dice
+                    let token = probabilities.iter().position(|probability| {
+                        sum += probability;
+                        sum > draw
                     });
                     drawn.push((Some(*node), token.unwrap_or(0) as u32));
                 }
