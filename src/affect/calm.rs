@@ -1,15 +1,17 @@
-//! The household's calm voice: a running mean of the features of what is said to one unit.
+//! The household's *calm voice*: the baseline that an utterance's features are measured against.
+//!
+//! It is a running mean of the features of what is said to one unit.
 
 use serde::{Deserialize, Serialize};
 
 use super::features::{FEATURES, Features};
 
-/// So many utterances make a baseline. Most commands are calm, so these all count in full.
-const ENOUGH: f32 = 10.0;
-/// The mean follows about so many of the latest.
-const MEMORY: f32 = 200.0;
+/// The baseline is used after this many utterances. Most commands are calm, so these first ones all count in full.
+const MIN_UTTERANCES: f32 = 10.0;
+/// The total weight is capped, so that the mean follows about this many of the latest utterances.
+const MAX_WEIGHT: f32 = 200.0;
 /// The weight of a later utterance that was not calm. It lets the mean follow a new microphone or room.
-const STIRRED: f32 = 0.1;
+const EMOTIONAL_WEIGHT: f32 = 0.1;
 
 /// What a unit has learnt of its household's voices. No word or sound can be got back from it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,8 +38,8 @@ impl TryFrom<Stored> for CalmVoice {
 
     fn try_from(Stored { weight, mean }: Stored) -> Result<Self, Self::Error> {
         let mean: Features = mean.try_into().map_err(|_| "it has other features than this model")?;
-        let is_sound = (0.0..=MEMORY).contains(&weight) && mean.iter().all(|value| value.is_finite());
-        is_sound.then_some(Self { weight, mean }).ok_or("a number is out of range")
+        let is_valid = (0.0..=MAX_WEIGHT).contains(&weight) && mean.iter().all(|value| value.is_finite());
+        is_valid.then_some(Self { weight, mean }).ok_or("a number is out of range")
     }
 }
 
@@ -50,12 +52,13 @@ impl Default for CalmVoice {
 impl CalmVoice {
     /// How `features` differ from the calm voice. `None` until that is known.
     pub(super) fn deviation(&self, features: &Features) -> Option<Features> {
-        (self.weight >= ENOUGH).then(|| std::array::from_fn(|at| features[at] - self.mean[at]))
+        (self.weight >= MIN_UTTERANCES).then(|| std::array::from_fn(|at| features[at] - self.mean[at]))
     }
 
+    /// Moves the mean toward an utterance's features.
     pub(super) fn learn(&mut self, features: &Features, is_calm: bool) {
-        let own = if is_calm { 1.0 } else { STIRRED };
-        self.weight = (self.weight + own).min(MEMORY);
+        let own = if is_calm { 1.0 } else { EMOTIONAL_WEIGHT };
+        self.weight = (self.weight + own).min(MAX_WEIGHT);
         self.mean.iter_mut().zip(features).for_each(|(mean, value)| *mean += (value - *mean) * own / self.weight);
     }
 }
@@ -65,7 +68,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ten_utterances_make_a_baseline_which_a_stirred_one_hardly_moves() {
+    fn ten_utterances_make_a_baseline_which_an_emotional_one_hardly_moves() {
         let mut calm = CalmVoice::default();
         for level in [1.0, 3.0].repeat(5) {
             assert!(calm.deviation(&[0.0; FEATURES]).is_none());

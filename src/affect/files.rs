@@ -8,10 +8,10 @@ use std::thread::JoinHandle;
 use super::CalmVoice;
 use crate::util::files::replace_file;
 
-/// So many voices may wait to be written. One that does not fit is outdated by its next.
+/// How many saves may wait for the disk. One that does not fit is dropped, and a later one makes up for it.
 const QUEUE: usize = 16;
 
-/// The files, and the thread that writes them, so that a slow card never holds up a listener.
+/// The files, and the thread that writes them, so that a slow SD card never holds up a listener.
 #[derive(Clone)]
 pub struct CalmFiles {
     beside: Option<PathBuf>,
@@ -19,7 +19,8 @@ pub struct CalmFiles {
 }
 
 impl CalmFiles {
-    /// The files stand `beside` this one. With none, nothing is kept. The thread ends when all of these are dropped.
+    /// Starts the writer's thread, which ends when every clone is dropped. The files are named after `beside`, and kept
+    /// in its folder. With `None`, nothing is saved.
     pub fn start(beside: Option<PathBuf>) -> io::Result<(Self, JoinHandle<()>)> {
         let (voices, waiting) = sync_channel::<(PathBuf, _)>(QUEUE);
         let write = |path: &Path, voice: CalmVoice| {
@@ -41,7 +42,8 @@ impl CalmFiles {
         Some(self.beside.as_ref()?.with_extension(format!("{own}calm.json")))
     }
 
-    /// What was kept for a satellite, or with `None` for the microphone. A bad file only costs the time to learn anew.
+    /// The saved voice of a satellite, or with `None` of the microphone. If its file is missing or bad, learning starts
+    /// anew.
     pub fn load(&self, satellite: Option<&str>) -> CalmVoice {
         let Some(path) = self.path(satellite) else { return CalmVoice::default() };
         let kept = std::fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
@@ -53,8 +55,10 @@ impl CalmFiles {
         })
     }
 
-    /// It does not wait for the disk.
+    /// Queues the voice to be written, and does not wait for the disk.
     pub fn save(&self, satellite: Option<&str>, voice: &CalmVoice) {
-        self.path(satellite).and_then(|path| self.voices.try_send((path, voice.clone())).ok());
+        if let Some(path) = self.path(satellite) {
+            self.voices.try_send((path, voice.clone())).ok();
+        }
     }
 }

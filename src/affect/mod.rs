@@ -1,23 +1,26 @@
 //! How the speaker feels: valence, activation and dominance, from the sound and from feeling words.
 //!
-//! After section III.C of Jia et al. `models/affect.md` is the card.
+//! Each of those three *dimensions* has a *level* of -1, 0 or 1. SVMs classify how the sound differs from the
+//! household's [`CalmVoice`], the feeling words vote, and the more confident of the two decides. After section III.C of
+//! Jia et al. `models/affect.md` is the model card.
 
 mod calm;
 pub(crate) mod features;
 mod files;
 pub(crate) mod svm;
+mod timbre;
 
 use serde::Serialize;
 
 pub use self::calm::CalmVoice;
 pub(crate) use self::features::SPEECH_RANGE;
-pub use self::features::{Embedding, Timbre};
 pub use self::files::CalmFiles;
-use self::svm::Graders;
+use self::svm::Classifiers;
+pub use self::timbre::{Embedding, Timbre};
 use crate::nn::weights::Weights;
 use crate::prosody::Frame;
 
-/// Each is -1, 0 or 1.
+/// The level of each dimension: -1, 0 or 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Affect {
     /// Unpleasant to pleasant.
@@ -59,32 +62,36 @@ pub(crate) fn vote(feelings: &[Feeling], dimension: usize) -> Grade {
         .unwrap_or_default()
 }
 
-/// Equation 6. `mu` is the weight of the text.
+/// The level of the more confident source (equation 6). `mu` is the weight of the text.
 pub(crate) fn fuse(sound: Grade, text: Grade, mu: f32) -> i8 {
     if mu * text.confidence > (1.0 - mu) * sound.confidence { text.level } else { sound.level }
 }
 
 /// The model. It allocates nothing after it is made.
 pub struct AffectModel {
-    graders: Graders,
+    classifiers: Classifiers,
+    /// For each dimension, the weight of the text against the sound, from 0 to 1.
     mu: Vec<f32>,
 }
 
 impl Default for AffectModel {
     fn default() -> Self {
         let weights = Weights::new(include_bytes!("../../models/affect.safetensors"));
-        Self { graders: Graders::load(&weights), mu: weights.get("mu") }
+        Self { classifiers: Classifiers::load(&weights), mu: weights.get("mu") }
     }
 }
 
 impl AffectModel {
-    /// Grades an utterance against the `calm` voice, which learns from it. Until that is known, and where there is too
-    /// little voice, the words alone count.
+    /// Grades an utterance against the `calm` voice, and then updates that. Only the words count while the calm voice
+    /// is still unknown, or if the utterance has too little voice.
     pub fn grade(&self, frames: &[Frame], timbre: &Timbre, feelings: &[Feeling], calm: &mut CalmVoice) -> Affect {
         let features = features::extract(frames, timbre);
         let deviation = features.as_ref().and_then(|features| calm.deviation(features));
-        let sound = deviation.map(|deviation| self.graders.grade(&deviation)).unwrap_or_default();
-        features.inspect(|features| calm.learn(features, sound[1].level == 0));
+        let sound = deviation.map(|deviation| self.classifiers.grade(&deviation)).unwrap_or_default();
+        if let Some(features) = &features {
+            let is_calm = sound[1].level == 0;
+            calm.learn(features, is_calm);
+        }
         let [valence, activation, dominance] =
             std::array::from_fn(|at| fuse(sound[at], vote(feelings, at), self.mu[at]));
         Affect { valence, activation, dominance }

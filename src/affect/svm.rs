@@ -1,4 +1,7 @@
 //! Three three-class SVMs, each one-against-rest, as exported from training.
+//!
+//! A *machine* is one binary SVM, for one level of one dimension. Dimensions 0, 1 and 2 are valence, activation and
+//! dominance. A *point* is an utterance's features, projected on their principal components and rounded to int8.
 
 use super::Grade;
 use super::features::{FEATURES, Features};
@@ -8,13 +11,14 @@ use crate::nn::weights::Weights;
 pub const MACHINES: usize = 9;
 /// The principal components of the features that the machines are given.
 pub const COMPONENTS: usize = 40;
-/// The root-mean-square length of a point, in the steps of its stored components.
-pub const LENGTH: f32 = 80.0;
-/// Of the RBF kernel. It is wide, since a narrow one learns its corpus.
-pub const GAMMA: f32 = 0.3 / (LENGTH * LENGTH);
+/// The projection is scaled to give points this root-mean-square length, so that they fit int8.
+pub const POINT_LENGTH: f32 = 80.0;
+/// The RBF kernel's gamma. The kernel is wide, since a narrow one overfits its corpus.
+pub const GAMMA: f32 = 0.3 / (POINT_LENGTH * POINT_LENGTH);
 
+/// The nine machines, with the projection before them and the calibration after them.
 #[derive(Default)]
-pub struct Graders {
+pub struct Classifiers {
     /// `[COMPONENTS, FEATURES]`
     pub projection: Vec<f32>,
     /// The support vectors of all the machines: `[vectors, COMPONENTS]`
@@ -28,7 +32,7 @@ pub struct Graders {
     pub commanding: f32,
 }
 
-impl Graders {
+impl Classifiers {
     pub fn load(weights: &Weights) -> Self {
         let [projection, machine_weights, bias, calibration, commanding] =
             ["projection", "weights", "bias", "calibration", "commanding"].map(|name| weights.get(name));
@@ -43,6 +47,7 @@ impl Graders {
         })
     }
 
+    /// Each machine's decision value.
     pub fn decisions(&self, features: &Features) -> [f32; MACHINES] {
         let point = self.project(features);
         let mut sums: [f32; MACHINES] = std::array::from_fn(|machine| self.bias[machine]);
@@ -54,7 +59,7 @@ impl Graders {
         sums
     }
 
-    /// The probabilities of levels -1, 0 and 1, with all three equally likely beforehand.
+    /// The probabilities of levels -1, 0 and 1, under a uniform prior.
     pub fn probabilities(&self, decisions: &[f32; MACHINES], dimension: usize) -> [f32; 3] {
         let inputs = decisions[3 * dimension..][..3].iter().chain(&[1.0]);
         let odds: [f32; 3] = std::array::from_fn(|class| {
@@ -68,8 +73,8 @@ impl Graders {
         odds.map(|one| one / odds.iter().sum::<f32>())
     }
 
-    /// Rises with the probabilities of dominance 1, activation 1 and, less, valence -1. Dominance alone carries over badly
-    /// to new voices, and without valence a lively voice would pass for a commanding one.
+    /// Rises with the probabilities of dominance 1, activation 1 and, less, valence -1. Dominance alone generalises
+    /// badly to new voices, and without valence a lively voice would pass for a commanding one.
     pub fn urgency(&self, decisions: &[f32; MACHINES]) -> f32 {
         let [valence, activation, dominance] = [0, 1, 2].map(|dimension| self.probabilities(decisions, dimension));
         dominance[2] * activation[2] * valence[0].sqrt()
@@ -77,14 +82,15 @@ impl Graders {
 
     /// The likeliest level. Dominance 1 raises the priority, so it has a threshold of its own.
     pub fn grade_of(&self, decisions: &[f32; MACHINES], dimension: usize) -> Grade {
-        let chances = self.probabilities(decisions, dimension);
-        let likeliest = |classes: usize| (0..classes).max_by(|a, b| chances[*a].total_cmp(&chances[*b])).unwrap_or(1);
+        let probabilities = self.probabilities(decisions, dimension);
+        let likeliest =
+            |classes: usize| (0..classes).max_by(|a, b| probabilities[*a].total_cmp(&probabilities[*b])).unwrap_or(1);
         let class = match dimension {
             2 if self.urgency(decisions) > self.commanding => 2,
             2 => likeliest(2),
             _ => likeliest(3),
         };
-        Grade { level: class as i8 - 1, confidence: chances[class] }
+        Grade { level: class as i8 - 1, confidence: probabilities[class] }
     }
 
     pub fn grade(&self, features: &Features) -> [Grade; 3] {

@@ -1,4 +1,4 @@
-//! The int8 layers and the LSTM cell that the reader and the prominence model share.
+//! The int8 layers and the LSTM cell that the sentence reader (`parse::reader`) and the prominence model share.
 
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Sigmoid, Tanh};
@@ -10,7 +10,7 @@ pub const MAX_INPUTS: usize = 256;
 
 /// An affine layer.
 pub trait Matrix {
-    /// Overwrites `out`.
+    /// Writes `weights * input + bias` to `out`.
     fn apply(&self, input: &[f32], out: &mut [f32]);
 }
 
@@ -34,6 +34,7 @@ impl Matrix for Int8Matrix {
     }
 }
 
+/// One matrix-vector product, as an operation that is compiled for each instruction set.
 struct Product<'a> {
     matrix: &'a Int8Matrix,
     input: &'a [f32],
@@ -68,21 +69,24 @@ impl SimdOp for Product<'_> {
 pub fn step(layer: &impl Matrix, joined: &mut [f32], cell: &mut [f32], gates: &mut [f32]) {
     let hidden = cell.len();
     layer.apply(joined, gates);
-    let (valves, candidate) = gates.split_at_mut(3 * hidden);
-    Sigmoid {}.map_mut(valves);
+    let (sigmoid_gates, candidate) = gates.split_at_mut(3 * hidden);
+    Sigmoid {}.map_mut(sigmoid_gates);
     Tanh {}.map_mut(candidate);
-    let (enter, keep, show) = (&valves[..hidden], &valves[hidden..2 * hidden], &valves[2 * hidden..]);
-    for (((cell, keep), enter), candidate) in cell.iter_mut().zip(keep).zip(enter).zip(&*candidate) {
-        *cell = keep * *cell + enter * candidate;
+    let (input_gate, forget_gate, output_gate) =
+        (&sigmoid_gates[..hidden], &sigmoid_gates[hidden..2 * hidden], &sigmoid_gates[2 * hidden..]);
+    for (((cell, forget_gate), input_gate), candidate) in
+        cell.iter_mut().zip(forget_gate).zip(input_gate).zip(&*candidate)
+    {
+        *cell = forget_gate * *cell + input_gate * candidate;
     }
     let inputs = joined.len() - hidden;
     let out = &mut joined[inputs..];
     out.copy_from_slice(cell);
     Tanh {}.map_mut(out);
-    out.iter_mut().zip(show).for_each(|(out, show)| *out *= show);
+    out.iter_mut().zip(output_gate).for_each(|(out, output_gate)| *out *= output_gate);
 }
 
-/// The place in a sequence of `count` that a direction visits at a step.
+/// The index that a bidirectional LSTM reads at `step`, in a sequence of `count`. Direction 0 runs forward, 1 backward.
 pub fn visited(direction: usize, step: usize, count: usize) -> usize {
     if direction == 0 { step } else { count - 1 - step }
 }

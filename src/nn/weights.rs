@@ -1,4 +1,4 @@
-//! The small trained models' files, which are built into the program.
+//! Reads and writes the safetensors files of the models that are built into the program.
 
 use bytemuck::Pod;
 use safetensors::SafeTensors;
@@ -12,6 +12,7 @@ impl<'a> Weights<'a> {
         Self(SafeTensors::deserialize(bytes).expect("a built-in model is valid"))
     }
 
+    /// A copy of a tensor's values, flattened.
     pub fn get<T: Pod>(&self, name: &str) -> Vec<T> {
         self.raw(name).chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
     }
@@ -28,8 +29,8 @@ pub fn release(tensor: &'static [u8]) {
     let page = rustix::param::page_size();
     let whole_pages = tensor.get(tensor.as_ptr().align_offset(page)..).unwrap_or_default();
     let (start, length) = (whole_pages.as_ptr().cast_mut().cast(), whole_pages.len() / page * page);
-    // SAFETY: the range is borrowed for ever, and this advice changes no byte of it. A page that is read again comes
-    // back from the program's file.
+    // SAFETY: the range is borrowed for `'static`, and this advice changes no byte of it. A page that is read again
+    // comes back from the program's file.
     unsafe { rustix::mm::madvise(start, length, rustix::mm::Advice::LinuxPageOut) }.ok();
 }
 

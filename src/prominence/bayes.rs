@@ -1,11 +1,14 @@
 //! The tree-augmented naive Bayes network over focus, emphasis and location.
+//!
+//! The *class* is whether a word is prominent (1) or not (0). The three *variables* are the focus head's probability,
+//! the emphasis head's, and the location, which is the dialect. Each depends on the class and on at most one other.
 
 use super::Dialect;
 use crate::nn::weights::Weights;
 
-/// Levels of a probability, evenly spaced from 0 to 1.
+/// A probability is discretised to this many levels, evenly spaced from 0 to 1.
 pub const LEVELS: usize = 7;
-/// Values of focus, emphasis and location.
+/// How many values each variable has: focus, emphasis and location.
 pub const SIZES: [usize; 3] = [LEVELS, LEVELS, Dialect::ALL.len()];
 
 #[derive(Clone, Default)]
@@ -18,7 +21,7 @@ pub struct BayesNet {
     pub prior: f32,
 }
 
-/// The two levels around a probability, each with its share. A hard bin would make near words tie.
+/// The two levels around a probability, each with its interpolation weight. Hard bins would make similar words tie.
 pub fn levels(probability: f32) -> [(usize, f32); 2] {
     let place = probability.clamp(0.0, 0.9999) * (LEVELS - 1) as f32;
     [(place as usize, 1.0 - place.fract()), (place as usize + 1, place.fract())]

@@ -2,12 +2,13 @@
 
 use crate::prosody::{FRAME_RATE, Frame, MAX_SYLLABLES, Span, Syllable, fit_word, mean_and_spread, quantiles};
 
-/// Features of sound, and of text, for each syllable.
+/// The number of acoustic features of a syllable.
 pub const SOUND: usize = 24;
+/// The number of text features of a syllable.
 pub const TEXT: usize = 18;
 
-/// Frames under which a syllable counts as a part of the next.
-const SHORTEST: usize = 4;
+/// A syllable with fewer frames than this is merged with its neighbour.
+const MIN_SYLLABLE_FRAMES: usize = 4;
 
 /// Where the whole word's peak pitch, peak energy and duration are among the sound features.
 #[cfg(feature = "train")]
@@ -16,19 +17,19 @@ pub const WORD_PEAKS_AND_LENGTH: [usize; 3] = [13, 15, 16];
 /// A word, with what its text says about it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Word {
-    /// Seconds from the first frame.
+    /// When it starts, in seconds from the first frame.
     pub start: f32,
-    /// Seconds from the first frame.
+    /// When it ends, in seconds from the first frame.
     pub end: f32,
     /// Where each syllable after its first starts, as a share of its length. Zeros fill the rest.
     pub syllables: [f32; 6],
-    /// How many phones.
+    /// How many phones it has.
     pub phones: usize,
     /// Its Mandarin tone from 1 to 5, or 0.
     pub tone: usize,
     /// A hash of its folded text.
     pub hash: u32,
-    /// It is a word of grammar, such as "the".
+    /// Whether it is a function word, such as "the".
     pub is_grammar: bool,
 }
 
@@ -57,6 +58,7 @@ pub struct Features {
     pub sound: Vec<f32>,
     /// `[syllables, TEXT]`
     pub text: Vec<f32>,
+    /// The frames of each word.
     spans: Vec<Span>,
 }
 
@@ -74,6 +76,7 @@ struct Levels {
     pitch: [f32; 3],
     /// Mean, lowest and highest, in dB.
     energy: [f32; 3],
+    /// The share of its frames that are voiced.
     voiced: f32,
 }
 
@@ -98,6 +101,7 @@ impl Levels {
 }
 
 impl Features {
+    /// Replaces the syllables and their features with those of this utterance.
     pub fn extract(&mut self, frames: &[Frame], words: &[Word], rates: &WordRates) {
         self.find_syllables(frames, words);
         self.sound.clear();
@@ -111,9 +115,9 @@ impl Features {
         };
         let usual_effort = effort(&mut speech());
         let levels = |span: Span| Levels::of(&frames[span], usual_pitch, loud);
-        let frames_a_phone =
+        let frames_per_phone =
             speech().count() as f32 / words.iter().map(|word| word.phones + 1).sum::<usize>().max(1) as f32;
-        let frames_a_syllable = speech().count() as f32 / self.syllables.len().max(1) as f32;
+        let frames_per_syllable = speech().count() as f32 / self.syllables.len().max(1) as f32;
         let (first, last) = (spans.first().map_or(0, |span| span.start), spans.last().map_or(0, |span| span.end));
 
         for syllable in &self.syllables {
@@ -130,6 +134,7 @@ impl Features {
             };
             let pause = |gap: Option<usize>| (gap.unwrap_or(30) as f32 / 30.0).min(1.5);
             let sound: [f32; SOUND] = [
+                // The syllable's pitch.
                 own.pitch[0] / 3.0,
                 own.pitch[1] / 3.0,
                 own.pitch[2] / 3.0,
@@ -137,18 +142,21 @@ impl Features {
                 // The peak in semitones, in terms of this utterance's own range.
                 own.pitch[2] / (0.5 * (high_pitch - low_pitch)).max(1.0),
                 if early.voiced * late.voiced > 0.0 { (late.pitch[0] - early.pitch[0]) / 2.0 } else { 0.0 },
+                // Its energy, duration and vocal effort.
                 own.energy[0] / 6.0 + 1.5,
                 own.energy[1] / 10.0 + 2.0,
                 own.energy[2] / 4.0 + 0.5,
                 2.0 * (span.len() as f32 / (0.2 * FRAME_RATE)).ln(),
-                2.0 * (span.len() as f32 / frames_a_syllable).ln(),
-                2.0 * (own.voiced * span.len() as f32 / frames_a_syllable + 0.2).ln(),
+                2.0 * (span.len() as f32 / frames_per_syllable).ln(),
+                2.0 * (own.voiced * span.len() as f32 / frames_per_syllable + 0.2).ln(),
                 if own.voiced > 0.0 { (effort(&mut frames[span].iter()) - usual_effort) / 6.0 } else { 0.0 },
+                // The whole word's pitch, energy and duration.
                 of_word.pitch[2] / 3.0,
                 (of_word.pitch[2] - of_word.pitch[1]) / 4.0 - 1.0,
                 of_word.energy[2] / 4.0,
                 1.5 * (whole.len() as f32 / (0.3 * FRAME_RATE)).ln(),
-                2.5 * (whole.len() as f32 / (frames_a_phone * (word.phones + 1) as f32)).ln(),
+                2.5 * (whole.len() as f32 / (frames_per_phone * (word.phones + 1) as f32)).ln(),
+                // The word's peaks over those around it, and the pauses before and after it.
                 over(before, |levels| levels.pitch[2]) / 4.0,
                 over(after, |levels| levels.pitch[2]) / 4.0,
                 over(before, |levels| levels.energy[2]) / 5.0,
@@ -158,37 +166,18 @@ impl Features {
             ];
             self.sound.extend(sound.map(|feature| feature.clamp(-4.0, 4.0)));
 
-            let flag = |is: bool| f32::from(u8::from(is));
-            let neighbour = |at: Option<usize>| at.and_then(|at| words.get(at)).copied().unwrap_or_default();
-            let (previous, next) = (neighbour(index.checked_sub(1)), neighbour(Some(index + 1)));
-            let text: [f32; TEXT] = [
-                2.0 * rates.of(word),
-                rates.of(&previous),
-                rates.of(&next),
-                flag(word.is_grammar),
-                flag(previous.is_grammar),
-                flag(next.is_grammar),
-                word.phones.min(12) as f32 / 3.0 - 1.0,
-                word.syllable_count().min(5) as f32 - 1.0,
-                syllable.place.min(4) as f32 / 2.0,
-                flag(syllable.place + 1 == word.syllable_count()),
-                1.0 / (index + 1) as f32,
-                1.0 / (words.len() - index) as f32,
-                index as f32 / words.len() as f32,
-                flag(word.tone == 1),
-                flag(word.tone == 2),
-                flag(word.tone == 3),
-                flag(word.tone == 4),
-                flag(word.tone == 5),
-            ];
-            self.text.extend(text);
+            self.text.extend(text_features(syllable, words, rates));
         }
     }
 
+    /// Cuts each word's frames into syllables, until there are [`MAX_SYLLABLES`].
     fn find_syllables(&mut self, frames: &[Frame], words: &[Word]) {
         self.syllables.clear();
         self.spans.clear();
-        for (index, word) in words.iter().enumerate().filter(|_| !frames.is_empty()) {
+        if frames.is_empty() {
+            return;
+        }
+        for (index, word) in words.iter().enumerate() {
             if self.syllables.len() + word.syllable_count() > MAX_SYLLABLES {
                 break;
             }
@@ -196,8 +185,8 @@ impl Features {
             let cuts =
                 word.syllables.map(|share| ((word.start + share * (word.end - word.start)) * FRAME_RATE) as usize);
             let mut start = span.start;
-            for end in cuts.into_iter().filter(|cut| cut + SHORTEST <= span.end).chain([span.end]) {
-                if end >= start + SHORTEST || end == span.end {
+            for end in cuts.into_iter().filter(|cut| cut + MIN_SYLLABLE_FRAMES <= span.end).chain([span.end]) {
+                if end >= start + MIN_SYLLABLE_FRAMES || end == span.end {
                     self.syllables.push(Syllable {
                         span: start..end,
                         word: index,
@@ -209,4 +198,32 @@ impl Features {
             self.spans.push(span);
         }
     }
+}
+
+/// What the text says about a syllable, its word and that word's neighbours.
+fn text_features(syllable: &Syllable, words: &[Word], rates: &WordRates) -> [f32; TEXT] {
+    let (index, word) = (syllable.word, &words[syllable.word]);
+    let flag = |is: bool| f32::from(u8::from(is));
+    let neighbour = |at: Option<usize>| at.and_then(|at| words.get(at)).copied().unwrap_or_default();
+    let (previous, next) = (neighbour(index.checked_sub(1)), neighbour(Some(index + 1)));
+    [
+        2.0 * rates.of(word),
+        rates.of(&previous),
+        rates.of(&next),
+        flag(word.is_grammar),
+        flag(previous.is_grammar),
+        flag(next.is_grammar),
+        word.phones.min(12) as f32 / 3.0 - 1.0,
+        word.syllable_count().min(5) as f32 - 1.0,
+        syllable.place.min(4) as f32 / 2.0,
+        flag(syllable.place + 1 == word.syllable_count()),
+        1.0 / (index + 1) as f32,
+        1.0 / (words.len() - index) as f32,
+        index as f32 / words.len() as f32,
+        flag(word.tone == 1),
+        flag(word.tone == 2),
+        flag(word.tone == 3),
+        flag(word.tone == 4),
+        flag(word.tone == 5),
+    ]
 }

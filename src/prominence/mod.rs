@@ -3,7 +3,11 @@
 //! After Ning et al., "Multi-task Deep Learning for User Intention Understanding in Speech Interaction
 //! Systems": sparse auto-encoders and an LSTM for each of sound and text, a shared LSTM with focus and
 //! emphasis heads, and a tree-augmented naive Bayes network. A third head, our own, hears contrastive
-//! stress. `models/prominence.md` is the card.
+//! stress. `models/prominence.md` is the model card.
+//!
+//! A word is *prominent* if it stands out in its sentence. The *focus* head says whether the word carries the
+//! intention, the *emphasis* head whether it is strongly stressed, and the *contrast* head whether it is stressed
+//! against the rest. The networks score syllables, and a word takes the mean of its syllables' logits.
 
 pub(crate) mod bayes;
 pub(crate) mod features;
@@ -19,11 +23,12 @@ use crate::nn::weights::Weights;
 use crate::prosody::{Frame, MAX_SYLLABLES};
 
 /// A word is contrastively stressed if that head is at least this sure.
-pub(crate) const CONTRAST: f32 = 0.7;
+const CONTRAST_THRESHOLD: f32 = 0.7;
 
 /// The Bayes network favours the words that usually take the accent, while people can stress any.
 /// So the contrast head's log-odds, less those of an ordinary word, are added with this weight.
 const CONTRAST_WEIGHT: f32 = 0.5;
+/// The contrast head's log-odds for an ordinary word.
 const USUAL_CONTRAST: f32 = -4.0;
 
 ids! {
@@ -45,9 +50,9 @@ pub struct Stressed {
 }
 
 impl Stressed {
-    /// Whether the speaker plainly leaned on it.
+    /// Whether the word clearly has contrastive stress.
     pub fn is_contrastive(&self) -> bool {
-        self.contrast >= CONTRAST
+        self.contrast >= CONTRAST_THRESHOLD
     }
 }
 
@@ -80,7 +85,7 @@ impl<M: Matrix> Prominence<M> {
         }
     }
 
-    /// Judges the words, as far as [`MAX_SYLLABLES`] reach. With no `dialect`, all are weighed.
+    /// Scores each word, up to [`MAX_SYLLABLES`] syllables in all. With no `dialect`, the dialects are summed out.
     pub fn judge(&mut self, frames: &[Frame], words: &[Word], dialect: Option<Dialect>) -> &[Stressed] {
         self.features.extract(frames, words, &self.rates);
         self.network.forward(&self.features, &mut self.trace);
@@ -88,10 +93,9 @@ impl<M: Matrix> Prominence<M> {
         let mut logits = self.trace.heads.chunks_exact(HEADS);
         for word in self.features.syllables.chunk_by(|a, b| a.word == b.word) {
             let mut sums = [0.0; HEADS];
-            logits
-                .by_ref()
-                .take(word.len())
-                .for_each(|logits| sums.iter_mut().zip(logits).for_each(|(sum, logit)| *sum += logit));
+            for syllable in logits.by_ref().take(word.len()) {
+                sums.iter_mut().zip(syllable).for_each(|(sum, logit)| *sum += logit);
+            }
             let means = sums.map(|sum| sum / word.len() as f32);
             let [focus, emphasis, contrast] = means.map(network::sigmoid);
             let log_odds =

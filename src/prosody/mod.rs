@@ -1,4 +1,7 @@
-//! Pitch, energy and syllable tracks, in buffers that are sized once.
+//! Pitch, energy and voice quality over time, for the prominence and affect models.
+//!
+//! A [`Tracker`] turns an utterance into one [`Frame`] every 10 ms. *Sonority* is the energy in the band of the vowels,
+//! and its peaks are the *nuclei* of syllables. All buffers are allocated once.
 
 mod pitch;
 mod syllables;
@@ -19,7 +22,7 @@ pub fn mean_and_spread(values: impl Iterator<Item = f32>) -> (f32, f32) {
     (mean as f32, (squares / f64::max(count, 1.0) - mean * mean).max(0.0).sqrt() as f32)
 }
 
-/// The values at these shares of the sorted `values`, of which there are at most [`MAX_FRAMES`]. Zero for none.
+/// The quantiles of `values` at each of `shares` (0 to 1). Only the first [`MAX_FRAMES`] values count. Zero for none.
 pub fn quantiles<const N: usize>(values: impl Iterator<Item = f32>, shares: [f32; N]) -> [f32; N] {
     let mut sorted: heapless::Vec<f32, MAX_FRAMES> = values.take(MAX_FRAMES).collect();
     sorted.sort_unstable_by(f32::total_cmp);

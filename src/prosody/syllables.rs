@@ -29,24 +29,27 @@ fn sonority(frames: &[Frame], at: usize) -> f32 {
         / 3.0
 }
 
-/// The voiced peaks of sonority, with no transcript to go by.
+/// Counts syllables without a transcript, as the voiced peaks of sonority.
 pub fn count_nuclei(frames: &[Frame]) -> usize {
     let [loud] = quantiles(frames.iter().map(|frame| frame.sonority), [0.98]);
-    let (mut count, mut is_rising, mut extreme) = (0, true, f32::MIN);
+    let is_nucleus = |peak: f32| peak > loud - WORD_FLOOR;
+    let (mut count, mut is_rising) = (0, true);
+    // The highest level of the current rise, or the lowest of the current fall.
+    let mut extreme = f32::MIN;
     for (at, frame) in frames.iter().enumerate() {
         let level = if frame.pitch.is_some() { sonority(frames, at) } else { f32::MIN };
-        let turned = if is_rising { level < extreme - DIP } else { level > extreme + DIP };
-        count += usize::from(turned && is_rising && extreme > loud - WORD_FLOOR);
-        is_rising ^= turned;
-        extreme = if turned {
-            level
-        } else if is_rising {
-            extreme.max(level)
+        if is_rising && level < extreme - DIP {
+            count += usize::from(is_nucleus(extreme));
+            is_rising = false;
+            extreme = level;
+        } else if !is_rising && level > extreme + DIP {
+            is_rising = true;
+            extreme = level;
         } else {
-            extreme.min(level)
-        };
+            extreme = if is_rising { extreme.max(level) } else { extreme.min(level) };
+        }
     }
-    count + usize::from(is_rising && extreme > loud - WORD_FLOOR)
+    count + usize::from(is_rising && is_nucleus(extreme))
 }
 
 /// The frames of a word that the recogniser put from `start` to `end` seconds, less the silence around it.

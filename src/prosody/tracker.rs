@@ -43,7 +43,7 @@ pub struct Frame {
     pub crest: f32,
     /// How much the spectrum's shape changed since the last frame, in dB.
     pub flux: f32,
-    /// The spectrum's shape.
+    /// The spectrum's shape, as mel cepstral coefficients 1 to 12.
     pub cepstrum: [f32; CEPSTRA],
 }
 
@@ -54,16 +54,29 @@ impl Frame {
     }
 }
 
-/// Tracks one utterance at a time, and allocates nothing after it is made.
+/// Turns one utterance at a time into [`Frame`]s. It allocates nothing after it is made.
+///
+/// ```
+/// use sayso::audio::RATE;
+/// use sayso::prosody::Tracker;
+///
+/// let sample = |at: usize| 0.3 * (std::f32::consts::TAU * 200.0 * at as f32 / RATE as f32).sin();
+/// let tone: Vec<f32> = (0..RATE).map(sample).collect();
+/// let hertz = Tracker::default().track(&tone)[50].hertz().unwrap();
+/// assert!((hertz - 200.0).abs() < 4.0);
+/// ```
 pub struct Tracker {
     forward: Arc<dyn RealToComplex<f32>>,
     inverse: Arc<dyn ComplexToReal<f32>>,
     scratch: Vec<Complex<f32>>,
     hann: [f32; WINDOW],
     /// The window's own autocorrelation.
-    taper: [f32; LAGS],
+    window_correlation: [f32; LAGS],
+    /// The DCT that turns band levels into the cepstrum.
     cosines: [[f32; BANDS]; CEPSTRA],
+    /// The samples of the next frame, so far.
     pending: heapless::Vec<f32, WINDOW>,
+    /// The last frame's band levels, relative to its energy.
     last_shape: [f32; BANDS],
     candidates: Vec<Candidates>,
     frames: Vec<Frame>,
@@ -73,7 +86,7 @@ impl Default for Tracker {
     fn default() -> Self {
         let mut planner = RealFftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(FFT), planner.plan_fft_inverse(FFT));
-        let taper = |lag: usize| {
+        let window_correlation = |lag: usize| {
             let share = lag as f32 / WINDOW as f32;
             (1.0 - share) * (2.0 + (TAU * share).cos()) / 3.0 + (TAU * share).sin() / TAU
         };
@@ -82,7 +95,7 @@ impl Default for Tracker {
             forward,
             inverse,
             hann: std::array::from_fn(|i| 0.5 - 0.5 * (TAU * (i as f32 + 0.5) / WINDOW as f32).cos()),
-            taper: std::array::from_fn(taper),
+            window_correlation: std::array::from_fn(window_correlation),
             cosines: std::array::from_fn(|n| {
                 std::array::from_fn(|band| {
                     (PI * (n + 1) as f32 * (band as f32 + 0.5) / BANDS as f32).cos() / BANDS as f32
@@ -129,9 +142,9 @@ impl Tracker {
     /// Ends the utterance, settles its pitch, and returns its frames.
     pub fn finish(&mut self) -> &[Frame] {
         self.push(&[0.0; WINDOW / 2]);
-        pitch::choose(&mut self.candidates, |at, choice| {
-            self.frames[at].pitch = choice.map(|choice| 12.0 * (choice.octaves - 55f32.log2()));
-            self.frames[at].periodicity = choice.map_or(0.0, |choice| choice.correlation);
+        pitch::best_path(&mut self.candidates, |at, candidate| {
+            self.frames[at].pitch = candidate.map(|candidate| 12.0 * (candidate.octaves - 55f32.log2()));
+            self.frames[at].periodicity = candidate.map_or(0.0, |candidate| candidate.correlation);
         });
         &self.frames
     }
@@ -148,6 +161,7 @@ impl Tracker {
         &self.frames
     }
 
+    /// Adds the frame of the samples in `pending`. Its pitch is left for [`Self::finish`] to choose.
     fn analyse(&mut self) {
         let mean = self.pending.iter().sum::<f32>() / WINDOW as f32;
         let (mut signal, mut spectrum) = ([0.0; FFT], [Complex::default(); FFT / 2 + 1]);
@@ -163,9 +177,10 @@ impl Tracker {
             spectrum[EDGES[band] * FFT / RATE..EDGES[band + 1] * FFT / RATE].iter().map(|bin| bin.re).sum()
         });
         let low_bins: [f32; 96] = std::array::from_fn(|bin| spectrum[bin].re);
+        // The inverse transform of the power spectrum is the autocorrelation.
         self.inverse.process_with_scratch(&mut spectrum, &mut signal, &mut self.scratch).expect("the spectrum is real");
         self.candidates.push(Candidates::new(
-            &std::array::from_fn(|lag| signal[lag] / (signal[0] * self.taper[lag] + 1e-20)),
+            &std::array::from_fn(|lag| signal[lag] / (signal[0] * self.window_correlation[lag] + 1e-20)),
             peak,
         ));
 

@@ -1,15 +1,15 @@
-//! `sayso train affect`
+//! `sayso train affect`: fits the SVMs, their calibration, the threshold of dominance 1 and the weights of the text.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::calibration::{self, Example};
 use super::corpus::{self, Clip, Split};
+use super::svm::{self, Example};
 use super::{TrainError, percent};
 use crate::affect::features::Features;
-use crate::affect::svm::{Graders, MACHINES};
+use crate::affect::svm::{Classifiers, MACHINES};
 use crate::affect::{Grade, features, fuse, vote};
 use crate::home::Home;
 use crate::listener::{feelings, timbre_of};
@@ -20,14 +20,15 @@ use crate::spotting::Spotter;
 /// The share of the tuning speakers' calm speech, in percent, that may be graded as commanding.
 const FALSE_ALARMS: f32 = 1.0;
 /// The same for all commands of any one folder, since a few lively voices are lost in the whole.
-const FOLDER_ALARMS: f32 = 2.5;
+const FOLDER_FALSE_ALARMS: f32 = 2.5;
 /// Each training clip is made louder or softer by up to so many dB, since people stand near and far.
 const GAIN: f32 = 9.0;
-/// Actors overdo it. Each acted clip is moved toward calm by up to this share of its emotion's mean.
-const RESTRAINT: f32 = 0.6;
+/// Actors exaggerate. So up to this share of its emotion's mean is subtracted from each acted clip.
+const MAX_SHRINKAGE: f32 = 0.6;
 /// The paper's weight of the text, which is kept where the data cannot choose.
-const PAPERS_MU: f32 = 0.45;
+const DEFAULT_MU: f32 = 0.45;
 
+/// An emotion's valence, activation and dominance.
 fn levels(emotion: &str) -> Option<[i8; 3]> {
     let known = [
         ("angry", [-1, 1, 1]),
@@ -40,6 +41,7 @@ fn levels(emotion: &str) -> Option<[i8; 3]> {
     known.into_iter().find(|(name, _)| *name == emotion).map(|(_, levels)| levels)
 }
 
+/// A clip with its true levels, the machines' decision values, and the vote of its words.
 struct Graded<'a> {
     clip: &'a Clip,
     levels: [i8; 3],
@@ -67,7 +69,7 @@ fn subtract_mean(
 /// The clips' features, less the mean of the calm clips in their folder, which stands for a household.
 fn examples<'a>(clips: &'a [Clip], rng: &mut fastrand::Rng) -> Result<Examples<'a>, TrainError> {
     let (mut examples, mut tracker) = (Examples::new(), Tracker::default());
-    // A third of the read talk is enough calm beside the commands.
+    // Read speech (the clips with prominence labels) is plentiful and all calm, so a third of it is used.
     for (_, clip) in clips.iter().enumerate().filter(|(at, clip)| clip.prominence.is_empty() || at % 3 == 0) {
         let Some(levels) = levels(clip.emotion.as_deref().unwrap_or("neutral")) else { continue };
         let decibels = if clip.split == Split::Test { 0.0 } else { (2.0 * rng.f32() - 1.0) * GAIN };
@@ -83,7 +85,7 @@ fn examples<'a>(clips: &'a [Clip], rng: &mut fastrand::Rng) -> Result<Examples<'
     }
     for group in groups {
         let is_member = |clip: &Clip, levels| (&clip.set[..], levels) == group && clip.split != Split::Test;
-        subtract_mean(&mut examples, is_member, is_member, || rng.f32() * RESTRAINT);
+        subtract_mean(&mut examples, is_member, is_member, || rng.f32() * MAX_SHRINKAGE);
     }
     Ok(examples)
 }
@@ -94,66 +96,80 @@ pub fn train(corpus: &Path, left_out: &[String], seed: u64) -> Result<(Vec<u8>, 
     let mut clips = corpus::read(corpus)?;
     clips.iter_mut().filter(|clip| left_out.contains(&clip.set)).for_each(|clip| clip.split = Split::Test);
     let examples = examples(&clips, &mut fastrand::Rng::with_seed(seed))?;
-    let taught: Vec<Example> =
+    let training: Vec<Example> =
         examples.iter().filter(|(clip, _)| clip.split == Split::Train).map(|(_, example)| *example).collect();
-    if !(0..MACHINES).all(|machine| taught.iter().any(|(_, levels)| levels[machine / 3] + 1 == (machine % 3) as i8)) {
+    if !(0..MACHINES).all(|machine| training.iter().any(|(_, levels)| svm::is_positive(machine, levels))) {
         return Err(TrainError::TooFew("emotions to train every level"));
     }
-    let mut graders = calibration::fit(&taught, seed)?;
+    let mut classifiers = svm::fit(&training, seed)?;
 
     let homes = ["en", "zh"]
         .map(|language| Arc::new(Home::example(language)))
         .map(|home| (Spotter::new(Arc::clone(&home)), home));
-    let grade = |(clip, (features, levels)): &(&'_ Clip, Example)| {
-        let (spotter, home) = &homes[usize::from(clip.language() == "zh")];
-        let said = feelings(home, &spotter.spot_text(clip.transcript().unwrap_or_default()).keywords, 1.0);
-        (*levels, graders.decisions(features), std::array::from_fn(|dimension| vote(&said, dimension)))
-    };
     let [tune, test] = [Split::Tune, Split::Test].map(|split| -> Vec<Graded> {
         let part = examples.iter().filter(|(clip, _)| clip.split == split);
-        part.map(|example| (example.0, grade(example)))
-            .map(|(clip, (levels, decisions, text))| Graded { clip, levels, decisions, text })
-            .collect()
+        part.map(|(clip, (features, levels))| {
+            let (spotter, home) = &homes[usize::from(clip.language() == "zh")];
+            let said = feelings(home, &spotter.spot_text(clip.transcript().unwrap_or_default()).keywords, 1.0);
+            let text = std::array::from_fn(|dimension| vote(&said, dimension));
+            Graded { clip, levels: *levels, decisions: classifiers.decisions(features), text }
+        })
+        .collect()
     });
     // Calibrated on acted speech alone: calm commands are too easy, and would make "neutral" look surer than it is.
     let acted = || tune.iter().filter(|one| one.clip.emotion.is_some());
-    calibration::calibrate(&mut graders, &acted().map(|one| (one.decisions, one.levels)).collect::<Vec<_>>());
+    svm::calibrate(&mut classifiers, &acted().map(|one| (one.decisions, one.levels)).collect::<Vec<_>>());
+    classifiers.commanding = commanding_threshold(&classifiers, &tune, &examples, left_out);
+    let mu: [f32; 3] = std::array::from_fn(|dimension| best_mu(&classifiers, &tune, dimension));
+
+    let mut card = format!("Clips: {} train, {} tune, {} test. ", training.len(), tune.len(), test.len());
+    writeln!(
+        card,
+        "Support vectors: {}. Dominance 1 needs {:.2}. μ: {mu:?}.\n",
+        classifiers.weights.len() / MACHINES,
+        classifiers.commanding
+    )
+    .ok();
+    write_figures(&classifiers, mu, &test, &mut card);
+    Ok((export(&classifiers, mu), card))
+}
+
+/// The lowest urgency that keeps the false alarms within [`FALSE_ALARMS`] and [`FOLDER_FALSE_ALARMS`].
+fn commanding_threshold(classifiers: &Classifiers, tune: &[Graded], examples: &Examples, left_out: &[String]) -> f32 {
     let limit = |mut urgencies: Vec<f32>, percent: f32| {
         urgencies.sort_by(|a, b| b.total_cmp(a));
         urgencies.get((urgencies.len() as f32 * percent / 100.0) as usize).copied().unwrap_or(0.0)
     };
-    let calm = tune.iter().filter(|one| one.levels == [0; 3]).map(|one| graders.urgency(&one.decisions));
+    let calm = tune.iter().filter(|one| one.levels == [0; 3]).map(|one| classifiers.urgency(&one.decisions));
     let commands = examples.iter().filter(|(clip, _)| clip.want.is_some() && !left_out.contains(&clip.set));
-    let commands: Vec<_> =
-        commands.map(|(clip, (features, _))| (&clip.set, graders.urgency(&graders.decisions(features)))).collect();
-    let of_folders =
-        commands.chunk_by(|a, b| a.0 == b.0).map(|own| limit(own.iter().map(|one| one.1).collect(), FOLDER_ALARMS));
-    graders.commanding = of_folders.fold(limit(calm.collect(), FALSE_ALARMS), f32::max);
-    let mu: [f32; 3] = std::array::from_fn(|dimension| {
-        let accuracy = |mu: &f32| {
-            percent(tune.iter(), |one| {
-                fuse(graders.grade_of(&one.decisions, dimension), one.text[dimension], *mu) == one.levels[dimension]
-            })
-        };
-        let nearest = |a: &f32, b: &f32| (b - PAPERS_MU).abs().total_cmp(&(a - PAPERS_MU).abs());
-        (1..20)
-            .map(|step| step as f32 / 20.0)
-            .max_by(|a, b| accuracy(a).total_cmp(&accuracy(b)).then(nearest(a, b)))
-            .unwrap_or(PAPERS_MU)
-    });
+    let commands: Vec<_> = commands
+        .map(|(clip, (features, _))| (&clip.set, classifiers.urgency(&classifiers.decisions(features))))
+        .collect();
+    let of_folders = commands
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|own| limit(own.iter().map(|one| one.1).collect(), FOLDER_FALSE_ALARMS));
+    of_folders.fold(limit(calm.collect(), FALSE_ALARMS), f32::max)
+}
 
-    let mut card = format!("Clips: {} train, {} tune, {} test. ", taught.len(), tune.len(), test.len());
-    writeln!(
-        card,
-        "Support vectors: {}. Dominance 1 needs {:.2}. μ: {mu:?}.\n",
-        graders.weights.len() / MACHINES,
-        graders.commanding
-    )
-    .ok();
-    figures(&graders, mu, &test, &mut card);
+/// The weight of the text that is most accurate on `tune`. Of equals, it is the nearest to [`DEFAULT_MU`].
+fn best_mu(classifiers: &Classifiers, tune: &[Graded], dimension: usize) -> f32 {
+    let accuracy = |mu: &f32| {
+        percent(tune.iter(), |one| {
+            fuse(classifiers.grade_of(&one.decisions, dimension), one.text[dimension], *mu) == one.levels[dimension]
+        })
+    };
+    let nearest = |a: &f32, b: &f32| (b - DEFAULT_MU).abs().total_cmp(&(a - DEFAULT_MU).abs());
+    (1..20)
+        .map(|step| step as f32 / 20.0)
+        .max_by(|a, b| accuracy(a).total_cmp(&accuracy(b)).then(nearest(a, b)))
+        .unwrap_or(DEFAULT_MU)
+}
+
+/// The bytes of the model's file.
+fn export(classifiers: &Classifiers, mu: [f32; 3]) -> Vec<u8> {
     let mut file = WeightsWriter::default();
-    file.bytes("vectors", &graders.vectors);
-    let Graders { projection, weights, bias, calibration, commanding, .. } = &graders;
+    file.bytes("vectors", &classifiers.vectors);
+    let Classifiers { projection, weights, bias, calibration, commanding, .. } = classifiers;
     for (name, values) in [
         ("projection", projection),
         ("weights", weights),
@@ -164,10 +180,11 @@ pub fn train(corpus: &Path, left_out: &[String], seed: u64) -> Result<(Vec<u8>, 
     ] {
         file.floats(name, values);
     }
-    Ok((file.finish(), card))
+    file.finish()
 }
 
-fn figures(graders: &Graders, mu: [f32; 3], test: &[Graded], card: &mut String) {
+/// Appends the table of results on the test speakers to the model card.
+fn write_figures(classifiers: &Classifiers, mu: [f32; 3], test: &[Graded], card: &mut String) {
     *card += "| set | source | unweighted recall V / A / D | dominance 1: angry | calm |\n|---|---|---|---|---|\n";
     for set in test.iter().map(|one| &one.clip.set).collect::<BTreeSet<_>>() {
         let clips = || test.iter().filter(move |one| one.clip.set == *set);
@@ -177,7 +194,7 @@ fn figures(graders: &Graders, mu: [f32; 3], test: &[Graded], card: &mut String) 
         {
             let level = |one: &Graded, at: usize| match source {
                 "text" => one.text[at].level,
-                _ => fuse(graders.grade_of(&one.decisions, at), one.text[at], weights[at]),
+                _ => fuse(classifiers.grade_of(&one.decisions, at), one.text[at], weights[at]),
             };
             let recall = |at: usize| {
                 [-1, 0, 1]

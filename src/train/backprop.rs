@@ -1,4 +1,6 @@
 //! Gradients and updates for the prominence network, in f32.
+//!
+//! An *error* here is the gradient of the loss with respect to a layer's output, and `back` that of its input.
 
 use fastrand::Rng;
 
@@ -6,10 +8,11 @@ use crate::nn::lstm::{Int8Matrix, Matrix, visited};
 use crate::prominence::features::{Features, SOUND, TEXT};
 use crate::prominence::network::*;
 
-/// The auto-encoders' wanted mean activation, and the weights of that wish and of weight decay (equations 1 and 2).
+/// The target mean activation of the auto-encoders' units (equations 1 and 2 of the paper).
 const SPARSITY: f32 = 0.05;
-const BETA: f32 = 0.3;
-const DECAY: f32 = 1e-4;
+/// The weight of the penalty for missing that target.
+const SPARSITY_WEIGHT: f32 = 0.3;
+const WEIGHT_DECAY: f32 = 1e-4;
 
 /// A layer. Each row is its weights and then its bias.
 #[derive(Clone)]
@@ -48,7 +51,7 @@ impl Dense {
         }
     }
 
-    /// Gathers the gradient for one input, and adds the input's own to `back`.
+    /// Accumulates the weights' gradient for one input, and adds the input's gradient to `back`.
     fn backward(&mut self, input: &[f32], errors: &[f32], back: &mut [f32]) {
         let rows = self.values.chunks_exact(self.inputs + 1).zip(self.gradient.chunks_exact_mut(self.inputs + 1));
         for ((row, gradient), error) in rows.zip(errors) {
@@ -64,7 +67,8 @@ impl Dense {
         for ((value, gradient), (mean, square)) in self.values.iter_mut().zip(&mut self.gradient).zip(&mut self.moments)
         {
             let gradient = std::mem::take(gradient);
-            (*mean, *square) = (0.9 * *mean + 0.1 * gradient, 0.999 * *square + 0.001 * gradient * gradient);
+            *mean = 0.9 * *mean + 0.1 * gradient;
+            *square = 0.999 * *square + 0.001 * gradient * gradient;
             *value -= rate * (correction * *mean / (square.sqrt() + 1e-6) + decay * *value);
         }
     }
@@ -100,12 +104,13 @@ pub fn pretrain(encoder: &mut Dense, rows: &[&[f32]], rng: &mut Rng) {
             let mut errors = vec![0.0; input.len()];
             decoder.apply(code, &mut errors);
             errors.iter_mut().zip(*input).for_each(|(error, x)| *error -= x);
-            let mut back = means.map(|mean| BETA * ((1.0 - SPARSITY) / (1.0 - mean) - SPARSITY / mean));
+            let mut back = means.map(|mean| SPARSITY_WEIGHT * ((1.0 - SPARSITY) / (1.0 - mean) - SPARSITY / mean));
             decoder.backward(code, &errors, &mut back);
             back.iter_mut().zip(code).for_each(|(back, unit)| *back *= unit * (1.0 - unit));
             encoder.backward(input, &back, &mut []);
         }
-        [&mut *encoder, &mut decoder].into_iter().for_each(|layer| layer.update(0.01, DECAY, step));
+        encoder.update(0.01, WEIGHT_DECAY, step);
+        decoder.update(0.01, WEIGHT_DECAY, step);
     }
     encoder.moments.fill((0.0, 0.0));
 }
@@ -115,7 +120,7 @@ impl Network<Dense> {
         Self(SHAPES.map(|shape| Dense::new(shape, rng)).into())
     }
 
-    /// Gathers the gradients of the pass that left `trace`. `errors` are those of the heads' logits.
+    /// Accumulates the gradients of the pass that left `trace`. `errors` are those of the heads' logits.
     pub fn backward(&mut self, features: &Features, trace: &Trace, errors: &[f32]) {
         let count = features.syllables.len();
         let mut hidden = vec![0.0; count * 2 * HIDDEN];
@@ -127,9 +132,13 @@ impl Network<Dense> {
         {
             self.0[OUTPUT].backward(input, errors, back);
         }
-        let mut necks =
-            lstm_backward(&mut self.0[SHARED..OUTPUT], &trace.necks[..count * 2 * NECK], &trace.lstms[2], &hidden);
-        necks.iter_mut().zip(&trace.necks).for_each(|(error, unit)| *error *= 1.0 - unit * unit);
+        let mut bottlenecks = lstm_backward(
+            &mut self.0[SHARED..OUTPUT],
+            &trace.bottlenecks[..count * 2 * BOTTLENECK],
+            &trace.lstms[2],
+            &hidden,
+        );
+        bottlenecks.iter_mut().zip(&trace.bottlenecks).for_each(|(error, unit)| *error *= 1.0 - unit * unit);
         for (branch, (input, width)) in [(&features.sound, SOUND), (&features.text, TEXT)].into_iter().enumerate() {
             let (layers, lstm, code) =
                 (&mut self.0[4 * branch..], &trace.lstms[branch], &trace.codes[branch][..count * CODE]);
@@ -137,10 +146,10 @@ impl Network<Dense> {
             for ((input, errors), back) in lstm
                 .out
                 .chunks_exact(2 * HIDDEN)
-                .zip(necks.chunks_exact(2 * NECK))
+                .zip(bottlenecks.chunks_exact(2 * BOTTLENECK))
                 .zip(hidden.chunks_exact_mut(2 * HIDDEN))
             {
-                layers[3].backward(input, &errors[branch * NECK..][..NECK], back);
+                layers[3].backward(input, &errors[branch * BOTTLENECK..][..BOTTLENECK], back);
             }
             let mut errors = lstm_backward(&mut layers[1..3], code, lstm, &hidden);
             errors.iter_mut().zip(code).for_each(|(error, unit)| *error *= unit * (1.0 - unit));
@@ -152,31 +161,31 @@ impl Network<Dense> {
     }
 }
 
-/// Returns the gradient of the input.
+/// Backpropagation through time, in both directions. Returns the gradient of the input.
 fn lstm_backward(directions: &mut [Dense], input: &[f32], trace: &LstmTrace, errors: &[f32]) -> Vec<f32> {
     let count = errors.len() / (2 * HIDDEN);
     let width = input.len() / count;
     let mut input_errors = vec![0.0; input.len()];
     for (direction, layer) in directions.iter_mut().enumerate() {
-        let (mut back, mut cell_errors) = ([0.0; WIDEST], [0.0; HIDDEN]);
+        let (mut back, mut cell_errors) = ([0.0; MAX_INPUTS], [0.0; HIDDEN]);
         for step in (0..count).rev() {
             let at = visited(direction, step, count);
             let (slot, before) =
                 (2 * at + direction, step.checked_sub(1).map(|step| 2 * visited(direction, step, count) + direction));
             let earlier = |values: &[f32], unit: usize| before.map_or(0.0, |slot| values[slot * HIDDEN + unit]);
-            let (mut gate_errors, mut joined) = ([0.0; 4 * HIDDEN], [0.0; WIDEST]);
+            let (mut gate_errors, mut joined) = ([0.0; 4 * HIDDEN], [0.0; MAX_INPUTS]);
             joined[..width].copy_from_slice(&input[at * width..][..width]);
             for unit in 0..HIDDEN {
-                let [enter, keep, show, new] =
+                let [input_gate, forget_gate, output_gate, candidate] =
                     std::array::from_fn(|gate| trace.gates[(4 * slot + gate) * HIDDEN + unit]);
-                let (error, squashed) =
+                let (error, tanh_cell) =
                     (errors[slot * HIDDEN + unit] + back[width + unit], tanh(trace.cells[slot * HIDDEN + unit]));
-                let cell = cell_errors[unit] + error * show * (1.0 - squashed * squashed);
-                gate_errors[unit] = cell * new * enter * (1.0 - enter);
-                gate_errors[HIDDEN + unit] = cell * earlier(&trace.cells, unit) * keep * (1.0 - keep);
-                gate_errors[2 * HIDDEN + unit] = error * squashed * show * (1.0 - show);
-                gate_errors[3 * HIDDEN + unit] = cell * enter * (1.0 - new * new);
-                cell_errors[unit] = cell * keep;
+                let cell = cell_errors[unit] + error * output_gate * (1.0 - tanh_cell * tanh_cell);
+                gate_errors[unit] = cell * candidate * input_gate * (1.0 - input_gate);
+                gate_errors[HIDDEN + unit] = cell * earlier(&trace.cells, unit) * forget_gate * (1.0 - forget_gate);
+                gate_errors[2 * HIDDEN + unit] = error * tanh_cell * output_gate * (1.0 - output_gate);
+                gate_errors[3 * HIDDEN + unit] = cell * input_gate * (1.0 - candidate * candidate);
+                cell_errors[unit] = cell * forget_gate;
                 joined[width + unit] = earlier(&trace.out, unit);
             }
             back.fill(0.0);

@@ -27,6 +27,7 @@ pub fn learn(observations: &[Observation]) -> BayesNet {
             .sum()
     };
     let cells = (0..2).flat_map(|class| all_values().map(move |values| (class, values)));
+    // The mutual information of two variables given the class, times the number of observations.
     let information = |pair: [usize; 2]| -> f32 {
         let dependence = |class, values| {
             count(class, &pair, values) * count(class, &[], values)
@@ -34,14 +35,15 @@ pub fn learn(observations: &[Observation]) -> BayesNet {
         };
         cells.clone().map(|(class, values)| count(class, &[0, 1, 2], values) * dependence(class, values).ln()).sum()
     };
-    // Of three variables' edges the best tree lacks the weakest. The variable that is not on that edge is its root.
-    let apart = |root: usize| information([(root + 1) % 3, (root + 2) % 3]);
-    let root = (0..3).min_by(|a, b| apart(*a).total_cmp(&apart(*b))).unwrap_or(0);
+    // The maximum spanning tree of three variables drops the weakest edge. The variable off that edge is its root.
+    let opposite_edge = |root: usize| information([(root + 1) % 3, (root + 2) % 3]);
+    let root = (0..3).min_by(|a, b| opposite_edge(*a).total_cmp(&opposite_edge(*b))).unwrap_or(0);
 
     let prior = (count(1, &[], [0; 3]) / count(0, &[], [0; 3])).ln();
     let mut net = BayesNet { parents: [root; 3], tables: SIZES.map(|size| vec![0.0; 2 * SIZES[root] * size]), prior };
     for (variable, (class, values)) in (0..3).flat_map(|variable| cells.clone().map(move |cell| (variable, cell))) {
-        let (cell, given) = (net.cell(variable, class, values), &[root][..usize::from(variable != root)]);
+        let cell = net.cell(variable, class, values);
+        let given: &[usize] = if variable == root { &[] } else { &[root] };
         net.tables[variable][cell] = count(class, &[given, &[variable]].concat(), values) / count(class, given, values);
     }
     net

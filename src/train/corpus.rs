@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{TrainError, file_error};
 use crate::audio::{AudioFile, read_all};
 
-/// No speaker is in two of these.
+/// The part of the corpus that a clip is in. No speaker is in two parts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Split {
     #[default]
@@ -19,6 +19,7 @@ pub enum Split {
     Test,
 }
 
+/// One line of a `cases.jsonl`: a recording and its labels.
 #[derive(Debug, Deserialize)]
 pub struct Clip {
     pub file: PathBuf,
@@ -29,12 +30,12 @@ pub struct Clip {
     /// A command's transcript.
     #[serde(default)]
     pub say: Vec<String>,
-    /// Present if it is a command, and then not read.
+    /// Present if the clip is a command. Its content is not used.
     pub want: Option<serde::de::IgnoredAny>,
-    /// From 0 to 2 for each word of `text`.
+    /// The prominence of each word of `text`, from 0 to 2.
     #[serde(default)]
     pub prominence: Vec<Option<u8>>,
-    /// Start, end, text and listeners' stress score from 0 to 3.
+    /// For each syllable: its start and end in seconds, its text, and the listeners' stress score from 0 to 3.
     pub syllables: Option<Vec<(f32, f32, String, f32)>>,
     /// The name of its folder.
     #[serde(skip)]
@@ -71,15 +72,15 @@ pub fn read(root: &Path) -> Result<Vec<Clip>, TrainError> {
             text.lines().map(serde_json::from_str).collect::<Result<_, _>>().map_err(file_error(&list))?;
         let speaker = |clip: &Clip| clip.speaker.clone().unwrap_or_else(|| clip.file.display().to_string());
         let speakers: Vec<String> = clips.iter().map(speaker).collect::<BTreeSet<_>>().into_iter().collect();
-        all.extend(clips.into_iter().map(|clip| {
-            Clip {
-                split: *[Split::Test, Split::Tune]
-                    .get(speakers.binary_search(&speaker(&clip)).unwrap_or(0) % 5)
-                    .unwrap_or(&Split::Train),
-                set: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                file: folder.join(&clip.file),
-                ..clip
-            }
+        all.extend(clips.into_iter().map(|clip| Clip {
+            split: match speakers.binary_search(&speaker(&clip)).unwrap_or(0) % 5 {
+                0 => Split::Test,
+                1 => Split::Tune,
+                _ => Split::Train,
+            },
+            set: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            file: folder.join(&clip.file),
+            ..clip
         }));
     }
     Ok(all)

@@ -1,4 +1,4 @@
-//! `sayso train features`: what the reader is told about sentences, for `training/reader`.
+//! `sayso train features`: prints the sentence reader's input features, for the trainer in `training/reader`.
 
 use std::io::{BufRead, Write};
 use std::sync::Arc;

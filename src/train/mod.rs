@@ -1,13 +1,14 @@
-//! Trains the models under `models/`. Each command is seeded, and prints the figures for its card.
+//! Trains the models under `models/`. Each command is seeded, and prints the figures for its model card.
 
 pub mod affect;
+mod augment;
 mod backprop;
 mod bayes;
-mod calibration;
 mod corpus;
 pub mod features;
 pub mod prominence;
 mod scoring;
+mod svm;
 mod utterances;
 
 use std::path::PathBuf;

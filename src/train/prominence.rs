@@ -1,4 +1,6 @@
-//! `sayso train prominence`
+//! `sayso train prominence`: fits the LSTMs and then the Bayes network, and exports them in int8.
+//!
+//! The heads are numbered 0 for focus, 1 for emphasis and 2 for contrast.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -23,6 +25,7 @@ use crate::prominence::{Dialect, Prominence};
 const EPOCHS: usize = 18;
 /// Utterances in one update.
 const BATCH: usize = 16;
+/// The size of the hash table of word rates.
 const RATE_SLOTS: usize = 1 << 16;
 
 /// One row of the card's comparison.
@@ -47,7 +50,7 @@ pub fn train(corpus: &Path, text: &Path, seed: u64, compare: bool) -> Result<(Ve
     let all = utterances::load(&corpus::read(corpus)?)?;
     let [train, tune, test] = [Split::Train, Split::Tune, Split::Test]
         .map(|split| all.iter().filter(|one| one.split == split).collect::<Vec<_>>());
-    if [&train, &tune, &test].iter().any(|part| !part.iter().any(|one| is_talk(one))) {
+    if [&train, &tune, &test].iter().any(|part| !part.iter().any(|one| is_read_english(one))) {
         return Err(TrainError::TooFew("speakers with prominence labels"));
     }
     let mut card = format!("Utterances: {} train, {} tune, {} test.\n\n", train.len(), tune.len(), test.len());
@@ -102,7 +105,7 @@ pub fn train(corpus: &Path, text: &Path, seed: u64, compare: bool) -> Result<(Ve
     Ok((export(&int8), card))
 }
 
-fn is_talk(utterance: &Utterance) -> bool {
+fn is_read_english(utterance: &Utterance) -> bool {
     utterance.dialect == Dialect::English && !utterance.is_command
 }
 
@@ -116,7 +119,8 @@ fn word_rates(path: &Path) -> Result<WordRates, TrainError> {
     for mut fields in text.lines().map(|line| line.split('\t')) {
         if let (Some(word), Some(Ok(label))) = (fields.next(), fields.next().map(str::parse::<u8>)) {
             let (sum, count) = slots.entry(word_hash(&language.fold(word).concat()) as usize % RATE_SLOTS).or_default();
-            (*sum, *count) = (*sum + f32::from(label) - 1.0, *count + 1.0);
+            *sum = *sum + f32::from(label) - 1.0;
+            *count += 1.0;
         }
     }
     Ok(WordRates(
@@ -143,7 +147,9 @@ fn examples(train: &[&Utterance], rng: &mut Rng) -> Vec<Utterance> {
                 utterance.excerpt(rng)
             };
             all.push(short.with_contrast(rng));
-            all.extend((utterance.is_command || rng.bool()).then_some(short));
+            if utterance.is_command || rng.bool() {
+                all.push(short);
+            }
         }
     }
     rng.shuffle(&mut all);
@@ -170,20 +176,7 @@ fn fit(variant: &Variant, train: &[&Utterance], rates: &WordRates, rng: &mut Rng
                 // Noise on the sound features keeps a small corpus from being learnt by heart.
                 features.sound.iter_mut().for_each(|feature| *feature += 0.5 * (rng.f32() - 0.5));
                 network.forward(&features, &mut trace);
-                let errors =
-                    features.syllables.iter().zip(trace.heads.chunks_exact(HEADS)).flat_map(|(syllable, logits)| {
-                        let (labels, share) = (
-                            example.labels[syllable.word],
-                            (example.words[syllable.word].syllable_count() as f32).recip(),
-                        );
-                        let error = move |head: usize| {
-                            labels[head]
-                                .filter(|_| variant.heads[head])
-                                .map_or(0.0, |label| sigmoid(logits[head]) - f32::from(u8::from(label)))
-                        };
-                        (0..HEADS).map(move |head| share * error(head))
-                    });
-                network.backward(&features, &trace, &errors.collect::<Vec<_>>());
+                network.backward(&features, &trace, &head_errors(variant, example, &features, &trace));
             }
             step += 1;
             network
@@ -195,12 +188,28 @@ fn fit(variant: &Variant, train: &[&Utterance], rates: &WordRates, rng: &mut Rng
     network
 }
 
-/// On speakers that the LSTMs have not seen. Mandarin has no labels of its own, so its stress is made.
+/// The gradient of the cross-entropy for each head's logit: `[syllables, HEADS]`. A word's syllables share its weight.
+fn head_errors(variant: &Variant, example: &Utterance, features: &Features, trace: &Trace) -> Vec<f32> {
+    let mut errors = Vec::new();
+    for (syllable, logits) in features.syllables.iter().zip(trace.heads.chunks_exact(HEADS)) {
+        let share = (example.words[syllable.word].syllable_count() as f32).recip();
+        for ((label, is_trained), logit) in example.labels[syllable.word].into_iter().zip(variant.heads).zip(logits) {
+            errors.push(match label {
+                Some(label) if is_trained => share * (sigmoid(*logit) - f32::from(u8::from(label))),
+                _ => 0.0,
+            });
+        }
+    }
+    errors
+}
+
+/// Learns the Bayes network, on speakers that the LSTMs have not seen. Mandarin has no labels, so it gets synthetic
+/// stress.
 fn learn_bayes<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], rng: &mut Rng) -> BayesNet {
     let mut observations = Vec::new();
     for utterance in tune {
-        let made = (utterance.dialect == Dialect::Mandarin).then(|| utterance.with_contrast(rng));
-        let (utterance, head) = made.as_ref().map_or((*utterance, 1), |made| (made, 2));
+        let synthetic = (utterance.dialect == Dialect::Mandarin).then(|| utterance.with_contrast(rng));
+        let (utterance, head) = synthetic.as_ref().map_or((*utterance, 1), |synthetic| (synthetic, 2));
         let words = model.judge(&utterance.frames, &utterance.words, None).iter().zip(&utterance.labels);
         observations.extend(
             words.filter_map(|(word, labels)| Some((word.focus, word.emphasis, utterance.dialect, labels[head]?))),

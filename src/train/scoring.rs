@@ -11,18 +11,18 @@ use crate::prominence::features::{Features, SOUND, WORD_PEAKS_AND_LENGTH, WordRa
 use crate::prominence::network::sigmoid;
 use crate::prominence::{Dialect, Prominence, Stressed};
 
-/// Each word's score, and its label on `head`.
+/// The score of each word of one `dialect`, and its label on `head`. The model is told `given_dialect`.
 fn scores<M: Matrix>(
     model: &mut Prominence<M>,
     set: &[&Utterance],
     dialect: Dialect,
-    told: Option<Dialect>,
+    given_dialect: Option<Dialect>,
     head: usize,
     score: impl Fn(&Stressed) -> f32,
 ) -> Vec<(f32, bool)> {
     let mut all = Vec::new();
     for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
-        let words = model.judge(&utterance.frames, &utterance.words, told).iter().zip(&utterance.labels);
+        let words = model.judge(&utterance.frames, &utterance.words, given_dialect).iter().zip(&utterance.labels);
         all.extend(words.filter_map(|(word, labels)| Some((score(word), labels[head]?))));
     }
     all
@@ -52,7 +52,7 @@ pub fn tuned_f1<M: Matrix>(
     (threshold, f1_at(&scores(model, test, dialect, None, head, &score), threshold))
 }
 
-/// The plain rule: the sum of each word's z-scores of peak pitch, peak energy and duration.
+/// The baseline without a model: the sum of each word's z-scores of peak pitch, peak energy and duration.
 pub fn z_sums(set: &[&Utterance], dialect: Dialect, rates: &WordRates) -> Vec<(f32, bool)> {
     let (mut all, mut features) = (Vec::new(), Features::default());
     for utterance in set.iter().filter(|one| one.dialect == dialect && !one.is_command) {
@@ -77,12 +77,15 @@ pub fn z_sums(set: &[&Utterance], dialect: Dialect, rates: &WordRates) -> Vec<(f
     all
 }
 
+/// The cells of one row of the card's last table.
 pub fn final_figures<M: Matrix>(model: &mut Prominence<M>, tune: &[&Utterance], test: &[&Utterance]) -> String {
-    let mut english = |told| f1_at(&scores(model, test, Dialect::English, told, 1, |word| word.prominence), 0.5);
+    let mut english =
+        |given_dialect| f1_at(&scores(model, test, Dialect::English, given_dialect, 1, |word| word.prominence), 0.5);
     let (unset, set) = (english(None), english(Some(Dialect::English)));
     format!("{unset:.3} | {set:.3} | {:.3}", tuned_f1(model, tune, test, Dialect::German, 1, |word| word.emphasis).1)
 }
 
+/// Appends to the card how often commands are found to have contrast, as they are and with synthetic stress.
 pub fn contrast_figures<M: Matrix>(model: &mut Prominence<M>, test: &[&Utterance], rng: &mut Rng, card: &mut String) {
     for dialect in [Dialect::English, Dialect::Mandarin] {
         let commands = test.iter().filter(|one| one.is_command && one.dialect == dialect);
@@ -90,10 +93,10 @@ pub fn contrast_figures<M: Matrix>(model: &mut Prominence<M>, test: &[&Utterance
             |one: &Utterance| model.judge(&one.frames, &one.words, None).iter().any(Stressed::is_contrastive);
         let verdicts: Vec<[bool; 2]> =
             commands.map(|one| [has_contrast(one), has_contrast(&one.with_contrast(rng))]).collect();
-        let [plain, made] = [0, 1].map(|at| percent(verdicts.iter(), |verdict| verdict[at]));
+        let [plain, synthetic] = [0, 1].map(|at| percent(verdicts.iter(), |verdict| verdict[at]));
         writeln!(
             card,
-            "Commands in {}: {plain:.0}% of {} have contrast as they are, {made:.0}% after it is made.",
+            "Commands in {}: {plain:.0}% of {} have contrast as they are, {synthetic:.0}% after it is made.",
             dialect.id(),
             verdicts.len()
         )
