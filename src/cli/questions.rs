@@ -26,8 +26,7 @@ pub fn ask<T>(question: &str, default: &str, accept: impl Fn(&str) -> Result<T, 
 pub fn choose(question: &str, choices: &[(String, String)], default: usize) -> Result<usize, Failure> {
     choices.iter().zip(1..).for_each(|((id, about), number)| eprintln!("  {number:>2}  {id:<24} {about}"));
     ask(question, &choices[default].0, |answer| {
-        let by_id =
-            choices.iter().position(|(id, _)| normal_id(id) == normal_id(answer));
+        let by_id = choices.iter().position(|(id, _)| normal_id(id) == normal_id(answer));
         let by_number =
             answer.parse().ok().filter(|number| (1..=choices.len()).contains(number)).map(|number: usize| number - 1);
         by_id.or(by_number).ok_or_else(|| format!("Give a number from 1 to {}.", choices.len()))

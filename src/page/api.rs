@@ -56,7 +56,14 @@ type Shared = State<Arc<App>>;
 type Answer = Result<Json<Value>, PageError>;
 
 pub fn router(unit: Unit, gate: Arc<Gate>) -> Router {
-    let app = Arc::new(App { unit, gate, teacher: Mutex::default(), home: Mutex::default(), clock: Clock::default(), run: fastrand::u32(..) });
+    let app = Arc::new(App {
+        unit,
+        gate,
+        teacher: Mutex::default(),
+        home: Mutex::default(),
+        clock: Clock::default(),
+        run: fastrand::u32(..),
+    });
     let api = Router::new()
         .route("/live", get(live))
         .route("/home", get(describe_home))

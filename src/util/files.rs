@@ -1,4 +1,4 @@
-//! Writes files so that a crash leaves no half of one.
+//! Writes files atomically, so that a crash never leaves half of one.
 
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -25,7 +25,7 @@ pub fn replace_unchanged(path: &Path, old: &str, new: &str) -> std::io::Result<b
     rename(file, &path).map(|()| true)
 }
 
-/// Writes a file whole or not at all, whenever the process is killed or the disk fills.
+/// Writes a file whole or not at all, even if the process is killed or the disk fills.
 pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     let (file, path) = write_beside(path, text)?;
     rename(file, &path)
@@ -43,7 +43,7 @@ fn write_beside(path: &Path, text: &str) -> std::io::Result<(NamedTempFile, Path
         tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder_of(&path))?;
     if let Ok(old) = std::fs::metadata(&path) {
         file.as_file().set_permissions(old.permissions())?;
-        // Only root may give a file away, and only root needs to. Under systemd's filter the call just fails.
+        // Keep the owner. That fails unless we are root, and only root would otherwise change it.
         std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
     }
     file.write_all(text.as_bytes())?;

@@ -76,7 +76,8 @@ impl Answers {
     fn open(path: PathBuf) -> Result<(Self, PathBuf, Broker), Failure> {
         let mut text = if path.exists() { Document::text(&path)? } else { TEMPLATE.to_owned() };
         let mut answers = Self { path, settings: text.parse().unwrap_or_default(), passwords: Vec::new() };
-        let is_writable = std::fs::create_dir_all(answers.folder()).and_then(|()| tempfile::tempfile_in(answers.folder()));
+        let is_writable =
+            std::fs::create_dir_all(answers.folder()).and_then(|()| tempfile::tempfile_in(answers.folder()));
         is_writable.map_err(|cause| answers.unwritable(cause))?;
         // A password that has been lost is asked for again.
         if answers.password_file("mqtt").is_some_and(|file| !file.exists()) {

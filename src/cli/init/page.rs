@@ -40,7 +40,8 @@ pub fn ask_page(settings: &mut DocumentMut, has_password: bool) -> Result<Option
     };
     settings.entry("page").or_insert(toml_edit::table())["listen"] = value(listen.to_string());
     let host = gethostname::gethostname().to_string_lossy().into_owned();
-    let place = if listen.ip().is_unspecified() { format!("{host}.local:{}", listen.port()) } else { listen.to_string() };
+    let place =
+        if listen.ip().is_unspecified() { format!("{host}.local:{}", listen.port()) } else { listen.to_string() };
     eprintln!("Once the unit runs, the page is at http://{place}");
     Ok(password)
 }
