@@ -1,6 +1,7 @@
-//! The words of a pack's `[time]` and `[timers]` tables.
+//! *Cues* are the words of a pack's `[time]` and `[timers]` tables.
 //!
-//! They are apart from the lexicon, since most of them mean something only beside a number or a word such as "timer".
+//! They are kept apart from the lexicon, since most of them mean something only beside a number or a word such as
+//! "timer".
 
 use foldhash::HashMap;
 use serde::Deserialize;

@@ -26,7 +26,11 @@ impl Numbers {
         let is = |words: &[String], at: usize| units.get(at).is_some_and(|unit| words.iter().any(|word| word == unit));
         let negative = is(&self.minus, 0);
         let mut found = Vec::new();
-        let (mut total, mut group, mut scale, mut joined) = (0.0, None::<f64>, None::<f64>, false);
+        // After "two hundred and five": `total` is 200, `scale` is 100, `group` is 5, and `joined` is true.
+        let mut total = 0.0;
+        let mut scale = None::<f64>;
+        let mut group = None::<f64>;
+        let mut joined = false;
         for (at, unit) in units.iter().enumerate().skip(negative.into()) {
             let word = self.values.get(*unit).map(|value| f64::from(*value));
             match (word.or_else(|| numeral(unit)), self.scales.get(*unit), group) {
@@ -35,6 +39,7 @@ impl Numbers {
                     continue;
                 }
                 (Some(value), _, None) if scale.is_none_or(|scale| value < scale) => group = Some(value),
+                // "Twenty five", but not "20 5".
                 (Some(1.0..=9.0), _, Some(tens @ 20.0..=90.0))
                     if tens % 10.0 == 0.0 && word.is_some() && self.values.contains_key(units[at - 1]) =>
                 {
@@ -42,13 +47,15 @@ impl Numbers {
                 }
                 (_, Some(&next), _) if scale.is_none_or(|scale| f64::from(next) < scale) => {
                     total += group.take().unwrap_or(1.0) * f64::from(next);
-                    (scale, joined) = (Some(next.into()), false);
+                    scale = Some(next.into());
+                    joined = false;
                 }
                 _ => break,
             }
             let step = scale.filter(|_| self.digit_follows_scale && !joined).map_or(1.0, |scale| scale / 10.0);
             found.push((at + 1, total + group.unwrap_or(0.0) * step));
         }
+        // Each digit after a decimal point gives one more number.
         if let Some(&(end, whole)) = found.last().filter(|(end, _)| is(&self.point, *end)) {
             let digit =
                 |unit: &&str| self.values.get(*unit).map(u32::to_string).or(numeral(unit).map(|_| unit.to_string()));
@@ -68,7 +75,7 @@ impl Numbers {
         self.values.keys().chain(self.scales.keys()).chain(&self.point).chain(&self.minus).chain(&self.joiners)
     }
 
-    /// The value of a word that adds: "seven", "forty".
+    /// Each word that adds, with its value: "seven", "forty".
     pub fn values(&self) -> impl Iterator<Item = (&String, u32)> {
         self.values.iter().map(|(word, value)| (word, *value))
     }
@@ -91,10 +98,14 @@ impl Numbers {
     }
 
     fn say_whole(&self, value: u32) -> Vec<&str> {
+        if value < 100
+            && let Some(word) = self.word(value)
+        {
+            return vec![word];
+        }
         let scale = [1000, 100, 10].into_iter().find(|scale| value >= *scale).unwrap_or(1);
         let (count, rest) = (value / scale, value % scale);
         let mut words = match self.word(value - rest).filter(|_| scale < 100) {
-            _ if value < 100 && self.word(value).is_some() => return self.word(value).into_iter().collect(),
             Some(round) => vec![round],
             None => [self.word(count), self.word(scale)].into_iter().flatten().collect(),
         };

@@ -24,6 +24,14 @@ impl Phrases {
 }
 
 /// Everything that Sayso knows of one language. `docs/languages.md` describes each table.
+///
+/// ```
+/// use sayso::language::Language;
+///
+/// let english = Language::built_in("en").unwrap();
+/// assert_eq!(english.fold("Café lamp, 30%"), ["cafe", "lamp", "30", "%"]);
+/// assert_eq!(english.numbers.read(&["thirty", "five"]).last(), Some(&(2, 35.0)));
+/// ```
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Language {
@@ -73,7 +81,7 @@ pub struct Language {
     time: IndexMap<Cue, Phrases>,
     #[serde(default)]
     timers: IndexMap<Cue, Phrases>,
-    /// Those two tables, folded.
+    /// The `[time]` and `[timers]` tables, folded.
     #[serde(skip)]
     pub cues: Cues,
     /// Words that choose among devices by their state.
@@ -115,7 +123,7 @@ pub struct Common {
     pub greetings: Phrases,
     /// Doors, gates, barriers and locks, as they stand in the names of devices.
     pub entrances: Phrases,
-    /// Words that keep a sentence from Assist, since it could open something by them.
+    /// Words that keep a sentence from being passed to Assist, which might open an entrance for them.
     #[serde(default)]
     pub ways_in: Phrases,
     /// Words that make a device one person's, and so one of several: "my lamp".
@@ -124,7 +132,7 @@ pub struct Common {
     /// Words that often open a request to Assist. Each is tried in place of the first word that Whisper heard.
     #[serde(default)]
     pub openings: Phrases,
-    /// Words that only hold the letters of one: "outdoor".
+    /// Words that contain the word for an entrance, but are none: "outdoor".
     #[serde(default)]
     pub like_entrances: Phrases,
     /// Things that are called after an entrance and do not open it, besides lights, fans and blinds: a door "chime".
@@ -133,7 +141,7 @@ pub struct Common {
     /// Words for what switches or moves a thing, which do not say what the thing is: "relay".
     #[serde(default)]
     pub drives: Phrases,
-    /// Words that only tell a thing from its like: "left".
+    /// Words that only tell a thing from others of its kind: "left".
     #[serde(default)]
     pub qualifiers: Phrases,
     /// Makers and the like, which people put before a name that lacks them.
@@ -147,6 +155,7 @@ pub struct Common {
     pub prepositions: Phrases,
 }
 
+/// Whether `units` occur in a row in `text`.
 fn holds(text: &[String], units: &[String]) -> bool {
     !units.is_empty() && text.windows(units.len()).any(|run| run == units)
 }
@@ -193,6 +202,7 @@ impl Language {
     /// Reads the text of a pack. A reply that it lacks is the English one.
     pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
         let mut language: Self = toml::from_str(text)?;
+        // `TooLong` is the last reply, so this asks whether any is missing.
         if language.replies.len() <= Reply::TooLong as usize {
             let english: Self = toml::from_str(BUILT_IN[0].1)?;
             language.replies = english.replies.into_iter().chain(language.replies).collect();
@@ -203,7 +213,9 @@ impl Language {
         for (cue, phrases) in language.time.iter().chain(&language.timers) {
             // A colon is a unit only before a digit.
             let fold = |phrase: &str| if *cue == Cue::Colon { vec![phrase.to_owned()] } else { language.fold(phrase) };
-            phrases.iter().enumerate().for_each(|(rank, phrase)| cues.insert(*cue, rank, fold(phrase)));
+            for (rank, phrase) in phrases.iter().enumerate() {
+                cues.insert(*cue, rank, fold(phrase));
+            }
         }
         language.cues = cues;
         Ok(language)

@@ -144,9 +144,9 @@ pub enum Role {
     Tenths,
     /// After a temperature.
     Degrees,
-    /// Names that temperature scale.
+    /// Names the Celsius scale.
     Celsius,
-    /// Names that temperature scale.
+    /// Names the Fahrenheit scale.
     Fahrenheit,
     /// After a colour temperature.
     Kelvin,

@@ -1,42 +1,10 @@
-//! Sub-syllabic units: phones for words in letters; initial, final and tone for Han characters.
+//! A pack's `[sounds]` table: letter-to-sound rules for words in letters, and pinyin for Han characters.
 
 use foldhash::HashMap;
 use pinyin::ToPinyin;
 use serde::Deserialize;
 
-use super::Language;
-
-/// One sub-syllabic unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Phone {
-    name: u32,
-    /// One bit for each of the pack's `near` groups that it is in.
-    groups: u64,
-}
-
-impl Phone {
-    /// One of 64 bits, for telling quickly that two sounds have little in common.
-    pub fn bit(self) -> u64 {
-        1 << (self.name.wrapping_mul(0x9E37_79B1) >> 26)
-    }
-
-    fn is_tone(self) -> bool {
-        (u32::from(b'0')..=u32::from(b'9')).contains(&self.name)
-    }
-
-    /// What it costs to lose this unit, or to hear something unrelated for it.
-    fn weight(self) -> f32 {
-        if self.is_tone() { 0.25 } else { 1.0 }
-    }
-
-    fn substitution(self, other: Self) -> f32 {
-        match (self.name == other.name, self.groups & other.groups) {
-            (true, _) => 0.0,
-            (_, 0) => self.weight().max(other.weight()),
-            _ => 0.5,
-        }
-    }
-}
+use super::Phone;
 
 /// A letter-to-sound rule, written `before[letters]after=phones`.
 #[derive(Debug, Clone, Deserialize)]
@@ -88,13 +56,11 @@ impl Sounds {
     fn phone(&self, name: &str) -> Phone {
         let groups =
             self.near.iter().take(64).enumerate().filter(|(_, group)| group.iter().any(|member| member == name));
-        Phone {
-            name: name.bytes().fold(0, |packed, byte| packed.rotate_left(7) ^ u32::from(byte)),
-            groups: groups.map(|(bit, _)| 1 << bit).sum(),
-        }
+        Phone::new(name, groups.map(|(bit, _)| 1 << bit).sum())
     }
 
-    fn push_syllable(&self, pinyin: &str, out: &mut Vec<Phone>) {
+    /// Appends the initial, the final and the tone of a syllable.
+    pub(super) fn push_syllable(&self, pinyin: &str, out: &mut Vec<Phone>) {
         let (letters, tone) = pinyin.split_at(pinyin.find(|c: char| c.is_ascii_digit()).unwrap_or(pinyin.len()));
         let (initial, rhyme) = letters.split_at(letters.find(|c| self.vowels.contains(c)).unwrap_or(0));
         out.extend([initial, rhyme, if tone.is_empty() { "5" } else { tone }].map(|name| self.phone(name)));
@@ -117,7 +83,8 @@ impl Sounds {
         names
     }
 
-    fn push_word(&self, word: &str, out: &mut Vec<Phone>) {
+    /// Appends the phones of a word in letters.
+    pub(super) fn push_word(&self, word: &str, out: &mut Vec<Phone>) {
         for phone in self.spell_out(word).iter().map(|name| self.phone(name)) {
             // A doubled letter is one sound.
             if out.last() != Some(&phone) {
@@ -136,108 +103,5 @@ impl Sounds {
             'C' => letters.next().is_some_and(|letter| !is_vowel(letter)),
             _ => letters.next() == Some(wanted),
         })
-    }
-}
-
-impl Language {
-    /// How a run of folded units sounds.
-    pub fn phones<'a>(&self, units: impl IntoIterator<Item = &'a str>) -> Vec<Phone> {
-        let mut phones = Vec::new();
-        for unit in units {
-            let is_numeral = unit.starts_with(|c: char| c.is_ascii_digit());
-            for word in if is_numeral { self.numbers.say(unit) } else { vec![unit] } {
-                match word.chars().next().and_then(|c| self.sounds.syllables(c).next()) {
-                    Some(pinyin) => self.sounds.push_syllable(pinyin, &mut phones),
-                    None => self.sounds.push_word(word, &mut phones),
-                }
-            }
-        }
-        phones
-    }
-}
-
-/// [`Language::phones`] for many phrases that share their words, as a home's names do.
-pub struct Pronouncer<'a> {
-    language: &'a Language,
-    known: HashMap<String, Vec<Phone>>,
-}
-
-impl<'a> Pronouncer<'a> {
-    /// One that knows no word yet.
-    pub fn new(language: &'a Language) -> Self {
-        Self { language, known: HashMap::default() }
-    }
-
-    /// How one folded unit sounds.
-    pub fn unit(&mut self, unit: &str) -> &[Phone] {
-        if !self.known.contains_key(unit) {
-            self.known.insert(unit.to_owned(), self.language.phones([unit]));
-        }
-        &self.known[unit]
-    }
-
-    /// How a run of them sounds. A sound that ends one word and begins the next is said once.
-    pub fn phrase(&mut self, units: &[String]) -> Vec<Phone> {
-        let mut phones = Vec::new();
-        for unit in units {
-            let own = self.unit(unit);
-            phones.extend(&own[usize::from(!own.is_empty() && own.first() == phones.last())..]);
-        }
-        phones
-    }
-}
-
-/// The weighted edit distance, as a share of the longer sound: 0 for the same, 1 for unrelated.
-pub fn distance(a: &[Phone], b: &[Phone]) -> f32 {
-    let mut row = vec![0.0f32];
-    for phone in b {
-        row.push(row[row.len() - 1] + phone.weight());
-    }
-    let longer = row[b.len()].max(a.iter().map(|phone| phone.weight()).sum());
-    for x in a {
-        let mut diagonal = row[0];
-        row[0] += x.weight();
-        for (j, y) in b.iter().enumerate() {
-            let best = (diagonal + x.substitution(*y)).min(row[j] + y.weight()).min(row[j + 1] + x.weight());
-            diagonal = std::mem::replace(&mut row[j + 1], best);
-        }
-    }
-    if longer == 0.0 { 0.0 } else { (row[b.len()] / longer).min(1.0) }
-}
-
-/// How many units of `keyword` are in `segment`, in order: the paper's SU(k | segment).
-pub fn shared_phones(keyword: &[Phone], segment: &[Phone]) -> usize {
-    let mut row = vec![0; segment.len() + 1];
-    for x in keyword {
-        let mut diagonal = 0;
-        for (j, y) in segment.iter().enumerate() {
-            let best = if x == y { diagonal + 1 } else { row[j].max(row[j + 1]) };
-            diagonal = std::mem::replace(&mut row[j + 1], best);
-        }
-    }
-    row[segment.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn distance_follows_sound_and_not_spelling() {
-        let rows = [
-            ("en", "night", "knight", 0.0..=0.0),
-            ("en", "12 ounce", "twelve ounce", 0.0..=0.0),
-            ("en", "roast", "rose", 0.2..=0.45),
-            ("en", "kettle", "jacuzzi", 0.6..=1.0),
-            ("zh", "客厅", "客听", 0.0..=0.0),
-            ("zh", "26", "二十六", 0.0..=0.0),
-            ("zh", "开灯", "开等", 0.01..=0.1),
-            ("zh", "书房", "厨房", 0.1..=0.3),
-        ];
-        for (code, a, b, want) in rows {
-            let language = Language::built_in(code).unwrap();
-            let [x, y] = [a, b].map(|text| language.phones(language.fold(text).iter().map(String::as_str)));
-            assert!(want.contains(&distance(&x, &y)), "{a} and {b}: {}", distance(&x, &y));
-        }
     }
 }

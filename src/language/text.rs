@@ -93,6 +93,7 @@ impl Language {
         let is_digit = |index: usize| folded.get(index).is_some_and(|(_, class, _)| *class == Character::Digit);
 
         let mut units: Vec<Unit> = Vec::new();
+        // The class of the last character, which says whether a word or a numeral is still open.
         let mut open = None;
         let mut stressed = false;
         for (index, (c, class, source)) in folded.iter().cloned().enumerate() {

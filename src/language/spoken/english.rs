@@ -201,7 +201,7 @@ fn is_among(word: &[u8], list: &str) -> bool {
 }
 
 fn units(phones: &str) -> Vec<u8> {
-    phones.split(' ').filter_map(|phone| UNITS.iter().position(|&unit| unit == phone)).map(|id| id as u8).collect()
+    super::ids(&UNITS, phones)
 }
 
 /// Adds the ending of a plural or possessive.

@@ -1,4 +1,7 @@
-//! Pronunciations, in the units of the streaming acoustic model. `models/pronunciation.md` is the card.
+//! Pronunciations, in the units of the streaming acoustic model. `models/pronunciation.md` is the model card.
+//!
+//! An *inventory* is the model's set of units for English or for Mandarin. A *way* is one pronunciation: a list of unit
+//! ids.
 
 mod english;
 mod mandarin;
@@ -58,16 +61,20 @@ impl Language {
         groups.split(',').map(|group| ids(units, group)).collect()
     }
 
-    /// `ways`, and each as it is said by those who sound an R only before a vowel.
+    /// `ways`, and the non-rhotic form of each: with an R only before a vowel.
     pub fn in_any_accent(&self, mut ways: Vec<Pronunciation>) -> Vec<Pronunciation> {
-        let is_english = self.inventory() == Inventory::English;
-        for way in ways.clone().iter().filter(|_| is_english) {
+        if self.inventory() != Inventory::English {
+            return ways;
+        }
+        for way in &ways.clone() {
             let is_sounded = |at: &usize| {
                 english::UNITS[usize::from(way[*at])] != "R"
                     || way.get(at + 1).is_some_and(|next| self.is_nucleus(*next))
             };
             let without_r: Pronunciation = (0..way.len()).filter(is_sounded).map(|at| way[at]).collect();
-            ways.extend((!ways.contains(&without_r)).then_some(without_r));
+            if !ways.contains(&without_r) {
+                ways.push(without_r);
+            }
         }
         ways
     }
@@ -91,6 +98,7 @@ impl Language {
     }
 }
 
+/// The ids of the units in `names`, which has spaces between them. Unknown names are skipped.
 fn ids(inventory: &[&str], names: &str) -> Pronunciation {
     names.split(' ').filter_map(|name| inventory.iter().position(|unit| *unit == name)).map(|id| id as u8).collect()
 }
@@ -106,6 +114,15 @@ fn in_a_row(words: &[Vec<Pronunciation>]) -> Vec<Pronunciation> {
     choices.take(MAX_WAYS).map(say).collect()
 }
 
+/// Gives each English word the way that drops its final T or D, where the next word allows that.
+fn add_elisions(words: &mut [Vec<Pronunciation>]) {
+    for at in 1..words.len() {
+        let elided = words[at - 1].first().zip(words[at].first()).and_then(|(way, next)| english::elide(way, next));
+        let elided = elided.filter(|way| !words[at - 1].contains(way));
+        words[at - 1].extend(elided);
+    }
+}
+
 /// Pronounces folded text, and remembers its words.
 pub struct Dictionary<'a> {
     language: &'a Language,
@@ -113,7 +130,7 @@ pub struct Dictionary<'a> {
 }
 
 impl<'a> Dictionary<'a> {
-    /// One that has looked nothing up yet.
+    /// A dictionary that has looked nothing up yet.
     pub fn new(language: &'a Language) -> Self {
         Self { language, known: HashMap::default() }
     }
@@ -124,10 +141,8 @@ impl<'a> Dictionary<'a> {
         let is_mandarin = self.language.inventory() == Inventory::Mandarin;
         let words = units.chunk_by(|a, b| is_mandarin && !a.is_ascii() && !b.is_ascii());
         let mut words: Vec<_> = words.map(|run| self.word(run.concat())).collect();
-        for at in (1..words.len()).filter(|_| self.language.code == "en") {
-            let elided = words[at - 1].first().zip(words[at].first()).and_then(|(way, next)| english::elide(way, next));
-            let elided = elided.filter(|way| !words[at - 1].contains(way));
-            words[at - 1].extend(elided);
+        if self.language.code == "en" {
+            add_elisions(&mut words);
         }
         in_a_row(&words)
     }
@@ -141,6 +156,7 @@ impl<'a> Dictionary<'a> {
             Some('0'..='9') => {
                 let readings = [numbers.say(&word), numbers.spell(&word)];
                 let readings = readings.map(|words| words.into_iter().map(str::to_owned).collect::<Vec<_>>());
+                // A single digit has only one reading.
                 readings.iter().take(word.len()).flat_map(|words| self.phrase(words)).collect()
             }
             _ => self.letters(&word),
@@ -150,6 +166,7 @@ impl<'a> Dictionary<'a> {
         ways
     }
 
+    /// The ways to say a word that is not a numeral.
     fn letters(&self, word: &str) -> Vec<Pronunciation> {
         let latin = || deunicode::deunicode(word).to_lowercase();
         match self.language.inventory() {

@@ -1,4 +1,4 @@
-//! CMUdict, searched where it lies in the program.
+//! CMUdict, front-coded, and searched in place in the program's own bytes.
 
 use std::cmp::Ordering;
 

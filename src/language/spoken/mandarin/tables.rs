@@ -1,4 +1,4 @@
-//! The readings of characters and phrases, searched where they lie in the program.
+//! The readings of characters and phrases, searched in place in the program's own bytes.
 
 use std::sync::LazyLock;
 

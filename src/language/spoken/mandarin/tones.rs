@@ -1,4 +1,4 @@
-//! How tones change in company: sandhi and the neutral tone.
+//! How tones change in context: tone sandhi and the neutral tone.
 
 use super::tables::Syllable;
 
