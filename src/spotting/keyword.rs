@@ -8,9 +8,9 @@ use crate::language::{Break, Phone, Roles};
 /// Which ends of a keyword were stressed. They differ in "the KITCHEN lamp".
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stress {
-    /// Its first unit.
+    /// Its first unit was stressed.
     pub first: bool,
-    /// Its last unit.
+    /// Its last unit was stressed.
     pub last: bool,
 }
 
@@ -27,7 +27,7 @@ pub struct Keyword {
     pub units: Vec<String>,
     /// What was stressed.
     pub stress: Stress,
-    /// Of each word, where it was heard and judged.
+    /// The prominence of each word. Empty until prosody has been judged, and for typed text.
     pub prominence: Vec<f32>,
     /// The punctuation that follows.
     pub after: Break,
@@ -75,7 +75,7 @@ impl Keyword {
 
     /// A text that is the same for keywords which mean the same.
     pub fn meaning(&self, home: &Home) -> String {
-        match (self.number, self.entry.map(|id| &home.lexicon[id])) {
+        match (self.number, self.entry(home)) {
             (None, Some(entry)) => {
                 format!("{:?}", (&entry.place, entry.thing.as_ref().map(|thing| thing.all()), &entry.senses))
             }
@@ -84,7 +84,7 @@ impl Keyword {
     }
 
     /// Whether leaving it out changes nothing.
-    pub(super) fn is_empty(&self, home: &Home) -> bool {
+    pub(super) fn is_idle(&self, home: &Home) -> bool {
         self.number.is_none() && self.entry.is_some_and(|id| home.lexicon[id].is_idle())
     }
 
@@ -108,9 +108,9 @@ pub(super) fn phones_of<'a>(home: &Home, keywords: impl IntoIterator<Item = &'a 
     home.language.phones(keywords.into_iter().flat_map(|keyword| &keyword.units).map(String::as_str))
 }
 
-/// The longest run of keywords that `a` and `b` share, as pairs of indices. Empty words are never paired.
+/// The longest common subsequence of `a` and `b` by meaning, as pairs of indices. Idle words are never paired.
 pub(super) fn align(home: &Home, a: &[Keyword], b: &[Keyword]) -> Vec<(usize, usize)> {
-    let same = |i: usize, j: usize| a[i].means_the_same(&b[j], home) && !a[i].is_empty(home);
+    let same = |i: usize, j: usize| a[i].means_the_same(&b[j], home) && !a[i].is_idle(home);
     let mut shared = vec![vec![0u16; b.len() + 1]; a.len() + 1];
     for i in (0..a.len()).rev() {
         for j in (0..b.len()).rev() {

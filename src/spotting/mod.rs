@@ -1,11 +1,14 @@
-//! From an N-best lattice, or typed text, to scored and timed key concepts.
+//! From an N-best list, or typed text, to timed keywords.
 //!
-//! The steps follow section III.A of Jia et al., "Intention Understanding Based on Multi-source
-//! Information Integration for Chinese Mandarin Spoken Commands": keywords are found in each
-//! hypothesis (`segment`), what is left is rescanned by sound (`rescan`), and the hypotheses vote
-//! (`vote`, `cooccurrence`).
+//! A *keyword* is a phrase of the home's lexicon, a number, or an unknown word. A *key concept* is a keyword that names
+//! a place, a device, an action or a number. *Units* here are folded words or Han characters.
+//!
+//! The steps follow section III.A of Jia et al., "Intention Understanding Based on Multi-source Information Integration
+//! for Chinese Mandarin Spoken Commands" (*the paper*): keywords are found in each hypothesis (`segment`), what is left
+//! is rescanned by sound (`rescan`), and the hypotheses vote (`vote`, `cooccurrence`).
 
 mod cooccurrence;
+mod homophones;
 mod keyword;
 mod rescan;
 mod segment;
@@ -13,10 +16,10 @@ mod vote;
 
 use std::sync::Arc;
 
+use self::homophones::Homophones;
+pub(crate) use self::homophones::{matches_by_sound, toneless};
 pub use self::keyword::{Keyword, Stress, text_of};
 use self::rescan::Names;
-use self::segment::Homophones;
-pub(crate) use self::segment::{matches_by_sound, toneless};
 use crate::home::{Entry, Home};
 use crate::language::Role;
 use crate::speech::Word;
@@ -73,8 +76,8 @@ impl Spotter {
 
     /// Lets hypotheses vote where they differ. Each comes with its log-probability, the best first; there is at least
     /// one.
-    pub fn vote(&self, lattice: &[(&Spotted, f32)]) -> Spotted {
-        vote::vote(&self.home, lattice)
+    pub fn vote(&self, n_best: &[(&Spotted, f32)]) -> Spotted {
+        vote::vote(&self.home, n_best)
     }
 
     /// Whether nothing was said but the wake phrase and hesitations.

@@ -1,4 +1,5 @@
-//! Rescans what matched nothing, by sound and across word boundaries, from the end and longest first.
+//! Repairs misheard names. A *window* of keywords with an unknown word in it is replaced by the name that it sounds
+//! like. Windows are tried from the end of the sentence, the longest first.
 
 use super::keyword::{Keyword, Stress, phones_of, text_of};
 use crate::home::{Entry, EntryId, Home, Origin, Sense};
@@ -8,7 +9,7 @@ use crate::language::{Phone, distance};
 const MAX_UNKNOWN: usize = 6;
 /// The most keywords that one misheard name may have been split into.
 const MAX_WINDOW: usize = 5;
-/// How far the misheard part may be from the name's: about one near sound in a syllable.
+/// The greatest phonetic [`distance`] from the misheard part to the name's: about one near sound in a syllable.
 const NEAR: f32 = 0.23;
 /// How much further every other name must be.
 const CLEARLY: f32 = 0.15;
@@ -16,6 +17,7 @@ const CLEARLY: f32 = 0.15;
 /// The home's names and values, each with the set of its phones and their count.
 pub struct Names(Vec<(u64, usize, EntryId)>);
 
+/// The set of these phones, as bits, for ruling names out quickly.
 fn signature(phones: &[Phone]) -> u64 {
     phones.iter().fold(0, |bits, phone| bits | phone.bit())
 }
@@ -102,7 +104,7 @@ fn mishearing(home: &Home, window: &[Keyword], name: &Entry) -> Option<f32> {
     let (heard, meant) = (&heard[front..heard.len() - back], &name.units[front..name.units.len() - back]);
     // "Tim's room" is somebody else's, not a misheard "Tom's room".
     let is_spare =
-        |keyword: &Keyword| keyword.is_unknown() && !keyword.has_subject_ending(home) || keyword.is_empty(home);
+        |keyword: &Keyword| keyword.is_unknown() && !keyword.has_subject_ending(home) || keyword.is_idle(home);
     let has_number = meant.iter().any(|unit| !home.language.numbers.read(&[unit]).is_empty());
     if has_number || !heard.iter().all(|(_, keyword)| is_spare(keyword)) {
         return None;

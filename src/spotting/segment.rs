@@ -1,7 +1,8 @@
 //! Splits one hypothesis into the fewest keywords, leaving as little unknown as it can.
+//!
+//! This is a shortest-path search over the positions between units. Each keyword is an edge, with a cost.
 
-use std::collections::HashMap;
-
+use super::homophones::{Homophones, matches_by_sound};
 use super::keyword::{Keyword, Stress};
 use crate::home::{DeviceId, Entry, EntryId, Home, Kind, Lexicon, Origin, Sense};
 use crate::language::{Break, Cue, Role, Unit};
@@ -10,56 +11,12 @@ use crate::speech::Word;
 // Costs, in hundredths of a keyword.
 const KEYWORD: u32 = 100;
 const UNKNOWN: u32 = 1000;
-const SAME_TONE: u32 = 30;
-const OTHER_TONE: u32 = 55;
 /// For taking "to" or "not" as a homophone inside another word.
 const FROM_LITTLE_WORD: u32 = 80;
 /// For a numeral of one character at the start of a clause, where it is as a rule a homophone of something else.
 const OPENING_NUMBER: u32 = 60;
 /// For a phrase of the home that runs across punctuation, which recognisers scatter freely.
 const ACROSS_BREAK: u32 = 40;
-
-/// Whether a phrase may be heard in other characters of the same sound. The little words may not:
-/// between them they would spell anything.
-pub fn matches_by_sound(entry: &Entry) -> bool {
-    entry.units.len() > 1
-        || entry.roles.has(Role::Request) && entry.roles.has(Role::Verb)
-        || entry.thing.is_some()
-        || entry.place.is_some()
-        || !entry.senses.is_empty()
-}
-
-/// A syllable without its tone.
-pub fn toneless(syllable: &str) -> &str {
-    syllable.trim_end_matches(|c: char| c.is_ascii_digit())
-}
-
-/// The lexicon's Han characters and their pinyin, by toneless syllable.
-pub struct Homophones(HashMap<String, Vec<(String, String)>>);
-
-impl Homophones {
-    pub fn new(home: &Home) -> Self {
-        let mut index: HashMap<String, Vec<(String, String)>> = HashMap::new();
-        for unit in home.lexicon.entries().flat_map(|(_, entry)| &entry.units).filter(|unit| !unit.is_ascii()) {
-            for syllable in unit.chars().take(1).flat_map(|c| home.language.sounds.syllables(c)) {
-                let known = index.entry(toneless(syllable).to_owned()).or_default();
-                if !known.iter().any(|(known, tone)| known == unit && tone == syllable) {
-                    known.push((unit.clone(), syllable.to_owned()));
-                }
-            }
-        }
-        Self(index)
-    }
-
-    /// The other characters that `unit` could be, and what each costs.
-    fn of<'a>(&'a self, home: &'a Home, unit: &'a str) -> impl Iterator<Item = (&'a str, u32)> {
-        unit.chars().take(1).flat_map(|c| home.language.sounds.syllables(c)).flat_map(move |heard| {
-            let others = self.0.get(toneless(heard)).into_iter().flatten().filter(move |(other, _)| other != unit);
-            others
-                .map(move |(other, syllable)| (other.as_str(), if syllable == heard { SAME_TONE } else { OTHER_TONE }))
-        })
-    }
-}
 
 /// The cheapest way found to reach one position.
 #[derive(Clone, Copy)]
@@ -70,6 +27,22 @@ struct Arrival {
     number: Option<f64>,
 }
 
+/// A phrase that is partly matched.
+struct Walk {
+    /// Where it has got to in the lexicon's trie.
+    node: usize,
+    /// The next unit.
+    at: usize,
+    /// The cost of the homophones that it has used.
+    swaps: u32,
+    /// It has crossed punctuation.
+    broken: bool,
+}
+
+/// The keywords of `words`. With `by_sound`, Han characters may stand for their homophones.
+///
+/// Some phrases are usable only in the right company, such as a word that belongs to one device. So a first pass finds
+/// what is named, and a second adds or drops those phrases.
 pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> Vec<Keyword> {
     let text: String = words.iter().map(|word| word.text.as_str()).collect();
     let units = home.language.units(&text);
@@ -79,7 +52,7 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
     let entries = || keywords.iter().filter_map(|keyword| Some(&home.lexicon[keyword.entry?]));
     let is_qualified = entries().any(|entry| entry.roles.any(&[Role::Except, Role::But, Role::Copula, Role::Question]));
     let drops_scenes = is_qualified && entries().any(|entry| is_worded_as_command(home, entry));
-    // A device's own words hold where it is named, or where no device is and they mean nothing else.
+    // A device's own words are usable if it is named, or if no device is named and they can mean nothing else.
     let things: Vec<&Entry> = entries().filter(|entry| entry.thing.is_some()).collect();
     let names = |thing: &&Entry, owner: DeviceId| {
         thing.thing.as_ref().is_some_and(|own| own.covers(owner))
@@ -96,6 +69,7 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
     let again = (drops_scenes || home.lexicon.has_own_words())
         .then(|| trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words));
     let is_named = |word: &Keyword| !word.is_unknown() || word.units.iter().all(|unit| home.names.holds(unit)[0]);
+    // With no device named, the second pass stands only if each word that it leaves unknown is part of a device's name.
     again.filter(|again| !things.is_empty() || again.iter().all(is_named)).unwrap_or(keywords)
 }
 
@@ -107,6 +81,7 @@ fn is_worded_as_command(home: &Home, entry: &Entry) -> bool {
     is_scene && entry.units.chunks(1).filter_map(|unit| home.lexicon.find(unit)).any(is_operation)
 }
 
+/// The keywords along the cheapest path to the last position.
 fn trace_back(arrivals: &[Arrival], units: &[Unit], words: &[Word]) -> Vec<Keyword> {
     let mut keywords = Vec::new();
     let mut end = units.len();
@@ -127,7 +102,8 @@ fn trace_back(arrivals: &[Arrival], units: &[Unit], words: &[Word]) -> Vec<Keywo
     keywords
 }
 
-/// Of equally cheap splits, the one whose last keyword is longest wins: backward maximum matching.
+/// The cheapest way to reach each position. Of equally cheap splits, the one whose last keyword is longest wins:
+/// backward maximum matching.
 fn cheapest_paths(
     home: &Home,
     units: &[Unit],
@@ -136,15 +112,7 @@ fn cheapest_paths(
 ) -> Vec<Arrival> {
     let lexicon = &home.lexicon;
     let texts: Vec<&str> = units.iter().map(|unit| unit.text.as_str()).collect();
-    let numbers: Vec<Vec<(usize, f64)>> = (0..units.len())
-        .map(|start| {
-            let unbroken = units[start..]
-                .iter()
-                .position(|unit| unit.after != Break::None)
-                .map_or(units.len(), |last| start + last + 1);
-            home.language.numbers.read(&texts[start..unbroken])
-        })
-        .collect();
+    let numbers = numbers_by_start(home, units, &texts);
     let mut arrivals = vec![Arrival { cost: u32::MAX, from: 0, entry: None, number: None }; units.len() + 1];
     arrivals[0].cost = 0;
     for start in 0..units.len() {
@@ -159,8 +127,8 @@ fn cheapest_paths(
                 arrivals[end] = Arrival { cost: so_far + cost, from: start, entry, number };
             }
         };
-        let mut paths = vec![(Lexicon::ROOT, start, 0, false)];
-        while let Some((node, at, swaps, broken)) = paths.pop() {
+        let mut paths = vec![Walk { node: Lexicon::ROOT, at: start, swaps: 0, broken: false }];
+        while let Some(Walk { node, at, swaps, broken }) = paths.pop() {
             for (id, entry) in lexicon.ends(node).into_iter().chain(lexicon.own_word(node)).map(|id| (id, &lexicon[id]))
             {
                 let allowed = (swaps == 0 || matches_by_sound(entry))
@@ -169,13 +137,7 @@ fn cheapest_paths(
                 if allowed && at > start && is_usable(entry) {
                     // A recogniser picks characters for a name that it has never seen almost by chance.
                     let swaps = if entry.origin == Origin::Home { swaps / 3 } else { swaps };
-                    // "TV" is a source in "switch the soundbar to TV", and a device elsewhere.
-                    let is_goal = before.is_some_and(|id| lexicon[id].roles.has(Role::To));
-                    let is_device =
-                        lexicon.ends(node).is_some_and(|id| lexicon[id].thing.is_some() || lexicon[id].place.is_some());
-                    // So "fan" is a speed straight after "the AC".
-                    let follows_device = before.is_some_and(|id| lexicon[id].thing.is_some());
-                    let wins = !entry.owners.is_empty() && (!is_device || is_goal || follows_device);
+                    let wins = !entry.owners.is_empty() && own_word_wins(lexicon, node, before);
                     arrive(at, KEYWORD - u32::from(wins) + swaps + u32::from(broken) * ACROSS_BREAK, Some(id));
                 }
             }
@@ -190,27 +152,46 @@ fn cheapest_paths(
                 .flat_map(|homophones| homophones.of(home, unit))
                 .map(|(unit, cost)| (unit, cost + extra))
                 .chain([(*unit, 0)]);
-            paths.extend(
-                spellings.filter_map(|(unit, cost)| Some((lexicon.child(node, unit)?, at + 1, swaps + cost, broken))),
-            );
+            paths.extend(spellings.filter_map(|(unit, cost)| {
+                Some(Walk { node: lexicon.child(node, unit)?, at: at + 1, swaps: swaps + cost, broken })
+            }));
             // Names are stored with their numbers in digits.
             let numerals = numbers[at]
                 .iter()
                 .filter_map(|(length, value)| Some((lexicon.child(node, &value.to_string())?, at + length)));
-            paths.extend(numerals.map(|(child, end)| (child, end, swaps, broken)));
+            paths.extend(numerals.map(|(child, end)| Walk { node: child, at: end, swaps, broken }));
         }
         // A phrase of one unit wins a tie, and keeps the number as its other meaning.
         let is_doubtful = by_sound.is_some() && opens_clause && start + 1 < units.len() && !texts[start].is_ascii();
         let single = if is_doubtful { OPENING_NUMBER } else { 1 };
-        numbers[start]
-            .iter()
-            .for_each(|(length, _)| arrive(start + length, KEYWORD + u32::from(*length == 1) * single, None));
+        for (length, _) in &numbers[start] {
+            arrive(start + length, KEYWORD + u32::from(*length == 1) * single, None);
+        }
         arrive(start + 1, UNKNOWN, None);
     }
     arrivals
 }
 
-/// Whether it goes on with a time, as the 点十 of 八点十分 does, which sounds like 电视.
+/// For each unit, the numbers that start there and cross no punctuation, as their lengths and values.
+fn numbers_by_start(home: &Home, units: &[Unit], texts: &[&str]) -> Vec<Vec<(usize, f64)>> {
+    let read = |start: usize| {
+        let last = units[start..].iter().position(|unit| unit.after != Break::None);
+        home.language.numbers.read(&texts[start..last.map_or(units.len(), |last| start + last + 1)])
+    };
+    (0..units.len()).map(read).collect()
+}
+
+/// Whether a device's own word at `node` beats the ordinary phrase of the same spelling, after the phrase `before`.
+fn own_word_wins(lexicon: &Lexicon, node: usize, before: Option<EntryId>) -> bool {
+    let is_name = lexicon.ends(node).is_some_and(|id| lexicon[id].thing.is_some() || lexicon[id].place.is_some());
+    // "TV" is a source in "switch the soundbar to TV", and a device elsewhere.
+    let is_goal = before.is_some_and(|id| lexicon[id].roles.has(Role::To));
+    // Likewise "fan" is a speed straight after "the AC".
+    let follows_device = before.is_some_and(|id| lexicon[id].thing.is_some());
+    !is_name || is_goal || follows_device
+}
+
+/// Whether the unit at `at` continues a time, as the 点十 of 八点十分 does, which sounds like 电视.
 fn is_inside_time(home: &Home, texts: &[&str], at: usize) -> bool {
     let is_numeral = |at: &usize| !home.language.numbers.read(&texts[*at..=*at]).is_empty();
     let is_unit = |cue| matches!(cue, Cue::Oclock | Cue::Hour | Cue::Minute | Cue::ShortMinute | Cue::Second);

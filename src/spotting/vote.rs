@@ -1,4 +1,7 @@
 //! The hypotheses vote wherever they differ: the paper's equations 1 and 2.
+//!
+//! *Anchors* are the keywords that every hypothesis has. Each span between them is a *contest*, whose *candidates* are
+//! what the hypotheses have there.
 
 use super::Spotted;
 use super::cooccurrence::semantic_score;
@@ -15,41 +18,43 @@ const SEMANTIC_WEIGHT: f32 = 0.1;
 struct Candidate<'a> {
     keywords: &'a [Keyword],
     phones: Vec<Phone>,
-    /// NA of equation 2, summed over the hypotheses that were merged.
+    /// The probability of the hypotheses that have it (NA of equation 2).
     share: f32,
-    /// ACM of equation 1.
+    /// The acoustic confidence: every candidate's share, weighted by how like this one it sounds (ACM of equation 1).
     acoustic: f32,
-    /// SS of equation 4.
+    /// How well it goes with its neighbours (SS of equation 4).
     semantic: f32,
 }
 
 impl Candidate<'_> {
-    fn rank(&self) -> (bool, f32) {
-        let stands =
-            self.acoustic >= CONFIDENT && !self.keywords.is_empty() && !self.keywords.iter().any(Keyword::is_unknown);
-        (stands, self.acoustic * (1.0 + SEMANTIC_WEIGHT * self.semantic))
+    /// Whether it is made of known keywords, and has [`CONFIDENT`] acoustic support.
+    fn is_confident(&self) -> bool {
+        self.acoustic >= CONFIDENT && !self.keywords.is_empty() && !self.keywords.iter().any(Keyword::is_unknown)
+    }
+
+    fn score(&self) -> f32 {
+        self.acoustic * (1.0 + SEMANTIC_WEIGHT * self.semantic)
     }
 }
 
-/// `lattice` holds each hypothesis's keywords and log-probability, the best first, and is not empty.
-pub fn vote(home: &Home, lattice: &[(&Spotted, f32)]) -> Spotted {
-    let mut notes = lattice[0].0.notes.clone();
-    let lattice: Vec<_> = lattice.iter().map(|(spotted, score)| (&spotted.keywords, *score)).collect();
-    let (pivot, top) = lattice[0];
-    let total: f32 = lattice.iter().map(|(_, score)| (score - top).exp()).sum();
+/// `n_best` holds each hypothesis's keywords and log-probability, the best first, and is not empty.
+pub fn vote(home: &Home, n_best: &[(&Spotted, f32)]) -> Spotted {
+    let mut notes = n_best[0].0.notes.clone();
+    let n_best: Vec<_> = n_best.iter().map(|(spotted, score)| (&spotted.keywords, *score)).collect();
+    let (pivot, top) = n_best[0];
+    let total: f32 = n_best.iter().map(|(_, score)| (score - top).exp()).sum();
 
-    // Anchors are the keywords that every hypothesis has. The contests lie between them.
-    let alignments: Vec<_> = lattice[1..].iter().map(|(other, _)| align(home, pivot, other)).collect();
+    let alignments: Vec<_> = n_best[1..].iter().map(|(other, _)| align(home, pivot, other)).collect();
     let anchors: Vec<usize> =
         (0..pivot.len()).filter(|at| alignments.iter().all(|pairs| pairs.iter().any(|pair| pair.0 == *at))).collect();
     let mut spans = vec![gaps(anchors.iter().copied(), pivot.len())];
-    for (pairs, (other, _)) in alignments.iter().zip(&lattice[1..]) {
+    for (pairs, (other, _)) in alignments.iter().zip(&n_best[1..]) {
         spans.push(gaps(pairs.iter().filter(|pair| anchors.contains(&pair.0)).map(|pair| pair.1), other.len()));
     }
 
     let contests: Vec<Vec<Candidate>> = (0..=anchors.len())
         .map(|index| {
-            let segments = lattice
+            let segments = n_best
                 .iter()
                 .zip(&spans)
                 .map(|((keywords, score), spans)| (&keywords[spans[index].clone()], (score - top).exp() / total));
@@ -70,21 +75,21 @@ fn contest<'a>(
     neighbours: [Option<&Keyword>; 2],
     notes: &mut Vec<String>,
 ) -> Vec<Candidate<'a>> {
-    let substance = |keywords: &'a [Keyword]| -> Vec<&Keyword> {
-        keywords.iter().filter(|keyword| !keyword.is_empty(home)).collect()
+    let content_words = |keywords: &'a [Keyword]| -> Vec<&Keyword> {
+        keywords.iter().filter(|keyword| !keyword.is_idle(home)).collect()
     };
     let mut candidates: Vec<Candidate> = Vec::new();
     for (keywords, share) in segments {
         // Only equal meanings merge: "on" never adds to "off", however alike they sound.
         let is_same = |known: &&mut Candidate<'a>| {
-            let (a, b) = (substance(known.keywords), substance(keywords));
+            let (a, b) = (content_words(known.keywords), content_words(keywords));
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.means_the_same(b, home))
         };
         match candidates.iter_mut().find(is_same) {
             Some(known) => known.share += share,
             None => candidates.push(Candidate {
                 keywords,
-                phones: phones_of(home, substance(keywords)),
+                phones: phones_of(home, content_words(keywords)),
                 share,
                 acoustic: 1.0,
                 semantic: 0.0,
@@ -104,7 +109,7 @@ fn contest<'a>(
         candidates[index].acoustic = candidates.iter().map(|other| other.share * similarity(&other.phones)).sum();
         let row: Vec<Option<&Keyword>> = [neighbours[0]]
             .into_iter()
-            .chain(substance(candidates[index].keywords).into_iter().map(Some))
+            .chain(content_words(candidates[index].keywords).into_iter().map(Some))
             .chain([neighbours[1]])
             .collect();
         let scores = row.windows(3).filter_map(|three| {
@@ -113,9 +118,8 @@ fn contest<'a>(
         candidates[index].semantic = scores.fold(0.0, |sum, score| sum + score) / (row.len() - 2).max(1) as f32;
     }
     let has_unknown = candidates.iter().any(|candidate| candidate.keywords.iter().any(Keyword::is_unknown));
-    candidates.sort_by(|a, b| {
-        (has_unknown && b.rank().0).cmp(&(has_unknown && a.rank().0)).then(b.rank().1.total_cmp(&a.rank().1))
-    });
+    let goes_first = |candidate: &Candidate| has_unknown && candidate.is_confident();
+    candidates.sort_by(|a, b| goes_first(b).cmp(&goes_first(a)).then(b.score().total_cmp(&a.score())));
 
     let winner = &candidates[0];
     for loser in &candidates[1..] {
