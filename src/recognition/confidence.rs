@@ -1,7 +1,8 @@
 //! The fitted weights that rank hypotheses and say how likely the best is to be right.
 //!
-//! The confidence is the share of the list's probability that comes to the same as the best, times the *trust* in the
-//! list. `models/confidence.md` is the card.
+//! The confidence is a product. The *share* is the part of the N-best list's probability that agrees with the best
+//! hypothesis. The *trust* is the probability that the list holds what was said at all. `models/confidence.md` is the
+//! model card.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::language::Language;
 
-/// How much has been asked about an utterance.
+/// The latest pass that an utterance has been through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
@@ -60,7 +61,7 @@ impl Weights {
         self.rank.apply(hypothesis)
     }
 
-    /// The probability, within the list, of the side that has these odds.
+    /// The probability of a decision within the list, from the `odds` of the hypotheses for it against all the others.
     pub fn share(&self, odds: f32) -> f32 {
         1.0 / (1.0 + odds.powf(-self.sharpness))
     }

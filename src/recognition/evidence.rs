@@ -1,4 +1,4 @@
-//! The features that are made for the confidence, and all of a stage's features as JSON, for fitting it.
+//! Features of a whole utterance for the confidence, and a stage's features as JSON, for fitting its weights.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,8 @@ use crate::home::{Home, States};
 use crate::report::CommandReport;
 use crate::speech::{Scores, text_of};
 
-/// The mean surprise of the greedy path's units, among the units that could be in their steps.
+/// How unsure the acoustic model was, whatever the words: the mean negative log-probability of the greedy path's units,
+/// with the blank left out. Noise raises it.
 pub fn blur(scores: &Scores) -> f32 {
     let surprise = |(step, _): (usize, u8)| scores.row(step)[1..].iter().map(|score| score.exp()).sum::<f32>().ln();
     crate::prosody::mean_and_spread(scores.greedy().map(surprise)).0
@@ -32,7 +33,7 @@ pub fn trust_features(mut features: Features, odds: f32, sound: &Features) -> Fe
     features
 }
 
-/// As `training/confidence.py` reads it.
+/// One stage's hypotheses and features, as `training/confidence.py` reads them.
 pub fn describe(home: &Home, stage: Stage, sound: Features, hypotheses: &[Hypothesis], blur: f32) -> Value {
     let describe = |one: &Hypothesis| {
         let commands = one.decision.iter().flat_map(|decision| decision.commands.clone());

@@ -1,8 +1,11 @@
-//! The constraint that holds Whisper's search to the home's phrases, in any order and any spelling.
+//! The grammar for Whisper's constrained decoding: the home's phrases, in any order and any spelling.
+//!
+//! The phrases form a trie. A text may be at several of its nodes at once, since it can be split into phrases in
+//! several ways. *Units* here are folded words or Han characters, and *favour* is the bonus from `prior`.
 
 use foldhash::HashMap;
 
-use super::prior::{Banked, favour, slots};
+use super::prior::{PriorState, favour, slots};
 use crate::home::{Entry, Home, Origin, Sense};
 use crate::language::{Character, Language, Pronouncer, Role};
 use crate::speech::extend_hash;
@@ -13,10 +16,11 @@ type NodeId = u32;
 const ROOT: NodeId = 0;
 /// Edge labels are characters, hashes of syllables, or this, which closes every unit.
 const END_OF_UNIT: u64 = 0;
-/// A part of a phrase earns its share of the favour to this power: under 1, so that a name survives its first tokens.
+/// A phrase that is partly spelt earns its favour times (the share that is spelt) to this power. It is under 1, so that
+/// a name survives its first tokens.
 const EARLY_CREDIT: f32 = 0.7;
 
-/// Phrases as a tree of letters and syllables.
+/// A home's phrases, as a trie of letters and syllables.
 pub struct Grammar {
     language: Language,
     /// Homophones can lead from one node to several.
@@ -28,7 +32,7 @@ pub struct Grammar {
 struct Node {
     /// The favour of the phrase that ends here.
     phrase: Option<f32>,
-    /// The most that a phrase through here has earned so far, by its share of that phrase's length.
+    /// The most that any phrase through this node has earned by here. See [`EARLY_CREDIT`].
     earned: f32,
     /// What the phrase supplies to a command: see [`slots`].
     slots: u64,
@@ -38,7 +42,8 @@ struct Node {
 #[derive(Debug, Clone)]
 pub struct Position {
     /// Every place in the tree that the text could be at. [`ROOT`] means between phrases.
-    nodes: heapless::Vec<(NodeId, Banked), 24>,
+    nodes: heapless::Vec<(NodeId, PriorState), 24>,
+    /// The class of the last character.
     last: Character,
     /// The start of a character that the next token must finish.
     pending: heapless::Vec<u8, 4>,
@@ -59,7 +64,7 @@ fn syllable_label(syllable: &str) -> u64 {
 }
 
 impl Grammar {
-    /// Any sequence of the words that matter in this home. The free path carries all the others.
+    /// Allows any sequence of the words that matter in this home. Whisper's unconstrained path covers all other words.
     pub fn of_home(home: &Home) -> Self {
         let mut grammar =
             Self { language: home.language.clone(), edges: HashMap::default(), nodes: vec![Node::default()] };
@@ -95,6 +100,7 @@ impl Grammar {
         grammar
     }
 
+    /// Adds a phrase. With `by_sound`, any homophone of its Han characters will match.
     fn add(&mut self, units: &[String], by_sound: bool, favour: f32, slots: u64) {
         let (mut node, mut path) = (ROOT, Vec::new());
         for unit in units {
@@ -124,6 +130,7 @@ impl Grammar {
         *end = (node != ROOT).then(|| end.map_or(favour, |other| other.max(favour)));
     }
 
+    /// The child of `node` for `c`, which is made if there is none.
     fn grow(&mut self, node: NodeId, c: char, by_sound: bool) -> NodeId {
         let sounds = self.language.sounds.syllables(c).filter(|_| by_sound).map(syllable_label);
         let mut labels: heapless::Vec<u64, 8> = sounds.take(8).collect();
@@ -147,16 +154,16 @@ impl Grammar {
     /// Moves along any of `labels`. `None` if no place is left.
     fn step(&self, position: &mut Position, labels: &[u64]) -> Option<()> {
         let from = std::mem::take(&mut position.nodes);
-        for (node, banked) in from {
+        for (node, prior) in from {
             for &child in labels.iter().filter_map(|label| self.edges.get(&(node, *label))).flatten() {
                 let Node { phrase, slots, .. } = self.nodes[child as usize];
-                let restart = phrase.map(|favour| (ROOT, banked.and(child, favour, slots)));
-                for (node, banked) in restart.into_iter().chain([(child, banked)]) {
+                let restart = phrase.map(|favour| (ROOT, prior.after_phrase(child, favour, slots)));
+                for (node, prior) in restart.into_iter().chain([(child, prior)]) {
                     match position.nodes.binary_search_by_key(&node, |(known, _)| *known) {
-                        Ok(at) if banked > position.nodes[at].1 => position.nodes[at].1 = banked,
+                        Ok(at) if prior > position.nodes[at].1 => position.nodes[at].1 = prior,
                         Ok(_) => {}
-                        // Beyond its room the set forgets a place, which can only narrow the search.
-                        Err(at) => drop(position.nodes.insert(at, (node, banked))),
+                        // A full set drops the node, which can only narrow the search.
+                        Err(at) => drop(position.nodes.insert(at, (node, prior))),
                     }
                 }
             }
@@ -164,6 +171,7 @@ impl Grammar {
         (!position.nodes.is_empty()).then_some(())
     }
 
+    /// Moves on by one folded character. `None` if it is not allowed.
     fn take(&self, position: &mut Position, c: char, class: Character) -> Option<()> {
         if class == Character::Silent {
             return Some(());
@@ -188,6 +196,7 @@ impl Grammar {
         if class == Character::Letter { Some(()) } else { self.step(position, &[END_OF_UNIT]) }
     }
 
+    /// The same for a character as Whisper wrote it.
     fn take_written(&self, position: &mut Position, written: char) -> Option<()> {
         let mut outcome = Some(());
         Character::fold(written, |c, class| outcome = outcome.and_then(|()| self.take(position, c, class)));
@@ -218,7 +227,7 @@ impl Constraint for Grammar {
 
     fn start(&self) -> Position {
         Position {
-            nodes: [(ROOT, Banked::default())].into_iter().collect(),
+            nodes: [(ROOT, PriorState::default())].into_iter().collect(),
             last: Character::Silent,
             pending: heapless::Vec::new(),
             said: 0,
@@ -245,14 +254,14 @@ impl Constraint for Grammar {
         state
             .nodes
             .iter()
-            .map(|(node, banked)| banked.favour + self.nodes[*node as usize].earned)
+            .map(|(node, prior)| prior.favour + self.nodes[*node as usize].earned)
             .fold(f32::MIN, f32::max)
     }
 
     fn finish(&self, state: &Position) -> Option<Ending> {
         let mut position = state.clone();
         self.take_written(&mut position, ' ').filter(|()| position.pending.is_empty())?;
-        let (_, Banked { favour, .. }) = *position.nodes.iter().find(|(node, _)| *node == ROOT)?;
+        let (_, PriorState { favour, .. }) = *position.nodes.iter().find(|(node, _)| *node == ROOT)?;
         Some(Ending { key: position.said, favour })
     }
 }

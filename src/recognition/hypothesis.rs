@@ -11,8 +11,9 @@ use crate::spotting::{Keyword, Spotted};
 /// How well an acoustic model's scores fit some words, against its greedy path.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fit {
+    /// The score of the forced alignment: 0 at best, and otherwise negative.
     pub total: f32,
-    /// Of the three units in a row that fit worst. The sound after the last counts as a unit.
+    /// The score of the three units in a row that fit worst. The sound after the last counts as a unit.
     worst: f32,
 }
 
@@ -27,15 +28,17 @@ impl Fit {
     }
 }
 
+/// One entry of the N-best list.
 #[derive(Clone)]
 pub struct Hypothesis {
     pub words: Vec<Word>,
     pub spotted: Spotted,
     pub parse: Parse,
-    /// What it would come to. `None` if it came without the wake phrase and answers nothing.
+    /// The decision that it would lead to. `None` if it came without the wake phrase and answers nothing.
     pub decision: Option<Decision>,
     /// Its folded units, run together.
     pub folded: String,
+    /// Its CTC states, for forced alignment.
     pub chain: Chain,
     /// How many of the acoustic model's units it has.
     pub units: usize,
@@ -47,9 +50,13 @@ pub struct Hypothesis {
     pub units_beside: usize,
     /// Its last word leads on to another.
     pub dangles: bool,
+    /// Its log-probability under the language model.
     pub language: f32,
+    /// Its fit to the streaming model's scores.
     pub streamed: Fit,
+    /// Its fit to the larger acoustic model's, once that has run.
     pub reheard: Option<Fit>,
+    /// Whisper's score, once that has rescored it.
     pub whisper: Option<TextScore>,
     /// Its rank among the others, as a log-probability.
     pub score: f32,
@@ -63,7 +70,7 @@ pub fn agree(a: Option<&Decision>, b: Option<&Decision>) -> bool {
     }
 }
 
-/// See [`Hypothesis::units_beside`].
+/// Counts the steps with a unit just before `alignment` and just after it: speech that the hypothesis leaves out.
 pub fn units_beside(scores: &Scores, alignment: &Alignment) -> usize {
     /// Half a second.
     const BESIDE: usize = 25;
@@ -84,7 +91,8 @@ impl Hypothesis {
         self.spotted.keywords.iter().any(Keyword::is_unknown)
     }
 
-    /// `blur` is that of the whole utterance. The more there is, the less the streaming models are to be believed.
+    /// The inputs of the ranking. The higher the utterance's [`blur`](super::evidence::blur), the less the acoustic
+    /// models' scores are to be believed.
     pub fn features(&self, blur: f32) -> Features {
         let (reheard, whisper) = (self.reheard.unwrap_or_default(), self.whisper.unwrap_or_default());
         let is = |test: fn(&Decision) -> bool| f32::from(u8::from(self.decision.as_ref().is_some_and(test)));

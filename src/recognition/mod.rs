@@ -1,9 +1,12 @@
 //! What was said to one home, and how sure that is.
 //!
-//! The streaming search gives an *N-best list* of *hypotheses*. Each is aligned with the sound, split into keywords and
-//! understood. Fitted weights rank them, and give the *confidence* that the best comes to what the speaker asked for.
-//! If that is too low, a [`SecondOpinion`] adds evidence in stages: the larger acoustic model hears the sound again,
-//! Whisper rescores the list, and at last Whisper searches on its own.
+//! The streaming search gives an *N-best list* of *hypotheses*, each a sequence of *terms*: words or names. Each
+//! hypothesis is aligned with the sound, split into keywords and understood. Two hypotheses *agree* if they lead to the
+//! same decision. Fitted weights rank them, and give the *confidence* that the best leads to what the speaker asked
+//! for. A [`Transcript`] holds all this.
+//!
+//! If the confidence is too low, a [`SecondOpinion`] adds evidence in stages: the larger acoustic model decodes the
+//! sound again, Whisper rescores the list, and at last Whisper does constrained decoding under the home's [`Grammar`].
 
 mod confidence;
 mod evidence;
@@ -11,6 +14,7 @@ mod grammar;
 mod hypothesis;
 mod opinion;
 mod prior;
+mod situation;
 mod terms;
 mod timing;
 mod transcript;
@@ -20,15 +24,17 @@ use std::sync::Arc;
 
 pub use self::grammar::Grammar;
 pub use self::opinion::{Reviser, SecondOpinion};
-pub use self::transcript::{Situation, Transcript, Verdict};
+pub use self::situation::Situation;
+pub use self::transcript::{Transcript, Verdict};
 use crate::home::Home;
 use crate::language::Dictionary;
 use crate::speech::search::{Network, Search, Term};
 use crate::speech::{Scores, Word};
 use crate::spotting::Spotter;
 
-/// The most hypotheses that a search gives, and how far behind the best they may be.
+/// The most hypotheses that a search gives.
 const N_BEST: usize = 12;
+/// How far their log-probability may be under the best's.
 const N_BEST_WIDTH: f32 = 12.0;
 
 /// How keywords are got from speech. The first three exist to be compared with `held`.

@@ -1,4 +1,5 @@
-//! Second opinions on an utterance that the streaming search is not sure of, the cheapest first.
+//! The second pass over an utterance that the streaming search is not sure of. Its stages run from the cheapest to the
+//! dearest, and stop once the transcript is settled.
 
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Weak};
@@ -6,23 +7,25 @@ use std::sync::{Arc, Weak};
 use super::confidence::Stage;
 use super::grammar::Grammar;
 use super::hypothesis::{Fit, agree};
-use super::{Recogniser, Transcript, writing};
+use super::transcript::{OpenText, Transcript};
+use super::{Recogniser, writing};
 use crate::language::{Break, Language, Role};
 use crate::speech::acoustic::{AcousticModel, Size, Stream, Workspace};
 use crate::speech::whisper::{FreePathOnly, Whisper};
 use crate::speech::{Scores, Word, text_of};
 use crate::spotting::Spotted;
 
-/// The most hypotheses that Whisper rescores, and the most of them that come to the same.
+/// The most hypotheses that Whisper rescores.
 const SHORTLIST: usize = 6;
+/// The most of them that may agree with each other.
 const ALIKE: usize = 2;
 
-/// Improves transcripts. One serves any number of streams and homes.
+/// A second pass, which improves transcripts. One serves any number of streams and homes.
 pub trait Reviser {
     /// Learns more about `transcript` from its `sound`, until it is settled or nothing more can be learnt.
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]);
 
-    /// Whatever words it hears in `sound`. `None` if it has no model that could tell.
+    /// An unconstrained transcript of `sound`. `None` if it has no model that could give one.
     fn transcribe(&mut self, recogniser: &Arc<Recogniser>, sound: &[f32]) -> Option<String>;
 }
 
@@ -32,8 +35,9 @@ pub struct SecondOpinion {
     whispers: Vec<Whisper>,
     /// Models that are still being downloaded come this way.
     arrivals: Option<Receiver<Whisper>>,
-    /// The home whose words the models have learnt, and the constraint on their search, once it has been needed.
+    /// The recogniser of the home whose words the models have learnt.
     learnt: Weak<Recogniser>,
+    /// That home's constraint on Whisper's search, once it has been needed.
     grammar: Option<Grammar>,
     threads: Arc<rayon::ThreadPool>,
     /// The larger acoustic model, once it has been needed.
@@ -49,7 +53,7 @@ impl SecondOpinion {
         Ok(Self { whispers, arrivals: None, learnt: Weak::new(), grammar: None, threads, larger: None })
     }
 
-    /// It takes up each model that comes through `arrivals`, after those that it has.
+    /// Adds each model that comes through `arrivals` later, after those that it has.
     pub fn awaiting(self, arrivals: Receiver<Whisper>) -> Self {
         Self { arrivals: Some(arrivals), ..self }
     }
@@ -60,6 +64,7 @@ impl SecondOpinion {
         reheard + self.whispers.iter().map(Whisper::multiply_adds).sum::<u64>()
     }
 
+    /// Takes up any models that have arrived, and prepares all of them for this recogniser's home.
     fn learn(&mut self, recogniser: &Arc<Recogniser>) {
         for arrived in self.arrivals.iter().flat_map(Receiver::try_iter) {
             self.whispers.push(arrived);
@@ -70,11 +75,13 @@ impl SecondOpinion {
             for fault in self.whispers.iter_mut().filter_map(|whisper| whisper.learn(&words).err()) {
                 tracing::warn!("Whisper may misspell new names: {fault}");
             }
-            (self.learnt, self.grammar, self.larger) = (Arc::downgrade(recogniser), None, None);
+            self.learnt = Arc::downgrade(recogniser);
+            self.grammar = None;
+            self.larger = None;
         }
     }
 
-    fn ask_in_turn(&mut self, transcript: &mut Transcript, sound: &[f32]) {
+    fn run_stages(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         let recogniser = Arc::clone(&transcript.recogniser);
         let (home, language) = (&recogniser.home, &recogniser.home.language);
         let (stream, workspace) = self.larger.get_or_insert_with(|| {
@@ -85,7 +92,7 @@ impl SecondOpinion {
         let reheard = stream.hear(sound, workspace);
         transcript.add(&recogniser.search(&reheard));
         rehear(transcript, &reheard);
-        transcript.judge(Stage::Reheard);
+        transcript.rank(Stage::Reheard);
 
         for whisper in &mut self.whispers {
             if transcript.is_settled() {
@@ -93,7 +100,7 @@ impl SecondOpinion {
             }
             transcript.no_speech = Some(whisper.listen(sound));
             shortlist(transcript);
-            transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
+            clear_whisper_scores(transcript);
             rescore(transcript, whisper, Stage::Rescored);
             if transcript.is_settled() {
                 return;
@@ -102,25 +109,42 @@ impl SecondOpinion {
             add_texts(transcript, &texts, &reheard);
             rescore(transcript, whisper, Stage::Searched);
         }
-        if let Some(whisper) = self.whispers.last_mut().filter(|_| transcript.needs_every_word()) {
-            let taken = whisper.with_all_tokens(|whisper, no_speech| {
-                let texts = with_other_openings(language, whisper.transcribe(&FreePathOnly));
-                let folded = add_texts(transcript, &texts, &reheard);
-                transcript.open = texts.iter().map(|text| without_call(&recogniser, text)).zip(folded).collect();
-                transcript.hypotheses.iter_mut().for_each(|hypothesis| hypothesis.whisper = None);
-                transcript.no_speech = Some(no_speech);
-                rescore(transcript, whisper, Stage::Searched);
-                transcript.take_name();
-            });
-            taken.unwrap_or_else(|fault| tracing::warn!("Whisper may misspell rare words: {fault}"));
+        if let Some(whisper) = self.whispers.last_mut().filter(|_| transcript.needs_open_text()) {
+            decode_unconstrained(transcript, whisper, &reheard);
         }
+    }
+}
+
+/// Gives the transcript its open texts, for which Whisper may use its whole vocabulary.
+fn decode_unconstrained(transcript: &mut Transcript, whisper: &mut Whisper, reheard: &Scores) {
+    let recogniser = Arc::clone(&transcript.recogniser);
+    let outcome = whisper.with_all_tokens(|whisper, no_speech| {
+        let texts = with_other_openings(&recogniser.home.language, whisper.transcribe(&FreePathOnly));
+        let folded = add_texts(transcript, &texts, reheard);
+        let open =
+            texts.iter().zip(folded).map(|(text, folded)| OpenText { text: without_call(&recogniser, text), folded });
+        transcript.open = open.collect();
+        clear_whisper_scores(transcript);
+        transcript.no_speech = Some(no_speech);
+        rescore(transcript, whisper, Stage::Searched);
+        transcript.recover_timer_name();
+    });
+    if let Err(fault) = outcome {
+        tracing::warn!("Whisper may misspell rare words: {fault}");
+    }
+}
+
+/// Scores from another model, or another vocabulary, cannot be compared with those to come.
+fn clear_whisper_scores(transcript: &mut Transcript) {
+    for hypothesis in &mut transcript.hypotheses {
+        hypothesis.whisper = None;
     }
 }
 
 impl Reviser for SecondOpinion {
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         self.learn(&transcript.recogniser);
-        Arc::clone(&self.threads).install(|| self.ask_in_turn(transcript, sound));
+        Arc::clone(&self.threads).install(|| self.run_stages(transcript, sound));
     }
 
     fn transcribe(&mut self, recogniser: &Arc<Recogniser>, sound: &[f32]) -> Option<String> {
@@ -133,15 +157,15 @@ impl Reviser for SecondOpinion {
     }
 }
 
-/// Whisper's text, and the same with each other likely word in place of its first. It has not heard the wake
-/// phrase, so it takes the sentence for a scrap of any talk, and "add" for "and".
+/// Whisper's text, and the same with each other likely word in place of its first. Whisper has not heard the wake
+/// phrase, so it does not expect a request, and may write "and" for "add".
 fn with_other_openings(language: &Language, mut texts: Vec<String>) -> Vec<String> {
     let rest = texts.first().and_then(|text| Some(text.trim().split_once(' ')?.1.to_owned()));
     texts.extend(language.common.openings.iter().filter_map(|word| Some(format!(" {word} {}", rest.as_ref()?))));
     texts
 }
 
-/// Where no wake phrase is needed, the speaker may say one all the same. Another agent would not know it.
+/// `text` without an opening wake phrase. A speaker may say one where none is needed, and Assist would not know it.
 fn without_call(Recogniser { home, spotter, .. }: &Recogniser, text: &str) -> String {
     match &spotter.segment(&[Word { text: text.to_owned(), ..Word::default() }])[..] {
         [call, rest @ ..] if call.roles(home).has(Role::Wake) && call.after != Break::None && !rest.is_empty() => {
@@ -164,6 +188,7 @@ fn add_texts(transcript: &mut Transcript, texts: &[String], reheard: &Scores) ->
     readings.iter().map(|terms| home.language.fold(&terms.join(" ")).concat()).collect()
 }
 
+/// Aligns each new hypothesis with the larger acoustic model's `scores`.
 fn rehear(transcript: &mut Transcript, scores: &Scores) {
     for hypothesis in transcript.hypotheses.iter_mut().filter(|one| one.reheard.is_none()) {
         hypothesis.reheard = Some(hypothesis.chain.align(scores).as_ref().map_or(Fit::NONE, Fit::of));
@@ -181,12 +206,14 @@ fn shortlist(transcript: &mut Transcript) {
     }
 }
 
-/// Has Whisper score the hypotheses that it has not, and judges them anew.
+/// Has Whisper score the hypotheses that it has not scored yet, and ranks them all anew.
 fn rescore(transcript: &mut Transcript, whisper: &mut Whisper, stage: Stage) {
     let language = &transcript.recogniser.home.language;
     let unscored: Vec<_> = transcript.hypotheses.iter_mut().filter(|one| one.whisper.is_none()).collect();
     let texts: Vec<String> =
         unscored.iter().map(|one| writing::with_numerals(language, &text_of(&one.words))).collect();
-    unscored.into_iter().zip(whisper.rescore(&texts)).for_each(|(hypothesis, score)| hypothesis.whisper = Some(score));
-    transcript.judge(stage);
+    for (hypothesis, score) in unscored.into_iter().zip(whisper.rescore(&texts)) {
+        hypothesis.whisper = Some(score);
+    }
+    transcript.rank(stage);
 }

@@ -17,7 +17,7 @@ const LAST_UNIT: f32 = 0.16;
 /// A hypothesis, cut into the words that are pronounced one at a time.
 #[derive(Clone)]
 pub struct Script {
-    /// The text of each word's units: one, or the characters of a Mandarin word. Its flag says that a term ends there.
+    /// For each word, its text (a piece for each character in Mandarin), and whether it is the last of its term.
     words: Vec<(Vec<String>, bool)>,
 }
 
@@ -35,7 +35,9 @@ impl Script {
                 ways.push(dictionary.phrase(&word.iter().map(|unit| unit.text.clone()).collect::<Vec<_>>()));
                 words.push((texts.by_ref().take(word.len()).collect(), false));
             }
-            words.last_mut().into_iter().for_each(|(_, ends_term)| *ends_term = true);
+            if let Some((_, ends_term)) = words.last_mut() {
+                *ends_term = true;
+            }
         }
         (Self { words }, Chain::new(&ways))
     }
@@ -52,6 +54,7 @@ impl Script {
             let own = first..first + count;
             first = own.end;
             let Some(last) = own.clone().last() else {
+                // A word that is not said, such as a symbol, takes no time.
                 let at = timed.last().map_or(0.0, |word| word.end);
                 timed.extend(texts.iter().map(|text| Word {
                     text: text.clone(),
@@ -66,6 +69,7 @@ impl Script {
             if let [text] = &texts[..] {
                 timed.push(Word { text: text.clone(), start: start(own.start), end: end(last), syllables: cuts });
             } else {
+                // Each Han character gets one syllable.
                 let bound = |at: usize| {
                     at.checked_sub(1).map_or(start(own.start), |at| cuts.get(at).copied().unwrap_or(end(last)))
                 };

@@ -1,4 +1,5 @@
-//! Between the two ways of writing a sentence: in words as it is said, and with numerals as Whisper writes it.
+//! Text normalisation and its inverse: between a sentence in words, as it is said, and with numerals, as Whisper writes
+//! it.
 
 use crate::home::Home;
 use crate::language::{Break, Language, Role};
@@ -18,11 +19,13 @@ fn is_symbol(unit: &str) -> bool {
 
 /// The keywords of one of Whisper's texts, each written as it is said. Homophones become the home's own characters.
 pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
-    let (language, mut pieces) = (&home.language, Vec::<String>::new());
+    let language = &home.language;
+    let mut pieces = Vec::<String>::new();
     for keyword in keywords {
         let entry = keyword.entry.filter(|_| keyword.number.is_none()).map(|id| &home.lexicon[id]);
         let mut piece = match entry {
             Some(entry) if entry.units.iter().any(|unit| is_symbol(unit)) => {
+                // Mandarin says "percent" before the number.
                 let before = phrases(language, Role::PercentBefore).next().filter(|_| entry.roles.has(Role::Percent));
                 if let Some(before) = before {
                     pieces.insert(pieces.len().saturating_sub(1), before.join(&language.space));
@@ -39,8 +42,11 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
         if piece.contains(|c: char| c.is_ascii_digit()) && keyword.number.is_none_or(|number| number >= 0.0) {
             piece = language.in_words(&language.fold(&piece)).join(&language.space);
         }
-        piece += ["", ",", "?"]
-            [[Break::None, Break::Pause, Break::Question].iter().position(|one| *one == keyword.after).unwrap_or(0)];
+        piece += match keyword.after {
+            Break::None => "",
+            Break::Pause => ",",
+            Break::Question => "?",
+        };
         pieces.push(piece);
     }
     pieces
@@ -54,7 +60,7 @@ pub fn other_numerals(text: &str) -> Vec<String> {
             Ok((hour @ 1..=12, minutes @ 10..60)) => Some(format!("{hour} {minutes}")),
             _ => None,
         };
-    let as_twin = |digits: &str| match digits.parse::<u16>().ok()? {
+    let swap_teen_and_tens = |digits: &str| match digits.parse::<u16>().ok()? {
         teen @ 13..=19 => Some((teen % 10 * 10).to_string()),
         tens @ 30..=90 if tens % 10 == 0 => Some((10 + tens / 10).to_string()),
         _ => None,
@@ -66,7 +72,7 @@ pub fn other_numerals(text: &str) -> Vec<String> {
         };
         text.split(' ').map(word).collect::<Vec<_>>().join(" ")
     };
-    [rewritten(&as_time), rewritten(&as_twin)].into_iter().filter(|other| other != text).collect()
+    [rewritten(&as_time), rewritten(&swap_teen_and_tens)].into_iter().filter(|other| other != text).collect()
 }
 
 /// A sentence as Whisper would write it, less its punctuation.
@@ -77,18 +83,18 @@ pub fn with_numerals(language: &Language, text: &str) -> String {
         let found = phrases(language, role).filter(|phrase| folded[at..].iter().take(phrase.len()).eq(phrase));
         found.map(|phrase| phrase.len()).max()
     };
+    // The end and the value of the longest number that starts there.
+    let number_at = |at: usize| language.numbers.read(&folded[at..]).pop().map(|(length, value)| (at + length, value));
     let (mut written, mut at) = (String::new(), 0);
     while at < units.len() {
         let before = length_of(Role::PercentBefore, at).unwrap_or(0);
-        let number =
-            language.numbers.read(&folded[at + before..]).pop().map(|(length, value)| (at + before + length, value));
+        let number = number_at(at + before);
         let after = number.and_then(|(end, _)| length_of(Role::Percent, end));
-        let minutes = number.filter(|(_, hour)| (1.0..=12.0).contains(hour) && !language.space.is_empty());
-        let minutes = minutes.and_then(|(end, _)| {
-            language.numbers.read(&folded[end..]).pop().map(|(length, value)| (end + length, value))
-        });
-        let minutes =
-            minutes.filter(|(end, value)| (10.0..60.0).contains(value) && length_of(Role::Percent, *end).is_none());
+        // Two numbers in a row may be a time of day: "six thirty".
+        let hour = number.filter(|(_, hour)| (1.0..=12.0).contains(hour) && !language.space.is_empty());
+        let minutes = hour
+            .and_then(|(end, _)| number_at(end))
+            .filter(|(end, value)| (10.0..60.0).contains(value) && length_of(Role::Percent, *end).is_none());
         written += &language.space;
         at = match (number, minutes) {
             (Some((end, value)), _) if before > 0 || after.is_some() => {
@@ -108,7 +114,9 @@ pub fn with_numerals(language: &Language, text: &str) -> String {
                 // A sentence opens with a capital, and so does a word of one letter with its ending: "I", "I'd".
                 let is_capital = at == 0 || word.split('\'').next() == Some("i") && language.code == "en";
                 let mut letters = word.chars();
-                written.extend(letters.by_ref().take(is_capital.into()).flat_map(char::to_uppercase));
+                if is_capital && let Some(first) = letters.next() {
+                    written.extend(first.to_uppercase());
+                }
                 written.extend(letters);
                 at + 1
             }

@@ -1,47 +1,25 @@
-//! An utterance's hypotheses, as they are ranked at the latest stage, and the reading that wins.
+//! An utterance's hypotheses, as they are ranked at the latest stage, and the *reading* that wins: the keywords that
+//! the best hypotheses vote for.
+
+mod open;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::confidence::{Stage, Weights};
+pub(super) use self::open::OpenText;
+use super::confidence::{Features, Stage, Weights};
 use super::evidence::{blur, describe, trust_features};
 use super::hypothesis::{Fit, Hypothesis, agree, units_beside};
+use super::situation::Situation;
 use super::timing::Script;
 use super::{Method, Recogniser};
-use crate::decide::{Context, Decider, Decision, Outcome, Reason, TUNING};
-use crate::home::{Origin, RoomId, States};
+use crate::decide::{Decision, Reason, TUNING};
+use crate::home::Origin;
 use crate::language::Dictionary;
-use crate::parse::handover::could_work_a_device;
 use crate::parse::{Parse, Reading};
-use crate::schedule::Now;
 use crate::speech::{STEP, Scores, text_of};
 use crate::spotting::Spotted;
-
-/// The dialogue and the home as they were when an utterance ended.
-#[derive(Clone)]
-pub struct Situation {
-    /// The dialogue.
-    pub decider: Decider,
-    /// The devices' states.
-    pub states: Arc<States>,
-    /// See [`Context`].
-    pub room: Option<RoomId>,
-    /// When the utterance began and ended, in seconds.
-    pub time: (f64, f64),
-    /// Whether it came with the wake phrase.
-    pub woke: bool,
-    /// The clocks.
-    pub now: Now,
-}
-
-impl Situation {
-    /// As the decider takes it.
-    pub fn context(&self) -> Context<'_> {
-        let Self { room, states, time: (began, ended), woke, now, .. } = self;
-        Context { room: *room, states, began: *began, ended: *ended, woke: *woke, is_verbatim: false, now }
-    }
-}
 
 /// What is to be done with the best reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,24 +36,24 @@ pub enum Verdict {
 #[derive(Clone)]
 pub struct Transcript {
     pub(super) recogniser: Arc<Recogniser>,
-    /// The streaming model's.
+    /// The streaming model's scores.
     pub(super) scores: Scores,
     /// How unsure the streaming model was of its units, whatever the words.
     blur: f32,
     stage: Stage,
     /// Best first. There is at least one.
     pub(super) hypotheses: Vec<Hypothesis>,
-    /// By Whisper's judgement.
+    /// The probability that there was no speech, once Whisper has listened.
     pub(super) no_speech: Option<f32>,
-    /// Whisper's open transcripts, each with the folded units of the hypothesis that was made of it.
-    pub(super) open: Vec<(String, String)>,
-    /// Where it was said.
+    /// Whisper's unconstrained texts, if they were needed. Its own comes first, and then variants of that.
+    pub(super) open: Vec<OpenText>,
+    /// The dialogue and the room that it is understood in.
     pub situation: Situation,
     /// The reading that won the vote.
     pub spotted: Spotted,
-    /// Its frames.
+    /// The parse of that reading.
     pub parse: Parse,
-    /// What that would come to. `None` if it came without the wake phrase and answers nothing.
+    /// The decision that it would lead to. `None` if it came without the wake phrase and answers nothing.
     pub decision: Option<Decision>,
     /// The probability that this is what the speaker asked for.
     pub confidence: f32,
@@ -107,8 +85,10 @@ impl Transcript {
             evidence: (recogniser.method == Method::Evidence).then(Vec::new),
         };
         transcript.add(n_best);
-        transcript.hypotheses.first()?;
-        transcript.judge(Stage::Streamed);
+        if transcript.hypotheses.is_empty() {
+            return None;
+        }
+        transcript.rank(Stage::Streamed);
         Some(transcript)
     }
 
@@ -118,8 +98,8 @@ impl Transcript {
         for hypothesis in &mut self.hypotheses {
             hypothesis.decision = self.situation.decider.preview(&hypothesis.parse, self.situation.context());
         }
-        self.judge(self.stage);
-        self.take_name();
+        self.rank(self.stage);
+        self.recover_timer_name();
     }
 
     /// The pairs of hypotheses that come to the same. A second opinion keeps only a few of each such group.
@@ -179,9 +159,20 @@ impl Transcript {
     }
 
     /// Ranks the hypotheses with the evidence of `stage`, lets the best of them vote, and works out the confidence.
-    pub(super) fn judge(&mut self, stage: Stage) {
-        let Recogniser { home, spotter, .. } = &*self.recogniser;
-        let weights = Weights::of(&home.language, stage);
+    pub(super) fn rank(&mut self, stage: Stage) {
+        let weights = Weights::of(&self.recogniser.home.language, stage);
+        self.sort_hypotheses(weights);
+        self.vote();
+        let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
+        self.confidence = self.estimate_confidence(weights, &sound);
+        self.stage = stage;
+        if let Some(evidence) = &mut self.evidence {
+            evidence.push(describe(&self.recogniser.home, stage, sound, &self.hypotheses, self.blur));
+        }
+    }
+
+    /// Scores and sorts them. One that asks for what is already so is marked down, if another asks for the opposite.
+    fn sort_hypotheses(&mut self, weights: &Weights) {
         for at in 0..self.hypotheses.len() {
             let is_reversed = |own: &Decision| {
                 self.hypotheses.iter().flat_map(|one| &one.decision).any(|other| own.is_reversed_by(other))
@@ -192,6 +183,11 @@ impl Transcript {
                 weights.rank(&own.features(self.blur)) - if is_idle { TUNING.already_so } else { 0.0 };
         }
         self.hypotheses.sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
+
+    /// Lets the best hypotheses vote on the reading, and understands that.
+    fn vote(&mut self) {
+        let Recogniser { home, spotter, .. } = &*self.recogniser;
         let top = self.hypotheses[0].score;
         let voters = self.hypotheses.iter().take_while(|one| one.score >= top - TUNING.vote_width);
         self.spotted = spotter.vote(&voters.map(|one| (&one.spotted, one.score)).collect::<Vec<_>>());
@@ -199,22 +195,21 @@ impl Transcript {
         let is_best = voted.eq(best.spotted.keywords.iter().map(|keyword| &keyword.units));
         self.parse = if is_best { best.parse.clone() } else { Parse::new(home, &self.spotted.keywords) };
         self.decision = self.situation.decider.preview(&self.parse, self.situation.context());
+    }
 
-        let (backers, rivals): (Vec<_>, Vec<_>) =
+    /// The probability that the decision is right. `sound` holds the features of the whole utterance.
+    fn estimate_confidence(&self, weights: &Weights, sound: &Features) -> f32 {
+        let top = self.hypotheses[0].score;
+        let (agreeing, rivals): (Vec<_>, Vec<_>) =
             self.hypotheses.iter().partition(|one| agree(one.decision.as_ref(), self.decision.as_ref()));
         let odds = |side: &[&Hypothesis]| side.iter().map(|one| (one.score - top).exp()).sum::<f32>();
-        let (odds_for, odds_against) = (odds(&backers), odds(&rivals));
-        let sound = vec![("blur", self.blur), ("no_speech", self.no_speech.unwrap_or(0.0))];
-        let share = weights.share(odds_for / odds_against);
-        self.confidence = match backers.first() {
+        let odds_for = odds(&agreeing) / odds(&rivals);
+        let share = weights.share(odds_for);
+        match agreeing.first() {
             Some(best) if !self.is_nothing() => {
-                share * weights.trust(&trust_features(best.features(self.blur), odds_for / odds_against, &sound))
+                share * weights.trust(&trust_features(best.features(self.blur), odds_for, sound))
             }
             _ => share,
-        };
-        self.stage = stage;
-        if let Some(evidence) = &mut self.evidence {
-            evidence.push(describe(home, stage, sound, &self.hypotheses, self.blur));
         }
     }
 
@@ -228,7 +223,7 @@ impl Transcript {
         let units = self.scores.greedy().count();
         let is_doubted = self.no_speech > Some(TUNING.no_speech) && units < TUNING.unexplained_units;
         let is_noise = units < TUNING.fewest_units || is_doubted;
-        // The search finds no word in speech whose words it lacks.
+        // Speech that is all out of vocabulary also gives no words, but it leaves many units unexplained.
         let is_explained = units < self.hypotheses[0].units + TUNING.unexplained_units;
         self.recogniser.spotter.is_only_wake(&self.spotted) && is_explained || self.is_nothing() && is_noise
     }
@@ -257,7 +252,7 @@ impl Transcript {
         !self.is_nothing() && is_whole && self.confidence >= TUNING.sure && self.verdict() == Verdict::Accept
     }
 
-    /// Whether a second opinion is not worth its time.
+    /// Whether it needs no further second opinion.
     pub fn is_settled(&self) -> bool {
         let is_for_nobody = self.hypotheses.iter().all(|one| one.decision.is_none());
         self.recogniser.method < Method::Held || self.evidence.is_none() && (is_for_nobody || self.is_sure())
@@ -265,78 +260,22 @@ impl Transcript {
 
     /// What the confidence calls for, once no more is to be learnt.
     pub fn verdict(&self) -> Verdict {
+        if self.is_nothing() {
+            return Verdict::Accept;
+        }
+        if self.decision.as_ref().is_some_and(|decision| decision.hushes) {
+            return if self.confidence >= TUNING.hush { Verdict::Accept } else { Verdict::Refuse };
+        }
         let releases = self.decision.as_ref().is_some_and(|decision| decision.releases);
+        if releases && self.has_rival_by_sound() {
+            return Verdict::Ask;
+        }
+        let needed = if releases { TUNING.release } else { TUNING.accept };
         match self.confidence {
-            _ if self.is_nothing() => Verdict::Accept,
-            confidence if self.decision.as_ref().is_some_and(|decision| decision.hushes) => {
-                if confidence >= TUNING.hush { Verdict::Accept } else { Verdict::Refuse }
-            }
-            _ if releases && self.has_rival_by_sound() => Verdict::Ask,
-            confidence if confidence >= if releases { TUNING.release } else { TUNING.accept } => Verdict::Accept,
+            confidence if confidence >= needed => Verdict::Accept,
             confidence if confidence >= TUNING.ask => Verdict::Ask,
             _ => Verdict::Refuse,
         }
-    }
-
-    /// Whether words that the home does not know may matter as they were said: as a name, or to Assist.
-    pub(super) fn needs_every_word(&self) -> bool {
-        let has_name =
-            |one: &Hypothesis| one.parse.timers.iter().flatten().flatten().any(|request| request.name.is_some());
-        let may_pass = self.situation.decider.has_assist && (self.is_nothing() || self.verdict() != Verdict::Accept);
-        self.situation.woke && self.stage == Stage::Searched && (may_pass || self.hypotheses.iter().any(has_name))
-    }
-
-    /// Where the search has passed over the name of a new timer, takes a reading that has one and is otherwise the same.
-    pub(super) fn take_name(&mut self) {
-        let Some(best) = self.decision.as_ref().filter(|best| !best.has_free_text()) else { return };
-        let is_open = |one: &&Hypothesis| self.open.first().is_some_and(|(_, folded)| *folded == one.folded);
-        let is_named = |one: &&Hypothesis| {
-            one.decision.as_ref().is_some_and(|own| own.has_free_text() && own.comes_to_the_same(best))
-        };
-        if let Some(named) = self.hypotheses.iter().find(is_open).filter(is_named) {
-            (self.spotted, self.parse, self.decision) =
-                (named.spotted.clone(), named.parse.clone(), named.decision.clone());
-        }
-    }
-
-    /// The open transcript that fits the sound best, and its hypothesis.
-    fn best_open(&self) -> Option<(&Hypothesis, &String)> {
-        let text_of =
-            |one: &Hypothesis| self.open.iter().find(|(_, folded)| *folded == one.folded).map(|(text, _)| text);
-        // They differ in their first word, on which Whisper is not to be believed.
-        let fit = |one: &Hypothesis| one.streamed.total + one.reheard.unwrap_or_default().total;
-        let open = self.hypotheses.iter().filter_map(|one| Some((one, text_of(one)?)));
-        open.max_by(|a, b| fit(a.0).total_cmp(&fit(b.0)))
-    }
-
-    /// What was said in any words, if Whisper was asked for that and heard speech.
-    pub fn open_text(&self) -> Option<&str> {
-        let is_speech = self.scores.greedy().count() > 1 && self.no_speech <= Some(TUNING.no_speech);
-        let text = self.best_open().map(|(_, text)| text).or(self.open.first().map(|(text, _)| text));
-        text.map(|text| text.trim()).filter(|text| !text.is_empty() && (is_speech || !self.is_empty()))
-    }
-
-    /// Takes Whisper's open transcript for the reading, and returns it, if it is to be handed to Assist.
-    pub fn hand_on(&mut self) -> Option<String> {
-        let (open, text) = self.best_open().filter(|_| self.is_none_of_ours())?;
-        let Recogniser { home, spotter, .. } = &*self.recogniser;
-        let context = Context { is_verbatim: true, ..self.situation.context() };
-        let decision = self.situation.decider.preview(&open.parse, context).filter(|decision| {
-            decision.outcome == Outcome::Pass && !could_work_a_device(home, &spotter.spot_text(text).keywords)
-        })?;
-        let text = text.trim().to_owned();
-        (self.spotted, self.parse, self.decision) = (open.spotted.clone(), open.parse.clone(), Some(decision));
-        Some(text)
-    }
-
-    /// Whether the best reading is talk, and no reading has been refused for a guard.
-    fn is_none_of_ours(&self) -> bool {
-        let is_guarded =
-            |one: &Decision| one.releases || matches!(one.reason, Some(Reason::NotAllowed | Reason::Confirm));
-        let is_refused =
-            self.decision.as_ref().is_some_and(|best| matches!(best.reason, Some(Reason::Negated | Reason::Cancelled)));
-        (self.is_nothing() && !is_refused && self.confidence > 0.5 || self.verdict() == Verdict::Refuse)
-            && !self.hypotheses.iter().flat_map(|one| &one.decision).any(is_guarded)
     }
 
     /// Whether other words of the home fit the sound about as well, however seldom they are said.
