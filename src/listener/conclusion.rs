@@ -1,10 +1,13 @@
-//! Turns each utterance that is over into a result, and proposes it as the next turn of the stream's dialogue.
+//! Turns each utterance that is over into a report, and proposes it as the next turn of the stream's dialogue.
+//!
+//! An *invitation* is the time after a lone wake phrase, or "say it again", in which no call is needed. An
+//! *afterthought* is speech that adds to a command which has already been sent.
 
 use std::time::Instant;
 
 use super::Heard;
 use super::echo::Echo;
-use super::ending::rests_on_room;
+use super::endpointing::rests_on_room;
 use super::finished::{Finished, TAIL};
 use super::manner::{Manner, feelings};
 use super::phase::{Address, Utterance};
@@ -21,18 +24,20 @@ use crate::report::{Report, Timing};
 use crate::spotting::Keyword;
 
 /// After a gap of this many seconds behind the wake phrase, another person may be speaking.
-const BREATH: f32 = 0.35;
+const SPEAKER_CHANGE_GAP: f32 = 0.35;
 
-/// A command that was sent after only a short pause: "lamp on ... at fifty percent".
-pub struct Served {
+/// A command that was sent after only a short pause, so that an afterthought may follow: "lamp on ... at fifty
+/// percent".
+pub struct SentCommands {
     pub utterance: Utterance,
     commands: Vec<Command>,
-    /// What puts things back, should a time follow: "lamp off ... in ten minutes".
+    /// The commands that undo it, should a time follow: "lamp off ... in ten minutes".
     undoing: Vec<Command>,
 }
 
-impl Served {
-    /// Whether `transcript` does all that was done, or gives its devices a level or a time, and does more.
+impl SentCommands {
+    /// Whether `transcript` adds to what was sent. It must have a new command, and must keep each one that was sent:
+    /// unchanged, put off until later, or with a setting in place of a plain "on".
     pub fn is_extended_by(&self, transcript: &Transcript) -> bool {
         let Some(commands) = transcript.decision.as_ref().map(|decision| &decision.commands) else { return false };
         let still_holds = |done: &Command| {
@@ -42,14 +47,25 @@ impl Served {
         };
         self.commands.iter().all(still_holds) && commands.iter().any(|one| !self.commands.contains(one))
     }
+
+    /// Turns the `commands` of the extended utterance into what is left to send: first the undoing of whatever has
+    /// been put off until later, and then all that was not sent already.
+    fn subtract_from(mut self, commands: &mut Vec<Command>) {
+        let is_for_now = |undo: &Command| commands.iter().any(|one| one.device == undo.device && one.due.is_none());
+        self.undoing.retain(|undo| !is_for_now(undo));
+        commands.retain(|command| !self.commands.contains(command));
+        commands.splice(..0, self.undoing);
+    }
 }
 
+/// A stream's dialogue, and what ties it to the sound.
 pub struct Conversation {
     pub dialogue: SharedDialogue,
-    /// The dialogue's time at the position 0.
+    /// The dialogue's time at position 0, in seconds.
     pub origin: f64,
-    pub served: Option<Served>,
-    /// The unit hears its own voice.
+    /// The last command, while an afterthought may still add to it.
+    pub last_sent: Option<SentCommands>,
+    /// The unit is speaking, and may hear its own voice.
     pub is_speaking: bool,
 }
 
@@ -58,13 +74,14 @@ pub struct Setting<'a> {
     pub recogniser: &'a Recogniser,
     pub manner: &'a mut Manner,
     pub dialect: Option<Dialect>,
+    /// There is a wake phrase.
     pub needs_call: bool,
 }
 
 impl Conversation {
     pub fn new(dialogue: SharedDialogue) -> Self {
         let origin = dialogue.lock().now();
-        Self { dialogue, origin, served: None, is_speaking: false }
+        Self { dialogue, origin, last_sent: None, is_speaking: false }
     }
 
     /// The dialogue's time at `position`.
@@ -72,10 +89,12 @@ impl Conversation {
         self.origin + seconds(position)
     }
 
-    /// How speech that begins at `position` without a call is to be taken.
-    pub fn welcome(&self, position: u64) -> Option<Address> {
-        let may_add = self.served.as_ref().is_some_and(|served| position < served.utterance.end + TUNING.afterthought);
-        let (Dialogue { invitation, decider, .. }, time) = (&*self.dialogue.lock(), self.time(position));
+    /// How speech that begins at `position` without a call is to be taken. `None` if it is only talk.
+    pub fn implicit_address(&self, position: u64) -> Option<Address> {
+        let may_add =
+            self.last_sent.as_ref().is_some_and(|last_sent| position < last_sent.utterance.end + TUNING.afterthought);
+        let time = self.time(position);
+        let Dialogue { invitation, decider, .. } = &*self.dialogue.lock();
         match invitation {
             Some(Invitation { until, caller }) if time <= *until && !self.is_speaking => {
                 Some(Address::Invited(*caller))
@@ -93,7 +112,7 @@ impl Conversation {
         }
         if let Some(transcript) = finished.transcript.as_ref().filter(|transcript| !transcript.is_empty()) {
             let releases = transcript.decision.as_ref().is_some_and(|decision| decision.releases);
-            if finished.is_uncalled || releases && finished.doubt.as_ref().is_some_and(|call| call.is_poor) {
+            if finished.is_false_wake || releases && finished.doubt.as_ref().is_some_and(|call| call.is_poor) {
                 return Some(Heard::Overheard);
             }
         }
@@ -115,7 +134,8 @@ impl Conversation {
         let invitation = Invitation { until: told_at + seconds(TUNING.listening), caller: utterance.caller() };
         self.dialogue.lock().invitation = goes_on.then_some(invitation);
         let span = utterance.span();
-        (report.woke, report.wake) = (utterance.is_addressed(), wake);
+        report.woke = utterance.is_addressed();
+        report.wake = wake;
         report.timing_ms = Timing {
             audio: (seconds(span.end + TAIL - span.start) * 1000.0) as u64,
             compute: (compute + began.elapsed()).as_millis() as u64,
@@ -124,10 +144,10 @@ impl Conversation {
         Some(Heard::Addressed { span, report: Box::new(report) })
     }
 
-    /// Reads an utterance again in the dialogue as it is now.
+    /// Understands an utterance again, since the dialogue may have moved on after it was first read.
     fn catch_up(&self, Finished { utterance, transcript, .. }: &mut Finished, needs_call: bool) {
         if needs_call && utterance.call().is_none() {
-            utterance.address = self.welcome(utterance.start).unwrap_or(Address::Perhaps);
+            utterance.address = self.implicit_address(utterance.start).unwrap_or(Address::Perhaps);
         }
         let decider = self.dialogue.lock().decider.clone();
         if let Some(heard) = transcript {
@@ -135,15 +155,16 @@ impl Conversation {
         }
     }
 
-    /// `None` if the words were not meant for the unit.
+    /// Decides on an utterance that has words. `None` if they were not meant for the unit.
     fn decide(&mut self, finished: &Finished, mut transcript: Transcript, setting: Setting) -> Option<Report> {
-        let (home, utterance, served) = (&setting.recogniser.home, &finished.utterance, self.served.take());
+        let (home, utterance) = (&setting.recogniser.home, &finished.utterance);
+        let last_sent = self.last_sent.take();
         if is_echo(setting.recogniser, finished, &transcript, &self.dialogue.lock()) {
             self.dialogue.lock().decider.asked_until(transcript.situation.time.1);
             return None;
         }
         // Another voice's words must not go to Assist with the caller's.
-        let handed_on = (!finished.has_talk && !finished.is_faint).then(|| transcript.hand_on()).flatten();
+        let assist_text = if finished.has_talk || finished.is_faint { None } else { transcript.take_for_assist() };
         let verdict = transcript.verdict();
         let is_private = !may_be_callers(home, finished, &transcript, setting.needs_call) && !is_request(&transcript);
         if verdict == Verdict::Refuse || is_private {
@@ -167,34 +188,32 @@ impl Conversation {
         setting.manner.mark_stress(home, &mut spotted.keywords, setting.dialect);
         let is_stressed =
             spotted.keywords.iter().any(|word| word.is_unknown() || word.stress.first || word.stress.last);
-        if is_stressed && handed_on.is_none() {
+        if is_stressed && assist_text.is_none() {
             *parse = Parse::new(home, &spotted.keywords);
         }
-        let (mut dialogue, context) =
-            (self.dialogue.lock(), Context { is_verbatim: handed_on.is_some(), ..situation.context() });
+        let context = Context { is_verbatim: assist_text.is_some(), ..situation.context() };
+        let mut dialogue = self.dialogue.lock();
         let turn = dialogue.propose();
         let mut decision = dialogue.decider.decide(parse, verdict == Verdict::Accept, context)?;
         if decision.outcome == Outcome::Act && decision.timers.is_empty() {
             let (commands, undoing) = (decision.commands.clone(), decision.undoing.clone());
-            self.served = (finished.is_quick && decision.changes.is_empty()).then(|| Served {
+            self.last_sent = (finished.may_be_extended && decision.changes.is_empty()).then(|| SentCommands {
                 utterance: utterance.clone(),
                 commands,
                 undoing,
             });
-            if let Some(mut served) = served.filter(|served| served.utterance.start == utterance.start) {
-                let is_for_now =
-                    |undo: &Command| decision.commands.iter().any(|one| one.device == undo.device && one.due.is_none());
-                served.undoing.retain(|undo| !is_for_now(undo));
-                decision.commands.retain(|command| !served.commands.contains(command));
-                decision.commands.splice(..0, served.undoing);
+            if let Some(last_sent) = last_sent.filter(|sent| sent.utterance.start == utterance.start) {
+                last_sent.subtract_from(&mut decision.commands);
                 decision.reply = reply_to_commands(home, &decision.commands);
-                decision.commands.first()?;
+                if decision.commands.is_empty() {
+                    return None;
+                }
             }
         }
         decision.priority = decision.priority.with_affect(affect);
         let report = Report::new(home, &situation.states, spotted, parse, decision, seconds(finished.origin));
         Some(Report {
-            text: handed_on.filter(|_| report.outcome == Outcome::Pass).unwrap_or(report.text),
+            text: assist_text.filter(|_| report.outcome == Outcome::Pass).unwrap_or(report.text),
             affect: Some(affect),
             confidence: crate::report::rounded(*confidence),
             evidence: evidence.take().unwrap_or_default(),
@@ -206,6 +225,7 @@ impl Conversation {
     }
 }
 
+/// Whether the utterance is the unit's own last reply, heard again.
 fn is_echo(
     Recogniser { home, spotter, .. }: &Recogniser,
     finished: &Finished,
@@ -215,13 +235,14 @@ fn is_echo(
     let (Some((reply, given)), Some((text, _))) = (&dialogue.reply, heard.n_best().into_iter().next()) else {
         return false;
     };
-    let (echo, began) = (Echo::new(home, spotter, reply, *given), heard.situation.time.0);
+    let echo = Echo::new(home, spotter, reply, *given);
+    let (began, _) = heard.situation.time;
     let acts = heard.decision.as_ref().is_some_and(|decision| decision.outcome == Outcome::Act);
     began < dialogue.decider.spoke_until && echo.holds(home, &text)
         || echo.resembles(home, finished.wake.as_deref(), &text, began) && (!acts || echo.covers(home, spotter, &text))
 }
 
-/// Whether the words are those of whoever addressed the unit, and so may be shown whatever they are.
+/// Whether the words can be taken for the caller's own. Only then may the report show words that are no request.
 fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, needs_call: bool) -> bool {
     use Role::*;
     if finished.wake.is_none() || finished.has_talk || finished.is_faint {
@@ -232,7 +253,7 @@ fn may_be_callers(home: &Home, finished: &Finished, transcript: &Transcript, nee
     // "Turn on the jacuzzi" is worded as an order, and refused for a name.
     let is_order = first.entry.is_some_and(|id| opens(&home.lexicon[id]))
         && transcript.decision.as_ref().is_some_and(|decision| decision.reason == Some(Reason::UnknownName));
-    first.words[0].start < BREATH || is_order
+    first.words[0].start < SPEAKER_CHANGE_GAP || is_order
 }
 
 /// Whether it asks something of the home, even if that is refused.

@@ -1,11 +1,11 @@
-//! Knows the unit's own reply when it comes back: from a loudspeaker that the unit does not control, or as what
-//! the echo canceller has left of it.
+//! Recognises the unit's own reply, by its text, when the microphone picks it up: from a loudspeaker that the unit does
+//! not control, or as residual echo.
 
 use crate::home::Home;
 use crate::spotting::Spotter;
 
 /// Seconds for which a reply may still be heard: Home Assistant first has to turn it into speech.
-const LIFE: f64 = 12.0;
+const LIFETIME: f64 = 12.0;
 /// The least likeness, by edit distance, of what was heard to what we said.
 const ALIKE: f64 = 0.8;
 
@@ -15,7 +15,8 @@ pub struct Echo {
     pieces: Vec<String>,
     /// The meanings of its key concepts.
     meanings: Vec<String>,
-    lapses: f64,
+    /// The dialogue's time after which it can no longer be heard, in seconds.
+    expires_at: f64,
 }
 
 fn meanings(home: &Home, spotter: &Spotter, text: &str) -> Vec<String> {
@@ -28,7 +29,7 @@ impl Echo {
     pub fn new(home: &Home, spotter: &Spotter, reply: &str, time: f64) -> Self {
         let sentences = reply.split_inclusive(['.', '?', '!', '。', '？', '！']);
         let pieces = [reply].into_iter().chain(sentences).map(|piece| home.language.fold(piece).concat());
-        Self { pieces: pieces.collect(), meanings: meanings(home, spotter, reply), lapses: time + LIFE }
+        Self { pieces: pieces.collect(), meanings: meanings(home, spotter, reply), expires_at: time + LIFETIME }
     }
 
     /// Whether speech that began at `time` is spelt like the reply. `wake` is the phrase that it opened with.
@@ -37,7 +38,8 @@ impl Echo {
         let (wake, heard) = (language.fold(wake.unwrap_or_default()).concat(), language.fold(heard).concat());
         let said = format!("{wake}{}", heard.strip_prefix(&wake).unwrap_or(&heard));
         let is_alike = |piece: &str| strsim::normalized_levenshtein(piece, &said) >= ALIKE;
-        time < self.lapses && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
+        time < self.expires_at
+            && self.pieces.iter().any(|piece| piece.find(&wake).is_some_and(|at| is_alike(&piece[at..])))
     }
 
     /// Whether the reply has the very words of `heard`, in a row.

@@ -1,4 +1,5 @@
-//! How an utterance was said: joins its sound to its words, for stress and affect.
+//! The *manner* of an utterance is how it was said: which words were stressed, and with what affect. This module gives
+//! the prosody models its sound and its words.
 
 use crate::affect::{Affect, AffectModel, CalmVoice, Feeling, Timbre};
 use crate::home::Home;
@@ -56,12 +57,13 @@ impl Manner {
     /// Tracks the prosody of an utterance, and grades its affect.
     pub fn hear(&mut self, sound: &[f32], timbre: &Timbre, feelings: &[Feeling]) -> Affect {
         // The zeros that end a recording are not the room's noise floor.
-        let frames =
-            self.tracker.track(&sound[..sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1)]);
+        let end = sound.iter().rposition(|sample| *sample != 0.0).map_or(0, |last| last + 1);
+        let frames = self.tracker.track(&sound[..end]);
         self.affect.grade(frames, timbre, feelings, &mut self.calm)
     }
 
-    /// Fits the times of the words to the sound that was heard last, and marks their prominence and stress.
+    /// Marks the prominence and stress of the words, and refines their times, from the sound last given to
+    /// [`Self::hear`].
     pub fn mark_stress(&mut self, home: &Home, keywords: &mut [Keyword], dialect: Option<Dialect>) {
         let frames = self.tracker.frames();
         let mut judged = self.prominence.judge(frames, &describe_words(home, keywords), dialect).iter();

@@ -1,16 +1,17 @@
 //! When an utterance begins and when it is over, as a pure state machine.
 //!
-//! On every frame it is told what has been sensed, and names the [`Job`]s that are due. Positions are samples since the
-//! start of the stream.
+//! On every frame it is given an [`Observation`], and names the [`Job`] that is due, if any. Positions and lengths are
+//! in samples. To *read* an utterance is to decode and understand it as far as it has got.
 
 use std::ops::Range;
 
-use super::sentence::Extent;
+use super::decoder::Extent;
 use super::wake::Call;
 use crate::audio::{Activity, MAX_UTTERANCE, PRE_ROLL, millis};
 use crate::decide::TUNING;
 
-/// A pause is announced this long before it can end the utterance, so that units which share it can agree in time.
+/// A pause is announced this long before it can end the utterance, so that units in earshot of each other have time to
+/// agree on which one answers.
 const NOTICE: u64 = millis(80) as u64;
 /// Faint words prolong an utterance by at most this much.
 const FAINT_WORDS: u64 = millis(1500) as u64;
@@ -19,21 +20,23 @@ const DELAY: u64 = millis(600) as u64;
 
 /// What is known at the end of a frame.
 #[derive(Debug, Clone, Default)]
-pub struct Senses {
+pub struct Observation {
+    /// The end of the frame.
     pub now: u64,
-    /// No unit before this is still to come.
+    /// No more units can appear before this position.
     pub heard_to: u64,
-    /// There is sound as loud as the caller after that.
+    /// There is sound as loud as the caller after `heard_to`.
     pub is_loud_since: bool,
     /// Noise or talk could hide a faint word.
     pub is_noisy: bool,
-    /// A voice since the last utterance was closed.
+    /// The voice activity since the last utterance was closed.
     pub voice: Option<Activity>,
+    /// A call that was spotted in this frame.
     pub call: Option<Call>,
-    /// Of the utterance that is being followed.
+    /// Where the units of the utterance that is being followed are.
     pub extent: Extent,
-    /// How speech that begins now without a call is to be taken.
-    pub welcome: Option<Address>,
+    /// How speech that begins now without a call is to be taken. `None` if it is only talk.
+    pub implicit_address: Option<Address>,
 }
 
 /// Why an utterance is listened to.
@@ -41,7 +44,8 @@ pub struct Senses {
 pub enum Address {
     /// It opens with a wake phrase.
     Called(Call),
-    /// It follows a lone wake phrase, which had this level in dB; or none is needed.
+    /// It follows a lone wake phrase, or none is needed. Holds the level in dB that the caller is expected at, if
+    /// known.
     Invited(Option<f32>),
     /// It may answer a question of ours, or add to a command.
     Perhaps,
@@ -64,7 +68,7 @@ pub struct Utterance {
     pub start: u64,
     /// Where its speaker stopped, as far as is known.
     pub end: u64,
-    /// The end of its units when it was last read, and what came of that.
+    /// The last reading, with the [`Extent::end`] at which it was made. It is stale once that has moved.
     read: Option<(Option<u64>, Reading)>,
 }
 
@@ -85,11 +89,14 @@ pub enum Job {
     Close,
 }
 
+/// What a stream is in the middle of.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Phase {
+    /// Nobody speaks.
     Quiet,
     /// Somebody talks, and may yet call the unit.
     Watching,
+    /// Speech that is addressed to the unit, or may be, is being decoded.
     Following(Utterance),
     /// The rest of an utterance that was refused.
     Overlong,
@@ -122,7 +129,7 @@ impl Utterance {
         self.call().map_or(self.start, |call| call.span.start.saturating_sub(PRE_ROLL as u64))..self.end
     }
 
-    /// Takes what came of [`Job::Read`].
+    /// Records the result of [`Job::Read`], and works out from it where the speaker stopped.
     pub fn take(&mut self, reading: Reading, extent: &Extent) {
         let latest = extent.loud.as_ref().map_or(u64::MAX, |loud| loud.end + FAINT_WORDS);
         let last_loud = extent.loud.as_ref().map_or(self.start, |loud| loud.end);
@@ -130,46 +137,56 @@ impl Utterance {
         self.read = Some((extent.end, reading));
     }
 
-    fn next_job(&self, senses: &Senses) -> Option<Job> {
-        let Senses { heard_to, extent: Extent { end, loud }, .. } = senses;
+    /// [`Job::Read`] at a pause after new units, and [`Job::Conclude`] once the pause is as long as that reading asks
+    /// for.
+    fn next_job(&self, observation: &Observation) -> Option<Job> {
+        let Observation { heard_to, extent: Extent { end, loud }, .. } = observation;
         let has_passed = |position: u64, pause: u64| *heard_to >= position + pause;
-        let least = if senses.is_noisy || senses.heard_to < senses.now { TUNING.pause } else { TUNING.short_pause };
+        let least = if observation.is_noisy || observation.heard_to < observation.now {
+            TUNING.pause
+        } else {
+            TUNING.short_pause
+        };
         let Some((_, reading)) = self.read.filter(|(read_to, _)| read_to == end) else {
             let is_paused = match end {
                 Some(end) => has_passed(*end, least - NOTICE),
-                None => {
-                    has_passed(senses.voice.map_or(0, |voice| voice.voice_end).max(self.start), TUNING.pause - NOTICE)
-                }
+                None => has_passed(
+                    observation.voice.map_or(0, |voice| voice.voice_end).max(self.start),
+                    TUNING.pause - NOTICE,
+                ),
             };
-            let is_drowned = has_passed(loud.as_ref().map_or(self.start, |loud| loud.end), TUNING.pause_over_talk);
-            return (is_paused || is_drowned).then_some(Job::Read);
+            // Talk may go on without a pause after the caller has stopped.
+            let is_only_talk = has_passed(loud.as_ref().map_or(self.start, |loud| loud.end), TUNING.pause_over_talk);
+            return (is_paused || is_only_talk).then_some(Job::Read);
         };
         let has_talk = end.is_some_and(|end| end > self.end + NOTICE);
         let pause = reading.pause.max(if has_talk { TUNING.pause_over_talk } else { least });
-        has_passed(self.end, pause + if senses.is_loud_since { DELAY } else { 0 }).then_some(Job::Conclude)
+        has_passed(self.end, pause + if observation.is_loud_since { DELAY } else { 0 }).then_some(Job::Conclude)
     }
 }
 
 impl Phase {
     /// Moves on by one frame. After [`Job::Conclude`] and [`Job::Refuse`] the utterance is still there to be taken.
-    pub fn advance(&mut self, senses: &Senses) -> Option<Job> {
-        if let Some(call) = &senses.call {
+    pub fn advance(&mut self, observation: &Observation) -> Option<Job> {
+        if let Some(call) = &observation.call {
             *self = Self::Following(Utterance::new(Address::Called(call.clone()), call.span.end));
             return Some(Job::Begin);
         }
-        let has_paused = senses.voice.is_none_or(|voice| senses.heard_to >= voice.voice_end + TUNING.pause);
-        let (next, job) = match (&*self, senses.voice, &senses.welcome) {
+        let has_paused = observation.voice.is_none_or(|voice| observation.heard_to >= voice.voice_end + TUNING.pause);
+        let (next, job) = match (&*self, observation.voice, &observation.implicit_address) {
             (Self::Quiet, Some(voice), Some(address)) => {
                 (Self::Following(Utterance::new(address.clone(), voice.start)), Some(Job::Begin))
             }
             (Self::Quiet, Some(_), None) => (Self::Watching, None),
             (Self::Watching, ..) if has_paused => (Self::Quiet, Some(Job::Dismiss)),
             (Self::Overlong, ..) if has_paused => (Self::Quiet, Some(Job::Close)),
-            (Self::Following(utterance), ..) => match senses.extent.end.unwrap_or(0).saturating_sub(utterance.start) {
-                length if !utterance.is_addressed() && length > TUNING.longest_answer => (Self::Watching, None),
-                length if length > MAX_UTTERANCE as u64 => return Some(Job::Refuse),
-                _ => return utterance.next_job(senses),
-            },
+            (Self::Following(utterance), ..) => {
+                match observation.extent.end.unwrap_or(0).saturating_sub(utterance.start) {
+                    length if !utterance.is_addressed() && length > TUNING.longest_answer => (Self::Watching, None),
+                    length if length > MAX_UTTERANCE as u64 => return Some(Job::Refuse),
+                    _ => return utterance.next_job(observation),
+                }
+            }
             _ => return None,
         };
         *self = next;
@@ -198,7 +215,7 @@ mod tests {
         talk_until: u64,
         /// When a wake phrase ends.
         call: Option<u64>,
-        welcome: Option<Address>,
+        implicit_address: Option<Address>,
     }
 
     impl Script {
@@ -212,20 +229,20 @@ mod tests {
                 let talk_end = (self.talk_until > closed_at).then_some(at(self.talk_until.min(time / 480 * 480)));
                 let call_end = self.call.filter(|end| *end > closed_at).map(|end| at(end.min(time)));
                 let voice_end = words_end.max(talk_end).max(call_end);
-                let senses = Senses {
+                let observation = Observation {
                     now: at(time),
                     heard_to: talk_end.filter(|_| time < self.talk_until).unwrap_or(at(time)),
                     voice: voice_end.map(|voice_end| Activity { start: at(closed_at), voice_end }),
                     call: (self.call == Some(time)).then(|| Call { span: 0..at(time), ..Call::default() }),
                     extent: Extent { end: words_end.max(talk_end), loud: words_end.map(|end| 0..end) },
-                    welcome: self.welcome.clone().filter(|_| closed_at == 0),
-                    ..Senses::default()
+                    implicit_address: self.implicit_address.clone().filter(|_| closed_at == 0),
+                    ..Observation::default()
                 };
-                let Some(job) = phase.advance(&senses) else { continue };
+                let Some(job) = phase.advance(&observation) else { continue };
                 match (job, &mut phase) {
                     (Job::Read, Phase::Following(utterance)) => {
                         let reading = Reading { end: words_end, pause: last.map_or(TUNING.pause, |(_, pause)| *pause) };
-                        utterance.take(reading, &senses.extent);
+                        utterance.take(reading, &observation.extent);
                     }
                     (Job::Conclude | Job::Dismiss | Job::Close, _) => (phase, closed_at) = (Phase::Quiet, time),
                     (Job::Refuse, _) => phase = Phase::Overlong,
@@ -242,7 +259,7 @@ mod tests {
     }
 
     fn invited(words: &[(Range<u64>, u64)]) -> Script {
-        Script { words: words.to_vec(), welcome: Some(Address::Invited(None)), ..Script::default() }
+        Script { words: words.to_vec(), implicit_address: Some(Address::Invited(None)), ..Script::default() }
     }
 
     #[test]
@@ -285,7 +302,7 @@ mod tests {
     fn too_long_a_command_is_refused_and_too_long_an_answer_is_talk() {
         let script = invited(&[(100..17_000, TUNING.short_pause)]);
         assert_eq!(script.play(), [(Job::Begin, 110), (Job::Refuse, 15_010), (Job::Close, 17_640)]);
-        let script = Script { welcome: Some(Address::Perhaps), ..script };
+        let script = Script { implicit_address: Some(Address::Perhaps), ..script };
         assert_eq!(script.play(), [(Job::Begin, 110), (Job::Dismiss, 17_640)]);
     }
 }

@@ -1,4 +1,4 @@
-//! The listener on whole recordings, each from a fresh context, with its second opinions got on the spot.
+//! Plays whole recordings to a listener, each from a fresh dialogue. Second opinions run at once, on the same thread.
 
 use std::fmt;
 use std::path::Path;
@@ -15,9 +15,9 @@ use crate::report::Report;
 
 /// Plays sound to a listener.
 pub struct Player {
-    /// Who hears it.
+    /// The listener that the sound is played to.
     pub listener: Listener,
-    /// Who is asked where the listener is unsure.
+    /// The second pass, for utterances that the listener is unsure of.
     pub opinion: SecondOpinion,
     /// Whether the calm voice that is learnt from one recording carries on to the next.
     pub is_one_unit: bool,
@@ -29,13 +29,13 @@ pub struct Player {
 pub struct Times {
     /// How many recordings.
     pub recordings: u32,
-    /// All of it.
+    /// The whole processing time.
     pub total: Duration,
     /// The streaming model's part.
     pub streaming: Duration,
-    /// That of the second opinions.
+    /// The second opinions' part.
     pub opinions: Duration,
-    /// How many of those there were.
+    /// How many second opinions there were.
     pub asked: u32,
 }
 
@@ -60,7 +60,7 @@ impl fmt::Display for Times {
 }
 
 impl Player {
-    /// One that has played nothing.
+    /// A player that has played nothing yet.
     pub fn new(listener: Listener, opinion: SecondOpinion) -> Self {
         Self { listener, opinion, is_one_unit: false, times: Times::default() }
     }
@@ -81,6 +81,7 @@ impl Player {
         samples.chunks(FRAME).flat_map(|frame| self.play(|listener| listener.push(frame, states))).collect()
     }
 
+    /// Runs `listen`, gets a second opinion on each utterance that it hands out, and times both.
     fn play(&mut self, listen: impl FnOnce(&mut Listener) -> Vec<Heard>) -> Vec<Heard> {
         let (began, before) = (Instant::now(), self.listener.work().time);
         let heard = listen(&mut self.listener);
@@ -88,7 +89,8 @@ impl Player {
             let Heard::Doubtful(mut finished) = heard else { return Some(heard) };
             let began = Instant::now();
             finished.revise(&mut self.opinion);
-            (self.times.opinions, self.times.asked) = (self.times.opinions + began.elapsed(), self.times.asked + 1);
+            self.times.opinions += began.elapsed();
+            self.times.asked += 1;
             self.listener.resume(*finished)
         };
         let heard = heard.into_iter().filter_map(settle).collect();
@@ -97,7 +99,7 @@ impl Player {
         heard
     }
 
-    /// The results of a file: at least one, and none unless the whole file can be read.
+    /// The reports for a file: at least one. Fails unless the whole file can be read.
     pub fn hear_file(
         &mut self,
         path: &Path,

@@ -1,7 +1,8 @@
-//! The listener's path for a satellite, whose sound comes one utterance at a time and without its sender.
+//! The listener's path for a satellite. Home Assistant relays its sound one utterance at a time, and says only
+//! afterwards which satellite it came from.
 //!
-//! A [`Relay`] hears the sound in a dialogue and a room that are guessed. What it has [`Relayed`] is judged again, and
-//! decided on, once they are known.
+//! So a [`Relay`] listens with a guess at the dialogue and the room. The [`Relayed`] utterance is understood again, and
+//! decided on, once they are known. A *fragment* is a burst of sound in which no word was found.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -23,10 +24,10 @@ use crate::schedule::Clock;
 
 /// How long a stream is listened to in which nobody speaks.
 const NO_SPEECH: u64 = millis(8000) as u64;
-/// A scrap of sound that ends before this is the satellite's own chime, or the end of its wake word.
+/// A fragment that ends before this is the satellite's own chime, or the end of its wake word.
 const CHIME: u64 = millis(700) as u64;
-/// A later one may be a cough or a short word. It is taken for the utterance if nothing follows for this long.
-const AFTER_SCRAP: u64 = millis(3000) as u64;
+/// A later fragment may be a cough or a short word. It is taken for the utterance if nothing follows for this long.
+const AFTER_FRAGMENT: u64 = millis(3000) as u64;
 
 thread_local! {
     /// Its models are large, and hold nothing of a stream.
@@ -36,25 +37,27 @@ thread_local! {
 /// Listens for one utterance.
 pub struct Relay {
     listener: Listener,
-    scrap: Option<Box<Relayed>>,
+    /// The latest fragment, in case no words follow.
+    fragment: Option<Box<Relayed>>,
     /// The position at which it stops waiting for speech.
     deadline: u64,
 }
 
 /// How a stream ends.
 pub enum Ending {
-    /// With an utterance.
+    /// An utterance was heard.
     Spoken(Box<Relayed>),
-    /// With none.
+    /// Nobody spoke in time.
     Silence,
-    /// With one that is past the limit.
+    /// The utterance was too long to be acted on.
     TooLong,
 }
 
 /// An utterance that has yet to be decided on.
 pub struct Relayed {
-    /// As the streaming search heard it. It has a transcript.
+    /// The first pass's result. It always has a transcript.
     streamed: Finished,
+    /// The transcript after a second opinion.
     revised: Option<Transcript>,
     home: Arc<Home>,
 }
@@ -66,15 +69,15 @@ impl Relay {
         dialogue.lock().decider = decider;
         dialogue.lock().advance(time);
         let mut listener = Listener::with(dialogue, recogniser, Options { room, ..Options::default() });
-        listener.draft.is_relayed = true;
-        Self { listener, scrap: None, deadline: NO_SPEECH }
+        listener.partial.is_relayed = true;
+        Self { listener, fragment: None, deadline: NO_SPEECH }
     }
 
     /// Takes more sound. It is not to be called again once it has given an ending.
     pub fn push(&mut self, samples: &[f32], states: &Arc<States>) -> Option<Ending> {
         samples.chunks(FRAME).find_map(|frame| {
             let heard = self.listener.push(frame, states);
-            let is_over = self.listener.phase == Phase::Quiet && self.listener.ear.now() >= self.deadline;
+            let is_over = self.listener.phase == Phase::Quiet && self.listener.front_end.now() >= self.deadline;
             self.take(heard).or_else(|| is_over.then(|| self.give_up()))
         })
     }
@@ -86,23 +89,27 @@ impl Relay {
     }
 
     fn give_up(&mut self) -> Ending {
-        self.scrap.take().map_or(Ending::Silence, Ending::Spoken)
+        self.fragment.take().map_or(Ending::Silence, Ending::Spoken)
     }
 
+    /// The ending that the listener's events come to, if any.
     fn take(&mut self, heard: Vec<Heard>) -> Option<Ending> {
+        // A relay never gives an utterance back.
         self.listener.handed_out.clear();
         heard.into_iter().find_map(|heard| match heard {
+            // Every other utterance is handed out.
             Heard::Addressed { .. } => Some(Ending::TooLong),
             Heard::Doubtful(finished) => {
-                let (is_scrap, end) = (finished.transcript.as_ref()?.is_empty(), finished.utterance.end);
+                let (is_fragment, end) = (finished.transcript.as_ref()?.is_empty(), finished.utterance.end);
                 let home = Arc::clone(self.listener.home());
                 let relayed = Box::new(Relayed { streamed: *finished, revised: None, home });
-                if !is_scrap {
+                if !is_fragment {
                     return Some(Ending::Spoken(relayed));
-                } else if end > CHIME && self.scrap.is_none() {
-                    self.deadline = end + AFTER_SCRAP;
                 }
-                self.scrap = (end > CHIME).then_some(relayed);
+                if end > CHIME && self.fragment.is_none() {
+                    self.deadline = end + AFTER_FRAGMENT;
+                }
+                self.fragment = (end > CHIME).then_some(relayed);
                 None
             }
             Heard::Called | Heard::Paused { .. } | Heard::Overheard => None,
@@ -128,7 +135,7 @@ impl Relayed {
         self.streamed.utterance.span()
     }
 
-    /// What it would come to.
+    /// The decision that it would lead to, in the dialogue and room that are assumed so far.
     pub fn decision(&self) -> Option<&Decision> {
         self.best()?.decision.as_ref()
     }
@@ -138,12 +145,14 @@ impl Relayed {
         (self.revised.is_none() && !self.streamed.is_settled()).then(|| self.streamed.clone().into())
     }
 
-    /// Takes that copy back.
+    /// Takes back the copy from [`Self::doubtful`], with its second opinion.
     pub fn take_opinion(&mut self, finished: Finished) {
-        (self.revised, self.streamed.compute) = (finished.transcript, finished.compute);
+        self.revised = finished.transcript;
+        self.streamed.compute = finished.compute;
     }
 
-    /// What was said, for whoever reads it. `None` if nothing was.
+    /// The text to give to Home Assistant, which is [`Self::UNSURE`] if the words are in doubt. `None` if nothing was
+    /// said.
     pub fn text(&self) -> Option<String> {
         let best = self.best()?;
         let is_sure = best.verdict() == Verdict::Accept && (self.revised.is_some() || best.is_settled());
@@ -151,12 +160,16 @@ impl Relayed {
             Some(text) => Some(text.to_owned()),
             None if best.is_empty() => None,
             None => {
-                Some(best.spotted.text()).filter(|text| is_sure && !text.is_empty()).or(Some(Self::UNSURE.to_owned()))
+                let text = best.spotted.text();
+                Some(if is_sure && !text.is_empty() { text } else { Self::UNSURE.to_owned() })
             }
         }
     }
 
-    /// The same, judged where it was really said. A second opinion stands only if it weighed the same rivals.
+    /// Understands it again in the `situation` in which it was really said.
+    ///
+    /// A second opinion prunes hypotheses that lead to the same decision, and stops early once it is sure. So it is
+    /// kept only if the same hypotheses still agree, and it either ran to its end or is still sure.
     pub fn placed(mut self: Box<Self>, situation: Situation) -> Box<Self> {
         let Some(streamed) = &mut self.streamed.transcript else { return self };
         let guessed = streamed.agreements();
@@ -177,8 +190,8 @@ impl Relayed {
         let heard = finished.transcript.as_ref().map(|heard| Arc::clone(heard.recogniser())).and_then(|recogniser| {
             MANNER.with_borrow_mut(|manner| {
                 std::mem::swap(calm, &mut manner.calm);
-                let (end, setting) =
-                    (finished.utterance.end, Setting { recogniser: &recogniser, manner, dialect, needs_call: false });
+                let end = finished.utterance.end;
+                let setting = Setting { recogniser: &recogniser, manner, dialect, needs_call: false };
                 let heard = Conversation::new(dialogue).conclude(finished, end, setting);
                 std::mem::swap(calm, &mut manner.calm);
                 heard

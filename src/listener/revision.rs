@@ -9,45 +9,48 @@ use tokio::sync::oneshot;
 use super::Finished;
 use crate::recognition::Reviser;
 
-struct Errand {
+/// One utterance in the thread's queue.
+struct Request {
     finished: Box<Finished>,
-    best_before: Instant,
+    deadline: Instant,
     done: oneshot::Sender<Revised>,
 }
 
-/// An utterance that has come back.
+/// An utterance that the thread has dealt with.
 pub struct Revised {
-    /// With its second opinion, if it was in time for one.
+    /// The utterance, with its second opinion if it was in time for one.
     pub finished: Box<Finished>,
-    /// Whether its turn came while it was still worth that.
+    /// Whether the thread got to it before its deadline.
     pub is_in_time: bool,
 }
 
-/// The way to that thread, which ends when all of these are dropped. Utterances come back in the order that they went.
+/// A handle to the thread, which ends when all handles are dropped. Utterances come back in the order that they were
+/// sent.
 #[derive(Clone)]
-pub struct Revision(Sender<Errand>);
+pub struct Revision(Sender<Request>);
 
 impl Revision {
     /// Starts the thread.
     pub fn start(mut reviser: impl Reviser + Send + 'static) -> std::io::Result<(Self, JoinHandle<()>)> {
-        let (errands, waiting) = channel();
+        let (requests, waiting) = channel();
         let thread = std::thread::Builder::new().name("revision".to_owned()).spawn(move || {
-            for Errand { mut finished, best_before, done } in waiting {
+            for Request { mut finished, deadline, done } in waiting {
                 // Old utterances pass straight through, which keeps the queue short however slow the board is.
-                let is_in_time = Instant::now() <= best_before;
+                let is_in_time = Instant::now() <= deadline;
                 if is_in_time {
                     finished.revise(&mut reviser);
                 }
                 done.send(Revised { finished, is_in_time }).ok();
             }
         })?;
-        Ok((Self(errands), thread))
+        Ok((Self(requests), thread))
     }
 
-    /// It gets no second opinion after `best_before`. The answer fails only if the thread has died.
-    pub fn ask(&self, finished: Box<Finished>, best_before: Instant) -> oneshot::Receiver<Revised> {
+    /// Queues an utterance. After `deadline` it comes back with no second opinion. The receiver fails only if the
+    /// thread has died.
+    pub fn ask(&self, finished: Box<Finished>, deadline: Instant) -> oneshot::Receiver<Revised> {
         let (done, revised) = oneshot::channel();
-        self.0.send(Errand { finished, best_before, done }).ok();
+        self.0.send(Request { finished, deadline, done }).ok();
         revised
     }
 }

@@ -13,6 +13,20 @@ use crate::schedule::Clock;
 use crate::spotting::{MAX_SENTENCE, Spotter};
 
 /// A typed dialogue. Every turn counts as addressed, and follows the last at once.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use sayso::decide::Outcome;
+/// use sayso::home::{Home, States};
+/// use sayso::listener::TypedDialogue;
+///
+/// let home = Home::parse("home.toml".as_ref(), "[devices.kettle]\nkind = 'switch'").unwrap();
+/// let mut dialogue = TypedDialogue::new(Arc::new(home));
+/// let report = dialogue.read("turn on the kettle", None, &States::default());
+/// assert_eq!(report.outcome, Outcome::Act);
+/// assert_eq!(report.commands[0].device, "kettle");
+/// ```
 pub struct TypedDialogue {
     home: Arc<Home>,
     spotter: Spotter,
@@ -25,17 +39,17 @@ impl TypedDialogue {
         Self::with(SharedDialogue::new(Arc::clone(&home), Clock::default()), home)
     }
 
-    /// One that goes on with `dialogue`.
+    /// A typed dialogue that continues `dialogue`.
     pub fn with(dialogue: SharedDialogue, home: Arc<Home>) -> Self {
         Self { spotter: Spotter::new(Arc::clone(&home)), dialogue, home }
     }
 
-    /// What has been said.
+    /// The state of the dialogue.
     pub fn dialogue(&self) -> &SharedDialogue {
         &self.dialogue
     }
 
-    /// Forgets the dialogue, and what it has set.
+    /// Forgets the dialogue, and the timers and later commands that it has scheduled.
     pub fn reset(&mut self) {
         let mut dialogue = self.dialogue.lock();
         dialogue.forget();
@@ -48,8 +62,9 @@ impl TypedDialogue {
     }
 }
 
-/// Understands text that may come from anybody who can reach Home Assistant. It neither asks a guard's question nor
-/// answers one, and leaves one that is open as it is.
+/// Understands text that the unit did not hear spoken, and so may come from anybody who can reach Home Assistant.
+///
+/// Such text can neither ask for a guarded command nor confirm one. A confirmation that is pending stays pending.
 pub fn read_unheard(
     Recogniser { home, spotter, .. }: &Recogniser,
     dialogue: &SharedDialogue,
@@ -59,14 +74,19 @@ pub fn read_unheard(
 ) -> Report {
     let mut dialogue = dialogue.lock();
     let guarded = dialogue.decider.awaits_yes().then(|| dialogue.decider.clone());
-    guarded.iter().for_each(|_| dialogue.forget());
+    if guarded.is_some() {
+        dialogue.forget();
+    }
     let mut report = read(home, spotter, &mut dialogue, text, room, states);
     if report.reason == Some(Reason::Confirm) {
         dialogue.forget();
         report.drop_commands(Outcome::Ignore, Reason::NotAllowed, home.language.reply(Reply::OnlySpoken, &[]));
     }
-    let time = dialogue.now();
-    guarded.filter(|asked| asked.awaits_answer(time)).into_iter().for_each(|asked| dialogue.decider.go_back_to(asked));
+    if let Some(asked) = guarded
+        && asked.awaits_answer(dialogue.now())
+    {
+        dialogue.decider.go_back_to(asked);
+    }
     report
 }
 
@@ -78,9 +98,12 @@ fn read(
     room: Option<RoomId>,
     states: &States,
 ) -> Report {
-    let (began, turn, time, now) = (Instant::now(), dialogue.propose(), dialogue.now(), dialogue.clock.now());
+    let began = Instant::now();
+    let turn = dialogue.propose();
+    let (time, now) = (dialogue.now(), dialogue.clock.now());
     let context = Context { room, states, began: time, ended: time, woke: true, is_verbatim: true, now: &now };
-    let understood = text.chars().nth(MAX_SENTENCE).is_none().then(|| spotter.spot_text(text)).and_then(|spotted| {
+    let is_within_limit = text.chars().nth(MAX_SENTENCE).is_none();
+    let understood = is_within_limit.then(|| spotter.spot_text(text)).and_then(|spotted| {
         let parse = Parse::new(home, &spotted.keywords);
         let decision = dialogue.decider.decide(&parse, true, context)?;
         Some(Report { text: text.to_owned(), turn, ..Report::new(home, states, &spotted, &parse, decision, 0.0) })
@@ -89,6 +112,7 @@ fn read(
         dialogue.forget();
         Report::too_long(home)
     });
-    (report.woke, report.timing_ms.compute) = (true, began.elapsed().as_millis() as u64);
+    report.woke = true;
+    report.timing_ms.compute = began.elapsed().as_millis() as u64;
     report
 }

@@ -1,12 +1,12 @@
 //! Tells the caller's voice from other talk, by level.
 //!
-//! The caller is the loudest speaker. A step with nothing near that level around it is *faint*, and the search may pass
-//! over its units at a price. So talk behind the caller is left out, while faint words that go on with the sentence,
-//! such as "in ten minutes", still beat leaving them out.
+//! The caller is the loudest speaker. A step is *faint* if no step near it comes close to the caller's peak level. The
+//! blank's score is raised in faint steps, so the search can skip their units at a small cost. That leaves out talk
+//! behind the caller, but keeps faint words that fit the sentence, such as "in ten minutes".
 
 use std::ops::{Range, RangeInclusive};
 
-use super::ear::Step;
+use super::front_end::Step;
 use crate::decide::TUNING;
 
 /// Steps on either side of a loud one that are the caller's too: the weak ends of a word.
@@ -17,11 +17,13 @@ const TRAILING: usize = 60;
 const AROUND_UNIT: usize = 3;
 /// A command may be this many dB softer than its call.
 const SOFTER: f32 = 4.0;
-/// A speaker comes within this many dB of their peak every few syllables. Within the next, it is surely they.
+/// A speaker comes within this many dB of their peak every few syllables.
 pub const LOUD: f32 = 9.0;
+/// A step within this many dB of the peak is surely the caller's.
 const SURELY_LOUD: f32 = 7.0;
-/// What passing over a faint step costs at most: where other talk has been heard, and where none has.
+/// The most that skipping a faint step costs, as a log-probability, where other talk has been heard.
 const OVER_TALK: f32 = 0.3;
+/// The same where none has.
 const ALONE: f32 = 3.0;
 /// The same for talk that runs straight into the caller's first or last word.
 const AT_EDGE: f32 = 2.0;
@@ -29,7 +31,7 @@ const AT_EDGE: f32 = 2.0;
 /// The caller's voice in some steps.
 pub struct Voice<'a> {
     steps: &'a [Step],
-    /// In dB.
+    /// The caller's peak level, in dB.
     pub peak: f32,
     /// From the first to the last step that is surely the caller's.
     pub core: RangeInclusive<usize>,
@@ -70,13 +72,16 @@ impl<'a> Voice<'a> {
         self.level_around(at, NEAR) < self.peak - LOUD
     }
 
-    /// The blank's score in a step, where the model gave it `own`.
+    /// The blank's score for the search in step `at`, where the model gave it `own`.
     pub fn blank(&self, at: usize, own: f32) -> f32 {
-        match self.has_talk {
-            _ if !self.steps[at].has_unit => own,
-            has_talk if self.is_faint(at) => own.max(-if has_talk { OVER_TALK } else { ALONE }),
-            true if !self.core.contains(&at) => own.max(-AT_EDGE),
-            _ => own,
+        if !self.steps[at].has_unit {
+            own
+        } else if self.is_faint(at) {
+            own.max(-if self.has_talk { OVER_TALK } else { ALONE })
+        } else if self.has_talk && !self.core.contains(&at) {
+            own.max(-AT_EDGE)
+        } else {
+            own
         }
     }
 }

@@ -1,6 +1,8 @@
-//! The last seconds of one stream: its sound, its voice activity, and the acoustic model's scores, on one clock.
+//! The acoustic front end. It keeps the last seconds of one stream: samples, voice activity and the streaming model's
+//! scores, all indexed by position.
 //!
-//! The model runs only around a voice. The steps of all other sound are taken to be blank.
+//! Voice activity gates the model, to save work: it runs only around speech, a *chunk* of its own frames at a time. The
+//! steps of all other sound are scored as blank.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -12,20 +14,22 @@ use crate::audio::{Activity, Endpointer, FRAME, RATE, millis};
 use crate::speech::acoustic::{self, AcousticModel, CHUNK, Inventory, LOOK_AHEAD, LOOK_BACK, Size, Stream, Workspace};
 use crate::speech::{BLANK, STEP, Scores};
 
-/// Sound after the last voiced frame that is encoded at once; and the same in noise, which can hide a faint word.
+/// Sound after the last voiced frame that is still encoded.
 const TAIL: u64 = millis(48) as u64;
+/// The same in noise, which can hide a faint word.
 const NOISY_TAIL: u64 = millis(240) as u64;
-/// While nobody is addressing the unit, a short chunk waits this long for the voice to go on and fill it.
-const PATIENCE: u64 = millis(300) as u64;
-/// After this long a pause, a voice has to prove itself anew, and the model forgets what came before.
+/// While nobody is addressing the unit, a part of a chunk waits this long for more speech to fill it.
+const CHUNK_WAIT: u64 = millis(300) as u64;
+/// After this long a pause, voice activity ends and the model's state is reset.
 const NEW_VOICE: u64 = millis(700) as u64;
-/// The time after a rise in which a greeting and a wake phrase are said and found.
+/// The time after an onset in which a greeting and a wake phrase can be said and spotted.
 const OPENING: u64 = millis(2200) as u64;
-/// Speech is clear where its peak is this many dB over the room's floor, in the last so many samples.
+/// Speech whose peak is this many dB over the noise floor is not noisy.
 const CLEAR: f32 = 28.0;
-const LATELY: u64 = 4 * RATE as u64;
-/// The score of each unit in a step that the model did not hear.
-const UNHEARD: f32 = -20.0;
+/// The window in which that peak and that floor are measured.
+const NOISE_WINDOW: u64 = 4 * RATE as u64;
+/// The score of every unit but the blank, in a step that the model was not run on.
+const GATED_SCORE: f32 = -20.0;
 
 thread_local! {
     /// One for all the streams that a thread works on.
@@ -34,12 +38,13 @@ thread_local! {
 
 /// What the model is run on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Attention {
-    /// Every voice, and at once when it pauses, since somebody may be waiting for the unit.
-    Caller,
-    /// Every voice.
-    Talk,
-    /// Only where a voice rises. A wake phrase must open an utterance, so it seldom comes anywhere else.
+pub enum Gating {
+    /// All speech, and without delay when it pauses, since somebody may be waiting for the unit.
+    Eager,
+    /// All speech, in whole chunks where possible.
+    Batched,
+    /// Only speech just after an onset or a rise in level. A wake phrase must open an utterance, so it seldom comes
+    /// elsewhere.
     Onsets,
 }
 
@@ -61,7 +66,8 @@ pub struct Step {
     pub has_unit: bool,
 }
 
-pub struct Ear {
+/// The recent sound of one stream, and the streaming model that scores it.
+pub struct FrontEnd {
     pub endpointer: Endpointer,
     stream: Stream,
     work: Work,
@@ -71,20 +77,22 @@ pub struct Ear {
     audio: Vec<f32>,
     scores: Scores,
     steps: Vec<Step>,
-    /// Of each frame that was encoded, with its position.
+    /// The position and the embedding of each of the model's frames that was encoded.
     embeddings: VecDeque<(u64, Embedding)>,
+    /// The scores of a step that the model was not run on.
     blank: Vec<f32>,
-    /// The voice that is under way, and the end of the last voiced frame that was attended to.
+    /// The voice activity that is under way.
     pub voice: Option<Activity>,
+    /// The end of the last voiced frame that the gate let through.
     voice_end: u64,
     /// The position up to which the sound of that voice is to be encoded.
     needed_to: u64,
     is_noisy: bool,
-    /// A voice is encoded up to here.
-    attended_to: u64,
+    /// The gate lets voiced frames through up to this position.
+    gate_open_to: u64,
 }
 
-impl Ear {
+impl FrontEnd {
     pub fn new(inventory: Inventory) -> Self {
         let model = AcousticModel::shared(Size::Tiny);
         let units = inventory.units();
@@ -97,12 +105,12 @@ impl Ear {
             scores: Scores::new(units),
             steps: Vec::new(),
             embeddings: VecDeque::new(),
-            blank: (0..units).map(|unit| if unit == usize::from(BLANK) { 0.0 } else { UNHEARD }).collect(),
+            blank: (0..units).map(|unit| if unit == usize::from(BLANK) { 0.0 } else { GATED_SCORE }).collect(),
             voice: None,
             voice_end: 0,
             needed_to: 0,
             is_noisy: false,
-            attended_to: 0,
+            gate_open_to: 0,
         }
     }
 
@@ -116,7 +124,10 @@ impl Ear {
         self.embeddings.clear();
         self.endpointer = Endpointer::default();
         self.voice = None;
-        (self.start, self.voice_end, self.needed_to, self.attended_to) = (0, 0, 0, 0);
+        self.start = 0;
+        self.voice_end = 0;
+        self.needed_to = 0;
+        self.gate_open_to = 0;
         self.is_noisy = false;
     }
 
@@ -134,7 +145,7 @@ impl Ear {
         self.start + (self.steps.len() * STEP) as u64
     }
 
-    /// No unit before this position is still to come.
+    /// The position before which no more units can appear: all is scored, or needs no scoring.
     pub fn heard_to(&self) -> u64 {
         if self.scored_to() >= self.needed_to { self.now() } else { self.scored_to() }
     }
@@ -145,49 +156,60 @@ impl Ear {
     }
 
     /// Takes samples from the front of `samples`, up to the end of a frame. Returns whether that frame is whole.
-    pub fn take(&mut self, samples: &mut &[f32], attention: Attention) -> bool {
+    pub fn take(&mut self, samples: &mut &[f32], gating: Gating) -> bool {
         let first = self.index(self.now());
         let (own, later) = samples.split_at(samples.len().min(first + FRAME - self.audio.len()));
         self.audio.extend_from_slice(own);
         *samples = later;
         let Ok(frame) = self.audio[first..].try_into() else { return false };
-        let was_quiet = std::mem::replace(&mut self.voice, self.endpointer.push(frame)).is_none();
+        let was_quiet = self.voice.is_none();
+        self.voice = self.endpointer.push(frame);
+        self.update_gate(gating, was_quiet);
+        self.encode(if gating == Gating::Eager { 0 } else { CHUNK_WAIT });
+        self.describe_new_steps();
+        true
+    }
+
+    /// Works out from the latest frame's voice activity how far the sound is to be encoded.
+    fn update_gate(&mut self, gating: Gating, was_quiet: bool) {
         let now = self.now();
         match self.voice {
             Some(voice) if voice.voice_end == now => {
-                if attention != Attention::Onsets || was_quiet || self.endpointer.is_rising() {
-                    self.attended_to = now + OPENING;
+                if gating != Gating::Onsets || was_quiet || self.endpointer.is_rising() {
+                    self.gate_open_to = now + OPENING;
                 }
-                if now <= self.attended_to {
-                    (self.voice_end, self.needed_to) = (now, now + TAIL);
+                if now <= self.gate_open_to {
+                    self.voice_end = now;
+                    self.needed_to = now + TAIL;
                 }
             }
             Some(_) if now == self.voice_end + 2 * FRAME as u64 => self.begin_pause(),
-            // In a stream that began with speech, the pause is the first sight of the room's floor.
-            Some(_) if self.is_noisy && now < self.needed_to && self.clearness(0.0, now - FRAME as u64) >= CLEAR => {
-                (self.is_noisy, self.needed_to) = (false, now.max(self.voice_end + TAIL));
+            // In a stream that began with speech, the noise floor cannot be measured until the first pause.
+            Some(_)
+                if self.is_noisy && now < self.needed_to && self.peak_over_floor(0.0, now - FRAME as u64) >= CLEAR =>
+            {
+                self.is_noisy = false;
+                self.needed_to = now.max(self.voice_end + TAIL);
             }
             Some(voice) if now >= voice.voice_end + NEW_VOICE => self.endpointer.close(),
             _ => {}
         }
-        self.encode(if attention == Attention::Caller { 0 } else { PATIENCE });
-        true
     }
 
-    /// How many dB the peak of the last seconds stands over the level that `share` of the sound since `start` stays
-    /// under.
-    fn clearness(&self, share: f32, start: u64) -> f32 {
+    /// The recent peak over the noise floor, in dB. The floor is the `share` quantile of the levels since `start`.
+    fn peak_over_floor(&self, share: f32, start: u64) -> f32 {
         let now = self.now();
-        self.endpointer.peak(now.saturating_sub(LATELY)..now) - self.endpointer.level(start..now, share)
+        self.endpointer.peak(now.saturating_sub(NOISE_WINDOW)..now) - self.endpointer.level(start..now, share)
     }
 
     fn begin_pause(&mut self) {
-        self.is_noisy = self.clearness(0.1, self.now().saturating_sub(LATELY)) < CLEAR;
+        self.is_noisy = self.peak_over_floor(0.1, self.now().saturating_sub(NOISE_WINDOW)) < CLEAR;
         self.needed_to = self.voice_end + if self.is_noisy { NOISY_TAIL } else { TAIL };
     }
 
-    /// Encodes a chunk if it is whole, or if the voice has ended. Passes over sound that has no voice near it.
-    fn encode(&mut self, patience: u64) {
+    /// Encodes a chunk once it is whole, or `wait` samples after a part of one. Sound with no speech near it is
+    /// scored as blank.
+    fn encode(&mut self, wait: u64) {
         let (now, from) = (self.now(), self.scored_to());
         let frames = (self.needed_to.saturating_sub(from) as usize).div_ceil(acoustic::FRAME).min(CHUNK);
         let end = from + (frames * acoustic::FRAME) as u64;
@@ -196,9 +218,12 @@ impl Ear {
                 self.stream.reset();
             }
             let steps = self.endpointer.earliest_start().saturating_sub(from) as usize / STEP;
-            (0..steps).for_each(|_| self.scores.push(&self.blank));
-        } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { patience } else { 0 } {
-            let (began, chunk) = (Instant::now(), self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD);
+            for _ in 0..steps {
+                self.scores.push(&self.blank);
+            }
+        } else if now >= end + LOOK_AHEAD as u64 + if frames < CHUNK { wait } else { 0 } {
+            let began = Instant::now();
+            let chunk = self.index(from) - LOOK_BACK..self.index(end) + LOOK_AHEAD;
             WORKSPACE.with_borrow_mut(|workspace| {
                 let before = workspace.multiply_adds();
                 self.stream.encode(&self.audio[chunk], workspace, &mut self.scores);
@@ -208,6 +233,10 @@ impl Ear {
             });
             self.work.time += began.elapsed();
         }
+    }
+
+    /// Adds a [`Step`] for each new row of scores. A unit confirms to the endpointer that there is speech.
+    fn describe_new_steps(&mut self) {
         for step in self.steps.len()..self.scores.steps() {
             let start = self.start + (step * STEP) as u64;
             let level = self.endpointer.peak(start..start + STEP as u64);
@@ -219,6 +248,7 @@ impl Ear {
         }
     }
 
+    /// Where `position` is in `audio`.
     fn index(&self, position: u64) -> usize {
         LOOK_BACK + (position - self.start) as usize
     }
@@ -271,13 +301,13 @@ impl Ear {
     }
 }
 
-/// How the voice of a whole recording sounds to an ear.
+/// The timbre of a whole recording, as the front end would measure it.
 #[cfg(feature = "train")]
 pub fn timbre_of(samples: &[f32]) -> Timbre {
-    let (mut ear, padded) = (Ear::new(Inventory::English), [samples, &[0.0; RATE / 2]].concat());
+    let (mut front_end, padded) = (FrontEnd::new(Inventory::English), [samples, &[0.0; RATE / 2]].concat());
     let mut rest = &padded[..];
     while !rest.is_empty() {
-        ear.take(&mut rest, Attention::Caller);
+        front_end.take(&mut rest, Gating::Eager);
     }
-    ear.timbre(0..ear.now())
+    front_end.timbre(0..front_end.now())
 }

@@ -1,31 +1,34 @@
-//! The second opinion on a call that may have been other words: "commuter", "our computer".
+//! Wake phrase verification: the second opinion on a call that may have been other words, such as "commuter" or "our
+//! computer".
 //!
-//! Whisper says what it hears there. That disproves the call only if the streaming model's scores fit it better too,
+//! Whisper transcribes the call. Other words disprove it only if they also fit the streaming model's scores better,
 //! since Whisper misspells many a real call.
 
 use crate::language::{Dictionary, Language};
 use crate::speech::Scores;
 use crate::speech::search::Chain;
 
-/// A rival must fit this much better than the call, and score at most the next under the greedy path.
+/// To disprove a call, other words must score this much better than it does.
 const BETTER: f32 = 2.0;
+/// They must also score within this much of the greedy path.
 const CREDIBLE: f32 = 8.0;
 
 /// A call that is not beyond doubt.
 #[derive(Clone)]
 pub struct DoubtfulCall {
     pub phrase: String,
-    /// From a little before it to a little after.
+    /// The samples from a little before the call to a little after.
     pub sound: Vec<f32>,
-    /// Its own steps, a greeting's included.
+    /// The streaming model's scores for the call, with any greeting.
     pub scores: Scores,
-    /// How well it fits them.
+    /// The score of the phrase's forced alignment with them.
     pub score: f32,
-    /// Something was said just before the phrase, in the same voice; and whether it fits no greeting well.
+    /// Something was said just before the phrase, in the same voice.
     pub has_lead: bool,
+    /// That lead fits no greeting well.
     pub has_poor_greeting: bool,
-    /// It fits poorly for the room's noise, or its greeting does. Only Whisper could speak for it, and it releases no
-    /// guard.
+    /// The phrase or its greeting fits poorly. Such a call is dropped if there is no Whisper to verify it, and can
+    /// never confirm a guarded command.
     pub is_poor: bool,
 }
 
@@ -40,7 +43,7 @@ fn without_greetings<'a>(language: &Language, mut lead: &'a [String]) -> &'a [St
 }
 
 impl DoubtfulCall {
-    /// `heard` is an open transcript of the sound.
+    /// Whether `heard`, Whisper's unconstrained transcript of the sound, shows that this was no call.
     pub fn is_disproved_by(&self, language: &Language, heard: &str) -> bool {
         let (heard, phrase) = (language.fold(heard), language.fold(&self.phrase));
         if let Some(at) = heard.windows(phrase.len()).position(|run| run == phrase) {

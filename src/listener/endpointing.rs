@@ -1,4 +1,5 @@
-//! The pause that ends a sentence: short if it is complete and explicit, longer if it could go on.
+//! Endpointing by meaning: how long a pause ends an utterance, in samples. It is short if the sentence is complete and
+//! explicit, and longer if it could go on.
 
 use crate::decide::{Command, Context, Decision, Outcome, Priority, Reason, TUNING};
 use crate::home::{Kind, Operation, Value};
@@ -70,26 +71,26 @@ pub fn pause_after(transcript: &Transcript) -> u64 {
 }
 
 /// Whether `pause` is so short for these words that an afterthought may follow: a level, or a time.
-pub fn is_quick(transcript: &Transcript, pause: u64) -> bool {
+pub fn may_be_extended(transcript: &Transcript, pause: u64) -> bool {
     let turns_off = |one: &Decision| one.commands.iter().any(|command| command.operation == Operation::Off);
     let decision = transcript.decision.as_ref().filter(|one| one.changes.is_empty());
     decision.is_some_and(|one| pause == TUNING.short_pause || pause == TUNING.pause && turns_off(one))
 }
 
-/// The same as [`pause_after`] where no afterthought can be heard.
-pub fn last_pause_after(transcript: &Transcript) -> u64 {
+/// As [`pause_after`], for a satellite. Its stream ends with the utterance, so it must wait for any afterthought.
+pub fn satellite_pause_after(transcript: &Transcript) -> u64 {
     match pause_after(transcript) {
         // "Lamp off ... in ten minutes" could not be undone.
-        pause if pause == TUNING.pause && is_quick(transcript, pause) => TUNING.open_pause,
+        pause if pause == TUNING.pause && may_be_extended(transcript, pause) => TUNING.open_pause,
         pause if pause == TUNING.short_pause && is_open_list(transcript) => TUNING.pause,
         pause => pause,
     }
 }
 
-/// Whether it orders from a menu, and may go on: "a large latte ... with oat milk". A list whose last choice is set
-/// off by another word, as there, has most often ended.
+/// Whether it picks from a device's named values, and may go on: "a large latte ... with oat milk". Once a word such as
+/// "with" stands between the last two choices, the list has most often ended.
 fn is_open_list(transcript: &Transcript) -> bool {
-    /// A lamp or an air conditioner has two attributes with named values, and nobody lists those.
+    /// The fewest attributes with named values that make a menu. A lamp has two, and nobody lists those.
     const MENU: usize = 3;
     let (home, words) = (&transcript.recogniser().home, &transcript.parse.words);
     let commands = transcript.decision.as_ref().map(|decision| &decision.commands[..]).unwrap_or_default();
@@ -122,12 +123,9 @@ mod tests {
     fn heard(home: Home, text: &str) -> Transcript {
         let home = Arc::new(home);
         let way = Dictionary::new(&home.language).phrase(&home.language.fold(text)).swap_remove(0);
-        let units = home.language.inventory().units();
-        let mut scores = Scores::new(units);
-        for said in way.into_iter().flat_map(|unit| [unit, BLANK, BLANK]) {
-            scores
-                .push(&(0..units).map(|unit| if unit == usize::from(said) { 0.0 } else { -20.0 }).collect::<Vec<_>>());
-        }
+        let said: Vec<(u8, f32)> =
+            way.into_iter().flat_map(|unit| [unit, BLANK, BLANK]).map(|unit| (unit, 0.0)).collect();
+        let scores = Scores::of(home.language.inventory().units(), &said.chunks(1).collect::<Vec<_>>());
         let decider = Decider::new(Arc::clone(&home));
         let situation = Situation {
             decider,
@@ -171,7 +169,11 @@ mod tests {
             ("make me a cocoa with honey", TUNING.short_pause),
         ];
         for (text, want) in rows {
-            assert_eq!(last_pause_after(&heard(Home::parse("home".as_ref(), home).unwrap(), text)), want, "{text}");
+            assert_eq!(
+                satellite_pause_after(&heard(Home::parse("home".as_ref(), home).unwrap(), text)),
+                want,
+                "{text}"
+            );
         }
     }
 }
