@@ -1,12 +1,12 @@
-//! What understanding comes to.
+//! The result of judging an utterance: its outcome, its commands and its reply.
 
 use serde::Serialize;
 
-use super::TimerCommand;
+use super::command::{Command, TimerCommand};
 use crate::affect::Affect;
-use crate::home::{AttributeId, DeviceId, Operation, State, Value};
+use crate::home::State;
 use crate::parse::Concept;
-use crate::schedule::{Change, Due};
+use crate::schedule::Change;
 
 /// What happens with an utterance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -140,50 +140,26 @@ impl Priority {
     }
 }
 
-/// One thing for one device to do.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Command {
-    /// Which device.
-    pub device: DeviceId,
-    /// What it is to do.
-    pub operation: Operation,
-    /// What is set, changed or asked about.
-    pub attribute: Option<AttributeId>,
-    /// The new value, or the amount of a change. A change without one is one step.
-    pub value: Option<Value>,
-    /// When it is to be sent, unless that is now.
-    pub due: Option<Due>,
-    /// It ends a command that was given for a while.
-    pub is_undo: bool,
-}
-
-impl Command {
-    /// An operation that needs no attribute, for now.
-    pub fn new(device: DeviceId, operation: Operation) -> Self {
-        Self { device, operation, attribute: None, value: None, due: None, is_undo: false }
-    }
-}
-
 /// What to do about one utterance.
 #[derive(Debug, Clone)]
 pub struct Decision {
-    /// Act, answer, ask or ignore.
+    /// What happens with the utterance.
     pub outcome: Outcome,
-    /// Why, for the last two.
+    /// Why the unit asks, or does nothing.
     pub reason: Option<Reason>,
     /// What to tell the speaker.
     pub reply: String,
     /// Empty unless the outcome is to act or answer.
     pub commands: Vec<Command>,
-    /// Those to the timers and the clock.
+    /// The commands to the timers, and the questions to the clock.
     pub timers: Vec<TimerCommand>,
-    /// What they, and the commands for later, do to the schedule.
+    /// What the timer commands, and the commands for later, do to the schedule.
     pub changes: Vec<Change>,
     /// The commands that would put things back as they are.
     pub undoing: Vec<Command>,
-    /// It tells the unit to stop speaking or ringing.
+    /// Whether it tells the unit to stop speaking or ringing.
     pub hushes: bool,
-    /// From the words alone.
+    /// How soon the speaker wants it, judged from the words alone and not from the voice.
     pub priority: Priority,
     /// The concept that was stressed.
     pub focus: Option<Concept>,
@@ -197,13 +173,12 @@ pub struct Decision {
     pub is_answer: bool,
     /// The state that a question about several devices asks for: "which lights are on".
     pub sought: Option<State>,
-    /// Why other devices and readings lost, for people.
+    /// Why other devices and readings were not chosen, for people to read.
     pub notes: Vec<String>,
 }
 
 impl Decision {
     pub(super) fn new(outcome: Outcome, reason: Option<Reason>, reply: String) -> Self {
-        let priority = Priority::Normal;
         Self {
             outcome,
             reason,
@@ -213,7 +188,7 @@ impl Decision {
             changes: Vec::new(),
             undoing: Vec::new(),
             hushes: false,
-            priority,
+            priority: Priority::Normal,
             focus: None,
             changes_state: None,
             releases: false,

@@ -11,31 +11,31 @@ use crate::audio::seconds;
 use crate::home::Home;
 use crate::schedule::Clock;
 
-/// While it lasts, the unit listens without the wake phrase.
+/// A period in which the unit listens without the wake phrase.
 #[derive(Debug, Clone, Copy)]
 pub struct Invitation {
-    /// Its end.
+    /// When it ends, in seconds on the stream's clock.
     pub until: f64,
-    /// The level in dB of the call that began it.
+    /// The level in dB of the wake phrase that began it, if one did.
     pub caller: Option<f32>,
 }
 
 /// One stream's dialogue.
 pub struct Dialogue {
-    /// Its open question and its last target, and what waits.
+    /// The dialogue state: the open question, the last target, and the schedule.
     pub decider: Decider,
     /// The decider as it was before the latest turn.
     before: Option<Decider>,
     /// How many turns have been proposed.
     turns: u64,
     now: f64,
-    /// See [`Invitation`].
+    /// The latest period of listening without the wake phrase. It may have ended.
     pub invitation: Option<Invitation>,
-    /// The invitation came from outside, so speech that is under way is no part of it.
+    /// The invitation came from [`Self::summon`], so speech that is already under way is no part of it.
     is_summoned: bool,
     /// The unit's latest reply, and when it was given.
     pub reply: Option<(String, f64)>,
-    /// For times of day.
+    /// Where the time of day comes from.
     pub clock: Clock,
 }
 
@@ -44,7 +44,7 @@ pub struct Dialogue {
 pub struct SharedDialogue(Arc<Mutex<Dialogue>>);
 
 impl SharedDialogue {
-    /// One in which nothing has been said.
+    /// A dialogue in which nothing has been said.
     pub fn new(home: Arc<Home>, clock: Clock) -> Self {
         let decider = Decider::new(home);
         let dialogue = Dialogue {
@@ -60,14 +60,14 @@ impl SharedDialogue {
         Self(Arc::new(Mutex::new(dialogue)))
     }
 
-    /// Waits for it.
+    /// Locks the dialogue, waiting if another thread holds it.
     pub fn lock(&self) -> MutexGuard<'_, Dialogue> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Dialogue {
-    /// The stream has reached this time. True if it has been [summoned](Self::summon) since the last call.
+    /// Sets the stream's time to `now`. Returns whether it has been [summoned](Self::summon) since the last call.
     pub fn advance(&mut self, now: f64) -> bool {
         self.now = now;
         std::mem::take(&mut self.is_summoned)
@@ -85,7 +85,8 @@ impl Dialogue {
         self.turns
     }
 
-    /// The turn was not delivered, and the speaker is asked for it again. If they have gone on since, all is forgotten.
+    /// Takes back a turn that was not delivered, and listens for it again. If a later turn has been proposed since, the
+    /// dialogue state is cleared.
     pub fn withdraw(&mut self, turn: u64) {
         match self.before.take().filter(|_| turn == self.turns) {
             Some(before) => self.decider.go_back_to(before),
@@ -97,7 +98,8 @@ impl Dialogue {
     /// Forgets all that has been said.
     pub fn forget(&mut self) {
         self.decider.reset();
-        (self.before, self.invitation) = (None, None);
+        self.before = None;
+        self.invitation = None;
     }
 
     fn invite(&mut self, caller: Option<f32>) {
@@ -110,12 +112,12 @@ impl Dialogue {
         self.is_summoned = true;
     }
 
-    /// This reply may be spoken in the room, and must not be obeyed.
+    /// Notes a reply that may be spoken in the room, so that its echo is not obeyed.
     pub fn expect_echo(&mut self, reply: &str) {
         self.reply = Some((reply.to_owned(), self.now));
     }
 
-    /// The unit is speaking, so the time to answer it has not begun.
+    /// Notes that the unit is still speaking, which restarts the time to answer it.
     pub fn hold(&mut self) {
         if self.decider.awaits_answer(self.now) {
             self.decider.asked_until(self.now);
@@ -124,6 +126,8 @@ impl Dialogue {
             self.invite(caller);
         }
         self.decider.spoke_until = self.now;
-        self.reply.iter_mut().for_each(|(_, given)| *given = self.now);
+        if let Some((_, given)) = &mut self.reply {
+            *given = self.now;
+        }
     }
 }

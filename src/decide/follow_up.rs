@@ -1,13 +1,13 @@
-//! Sentences that lean on the one before: answers to a question of ours, and "the hall too".
+//! Elliptical sentences, which need the turn before: answers to a question of ours, and "the hall too".
 
 use std::sync::Arc;
 
 use super::Command;
 use super::halt::Halt;
 use super::recent::Recent;
-use crate::home::{Home, Naming, Thing};
+use crate::home::{Home, Naming, Sense, Thing};
 use crate::language::{Role, Roles};
-use crate::parse::frame::{Frame, Link, Said, narrowed};
+use crate::parse::frame::{Frame, Link, Said, Target, narrowed};
 use crate::parse::time::Moment;
 use crate::parse::timer::TimerRequest;
 use crate::parse::{Act, Fault, Sentence};
@@ -24,7 +24,9 @@ pub enum Pending {
 #[derive(Debug, Clone)]
 pub struct Question {
     pub sentence: Sentence,
+    /// The index of that frame.
     pub frame: usize,
+    /// What was asked.
     pub halt: Halt,
 }
 
@@ -36,7 +38,8 @@ impl Question {
             Halt::Confirm(commands) | Halt::Offer(commands) => Some((sentence, Some(commands.clone()))),
             Halt::Suggest(_, device) => {
                 let frame = &mut sentence.frames[self.frame];
-                (frame.target.settled, frame.borrowed) = (Some(vec![*device]), None);
+                frame.target.settled = Some(vec![*device]);
+                frame.inherited = None;
                 Some((sentence, None))
             }
             _ => None,
@@ -69,11 +72,13 @@ impl Question {
         Some(sentence)
     }
 
+    /// The frame with the slot that was asked about filled from `answer`. `None` if the answer does not fill it.
     fn fill(&self, mut frame: Frame, answer: &Frame) -> Option<Frame> {
-        let (given, only_target, only_action) =
-            (&answer.target, answer.action.is_empty(), answer.target.is_empty() && !answer.action.is_empty());
-        if let Some(borrowed) = frame.borrowed.take().filter(|_| frame.target.is_empty()) {
-            frame.target = borrowed;
+        let given = &answer.target;
+        let only_target = answer.action.is_empty();
+        let only_action = answer.target.is_empty() && !answer.action.is_empty();
+        if let Some(inherited) = frame.inherited.take().filter(|_| frame.target.is_empty()) {
+            frame.target = inherited;
         }
         let target = &mut frame.target;
         match &self.halt {
@@ -91,27 +96,26 @@ impl Question {
                     given.thing.as_ref().or(target.thing.as_ref()).map(|said| said.text.clone()).unwrap_or_default();
                 target.thing = Some(Said { value: Arc::new(chosen), text, stressed: false });
                 target.place = given.place.clone().or(target.place.take());
-                (target.pick, target.settled) = (given.pick, None);
+                target.pick = given.pick;
+                target.settled = None;
                 let every = given.roles.any(&[Role::All, Role::Each, Role::Both]);
                 target.roles = if every { Roles::of(&[Role::All]) } else { Roles::default() };
             }
             Halt::WhichRoom if only_target && given.place.is_some() => target.place.clone_from(&given.place),
             Halt::Fault(Fault::WhatDevice) | Halt::WhichAttribute(_) if only_target && given.has_thing() => {
                 let place = given.place.clone().or(target.place.take());
-                *target = crate::parse::frame::Target { place, ..given.clone() };
+                *target = Target { place, ..given.clone() };
             }
-            Halt::WhichAttribute(_) | Halt::WhatValue(_) if only_action && !answer.action.has_deed() => {
+            Halt::WhichAttribute(_) | Halt::WhatValue(_) if only_action && !answer.action.says_what_to_do() => {
                 if answer.action.amount.is_some() {
-                    frame
-                        .action
-                        .words
-                        .retain(|word| !matches!(word.value.senses.first(), Some(crate::home::Sense::Level(..))));
+                    frame.action.words.retain(|word| !matches!(word.value.senses.first(), Some(Sense::Level(..))));
                     frame.action.amount = None;
                 }
                 frame.action.absorb(answer.action.clone());
             }
             Halt::WhatToDo(devices) if only_action => {
-                (target.settled, frame.action) = (Some(devices.clone()), answer.action.clone())
+                target.settled = Some(devices.clone());
+                frame.action = answer.action.clone();
             }
             _ => return None,
         }
@@ -120,7 +124,7 @@ impl Question {
 }
 
 /// "The hall too" and "and the hall" do the last thing again, somewhere else.
-pub fn carry_on(home: &Home, sentence: &mut Sentence, recent: &Recent) {
+pub fn resolve_ellipsis(home: &Home, sentence: &mut Sentence, recent: &Recent) {
     let asks_again = sentence.frames.first().is_some_and(|first| first.link == Link::And)
         || sentence.frames.iter().any(|frame| frame.target.roles.has(Role::Also));
     if !asks_again || !sentence.frames.iter().all(|frame| frame.action.is_empty() && !frame.target.is_empty()) {

@@ -4,87 +4,98 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, ZonedDateTime};
 
 use super::Command;
+use super::guard::is_guarded;
 use super::halt::Halt;
-use super::plan::is_guarded;
-use super::targets::Scene;
+use super::situation::Situation;
 use crate::home::{AttributeId, Home, Operation, State, Value};
 use crate::parse::time::{Moment, When};
 use crate::schedule::{Change, ClockTime, Due, MAX_LENGTH, Now, StoredCommand, Task};
 
-/// The moment at which a local time is due. One that daylight saving skips is an hour on.
-fn shown(local: DateTime, now: &Now) -> Option<ZonedDateTime> {
+/// A local time in the unit's time zone. A time that daylight saving skips moves an hour later.
+fn zoned(local: DateTime, now: &Now) -> Option<ZonedDateTime> {
     local.to_zoned_datetime(now.local.time_zone().clone()).ok()
 }
 
-/// When `moment` is. A length counts from `start`, and a time of day is the first after it.
-pub fn due(moment: Moment, start: Option<Due>, wakes: bool, now: &Now) -> Result<Due, Halt> {
+/// When `moment` is. A length counts from `start`, or from now, and a time of day is the first after that. `is_alarm`
+/// helps to choose the half of the day.
+pub fn due(moment: Moment, start: Option<Due>, is_alarm: bool, now: &Now) -> Result<Due, Halt> {
     let due = match (moment, start) {
         (Moment::Unsaid, _) => return Err(Halt::When),
         (Moment::After(seconds), _) if !(1.0..=MAX_LENGTH).contains(&seconds) => return Err(Halt::TooFar),
         (Moment::After(seconds), None) => Due::After(seconds),
         (Moment::After(seconds), Some(Due::After(start))) => Due::After(start + seconds),
         (Moment::After(seconds), Some(Due::At { local, .. })) => {
-            // Where the clocks go back meanwhile, the hour that it ends in may be one that is shown twice.
+            // If the clocks go back meanwhile, the end may fall in the hour that comes twice. The later local time is
+            // taken.
             let length = SignedDuration::from_secs(seconds as i64);
             let by_clock = local.saturating_add(length);
             Due::at(
-                shown(local, now).map_or(by_clock, |start| start.saturating_add(length).datetime().max(by_clock)),
+                zoned(local, now).map_or(by_clock, |start| start.saturating_add(length).datetime().max(by_clock)),
                 &now.local,
             )
         }
         (Moment::At(time), start) => {
-            time.hour.ok_or(Halt::WhatTime)?;
+            if time.hour.is_none() {
+                return Err(Halt::WhatTime);
+            }
             let after = match start {
-                Some(Due::At { local, .. }) => shown(local, now).map_or(local, |start| start.datetime()),
+                Some(Due::At { local, .. }) => zoned(local, now).map_or(local, |start| start.datetime()),
                 Some(Due::After(seconds)) => now.local_in(seconds).datetime(),
                 None => now.local.datetime(),
             };
             // A day that has been named and is past by then means the same hour of the next.
-            let next = || ClockTime { day: None, ..time }.resolve(after, wakes);
-            Due::at(time.resolve(after, wakes).or_else(next).ok_or(Halt::WhatTime)?, &now.local)
+            let next = || ClockTime { day: None, ..time }.resolve(after, is_alarm);
+            Due::at(time.resolve(after, is_alarm).or_else(next).ok_or(Halt::WhatTime)?, &now.local)
         }
     };
     Ok(due)
 }
 
 /// The commands with their times, and then those that undo them.
-pub fn time(scene: Scene, now: &Now, when: &When, commands: Vec<Command>) -> Result<Vec<Command>, Halt> {
-    if let Some(guarded) = commands.iter().find(|command| is_guarded(scene, command)) {
+pub fn time(situation: Situation, now: &Now, when: &When, commands: Vec<Command>) -> Result<Vec<Command>, Halt> {
+    if let Some(guarded) = commands.iter().find(|command| is_guarded(situation, command)) {
         return Err(Halt::GuardedLater(guarded.clone()));
     }
     let start = when.start.map(|start| due(start, None, false, now)).transpose()?;
     let mut undoing = Vec::new();
     if let Some(end) = when.end {
         for command in &commands {
-            let undo = undo(scene, command, start.is_none()).ok_or(Halt::CannotUndo(command.device))?;
-            if is_guarded(scene, &undo) {
+            let undo = undo(situation, command, start.is_none()).ok_or(Halt::CannotUndo(command.device))?;
+            if is_guarded(situation, &undo) {
                 return Err(Halt::GuardedLater(undo));
             }
             // "Lights off for ten minutes" does not light those that were off.
-            let was_off = command.operation == Operation::Off && scene.states.state(command.device) == Some(State::Off);
-            undoing.extend((!was_off || start.is_some()).then_some(undo));
+            let was_off =
+                command.operation == Operation::Off && situation.states.state(command.device) == Some(State::Off);
+            if !was_off || start.is_some() {
+                undoing.push(undo);
+            }
         }
         let end = if end == Moment::Unsaid { Err(Halt::HowLong) } else { due(end, start, false, now) }?;
         undoing.dedup();
-        undoing.iter_mut().for_each(|undo| (undo.due, undo.is_undo) = (Some(end), true));
+        for undo in &mut undoing {
+            undo.due = Some(end);
+            undo.is_undo = true;
+        }
     }
     Ok(commands.into_iter().map(|command| Command { due: start, ..command }).chain(undoing).collect())
 }
 
-/// The command that puts things back. Unless `is_now`, the states that are known say nothing of how they will be.
-pub fn undo(scene: Scene, command: &Command, is_now: bool) -> Option<Command> {
+/// The command that undoes `command`. The present states are used only if it `is_now`, since they may have changed by
+/// later.
+pub fn undo(situation: Situation, command: &Command, is_now: bool) -> Option<Command> {
     use Operation::*;
-    let (device, states) = (command.device, scene.states);
+    let (device, states) = (command.device, situation.states);
     let Some(attribute) = command.attribute else {
         let operation = command.operation.opposite().filter(|_| !matches!(command.operation, Next | Previous))?;
         return Some(Command::new(device, operation));
     };
-    let can_be_off = scene.home[device].kind.operations().contains(&Off);
+    let can_be_off = situation.home[device].kind.operations().contains(&Off);
     let starts_it = matches!(attribute, AttributeId::BRIGHTNESS | AttributeId::SPEED | AttributeId::MODE);
     match (states.state(device).filter(|_| is_now), states.level(device, attribute).filter(|_| is_now)) {
         (Some(State::Off) | None, _) if can_be_off && starts_it => Some(Command::new(device, Off)),
         (_, Some(level)) => {
-            let is_settable = scene.home[device].takes(attribute, level);
+            let is_settable = situation.home[device].takes(attribute, level);
             is_settable.then(|| Command {
                 attribute: Some(attribute),
                 value: Some(level.clone()),

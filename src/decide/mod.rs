@@ -1,37 +1,46 @@
-//! The judge: from frames, restrictions, guards, context and dialogue to a [`Decision`].
+//! The judge: from frames, restrictions, guards, context and dialogue state to a [`Decision`].
 //!
-//! Pure: no audio, no I/O, and the time is passed in. Each frame goes through `plan`, which asks `targets` for the
-//! devices and `restrict` for what the words mean on each. `turn` weighs the readings of a sentence against each other.
-//! `later` gives commands their times, and `timer` judges what is asked of the schedule and the clock.
+//! A *restriction* limits one slot by another: a room has only some devices, and a device only some operations. A
+//! *guard* makes an operation, such as unlocking, need the device's `allow` and a spoken yes. A *turn* is one utterance
+//! with its decision. A *halt* is the reason why a sentence gives no commands: a refusal, or a question to the speaker.
+//!
+//! `turn` weighs the readings of a sentence against each other. Each frame goes through `plan`, which asks `targets`
+//! for the devices and `restrict` for what the words mean on each. `later` gives commands their times, and `timer`
+//! judges what is asked of the schedule and the clock. `reply` puts the outcome into words.
+//!
+//! It is pure: no audio, no I/O, and the time is passed in.
 
+mod command;
 mod decision;
 mod dialogue;
 mod direction;
 mod follow_up;
+mod guard;
 mod halt;
 pub(crate) mod later;
 mod plan;
 mod recent;
 mod reply;
 mod restrict;
+mod situation;
 mod state;
 mod targets;
 mod timer;
 mod tuning;
 mod turn;
+pub(crate) mod wording;
 
 use std::sync::Arc;
 
-pub use self::decision::{Command, Decision, Outcome, Priority, Reason, Status};
+pub use self::command::{Command, TimerCommand};
+pub use self::decision::{Decision, Outcome, Priority, Reason, Status};
 pub use self::dialogue::{Dialogue, Invitation, SharedDialogue};
 use self::follow_up::Pending;
+pub(crate) use self::guard::is_guarded_at;
 use self::halt::Halt;
-pub(crate) use self::plan::is_guarded_at;
 use self::recent::Recent;
 pub use self::reply::{answer as reply_to_queries, done as reply_to_commands, recount};
-pub use self::timer::TimerCommand;
-pub(crate) use self::timer::wording;
-use self::timer::{Timekeeper, Touched};
+use self::timer::{RecentEntries, TimerJudge};
 pub(crate) use self::tuning::TUNING;
 use self::turn::{Judge, Turn};
 use crate::home::{Home, RoomId, States};
@@ -50,31 +59,54 @@ pub struct Context<'a> {
     pub room: Option<RoomId>,
     /// The devices' states.
     pub states: &'a States,
-    /// When the utterance began and ended, in seconds on any steady clock.
+    /// When the utterance began, in seconds on any steady clock.
     pub began: f64,
-    /// See `began`.
+    /// When it ended, on the same clock.
     pub ended: f64,
     /// Whether it came with the wake phrase.
     pub woke: bool,
-    /// Whether its words are as they were said or typed, and not bent toward the home's. Only those go to Assist.
+    /// Whether its words are as they were said or typed, and not corrected toward the home's names. Only such words go
+    /// to Assist.
     pub is_verbatim: bool,
-    /// The clocks.
+    /// The time of day and the uptime, for the schedule.
     pub now: &'a Now,
 }
 
-/// Understands one dialogue with one home.
+/// Decides on the utterances of one dialogue with one home, and keeps the dialogue state between them.
+///
+/// ```
+/// use sayso::decide::{Context, Decider, Outcome};
+/// use sayso::home::{Home, States};
+/// use sayso::{parse::Parse, schedule::Clock, spotting::Spotter};
+///
+/// let home = std::sync::Arc::new(Home::example("en"));
+/// let (spotter, mut decider) = (Spotter::new(home.clone()), Decider::new(home.clone()));
+/// let (states, now) = (States::default(), Clock::default().now());
+/// let context =
+///     Context { room: None, states: &states, began: 0.0, ended: 0.0, woke: true, is_verbatim: true, now: &now };
+/// let mut say = |text: &str| {
+///     let parse = Parse::new(&home, &spotter.spot_text(text).keywords);
+///     decider.decide(&parse, true, context).unwrap().outcome
+/// };
+///
+/// // Unlocking is guarded, so it waits for a yes.
+/// assert_eq!(say("unlock the front door"), Outcome::Ask);
+/// assert_eq!(say("yes"), Outcome::Act);
+/// ```
 #[derive(Clone)]
 pub struct Decider {
     home: Arc<Home>,
-    /// Each with the time at which it lapses.
+    /// The open question. This and the next two each come with the time at which they lapse.
     pending: Option<(Pending, f64)>,
+    /// The devices that "it" refers to.
     recent: Option<(Recent, f64)>,
-    touched: Option<(Touched, f64)>,
-    /// What waits, with the changes that have been decided on.
+    /// The timers that "it" refers to.
+    recent_entries: Option<(RecentEntries, f64)>,
+    /// The timers, alarms and waiting commands, with the changes that have been decided on.
     pub schedule: Arc<Schedule>,
-    /// Until when the unit last spoke.
+    /// When the unit last stopped speaking, on the clock of [`Context::began`].
     pub spoke_until: f64,
-    /// Whether requests of other sorts are handed to Assist.
+    /// Whether requests that are not about the home's devices are handed to Home Assistant's Assist.
     pub has_assist: bool,
 }
 
@@ -82,23 +114,28 @@ impl Decider {
     /// A dialogue in which nothing has been said, and nothing waits.
     pub fn new(home: Arc<Home>) -> Self {
         let (schedule, spoke_until) = (Arc::default(), f64::MIN);
-        Self { home, pending: None, recent: None, touched: None, schedule, spoke_until, has_assist: false }
+        Self { home, pending: None, recent: None, recent_entries: None, schedule, spoke_until, has_assist: false }
     }
 
     /// Forgets the dialogue.
     pub fn reset(&mut self) {
-        (self.pending, self.recent, self.touched) = (None, None, None);
+        self.pending = None;
+        self.recent = None;
+        self.recent_entries = None;
     }
 
-    /// Takes back all that has been said since it was as it is `before`.
+    /// Restores the dialogue state of `before`, an earlier copy. If the home has changed since, the state is only
+    /// cleared.
     pub fn go_back_to(&mut self, before: Self) {
         self.reset();
         if Arc::ptr_eq(&self.home, &before.home) {
-            (self.pending, self.recent, self.touched) = (before.pending, before.recent, before.touched);
+            self.pending = before.pending;
+            self.recent = before.recent;
+            self.recent_entries = before.recent_entries;
         }
     }
 
-    /// Forgets it, and goes on in another home.
+    /// Forgets the dialogue, and goes on in another home.
     pub fn move_to(&mut self, home: Arc<Home>) {
         self.home = home;
         self.reset();
@@ -111,7 +148,9 @@ impl Decider {
 
     /// Our question was being spoken until `time`, so the time to answer it starts then.
     pub fn asked_until(&mut self, time: f64) {
-        self.pending.iter_mut().for_each(|(_, lapses)| *lapses = time + ANSWER);
+        if let Some((_, lapses)) = &mut self.pending {
+            *lapses = time + ANSWER;
+        }
     }
 
     /// Decides on an utterance, and moves the dialogue on. Unless its words are `trusted`, it asks for them again.
@@ -128,7 +167,8 @@ impl Decider {
         // After "turn on the jacuzzi", "it" is no longer the lamp.
         if !matches!(halt, Some(Halt::Fault(Fault::Cancelled) | Halt::Unsure | Halt::NeedsWake)) {
             self.recent = recent.map(|recent| (recent, context.ended + FOLLOW_UP));
-            self.touched = Touched::by(&decision, &self.schedule).map(|touched| (touched, context.ended + FOLLOW_UP));
+            self.recent_entries = RecentEntries::by(&decision, &self.schedule)
+                .map(|recent_entries| (recent_entries, context.ended + FOLLOW_UP));
         }
         if !decision.changes.is_empty()
             && let Ok(changed) = self.schedule.changed(&decision.changes, context.now)
@@ -138,7 +178,7 @@ impl Decider {
         Some(decision)
     }
 
-    /// Whether the last question was a guard's. That is asked once: an answer that is not clear ends it.
+    /// Whether the open question asks to confirm a guarded command. That is asked only once: an unclear answer ends it.
     pub fn awaits_yes(&self) -> bool {
         matches!(&self.pending, Some((Pending::Devices(asked), _)) if matches!(asked.halt, Halt::Confirm(_)))
     }
@@ -153,13 +193,13 @@ impl Decider {
             kept.as_ref().filter(|(_, lapses)| time <= *lapses).map(|(kept, _)| kept)
         }
         let (home, began) = (&*self.home, context.began);
-        let touched = unless_lapsed(&self.touched, began);
+        let recent_entries = unless_lapsed(&self.recent_entries, began);
         let judge = Judge {
             home,
             context,
             pending: unless_lapsed(&self.pending, began),
             recent: unless_lapsed(&self.recent, began),
-            timekeeper: Timekeeper { home, schedule: &self.schedule, now: context.now, touched },
+            timer_judge: TimerJudge { home, schedule: &self.schedule, now: context.now, recent_entries },
             is_speaking: began < self.spoke_until,
             has_assist: self.has_assist && context.is_verbatim,
         };

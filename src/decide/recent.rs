@@ -1,4 +1,4 @@
-//! What "it" and "more" refer to.
+//! The dialogue state for anaphora: what "it" and "more" refer to.
 
 use super::Command;
 use crate::home::{AttributeId, DeviceId, Direction, Operation, Sense};
@@ -8,16 +8,18 @@ use crate::parse::Frame;
 #[derive(Debug, Clone)]
 pub struct Recent {
     pub devices: Vec<DeviceId>,
+    /// The attribute of its last command.
     pub attribute: Option<AttributeId>,
     /// Which way that attribute went.
     pub direction: Option<Direction>,
     /// It turned its devices off.
     pub is_ended: bool,
+    /// Its last frame. If that had no target, it has the one from the sentence before.
     pub frame: Frame,
 }
 
 impl Recent {
-    /// After a sentence that ended in `frame` and came to `commands`.
+    /// The state after a sentence that ended in `frame` and gave `commands`. `before` is the state before it.
     pub fn new(frame: &Frame, commands: &[Command], before: Option<&Self>) -> Self {
         let mut frame = frame.clone();
         if let Some(before) = before.filter(|_| frame.target.is_empty()) {

@@ -1,154 +1,27 @@
-//! Words the outcome for the speaker.
+//! The replies to the speaker: what was done, the answer to a question, or why nothing was done.
 
 use super::halt::Halt;
-use super::timer::wording;
+use super::wording::{
+    self, MAX_LISTED, describe_action, describe_commands, is_same_action, list, name, names, sentences, value,
+};
 use super::{Command, Decision, Outcome, Reason, Status};
-use crate::home::{AttributeId, Class, DeviceId, Guard, Home, Kind, Lack, Operation, Scale, State, States, Value};
+use crate::home::{AttributeId, DeviceId, Guard, Home, Kind, Lack, Operation, State, States};
 use crate::language::Reply;
 use crate::parse::Fault;
 use crate::schedule::{MAX_WAITING, Sort};
 
-/// More devices than this are counted and not named.
-pub const MAX_LISTED: usize = 4;
-
 /// The most devices that the answer to "which" names.
 const MAX_SOUGHT: usize = 12;
 
-/// A device's name, with its room if the name alone would not tell it from another.
-pub fn name(home: &Home, id: DeviceId) -> String {
-    let (device, language) = (&home[id], &home.language);
-    let is_shared = home
-        .lexicon
-        .find(&language.fold(&device.names[0]))
-        .and_then(|entry| entry.thing.as_ref())
-        .is_some_and(|thing| thing.named.len() > 1);
-    match device.room.filter(|_| is_shared) {
-        Some(room) => language.reply(Reply::InRoom, &[&home[room].names[0], &device.names[0]]),
-        None => device.names[0].clone(),
-    }
-}
-
-pub fn list(home: &Home, mut items: Vec<String>, last_link: Reply) -> String {
-    let language = &home.language;
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() {
-        last
-    } else {
-        items.join(&language.reply(Reply::Comma, &[])) + &language.reply(last_link, &[]) + &last
-    }
-}
-
-/// "Kitchen lights" or "all fans", if the devices are all that there are of one kind in a room or in the home.
-fn group(home: &Home, devices: &[DeviceId]) -> Option<String> {
-    let (first, language) = (&home[*devices.first().filter(|_| devices.len() > 1)?], &home.language);
-    let sort = |device: &DeviceId| (home[*device].kind, home[*device].class);
-    let key = format!("group.{}", first.class.map_or(first.kind.id(), Class::id));
-    let kind = Some(language.label(&key)).filter(|label| *label != key)?;
-    let room = first.room.filter(|_| devices.iter().all(|device| home[*device].room == first.room));
-    let members = home.devices().filter(|other| sort(other) == sort(&devices[0]));
-    let count = members.filter(|other| room.is_none_or(|room| home[*other].room == Some(room))).count();
-    (count == devices.len() && devices.iter().all(|device| sort(device) == sort(&devices[0]))).then(|| match room {
-        Some(room) => language.reply(Reply::Group, &[&home[room].names[0], kind]),
-        None => language.reply(Reply::WholeGroup, &[kind]),
-    })
-}
-
-fn names(home: &Home, devices: &[DeviceId], last_link: Reply) -> String {
-    if let Some(group) = group(home, devices).filter(|_| last_link == Reply::And) {
-        return group;
-    }
-    if devices.len() > MAX_LISTED {
-        return home.language.reply(Reply::Several, &[&devices.len().to_string()]);
-    }
-    list(home, devices.iter().map(|device| name(home, *device)).collect(), last_link)
-}
-
-fn value(home: &Home, device: DeviceId, attribute: AttributeId, value: &Value) -> String {
-    let language = &home.language;
-    let is_temperature = matches!(attribute, AttributeId::TEMPERATURE | AttributeId::CURRENT_TEMPERATURE);
-    let measured = if is_temperature { Scale::Degrees } else { Scale::Percent };
-    let text = value.to_string();
-    if let (AttributeId::READING | AttributeId::VALUE, Value::Number(_)) = (attribute, value) {
-        let Some(symbol) = &home[device].unit else { return text };
-        let said = language.units_said.get(symbol).and_then(|said| said.iter().next()).unwrap_or(symbol);
-        return if symbol == "%" {
-            language.reply(Reply::Percent, &[&text])
-        } else {
-            language.reply(Reply::Unit, &[&text, said])
-        };
-    }
-    match (value, home[device].attribute(attribute).and_then(|known| known.range).map_or(measured, |range| range.scale))
-    {
-        (Value::Named(id), _) => {
-            let qualified = format!("{}.{id}", home.attribute_id(attribute));
-            Some(language.label(&qualified))
-                .filter(|label| *label != qualified)
-                .unwrap_or(language.label(id))
-                .replace('_', " ")
-        }
-        (Value::Number(level), Scale::Percent) if level.fract() != 0.0 && attribute == AttributeId::SPEED => {
-            language.reply(Reply::Percent, &[&level.round().to_string()])
-        }
-        (_, Scale::Percent) => language.reply(Reply::Percent, &[&text]),
-        (_, Scale::Degrees) => language.reply(Reply::Degrees, &[&text]),
-        (_, Scale::Kelvin) => language.reply(Reply::Kelvin, &[&text]),
-        (_, Scale::Plain) => text,
-    }
-}
-
-pub fn sentences(home: &Home, clauses: impl IntoIterator<Item = String>) -> String {
-    let capitalised = |clause: String| {
-        let mut letters = clause.trim().chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
-    };
-    clauses
-        .into_iter()
-        .map(|clause| home.language.reply(Reply::Stop, &[&capitalised(clause)]))
-        .collect::<String>()
-        .trim_end()
-        .to_owned()
-}
-
-fn is_same_deed(a: &Command, b: &Command) -> bool {
-    (a.operation, a.attribute, &a.value, a.due) == (b.operation, b.attribute, &b.value, b.due)
-}
-
-/// The real effect of commands that share a deed: "open garage door to 20%".
-fn doing(home: &Home, commands: &[Command]) -> String {
-    let (language, first) = (&home.language, &commands[0]);
-    let who = names(home, &commands.iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And);
-    let amount = first.attribute.zip(first.value.as_ref()).map(|(id, amount)| value(home, first.device, id, amount));
-    let position =
-        first.value.as_ref().and_then(Value::number).filter(|_| first.attribute == Some(AttributeId::POSITION));
-    let (reply, operation) = match (first.operation, position) {
-        (Operation::Set, Some(0.0)) => (Reply::Doing, Operation::Close),
-        (Operation::Set, Some(100.0)) => (Reply::DoingFully, Operation::Open),
-        (Operation::Set, Some(_)) => (Reply::DoingTo, Operation::Open),
-        (Operation::Set, None) => (Reply::DoingTo, Operation::Set),
-        (Operation::Increase, _) if first.attribute == Some(AttributeId::POSITION) => {
-            (if amount.is_some() { Reply::DoingBy } else { Reply::Doing }, Operation::Open)
-        }
-        (operation, _) => (if amount.is_some() { Reply::DoingBy } else { Reply::Doing }, operation),
-    };
-    language.reply(reply, &[&who, language.label(&format!("do.{}", operation.id())), &amount.unwrap_or_default()])
-}
-
-/// "Turn off fan and close blinds in 10 minutes".
-pub fn deeds(home: &Home, commands: &[Command]) -> String {
-    let deed = |group: &[Command]| match group[0].due {
-        Some(due) => home.language.reply(Reply::OfTime, &[&doing(home, group), &wording::due(home, due)]),
-        None => doing(home, group),
-    };
-    list(home, commands.chunk_by(is_same_deed).map(deed).collect(), Reply::And)
-}
-
-/// "Fan on. I'll turn off fan in 10 minutes."
+/// The reply to commands that are carried out or scheduled: "Fan on. I'll turn off fan in 10 minutes."
 pub fn done(home: &Home, commands: &[Command]) -> String {
     let (later, now): (Vec<_>, Vec<_>) = commands.iter().cloned().partition(|command| command.due.is_some());
     let promise = |group: &[Command]| {
-        Some(home.language.reply(Reply::Scheduled, &[&doing(home, group), &wording::due(home, group[0].due?)]))
+        Some(
+            home.language.reply(Reply::Scheduled, &[&describe_action(home, group), &wording::due(home, group[0].due?)]),
+        )
     };
-    let parts = [done_now(home, &now), sentences(home, later.chunk_by(is_same_deed).filter_map(promise))];
+    let parts = [done_now(home, &now), sentences(home, later.chunk_by(is_same_action).filter_map(promise))];
     parts.join(&home.language.space).trim().to_owned()
 }
 
@@ -158,19 +31,19 @@ fn done_now(home: &Home, commands: &[Command]) -> String {
     let same_device = |a: &Command, b: &Command| {
         a.device == b.device && a.operation == Operation::Set && b.operation == Operation::Set
     };
-    let mut rest = commands;
-    let clauses = std::iter::from_fn(|| {
-        let first = rest.first()?;
+    let (mut rest, mut clauses) = (commands, Vec::new());
+    // Each clause tells of one action on several devices, or of several settings on one device.
+    while let Some(first) = rest.first() {
         let length =
             |same: &dyn Fn(&Command, &Command) -> bool| rest.iter().take_while(|other| same(first, other)).count();
-        let (devices, settings) = (length(&is_same_deed), length(&same_device).max(1));
+        let (devices, settings) = (length(&is_same_action), length(&same_device).max(1));
         let (group, later) = rest.split_at(devices.max(settings));
         rest = later;
         let who = names(home, &group[..devices].iter().map(|command| command.device).collect::<Vec<_>>(), Reply::And);
         let Some(attribute) = first.attribute else {
-            return Some(
-                language.reply(Reply::Done, &[&who, language.label(&format!("done.{}", first.operation.id()))]),
-            );
+            clauses
+                .push(language.reply(Reply::Done, &[&who, language.label(&format!("done.{}", first.operation.id()))]));
+            continue;
         };
         let reply = match first.operation {
             Operation::Increase => Reply::Increased,
@@ -181,15 +54,19 @@ fn done_now(home: &Home, commands: &[Command]) -> String {
         let amounts = group[..settings]
             .iter()
             .filter_map(|set| Some(value(home, set.device, set.attribute?, set.value.as_ref()?)));
-        Some(language.reply(reply, &[&who, home.attribute_name(attribute), &list(home, amounts.collect(), Reply::And)]))
-    });
+        clauses.push(
+            language.reply(reply, &[&who, home.attribute_name(attribute), &list(home, amounts.collect(), Reply::And)]),
+        );
+    }
     sentences(home, clauses)
 }
 
 /// What became of each command. Only those that were seen to work are told as done.
 pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
     let mut by_status = std::collections::BTreeMap::<Status, Vec<Command>>::new();
-    commands.iter().for_each(|(command, status)| by_status.entry(*status).or_default().push(command.clone()));
+    for (command, status) in commands {
+        by_status.entry(*status).or_default().push(command.clone());
+    }
     let tell = |(status, commands): (Status, Vec<Command>)| {
         let mut devices: Vec<DeviceId> = commands.iter().map(|command| command.device).collect();
         devices.dedup();
@@ -206,47 +83,55 @@ pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
             Status::Offline => Reply::Offline,
             Status::Withheld => Reply::Withheld,
             Status::NotStored => Reply::NotStored,
-            Status::Missed => return home.language.reply(Reply::Missed, &[&deeds(home, &commands)]),
+            Status::Missed => return home.language.reply(Reply::Missed, &[&describe_commands(home, &commands)]),
         };
         home.language.reply(reply, &[&names(home, &devices, Reply::And)])
     };
     by_status.into_iter().map(tell).collect::<Vec<_>>().join(&home.language.space)
 }
 
-/// "Front door is locked." If a state is `sought`, it names the devices that are in it and leaves out the others.
+/// The state or level that a query asks for, in words. `None` if it is not known.
+fn state_or_level(home: &Home, states: &States, query: &Command) -> Option<String> {
+    let language = &home.language;
+    let device = &home[query.device];
+    let main = device.measures().or(device
+        .attributes
+        .iter()
+        .find(|known| known.range.is_some() || device.kind == Kind::Select)
+        .map(|known| known.id));
+    let level = |attribute: Option<AttributeId>| {
+        let level = value(home, query.device, attribute?, states.level(query.device, attribute?)?);
+        let is_setpoint =
+            device.kind != Kind::Sensor && matches!(attribute?, AttributeId::TEMPERATURE | AttributeId::HUMIDITY);
+        Some(if is_setpoint { language.reply(Reply::Setpoint, &[&level]) } else { level })
+    };
+    // A leak sensor is "wet" where a lamp is "on".
+    let state = states.state(query.device).map(|state| {
+        let own = format!("{}.{}", device.quantity.as_deref().unwrap_or(&device.kind_id), state.id());
+        Some(language.label(&own)).filter(|label| *label != own).unwrap_or(language.label(state.id())).to_owned()
+    });
+    let is_gone = states.state(query.device) == Some(State::Unavailable);
+    if query.attribute.is_some_and(|id| id != AttributeId::READING) && !is_gone {
+        level(query.attribute)
+    } else {
+        state.or(level(main))
+    }
+}
+
+/// The answer to queries: "Front door is locked." If a state is `sought`, it names the devices that are in it and
+/// leaves out the others.
 pub fn answer(home: &Home, states: &States, queries: &[Command], sought: Option<State>) -> String {
     let language = &home.language;
+    // Devices with the same answer share a clause.
     let mut groups: Vec<(Option<String>, Vec<DeviceId>)> = Vec::new();
     for query in queries {
-        let device = &home[query.device];
-        let main = device.measures().or(device
-            .attributes
-            .iter()
-            .find(|known| known.range.is_some() || device.kind == Kind::Select)
-            .map(|known| known.id));
-        let level = |attribute: Option<AttributeId>| {
-            let level = value(home, query.device, attribute?, states.level(query.device, attribute?)?);
-            let is_setpoint =
-                device.kind != Kind::Sensor && matches!(attribute?, AttributeId::TEMPERATURE | AttributeId::HUMIDITY);
-            Some(if is_setpoint { language.reply(Reply::Setpoint, &[&level]) } else { level })
-        };
-        // A leak sensor is "wet" where a lamp is "on".
-        let state = states.state(query.device).map(|state| {
-            let own = format!("{}.{}", device.quantity.as_deref().unwrap_or(&device.kind_id), state.id());
-            Some(language.label(&own)).filter(|label| *label != own).unwrap_or(language.label(state.id())).to_owned()
-        });
-        let is_gone = states.state(query.device) == Some(State::Unavailable);
-        let known = if query.attribute.is_some_and(|id| id != AttributeId::READING) && !is_gone {
-            level(query.attribute)
-        } else {
-            state.or(level(main))
-        };
+        let known = state_or_level(home, states, query);
         match groups.iter_mut().find(|(same, _)| *same == known) {
             Some((_, devices)) => devices.push(query.device),
             None => groups.push((known, vec![query.device])),
         }
     }
-    // A cover is "open" where a lamp is "on", and Mandarin has one word for both.
+    // States are compared by their words, since Mandarin has one word for a cover's "open" and a lamp's "on".
     let sought = sought.map(|state| language.label(state.id()));
     let opposite = |state: &str| {
         let pairs = [[State::On, State::Off], [State::Open, State::Closed], [State::Locked, State::Unlocked]];
@@ -273,7 +158,7 @@ pub fn answer(home: &Home, states: &States, queries: &[Command], sought: Option<
     sentences(home, groups.into_iter().map(clause))
 }
 
-fn at_fault(fault: &Fault) -> (Reason, Reply, Vec<String>) {
+fn reply_to_fault(fault: &Fault) -> (Reason, Reply, Vec<String>) {
     match fault.clone() {
         Fault::NotACommand => (Reason::NotACommand, Reply::NotACommand, vec![]),
         Fault::Negated => (Reason::Negated, Reply::Negated, vec![]),
@@ -290,12 +175,12 @@ fn at_fault(fault: &Fault) -> (Reason, Reply, Vec<String>) {
     }
 }
 
-/// The reason and reply for a sentence that stopped short.
+/// The decision for a sentence that halted: a question or a refusal, with its reason.
 pub fn halted(home: &Home, halt: &Halt) -> Decision {
     let language = &home.language;
     let attribute = |id: &AttributeId| home.attribute_name(*id).to_owned();
     let (reason, reply, values) = match halt {
-        Halt::Fault(fault) => at_fault(fault),
+        Halt::Fault(fault) => reply_to_fault(fault),
         Halt::NothingLeft => (Reason::Unsupported, Reply::NothingLeft, vec![]),
         Halt::Unavailable(devices) => (Reason::Unavailable, Reply::Unavailable, vec![names(home, devices, Reply::Or)]),
         Halt::Cannot(devices) if devices.is_empty() => (Reason::Unsupported, Reply::NoneCan, vec![]),
@@ -310,7 +195,7 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
             (Reason::NotAllowed, Reply::RoutineGuarded, vec![name(home, command.device)])
         }
         Halt::NotAllowed(command) => {
-            let what = doing(home, std::slice::from_ref(command));
+            let what = describe_action(home, std::slice::from_ref(command));
             let operation = match (home[command.device].kind, command.attribute) {
                 (Kind::AlarmPanel, _) => Operation::Disarm,
                 (_, Some(AttributeId::POSITION)) => Operation::Open,
@@ -331,15 +216,15 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         Halt::Suggest(why, device) => {
             (Reason::Suggestion, Reply::Suggest, vec![halted(home, why).reply, name(home, *device)])
         }
-        Halt::Offer(commands) => (Reason::Suggestion, Reply::Offer, vec![deeds(home, commands)]),
+        Halt::Offer(commands) => (Reason::Suggestion, Reply::Offer, vec![describe_commands(home, commands)]),
         Halt::Confirm(commands) => {
-            // Guarded commands are never merely counted.
+            // Each guarded device is named, and never hidden in a count such as "5 devices".
             let is_free = |command: &Command| home[command.device].guard == Guard::None;
-            let groups = commands.chunk_by(|a, b| is_free(a) && is_free(b) && is_same_deed(a, b));
+            let groups = commands.chunk_by(|a, b| is_free(a) && is_free(b) && is_same_action(a, b));
             (
                 Reason::Confirm,
                 Reply::Confirm,
-                vec![list(home, groups.map(|group| doing(home, group)).collect(), Reply::And)],
+                vec![list(home, groups.map(|group| describe_action(home, group)).collect(), Reply::And)],
             )
         }
         Halt::Unsure => (Reason::LowConfidence, Reply::Unsure, vec![]),
@@ -362,7 +247,7 @@ pub fn halted(home: &Home, halt: &Halt) -> Decision {
         Halt::TooFar => (Reason::OutOfRange, Reply::TooFar, vec![]),
         Halt::Full => (Reason::OutOfRange, Reply::Full, vec![MAX_WAITING.to_string()]),
         Halt::GuardedLater(command) => {
-            (Reason::NotAllowed, Reply::GuardedLater, vec![doing(home, std::slice::from_ref(command))])
+            (Reason::NotAllowed, Reply::GuardedLater, vec![describe_action(home, std::slice::from_ref(command))])
         }
         Halt::CannotUndo(device) => (Reason::Unsupported, Reply::CannotUndo, vec![name(home, *device)]),
     };

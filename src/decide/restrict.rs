@@ -1,4 +1,7 @@
 //! The restrictions from device to attribute to operation: what an action means for one device.
+//!
+//! A word has several *senses*: "up" opens a blind, and turns a speaker's volume up. [`fit`] tries the combinations of
+//! the words' senses, the preferred first, until one gives commands that the device can carry out.
 
 use super::Command;
 use super::halt::Halt;
@@ -13,13 +16,23 @@ const MAX_COMBINATIONS: usize = 64;
 /// What an action comes to on one device.
 pub struct Fit {
     pub commands: Vec<Command>,
-    /// How far down its words' lists of senses that reading is.
-    pub strain: usize,
+    /// The sum of the chosen senses' ranks. It is 0 if every word has its preferred sense.
+    pub sense_rank: usize,
+}
+
+/// One sense of a word.
+#[derive(Clone, Copy)]
+struct Choice<'a> {
+    sense: &'a Sense,
+    /// Its place among the word's senses, from 0.
+    rank: usize,
+    /// The word has this sense only beside another word that has it.
+    is_helper: bool,
 }
 
 /// The senses chosen for an action's words, sorted by what they do.
 #[derive(Default)]
-struct Reading<'a> {
+struct Slots<'a> {
     operation: Option<Operation>,
     direction: Option<Direction>,
     level: Option<f64>,
@@ -57,43 +70,43 @@ pub fn supports(device: &Device, sense: &Sense) -> bool {
 }
 
 /// The first combination of the words' senses that the device can carry out.
-/// `lately` is the attribute that a bare "up" or number goes to, if the device has it.
-pub fn fit(home: &Home, id: DeviceId, action: &Action, lately: Option<AttributeId>) -> Result<Fit, Halt> {
-    let device = &home[id];
-    let choices: Vec<Vec<(usize, &Sense, bool)>> = (action.words.iter().map(|word| &word.value))
-        .map(|entry| {
-            let senses =
-                entry.senses.iter().map(|sense| (sense, true)).chain(entry.helps.iter().map(|sense| (sense, false)));
-            // "Stop" ends a robot's round, and only "pause" holds it.
-            let is_stop = device.kind == Kind::Vacuum && entry.senses.contains(&Sense::Operation(Operation::Off));
-            senses
-                .enumerate()
-                .filter(|(_, (sense, _))| {
-                    supports(device, sense) && !(is_stop && **sense == Sense::Operation(Operation::Pause))
-                })
-                .map(|(rank, (sense, own))| (rank, sense, own))
-                .collect()
-        })
-        .collect();
+/// `last_attribute` is the attribute that a bare "up" or number goes to, if the device has it.
+pub fn fit(home: &Home, id: DeviceId, action: &Action, last_attribute: Option<AttributeId>) -> Result<Fit, Halt> {
+    let choices: Vec<Vec<Choice>> = action.words.iter().map(|word| supported_senses(&home[id], &word.value)).collect();
+    let combinations = choices.iter().fold(1usize, |count, senses| count.saturating_mul(senses.len()));
     let mut failure = Halt::Cannot(vec![id]);
-    for mut combination in
-        0..choices.iter().fold(1usize, |count, senses| count.saturating_mul(senses.len())).min(MAX_COMBINATIONS)
-    {
+    for mut combination in 0..combinations.min(MAX_COMBINATIONS) {
+        // The combination's number has one digit for each word.
         let mut chosen = Vec::with_capacity(choices.len());
         for senses in &choices {
             chosen.push(senses[combination % senses.len()]);
             combination /= senses.len();
         }
-        let helped =
-            chosen.iter().all(|(_, sense, own)| *own || chosen.iter().any(|(_, other, own)| *own && other == sense));
-        let Some(reading) = Reading::of(chosen.iter().map(|(_, sense, _)| *sense)).filter(|_| helped) else { continue };
-        match reading.commands(home, id, action, lately) {
-            Ok(commands) => return Ok(Fit { commands, strain: chosen.iter().map(|(rank, ..)| rank).sum() }),
+        let is_backed = |choice: &Choice| {
+            !choice.is_helper || chosen.iter().any(|other| !other.is_helper && other.sense == choice.sense)
+        };
+        if !chosen.iter().all(is_backed) {
+            continue;
+        }
+        let Some(slots) = Slots::of(chosen.iter().map(|choice| choice.sense)) else { continue };
+        match slots.commands(home, id, action, last_attribute) {
+            Ok(commands) => return Ok(Fit { commands, sense_rank: chosen.iter().map(|choice| choice.rank).sum() }),
             Err(halt) if matches!(failure, Halt::Cannot(_)) => failure = halt,
             Err(_) => {}
         }
     }
     Err(failure)
+}
+
+/// The senses of a word that the device supports.
+fn supported_senses<'a>(device: &Device, meaning: &'a Meaning) -> Vec<Choice<'a>> {
+    // "Stop" ends a robot's round, and only "pause" holds it.
+    let is_stop = device.kind == Kind::Vacuum && meaning.senses.contains(&Sense::Operation(Operation::Off));
+    let senses = meaning.senses.iter().chain(&meaning.helps).enumerate();
+    senses
+        .filter(|(_, sense)| supports(device, sense) && !(is_stop && **sense == Sense::Operation(Operation::Pause)))
+        .map(|(rank, sense)| Choice { sense, rank, is_helper: rank >= meaning.senses.len() })
+        .collect()
 }
 
 /// A fan's gear as a percentage, if its `step` says how many gears it has.
@@ -114,30 +127,32 @@ fn agree<T: PartialEq>(slot: &mut Option<T>, new: T) -> Option<()> {
     slot.replace(new).is_none_or(|old| Some(old) == *slot).then_some(())
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Slots<'a> {
+    /// `None` if two senses give one slot different values.
     fn of(senses: impl Iterator<Item = &'a Sense>) -> Option<Self> {
-        let mut reading = Self::default();
+        let mut slots = Self::default();
         for sense in senses {
             match sense {
-                Sense::Operation(operation) => agree(&mut reading.operation, *operation)?,
-                Sense::Change(_, direction) => agree(&mut reading.direction, *direction)?,
-                Sense::Level(_, level) => agree(&mut reading.level, *level)?,
-                Sense::Value(id, value) => reading.values.push((*id, value)),
+                Sense::Operation(operation) => agree(&mut slots.operation, *operation)?,
+                Sense::Change(_, direction) => agree(&mut slots.direction, *direction)?,
+                Sense::Level(_, level) => agree(&mut slots.level, *level)?,
+                Sense::Value(id, value) => slots.values.push((*id, value)),
                 Sense::Attribute(_) => {}
             }
-            reading.attributes.extend(sense.attribute().filter(|id| !reading.attributes.contains(id)));
+            slots.attributes.extend(sense.attribute().filter(|id| !slots.attributes.contains(id)));
         }
-        let values = &reading.values;
-        reading.attributes.retain(|id| !values.iter().any(|(set, _)| set == id));
-        Some(reading)
+        let values = &slots.values;
+        slots.attributes.retain(|id| !values.iter().any(|(set, _)| set == id));
+        Some(slots)
     }
 
+    /// The commands that these senses, with the action's amount and modifiers, come to on the device.
     fn commands(
         mut self,
         home: &Home,
         id: DeviceId,
         action: &Action,
-        lately: Option<AttributeId>,
+        last_attribute: Option<AttributeId>,
     ) -> Result<Vec<Command>, Halt> {
         let device = &home[id];
         let cannot = || Halt::Cannot(vec![id]);
@@ -156,14 +171,96 @@ impl<'a> Reading<'a> {
         }
         let (slightly, fully) = (action.roles.has(Role::Slightly), action.roles.has(Role::Fully));
         let has_quantity = amount.is_some() || self.level.is_some();
+        self.drop_implied_attributes();
+        self.adapt_operation(device);
+        if device.kind == Kind::Cover {
+            // "Close it to 100%" is as far as it closes, though position 100 is wide open.
+            let is_whole = amount.is_some_and(|amount| {
+                amount.value == 100.0 && amount.scale.is_none_or(|scale| scale == Scale::Percent)
+            });
+            let lowers = self.operation == Some(Operation::Close) || self.direction == Some(Direction::Down);
+            if lowers && self.operation != Some(Operation::Open) && (is_whole || self.level == Some(1.0)) {
+                return Ok(vec![command(Operation::Close, None, None)]);
+            }
+            // "Three quarters down" leaves a quarter open.
+            if action.roles.has(Role::Fraction) && !action.roles.any(&[Role::To, Role::By]) {
+                if self.level.is_none() {
+                    let share = amount.take_if(|amount| (0.0..=100.0).contains(&amount.value));
+                    self.level = share.map(|share| share.value / 100.0);
+                }
+                if lowers {
+                    self.level = self.level.map(|level| 1.0 - level);
+                }
+                self.direction = None;
+            }
+            self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
+        } else if fully
+            && !has_quantity
+            && self.values.is_empty()
+            && matches!(self.operation, None | Some(Operation::On))
+            && device.attributes.iter().any(|a| a.range.is_some())
+        {
+            self.level = Some(1.0);
+        }
+        // "As low as it'll go" is the very end of the range.
+        self.level = self.level.map(|level| if fully { level.round() } else { level });
+        // "Dim to the max" is the lowest level.
+        if self.direction == Some(Direction::Down) && self.level == Some(1.0) {
+            self.level = Some(0.0);
+        }
+
+        let mut commands: Vec<Command> = self
+            .values
+            .iter()
+            .map(|(id, value)| command(Operation::Set, Some(*id), Some(Value::Named(value.to_string()))))
+            .collect();
+        let is_numeric = amount.is_some() || self.level.is_some() || self.direction.is_some();
+        // "More blue" is not blue and brighter, nor does "cool down" choose a mode.
+        if !self.values.is_empty() && self.direction.is_some() && self.attributes.is_empty() {
+            return Err(cannot());
+        }
+        if is_numeric {
+            let (attribute, range) = self.numeric_attribute(device, amount, last_attribute).ok_or_else(cannot)?;
+            if self.is_unclear(device, attribute, action, amount) {
+                return Err(Halt::WhatValue(attribute));
+            }
+            let (operation, value) =
+                self.change(home, attribute, range, action, amount).map_err(|halt| halt.unwrap_or_else(cannot))?;
+            commands.push(match value {
+                // Zero is below the range, and means off.
+                Some(0.0) if operation == Operation::Set && range.low > 0.0 => command(Operation::Off, None, None),
+                _ => command(operation, Some(attribute), value.map(Value::Number)),
+            });
+        }
+        match (self.operation, self.attributes.first(), commands.is_empty()) {
+            (Some(operation), None, true) if !slightly && device.kind != Kind::Select => {
+                Ok(vec![command(operation, None, None)])
+            }
+            (None, Some(attribute), true) if device.attribute(*attribute).is_some() => Err(Halt::WhatValue(*attribute)),
+            (Some(Operation::On), ..) if self.direction.is_some() && !has_quantity => Err(cannot()),
+            // "On at 30%" is one command.
+            (None | Some(Operation::On | Operation::Arm), named, false) if is_numeric || named.is_none() => {
+                Ok(commands)
+            }
+            _ => Err(cannot()),
+        }
+    }
+
+    /// Drops attributes that add nothing to the operation or value: the "mode" of "eco mode", the "volume" of "mute the
+    /// volume".
+    fn drop_implied_attributes(&mut self) {
         if self.operation.is_some() || !self.values.is_empty() {
             let is_idle = |id: &AttributeId| {
                 matches!(*id, AttributeId::MODE | AttributeId::OPTION)
                     || (*id == AttributeId::VOLUME
                         && matches!(self.operation, Some(Operation::Mute | Operation::Unmute)))
             };
-            self.attributes = self.attributes.iter().copied().filter(|id| !is_idle(id)).collect();
+            self.attributes.retain(|id| !is_idle(id));
         }
+    }
+
+    /// Translates the operation into the device's own: "on" arms an alarm panel, and opens a cover.
+    fn adapt_operation(&mut self, device: &Device) {
         self.operation = match self.operation {
             Some(Operation::On | Operation::Activate) if device.kind == Kind::AlarmPanel => Some(Operation::Arm),
             Some(Operation::Off) if device.kind == Kind::AlarmPanel => Some(Operation::Disarm),
@@ -187,71 +284,6 @@ impl<'a> Reading<'a> {
                 Some(Operation::Off) => Some(Operation::Close),
                 other => other,
             };
-            // "Close it to 100%" is as far as it closes, though position 100 is wide open.
-            let is_whole = amount.is_some_and(|amount| {
-                amount.value == 100.0 && amount.scale.is_none_or(|scale| scale == Scale::Percent)
-            });
-            let lowers = self.operation == Some(Operation::Close) || self.direction == Some(Direction::Down);
-            if lowers && self.operation != Some(Operation::Open) && (is_whole || self.level == Some(1.0)) {
-                return Ok(vec![command(Operation::Close, None, None)]);
-            }
-            // "Three quarters down" leaves a quarter open.
-            if action.roles.has(Role::Fraction) && !action.roles.any(&[Role::To, Role::By]) {
-                self.level = self
-                    .level
-                    .or_else(|| Some(amount.take_if(|amount| (0.0..=100.0).contains(&amount.value))?.value / 100.0));
-                (self.level, self.direction) = (self.level.map(|level| if lowers { 1.0 - level } else { level }), None);
-            }
-            self.move_cover(amount, slightly, fully).ok_or_else(cannot)?;
-        } else if fully
-            && !has_quantity
-            && self.values.is_empty()
-            && matches!(self.operation, None | Some(Operation::On))
-            && device.attributes.iter().any(|a| a.range.is_some())
-        {
-            self.level = Some(1.0);
-        }
-        // "As low as it'll go".
-        self.level = self.level.map(|level| if fully { level.round() } else { level });
-        // "Dim to the max" is the lowest level.
-        if self.direction == Some(Direction::Down) && self.level == Some(1.0) {
-            self.level = Some(0.0);
-        }
-
-        let mut commands: Vec<Command> = self
-            .values
-            .iter()
-            .map(|(id, value)| command(Operation::Set, Some(*id), Some(Value::Named(value.to_string()))))
-            .collect();
-        let is_numeric = amount.is_some() || self.level.is_some() || self.direction.is_some();
-        // "More blue" is not blue and brighter, nor does "cool down" choose a mode.
-        if !self.values.is_empty() && self.direction.is_some() && self.attributes.is_empty() {
-            return Err(cannot());
-        }
-        if is_numeric {
-            let (attribute, range) = self.numeric_attribute(device, amount, lately).ok_or_else(cannot)?;
-            if self.is_unclear(device, attribute, action, amount) {
-                return Err(Halt::WhatValue(attribute));
-            }
-            let (operation, value) =
-                self.change(home, attribute, range, action, amount).map_err(|halt| halt.unwrap_or_else(cannot))?;
-            commands.push(match value {
-                // No lamp glows at 0%.
-                Some(0.0) if operation == Operation::Set && range.low > 0.0 => command(Operation::Off, None, None),
-                _ => command(operation, Some(attribute), value.map(Value::Number)),
-            });
-        }
-        match (self.operation, self.attributes.first(), commands.is_empty()) {
-            (Some(operation), None, true) if !slightly && device.kind != Kind::Select => {
-                Ok(vec![command(operation, None, None)])
-            }
-            (None, Some(attribute), true) if device.attribute(*attribute).is_some() => Err(Halt::WhatValue(*attribute)),
-            (Some(Operation::On), ..) if self.direction.is_some() && !has_quantity => Err(cannot()),
-            // "On at 30%" is one command.
-            (None | Some(Operation::On | Operation::Arm), named, false) if is_numeric || named.is_none() => {
-                Ok(commands)
-            }
-            _ => Err(cannot()),
         }
     }
 
@@ -264,10 +296,8 @@ impl<'a> Reading<'a> {
         };
         match (way, amount.map(|amount| (amount.marker, amount.scale)), self.level) {
             (None, None, None) if self.direction.is_some() && (fully || !slightly && self.attributes.is_empty()) => {
-                agree(
-                    &mut self.operation,
-                    if self.direction.take() == Some(Direction::Up) { Operation::Open } else { Operation::Close },
-                )?;
+                let is_up = self.direction.take() == Some(Direction::Up);
+                agree(&mut self.operation, if is_up { Operation::Open } else { Operation::Close })?;
                 self.attributes.clear();
             }
             (None, ..) => {}
@@ -292,16 +322,16 @@ impl<'a> Reading<'a> {
     fn is_unclear(&self, device: &Device, attribute: AttributeId, action: &Action, amount: Option<Amount>) -> bool {
         let bare = amount.filter(|amount| amount.scale.is_none() && self.direction.is_none());
         match attribute {
-            // A stronger air conditioner is colder.
             AttributeId::TEMPERATURE => {
                 let is_named = |word: &Said<Meaning>| {
                     !word.text.is_empty() && word.value.senses.iter().any(|sense| sense.attribute().is_some())
                 };
+                // "Stronger" says nothing of the temperature: a stronger air conditioner is colder.
                 action.roles.has(Role::Force) && !action.words.iter().any(is_named)
             }
-            // A channel or a station.
+            // A bare number may be a channel or a station.
             AttributeId::VOLUME => bare.is_some() && self.attributes.is_empty(),
-            // A gear.
+            // A small bare number may be a gear, and no percentage.
             AttributeId::SPEED => {
                 device.kind == Kind::Fan && bare.is_some_and(|amount| (1.0..10.0).contains(&amount.value))
             }
@@ -314,7 +344,7 @@ impl<'a> Reading<'a> {
         &self,
         device: &Device,
         amount: Option<Amount>,
-        lately: Option<AttributeId>,
+        last_attribute: Option<AttributeId>,
     ) -> Option<(AttributeId, Range)> {
         let scale = amount.and_then(|amount| amount.scale).filter(|scale| *scale != Scale::Plain);
         let numeric = device.attributes.iter().filter_map(|attribute| Some((attribute.id, attribute.range?)));
@@ -328,7 +358,9 @@ impl<'a> Reading<'a> {
             {
                 fitting.find(|(id, _)| *id == AttributeId::SPEED)
             }
-            [] if device.kind != Kind::Own => fitting.clone().find(|(id, _)| Some(*id) == lately).or(fitting.next()),
+            [] if device.kind != Kind::Own => {
+                fitting.clone().find(|(id, _)| Some(*id) == last_attribute).or(fitting.next())
+            }
             [] => {
                 let holds = |(_, range): &(_, Range)| {
                     self.direction.is_some() || amount.is_none_or(|a| (range.low..=range.high).contains(&a.value))
@@ -336,7 +368,7 @@ impl<'a> Reading<'a> {
                 match fitting.clone().filter(holds).collect::<Vec<_>>()[..] {
                     [] => fitting.next(),
                     [only] => Some(only),
-                    ref several => several.iter().copied().find(|(id, _)| Some(*id) == lately),
+                    ref several => several.iter().copied().find(|(id, _)| Some(*id) == last_attribute),
                 }
             }
             _ => None,
@@ -357,7 +389,7 @@ impl<'a> Reading<'a> {
         let out_of_range = Err(Some(Halt::OutOfRange(attribute, range)));
         let Some(amount) = amount else {
             return match (self.level, range.scale) {
-                // "Dim it to" has lost its number, and is no wish for one step.
+                // "Dim it to" has lost its number, and does not ask for one step.
                 (None, _) if action.roles.has(Role::To) && !action.roles.has(Role::Slightly) => {
                     Err(Some(Halt::WhatValue(attribute)))
                 }
@@ -393,11 +425,8 @@ impl<'a> Reading<'a> {
             (Some(operation), Some(Scale::Plain)) if amount.value == 1.0 => Ok((operation, None)),
             (Some(operation), scale) => {
                 let by = amount.in_home_scale(home, true) * if scale == Some(Scale::Plain) { range.step } else { 1.0 };
-                if by > 0.0 && by <= range.high - if range.scale == Scale::Percent { 0.0 } else { range.low } {
-                    Ok((operation, Some(by)))
-                } else {
-                    out_of_range
-                }
+                let largest = range.high - if range.scale == Scale::Percent { 0.0 } else { range.low };
+                if by > 0.0 && by <= largest { Ok((operation, Some(by))) } else { out_of_range }
             }
             (None, _) if amount.marker == Marker::By => Err(None),
             // Nothing says how many gears a fan has.

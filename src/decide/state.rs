@@ -1,17 +1,17 @@
 //! What devices' states have to do with commands and questions.
 
 use super::Command;
-use super::targets::Scene;
+use super::situation::Situation;
 use crate::home::{Class, DeviceId, Kind, Operation, Sense, State, Value};
 use crate::language::Role;
 use crate::parse::frame::{Frame, Meaning};
 
-/// The restriction from state to operation. `None` where the state is unknown or has no bearing.
-pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
+/// Whether the command would change its device's state. `None` where the state is unknown or has no bearing.
+pub fn would_change(situation: Situation, command: &Command) -> Option<bool> {
     use Operation::*;
-    let state = scene.states.state(command.device);
-    let range = command.attribute.and_then(|id| scene.home[command.device].attribute(id)?.range);
-    let level = match command.attribute.and_then(|id| scene.states.level(command.device, id)) {
+    let state = situation.states.state(command.device);
+    let range = command.attribute.and_then(|id| situation.home[command.device].attribute(id)?.range);
+    let level = match command.attribute.and_then(|id| situation.states.level(command.device, id)) {
         Some(Value::Number(level)) => Some(*level),
         _ => None,
     };
@@ -28,7 +28,7 @@ pub fn would_change(scene: Scene, command: &Command) -> Option<bool> {
         (Lock, _) => Some(state? != State::Locked),
         (Unlock, _) => Some(state? != State::Unlocked),
         (Off | Decrease | Pause | Next | Previous | Mute | Unmute, _) => Some(state? != State::Off),
-        (Increase, None) if scene.home[command.device].kind == Kind::Media => Some(state? != State::Off),
+        (Increase, None) if situation.home[command.device].kind == Kind::Media => Some(state? != State::Off),
         (Set | Increase | Stop | Activate | Play | Dock | Query, _) => None,
     }
 }
@@ -44,8 +44,8 @@ pub fn sought_state(frame: &Frame) -> Option<State> {
 }
 
 /// Whether a sensor reports what the sense asks about: a door contact knows "open".
-pub fn senses_state(scene: Scene, device: DeviceId, sense: &Sense) -> bool {
-    let device = &scene.home[device];
+pub fn reports_state(situation: Situation, device: DeviceId, sense: &Sense) -> bool {
+    let device = &situation.home[device];
     match sense {
         Sense::Operation(Operation::Open | Operation::Close) if device.kind == Kind::Lock => true,
         Sense::Operation(Operation::Open | Operation::Close) => {

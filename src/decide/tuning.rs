@@ -1,37 +1,44 @@
-//! The figures that hearing rests on and that are not fitted, each with its reason.
+//! The thresholds and pauses of listening and deciding that are set by hand, each with its reason.
 
 use crate::audio::millis;
 
 /// Levels are in dB, scores in natural logs of odds, and times in samples.
 pub struct Tuning {
-    /// With this confidence, a reading is acted on once no more can be learnt. Under it, asking again does less harm.
+    /// The confidence at which a reading is acted on, once no further opinion can be had. Under it, asking again does
+    /// less harm.
     pub accept: f32,
-    /// A yes that releases a guard needs this much, since a door cannot be unopened.
+    /// The confidence that a yes needs to release a guarded command. It is high, since letting someone in cannot be
+    /// undone.
     pub release: f32,
-    /// It must also fit the sound this much better than any other answer, whatever the fitted weights make of them.
+    /// How much better such a yes must fit the sound than any other answer does, whatever its confidence.
     pub clear_of_rivals: f32,
-    /// Under this, a command is likelier made out of talk than misheard, and the speaker is not asked for it again.
+    /// Under this confidence, the speaker is not asked to repeat. The command was likelier made out of talk than
+    /// misheard.
     pub ask: f32,
-    /// With this, "stop" silences the unit. Little is lost by a wrong one, and nobody wants to be asked again.
+    /// The confidence at which "stop" silences the unit. Little is lost by a wrong one, and nobody wants to be asked
+    /// again.
     pub hush: f32,
-    /// With this, a reading needs no further opinion, which would be dearer and seldom change it.
+    /// The confidence at which a reading needs no second opinion, which would cost time and seldom change it.
     pub sure: f32,
-    /// People ask for a change far more often than for what is already so. It settles a tie of "on" and "off".
+    /// The score against a command that would change nothing, since people seldom ask for what is already so. It
+    /// settles a tie of "on" and "off".
     pub already_so: f32,
     /// A hypothesis this far behind the best would have no say in the vote.
     pub vote_width: f32,
-    /// The search keeps no rival that is further behind, so larger odds say nothing more.
+    /// The cap on log odds. The search keeps no rival that is further behind, so larger odds say nothing more.
     pub most_log_odds: f32,
-    /// Whisper invents text for noise. Above this probability of no speech, a few units that are no command are dropped.
+    /// Whisper invents text for noise. Above this probability of no speech, a few units that are no command are
+    /// dropped.
     pub no_speech: f32,
     /// Fewer units than these, which spell no word, are a click or a breath.
     pub fewest_units: usize,
-    /// So many more units than its reading has are words that the search has missed, and no hesitation.
+    /// If this many more units are heard than the reading has, the search has missed words. Fewer may be hesitation.
     pub unexplained_units: usize,
 
-    /// With this probability of its reading, a command is sent. It is over a half, so no rival can be likelier.
+    /// The probability that a reading needs for its commands to be sent. It is over a half, so no rival can be
+    /// likelier.
     pub understood: f32,
-    /// With this, it is offered: "Shall I...?". Under it, the sentence is taken for talk.
+    /// The probability that a reading needs to be offered: "Shall I...?". Under it, the sentence is taken for talk.
     pub guessed: f32,
     /// The reader does not know that a question is open. A reading that answers it has its odds multiplied by this.
     pub answer_odds: f32,

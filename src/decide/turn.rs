@@ -1,23 +1,28 @@
-//! One utterance, taken through every step.
+//! One turn of the dialogue: from a parsed utterance to its decision and the next dialogue state.
+//!
+//! The utterance is tried in this order: as a "stop" while the unit rings or speaks, as a yes or a no, as an answer to
+//! a question about a time, as a request to the timers, and as an answer or a request about the devices.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use super::follow_up::{self, Pending, Question};
+use super::guard::is_guarded;
 use super::halt::Halt;
-use super::plan::{self, Planner};
+use super::plan::Planner;
 use super::recent::Recent;
+use super::situation::Situation;
 use super::state::{sought_state, would_change};
-use super::targets::Scene;
-use super::timer::Timekeeper;
+use super::timer::TimerJudge;
 use super::{Command, Context, Decision, Outcome, Priority, Reason, later, reply};
 use crate::decide::TUNING;
-use crate::home::{Home, Operation};
+use crate::home::{AttributeId, Home, Operation};
 use crate::language::Role;
 use crate::parse::timer::{TimerRequest, Verb};
 use crate::parse::{Act, Fault, Parse, Sentence};
 use crate::schedule::Stage;
 
-/// A decision, and what it would leave of the dialogue.
+/// A decision, and the dialogue state that it would leave.
 pub struct Turn {
     pub decision: Decision,
     pub halt: Option<Halt>,
@@ -32,14 +37,14 @@ pub struct Judge<'a> {
     pub context: Context<'a>,
     pub pending: Option<&'a Pending>,
     pub recent: Option<&'a Recent>,
-    pub timekeeper: Timekeeper<'a>,
+    pub timer_judge: TimerJudge<'a>,
     /// The unit was speaking when the utterance began.
     pub is_speaking: bool,
     pub has_assist: bool,
 }
 
 /// How far the speaker is known to want a sentence's commands.
-enum Backing {
+enum Consent {
     /// They said so.
     Said,
     /// They probably meant it.
@@ -64,6 +69,7 @@ impl Turn {
         self
     }
 
+    /// The turn that asks for the words again, in place of this one.
     pub fn unsure(self, home: &Home) -> Self {
         let mut unsure = Self::halted(home, Halt::Unsure);
         let Decision { priority, focus, is_answer, notes, .. } = self.decision;
@@ -86,10 +92,10 @@ impl<'a> Judge<'a> {
                 Turn::halted(home, Halt::NeedsWake).answering()
             }
             (_, Some((_, (sentence, agreed)))) => {
-                self.carry_out(sentence, agreed.map_or(Backing::Said, Backing::Agreed)).answering()
+                self.plan_sentence(sentence, agreed.map_or(Consent::Said, Consent::Agreed)).answering()
             }
             _ if parse.is_no && self.pending.is_some() => Turn::halted(home, Halt::Fault(Fault::Cancelled)),
-            _ => self.fill_in(requests).or_else(|| self.take_request(parse, requests))?,
+            _ => self.answer_about_time(requests).or_else(|| self.take_request(parse, requests))?,
         };
         turn.decision.focus = parse.stressed;
         turn.decision.priority = match (parse.roles.has(Role::Hasty), parse.roles.has(Role::Relaxed)) {
@@ -108,11 +114,11 @@ impl<'a> Judge<'a> {
     fn hush(self, requests: &[TimerRequest]) -> Option<Turn> {
         let [request] = requests else { return None };
         let is_snooze = request.is_plain() && matches!(request.verb, Some(Verb::Snooze | Verb::Add));
-        let meant = self.timekeeper.candidates(request);
+        let meant = self.timer_judge.candidates(request);
         let is_ringing = !meant.is_empty() && meant.iter().all(|entry| entry.stage == Stage::Ringing);
         let mut turn = match () {
-            () if is_ringing && (request.is_hush() || is_snooze) && self.timekeeper.takes(request) => {
-                self.keep_time(requests)
+            () if is_ringing && (request.is_hush() || is_snooze) && self.timer_judge.takes(request) => {
+                self.judge_timers(requests)
             }
             () if self.is_speaking && request.is_hush() && request.subject.is_none() => {
                 Turn::of(Decision::ignore(Reason::Cancelled, String::new()))
@@ -124,27 +130,27 @@ impl<'a> Judge<'a> {
     }
 
     /// An answer to "for how long?", "when?" or "which timer?".
-    fn fill_in(self, requests: &[TimerRequest]) -> Option<Turn> {
+    fn answer_about_time(self, requests: &[TimerRequest]) -> Option<Turn> {
         let turn = match (self.pending?, requests) {
             (Pending::Timer(asked, halt), [answer]) => {
                 let request = asked.answered(halt, answer)?;
                 let is_about_timers =
-                    !self.timekeeper.candidates(&request).is_empty() || !matches!(halt, Halt::WhichEntry(_));
-                is_about_timers.then(|| self.keep_time(&[request]))?
+                    !self.timer_judge.candidates(&request).is_empty() || !matches!(halt, Halt::WhichEntry(_));
+                is_about_timers.then(|| self.judge_timers(&[request]))?
             }
-            (Pending::Devices(asked), [answer]) => self.carry_out(asked.timed(answer)?, Backing::Said),
+            (Pending::Devices(asked), [answer]) => self.plan_sentence(asked.timed(answer)?, Consent::Said),
             _ => return None,
         };
         Some(turn.answering())
     }
 
-    /// For the timers, else for the devices, else for Assist.
+    /// Takes a new request: for the timers, else for the devices, else for Assist.
     fn take_request(self, parse: &Parse, requests: &[TimerRequest]) -> Option<Turn> {
         let (home, woke) = (self.home, self.context.woke);
         match &parse.timers {
             Some(Err(fault)) if woke => return Some(Turn::halted(home, Halt::Fault(fault.clone()))),
-            _ if woke && requests.first().is_some_and(|first| self.timekeeper.takes(first)) => {
-                return Some(self.keep_time(requests));
+            _ if woke && requests.first().is_some_and(|first| self.timer_judge.takes(first)) => {
+                return Some(self.judge_timers(requests));
             }
             _ if woke && parse.is_no => return Some(Turn::halted(home, Halt::Fault(Fault::Cancelled))),
             _ => {}
@@ -156,18 +162,19 @@ impl<'a> Judge<'a> {
         Some(if passes { Turn::of(Decision::new(Outcome::Pass, None, String::new())) } else { turn })
     }
 
-    fn keep_time(self, requests: &[TimerRequest]) -> Turn {
-        self.timekeeper.judge(requests).map(Turn::of).unwrap_or_else(|(at, halt)| Turn {
+    fn judge_timers(self, requests: &[TimerRequest]) -> Turn {
+        self.timer_judge.judge(requests).map(Turn::of).unwrap_or_else(|(at, halt)| Turn {
             pending: halt.is_question().then(|| Pending::Timer(requests[at].clone(), halt.clone())),
             ..Turn::halted(self.home, halt)
         })
     }
 
-    /// Judges every reading, and takes what most of their probability comes to.
+    /// Judges the readings, adds up the probabilities of those with the same decision, and takes the likeliest. By its
+    /// probability, that is carried out, offered, or taken for talk.
     fn weigh(self, parse: &Parse) -> Option<Turn> {
         let mut tally: Vec<(f32, Turn, &Result<Sentence, Fault>)> = Vec::new();
         for reading in &parse.readings {
-            let Some(turn) = self.judge(&reading.sentence, Backing::Said) else { continue };
+            let Some(turn) = self.judge(&reading.sentence, Consent::Said) else { continue };
             match tally.iter_mut().find(|(_, known, _)| known.decision.comes_to_the_same(&turn.decision)) {
                 Some((score, ..)) => *score += reading.score,
                 None => tally.push((reading.score, turn, &reading.sentence)),
@@ -179,13 +186,13 @@ impl<'a> Judge<'a> {
         for (score, ..) in tally.iter_mut().filter(|(_, turn, _)| turn.decision.is_answer) {
             *score = *score * TUNING.answer_odds / (*score * TUNING.answer_odds + 1.0 - *score);
         }
+        // Reversed, so that the earlier reading wins a tie.
         let (score, best, sentence) = tally.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let least = if best.decision.outcome == Outcome::Answer { TUNING.understood } else { TUNING.guessed };
         let mut turn = match best.decision.outcome {
             Outcome::Ignore => best,
-            outcome if score < if outcome == Outcome::Answer { TUNING.understood } else { TUNING.guessed } => {
-                self.context.woke.then(|| Turn::halted(self.home, Halt::NOT_A_COMMAND))?
-            }
-            Outcome::Act if score < TUNING.understood => self.judge(sentence, Backing::Guessed)?,
+            _ if score < least => self.context.woke.then(|| Turn::halted(self.home, Halt::NOT_A_COMMAND))?,
+            Outcome::Act if score < TUNING.understood => self.judge(sentence, Consent::Guessed)?,
             _ => best,
         };
         if score < TUNING.understood {
@@ -195,7 +202,7 @@ impl<'a> Judge<'a> {
     }
 
     /// One reading, as an answer to our question or as a new request.
-    fn judge(self, sentence: &Result<Sentence, Fault>, backing: Backing) -> Option<Turn> {
+    fn judge(self, sentence: &Result<Sentence, Fault>, consent: Consent) -> Option<Turn> {
         let sentence = match sentence {
             Ok(sentence) => sentence,
             Err(fault) => return self.context.woke.then(|| Turn::halted(self.home, Halt::Fault(fault.clone()))),
@@ -203,27 +210,34 @@ impl<'a> Judge<'a> {
         // Without the wake phrase, words that would be passed over show that somebody else is being talked to.
         let asked = self.question().filter(|_| self.context.woke || sentence.is_plain);
         if let Some(answered) = asked.and_then(|asked| asked.answered(sentence)) {
-            return Some(self.carry_out(answered, backing).answering());
+            return Some(self.plan_sentence(answered, consent).answering());
         }
-        let mut sentence = self.context.woke.then(|| sentence.clone())?;
-        self.recent.inspect(|recent| follow_up::carry_on(self.home, &mut sentence, recent));
-        Some(self.carry_out(sentence, backing))
+        if !self.context.woke {
+            return None;
+        }
+        let mut sentence = sentence.clone();
+        if let Some(recent) = self.recent {
+            follow_up::resolve_ellipsis(self.home, &mut sentence, recent);
+        }
+        Some(self.plan_sentence(sentence, consent))
     }
 
-    fn carry_out(self, sentence: Sentence, backing: Backing) -> Turn {
+    /// The turn for one complete sentence: its commands, a question about it, or a refusal.
+    fn plan_sentence(self, sentence: Sentence, consent: Consent) -> Turn {
         let notes = RefCell::default();
-        let scene = Scene { home: self.home, states: self.context.states, room: self.context.room, notes: &notes };
+        let situation =
+            Situation { home: self.home, states: self.context.states, room: self.context.room, notes: &notes };
         let recent = self.recent.filter(|_| !sentence.names_another);
-        let planner = Planner { scene, recent, is_question: sentence.is_question() };
-        let planned = match backing {
-            Backing::Agreed(commands) => Ok(commands),
-            backing => plan_all(planner, self.timekeeper, &sentence)
-                .and_then(|commands| let_out(scene, &sentence, commands, backing)),
+        let planner = Planner { situation, recent, is_question: sentence.is_question() };
+        let planned = match consent {
+            Consent::Agreed(commands) => Ok(commands),
+            consent => plan_all(planner, self.timer_judge, &sentence)
+                .and_then(|commands| require_consent(situation, &sentence, commands, consent)),
         };
         let has_room =
-            |commands: &Vec<Command>| self.timekeeper.schedule.has_room_for(&later::changes(self.home, commands));
+            |commands: &Vec<Command>| self.timer_judge.schedule.has_room_for(&later::changes(self.home, commands));
         let mut turn = match planned.and_then(|commands| Some(commands).filter(has_room).ok_or((0, Halt::Full))) {
-            Ok(commands) => done(planner, &sentence, commands),
+            Ok(commands) => completed(planner, &sentence, commands),
             // What "it" meant must still hold when the answer comes.
             Err((frame, halt)) if halt.is_question() => Turn {
                 pending: Some(Pending::Devices(Question { sentence, frame, halt: halt.clone() })),
@@ -239,11 +253,11 @@ impl<'a> Judge<'a> {
 
 /// The commands of all frames. One that is refused refuses the sentence; one that needs an answer makes it wait.
 /// The error holds the index of that frame.
-fn plan_all(planner: Planner, timekeeper: Timekeeper, sentence: &Sentence) -> Result<Vec<Command>, (usize, Halt)> {
+fn plan_all(planner: Planner, timer_judge: TimerJudge, sentence: &Sentence) -> Result<Vec<Command>, (usize, Halt)> {
     let (mut commands, mut question) = (Vec::new(), None);
     for (index, frame) in sentence.frames.iter().enumerate() {
         let timed = |commands| match &frame.when {
-            Some(when) => later::time(planner.scene, timekeeper.now, when, commands),
+            Some(when) => later::time(planner.situation, timer_judge.now, when, commands),
             None => Ok(commands),
         };
         match planner.commands(frame).and_then(timed) {
@@ -255,43 +269,51 @@ fn plan_all(planner: Planner, timekeeper: Timekeeper, sentence: &Sentence) -> Re
         }
     }
     let commands = without_repeats(commands).ok_or((0, Halt::Fault(Fault::Contradiction)))?;
-    question.or(commands.is_empty().then_some((0, Halt::NOT_A_COMMAND))).map_or(Ok(commands), Err)
+    match question {
+        Some(question) => Err(question),
+        None if commands.is_empty() => Err((0, Halt::NOT_A_COMMAND)),
+        None => Ok(commands),
+    }
 }
 
-/// The commands, unless they need a yes first.
-fn let_out(
-    scene: Scene,
+/// The commands, unless they need a yes first. Guarded commands, guesses and the remedies for complaints do. A
+/// complaint never leads to a guarded command.
+fn require_consent(
+    situation: Situation,
     sentence: &Sentence,
     commands: Vec<Command>,
-    backing: Backing,
+    consent: Consent,
 ) -> Result<Vec<Command>, (usize, Halt)> {
     let is_complaint = sentence.frames.iter().any(|frame| frame.act == Act::Complaint);
-    match (commands.iter().any(|command| plan::is_guarded(scene, command)), is_complaint) {
+    match (commands.iter().any(|command| is_guarded(situation, command)), is_complaint) {
         (true, true) => Err((0, Halt::NOT_A_COMMAND)),
         (true, false) => Err((0, Halt::Confirm(commands))),
-        _ if is_complaint || matches!(backing, Backing::Guessed) => Err((0, Halt::Offer(commands))),
+        _ if is_complaint || matches!(consent, Consent::Guessed) => Err((0, Halt::Offer(commands))),
         _ => Ok(commands),
     }
 }
 
-fn done(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
-    let Planner { scene, recent, is_question } = planner;
-    let changes: Option<Vec<bool>> = commands.iter().map(|command| would_change(scene, command)).collect();
+/// The turn for commands that are to be sent, or queries that are to be answered.
+fn completed(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
+    let Planner { situation, recent, is_question } = planner;
+    let changes: Option<Vec<bool>> = commands.iter().map(|command| would_change(situation, command)).collect();
     let sought = sentence.frames.first().filter(|_| is_question && commands.len() > 1).and_then(sought_state);
     let decision = match is_question {
-        true => Decision::new(Outcome::Answer, None, reply::answer(scene.home, scene.states, &commands, sought)),
-        false => Decision::new(Outcome::Act, None, reply::done(scene.home, &commands)),
+        true => {
+            Decision::new(Outcome::Answer, None, reply::answer(situation.home, situation.states, &commands, sought))
+        }
+        false => Decision::new(Outcome::Act, None, reply::done(situation.home, &commands)),
     };
     Turn {
         recent: sentence.frames.last().map(|frame| Recent::new(frame, &commands, recent)),
         decision: Decision {
-            releases: commands.iter().any(|command| plan::is_guarded(scene, command)),
-            changes: later::changes(scene.home, &commands),
+            releases: commands.iter().any(|command| is_guarded(situation, command)),
+            changes: later::changes(situation.home, &commands),
             undoing: commands
                 .iter()
-                .filter(|command| would_change(scene, command) != Some(false))
-                .filter_map(|command| later::undo(scene, command, true))
-                .filter(|undo| !plan::is_guarded(scene, undo))
+                .filter(|command| would_change(situation, command) != Some(false))
+                .filter_map(|command| later::undo(situation, command, true))
+                .filter(|undo| !is_guarded(situation, undo))
                 .collect(),
             changes_state: changes.map(|changes| changes.contains(&true)),
             commands,
@@ -305,31 +327,33 @@ fn done(planner: Planner, sentence: &Sentence, commands: Vec<Command>) -> Turn {
 
 /// Each command once. `None` if two of them cannot both be meant.
 fn without_repeats(commands: Vec<Command>) -> Option<Vec<Command>> {
-    let mut by_device: std::collections::HashMap<_, Vec<usize>> = std::collections::HashMap::new();
+    let mut by_device: HashMap<_, Vec<usize>> = HashMap::new();
     let mut kept: Vec<Command> = Vec::new();
     for command in commands {
         let earlier = by_device.entry(command.device).or_default();
         if earlier.iter().any(|at| kept[*at] == command) {
             continue;
         }
-        let conflicts = |other: &Command| {
-            let turns_off =
-                [other, &command].iter().any(|one| matches!(one.operation, Operation::Off | Operation::Dock));
-            let moves_twice = [other, &command].iter().all(|one| {
-                matches!(one.operation, Operation::Open | Operation::Close | Operation::Stop)
-                    || one.attribute == Some(crate::home::AttributeId::POSITION)
-            });
-            let same_attribute = other.attribute.is_some() && other.attribute == command.attribute;
-            turns_off
-                || moves_twice
-                || same_attribute
-                || (other.attribute.is_none() && other.operation.opposite() == Some(command.operation))
-        };
-        if earlier.iter().any(|at| kept[*at].due == command.due && conflicts(&kept[*at])) {
+
+        if earlier.iter().any(|at| kept[*at].due == command.due && conflict(&kept[*at], &command)) {
             return None;
         }
         earlier.push(kept.len());
         kept.push(command);
     }
     Some(kept)
+}
+
+/// Whether two different commands to one device, for the same time, cannot both be meant.
+fn conflict(first: &Command, second: &Command) -> bool {
+    let turns_off = [first, second].iter().any(|one| matches!(one.operation, Operation::Off | Operation::Dock));
+    let moves_twice = [first, second].iter().all(|one| {
+        matches!(one.operation, Operation::Open | Operation::Close | Operation::Stop)
+            || one.attribute == Some(AttributeId::POSITION)
+    });
+    let same_attribute = first.attribute.is_some() && first.attribute == second.attribute;
+    turns_off
+        || moves_twice
+        || same_attribute
+        || (first.attribute.is_none() && first.operation.opposite() == Some(second.operation))
 }

@@ -1,26 +1,30 @@
-//! Divides a sentence into clauses: runs of keywords with one act and one deed.
+//! Divides a sentence into clauses: runs of keywords with one act and one intent.
 
 use std::ops::Range;
 
-use super::labels::{Act, Deed, Label, Labels};
+use super::labels::{Act, Intent, Label, Labels};
 
-/// What a change of act, and of deed, costs in natural logs of odds. One doubtful word does not make a clause.
+/// The cost of a change of act, in natural logs of odds. It keeps one doubtful word from making a clause.
 const NEW_ACT: f32 = 2.0;
-const NEW_DEED: f32 = 3.0;
+/// The cost of a change of intent inside a command, in the same units.
+const NEW_INTENT: f32 = 3.0;
 
 #[derive(Debug, Clone)]
 pub struct Clause {
     pub keywords: Range<usize>,
     pub act: Act,
-    /// The mean of its keywords'.
+    /// The mean of its keywords' labels.
     pub labels: Labels,
 }
 
+/// The clauses, in order. Every keyword is in exactly one.
 pub fn find(labels: &[Labels]) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for (run, act) in runs::<Act>(labels, NEW_ACT) {
         let parts = match act {
-            Act::Command => runs::<Deed>(&labels[run.clone()], NEW_DEED).into_iter().map(|(part, _)| part).collect(),
+            Act::Command => {
+                runs::<Intent>(&labels[run.clone()], NEW_INTENT).into_iter().map(|(part, _)| part).collect()
+            }
             _ => Vec::from_iter(std::iter::once(0..run.len())),
         };
         for keywords in parts.into_iter().map(|part| run.start + part.start..run.start + part.end) {
@@ -34,7 +38,8 @@ pub fn find(labels: &[Labels]) -> Vec<Clause> {
 fn runs<L: Label>(labels: &[Labels], change: f32) -> Vec<(Range<usize>, L)> {
     let best = |scores: &[f32]| (0..scores.len()).max_by(|a, b| scores[*a].total_cmp(&scores[*b])).unwrap_or(0);
     let mut scores = vec![0.0; L::VALUES.len()];
-    // For each keyword: the best label before it, and as bits the labels that are best reached from that.
+    // Back-pointers. For each keyword: the best label before it, and a bit for each label that is best reached by a
+    // change from that one.
     let mut steps = Vec::with_capacity(labels.len());
     for own in labels {
         let (leader, mut changed) = (best(&scores), 0_u32);

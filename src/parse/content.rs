@@ -1,16 +1,18 @@
-//! What one keyword means that is no part of a name or a time.
+//! The meaning of a single keyword that is no part of a name or a time.
 //!
-//! The reader may pass over most words. It may not pass over a room, a number, a time or a value of the home's own.
+//! The reader may pass over most words. A room, a number, a time or a value from the keyword file counts whatever its
+//! tag.
 
 use super::amount::Amount;
 use super::frame::Meaning;
 use super::labels::Tag;
-use super::tokens::{Content, Tagged};
+use super::tagged::Tagged;
+use super::tokens::Content;
 use crate::home::{Entry, Lack, Origin, Place, Sense};
 use crate::language::{Break, Role, Roles};
 
 /// A keyword with its neighbours.
-struct Word<'a> {
+struct InContext<'a> {
     tagged: &'a Tagged<'a>,
     at: usize,
     entry: &'a Entry,
@@ -19,7 +21,7 @@ struct Word<'a> {
 /// The meaning of the keyword at `at`, and the roles that it keeps.
 pub fn of(tagged: &Tagged, at: usize) -> (Content, Roles) {
     let unknown = Entry::default();
-    let word = Word { tagged, at, entry: tagged.entry(at).unwrap_or(&unknown) };
+    let word = InContext { tagged, at, entry: tagged.entry(at).unwrap_or(&unknown) };
     let (entry, is_tagged, bare) = (word.entry, tagged.tags[at] != Tag::None, Roles::default());
     match (word.number(), &entry.place, entry.pick) {
         (Some(value), ..) => (Content::Number(Amount::bare(value)), bare),
@@ -39,7 +41,7 @@ pub fn of(tagged: &Tagged, at: usize) -> (Content, Roles) {
     }
 }
 
-impl Word<'_> {
+impl InContext<'_> {
     fn next_tag(&self) -> Option<Tag> {
         self.tagged.tags.get(self.at + 1).copied()
     }
@@ -54,7 +56,7 @@ impl Word<'_> {
         self.tagged.keywords[self.at].after != Break::None
     }
 
-    /// "One" is often no number, but it is in "fan on one".
+    /// Its number. "One" is often a pronoun, so it needs the reader's tag or a context like "fan on one".
     fn number(&self) -> Option<f64> {
         let is_marked = self.at > 0 && self.tagged.roles(self.at - 1).any(&[Role::In, Role::To, Role::At, Role::By]);
         let before = self.at.checked_sub(1).and_then(|at| self.tagged.entry(at));
@@ -65,7 +67,7 @@ impl Word<'_> {
             .filter(|value| *value != 1.0 || self.tagged.tags[self.at] == Tag::Number || is_level)
     }
 
-    /// "Less quiet" turns a change around.
+    /// Whether it turns the next word around, as in "less quiet". That is refused, and not guessed at.
     fn reverses_next(&self) -> bool {
         let next = self.tagged.entry(self.at + 1).and_then(|next| next.senses.first());
         self.tagged.tags[self.at] == Tag::Action
@@ -77,19 +79,19 @@ impl Word<'_> {
         let is_certain = match self.entry.senses.first() {
             Some(_) if !self.entry.owners.is_empty() => true,
             Some(Sense::Value(..)) => self.entry.origin == Origin::Home,
-            // "Blanket on, ..."
+            // An operation between a device and a pause: "blanket on, ...".
             Some(Sense::Operation(_)) => self.follows(Tag::Thing) && self.precedes_pause(),
             _ => false,
         };
         is_certain || self.entry.is_action() && self.tagged.tags[self.at] != Tag::None
     }
 
-    /// Where no device is named, "laundry" is no room.
+    /// Whether it is a room that this home lacks. That needs a device beside it, since "laundry" alone may be a chore.
     fn is_missing_room(&self) -> bool {
         self.entry.lack == Some(Lack::Place) && !self.entry.has_meaning() && self.tagged.tags.contains(&Tag::Thing)
     }
 
-    /// The "morning" of "Morning! Blinds up" is none.
+    /// Whether it speaks of a time or a condition. The greeting in "Morning! Blinds up" does not.
     fn is_time(&self) -> bool {
         let language = &self.tagged.home.language;
         let is_greeting = || language.has_phrase(&self.tagged.keywords[0].text(), &language.common.greetings);

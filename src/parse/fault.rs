@@ -19,7 +19,7 @@ pub enum Fault {
     OneAtATime,
     /// A part of it asks for something that is not about the home's devices.
     NotForUs(String),
-    /// Words that matter and that the home does not know, and what sort of name they stand in the place of.
+    /// Words that matter and that the home does not know, and whether they seem to name a place or a device.
     Unknown(String, Option<Lack>),
     /// A room or device that is not in the place which was named.
     NotInRoom {

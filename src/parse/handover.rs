@@ -1,4 +1,4 @@
-//! Whether a sentence may be handed to Assist.
+//! Whether a sentence may be handed to Assist, Home Assistant's own voice assistant.
 //!
 //! Assist unlocks doors with no question, and it knows names that Sayso may not. So a sentence must be one that the
 //! reader takes for another sort of request, and it must have no word by which Assist could work a device.
@@ -14,6 +14,7 @@ const SURE: f32 = 0.7;
 /// The roles of the words that open a question.
 const QUESTIONS: [Role; 4] = [Role::Question, Role::Copula, Role::Quotes, Role::Later];
 
+/// Whether every clause is a remark or a request for Assist, and none is negated or could operate a device.
 pub fn is_for_assist(home: &Home, keywords: &[Keyword], clauses: &[Clause]) -> bool {
     // "Play Radio Two" is a command to the reader, for a device that the home lacks.
     let plays = |clause: &Clause| {
@@ -27,9 +28,9 @@ pub fn is_for_assist(home: &Home, keywords: &[Keyword], clauses: &[Clause]) -> b
         clause.labels.of_any(|act| matches!(act, Act::Other | Act::Question) || act == Act::Command && plays(clause))
             >= SURE
     };
-    let is_beside = |clause: &Clause| matches!(clause.act, Act::Statement | Act::Complaint);
+    let is_remark = |clause: &Clause| matches!(clause.act, Act::Statement | Act::Complaint);
     clauses.iter().any(asks)
-        && clauses.iter().all(|clause| asks(clause) || is_beside(clause))
+        && clauses.iter().all(|clause| asks(clause) || is_remark(clause))
         && !is_negated(home, keywords)
         && !could_work_a_device(home, keywords)
 }
@@ -41,7 +42,8 @@ fn is_negated(home: &Home, keywords: &[Keyword]) -> bool {
         || keywords.last().is_some_and(|last| last.roles(home).has(Role::Cancel))
 }
 
-/// Whether it names an entrance, a guarded device, or any but a player in full; or has a word that switches or sets one.
+/// Whether Assist could operate a device with these words. It could if they switch or set something, name an entrance
+/// or a guarded device, or have the configured name of any device but a media player.
 pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
     use Operation::*;
     let devices = |entry: &Entry| entry.thing.iter().flat_map(|thing| thing.all()).collect::<Vec<_>>();
@@ -50,8 +52,8 @@ pub fn could_work_a_device(home: &Home, keywords: &[Keyword]) -> bool {
     let has = |at: usize, roles: &[Role]| keywords.get(at).is_some_and(|word| word.roles(home).any(roles));
     let opening = (0..keywords.len()).find(|at| !has(*at, &Role::IDLE) && !has(*at, &[Role::Ensure])).unwrap_or(0);
     // "When does the shop open" opens nothing, but "what's the weather and open the shed" does.
-    let is_joint = |at: usize| has(at, &[Role::And, Role::But, Role::Then]) || keywords[at].after != Break::None;
-    let is_asked = |at: usize| has(opening, &QUESTIONS) && !(opening..at).any(is_joint);
+    let ends_clause = |at: usize| has(at, &[Role::And, Role::But, Role::Then]) || keywords[at].after != Break::None;
+    let is_asked = |at: usize| has(opening, &QUESTIONS) && !(opening..at).any(ends_clause);
     let switches = |at: usize| {
         let senses = keywords[at].entry(home).map_or(&[][..], |entry| &entry.senses);
         let is_switch = |sense: &Sense| matches!(sense, Sense::Operation(On | Off | Open | Close | Activate | Lock));

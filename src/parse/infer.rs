@@ -1,18 +1,21 @@
-//! Fills in what a clause means and has no known word for: its deed, and a device by its purpose.
+//! Adds what a clause means but has no known word for, from the reader's labels.
+//!
+//! "I could do with a flat white" names no action and no device. Its intent, `on`, and its topic, `coffee`, supply
+//! them.
 
 use std::sync::Arc;
 
 use super::fault::Fault;
 use super::frame::Meaning;
-use super::labels::{Act, Deed, Labels, Topic};
+use super::labels::{Act, Intent, Labels, Topic};
 use super::names::thing_called;
-use super::talk::LIKE_TALK;
-use super::tokens::{Content, Token, has};
+use super::talk::TALK_PENALTY;
+use super::tokens::{Content, Token, has, remove_roles};
 use crate::home::{Guard, Home, Lack, Origin, Place, Scale, Sense, Thing};
 use crate::language::{Role, Roles};
 
-/// Adds the inferred tokens to those of a clause. Returns the probability that the clause means what they now say.
-/// A device that `is_named_beside` it, in a remark, comes before the room's lights or music.
+/// Adds the inferred tokens to those of a clause. Returns the probability that the clause means what they now say. If a
+/// device `is_named_beside` the clause, in a remark, "on" or "off" is for that and not for the topic's device.
 pub fn complete(
     home: &Home,
     act: Act,
@@ -20,53 +23,57 @@ pub fn complete(
     is_named_beside: bool,
     tokens: &mut Vec<Token>,
 ) -> Result<f32, Fault> {
-    let (deed, mut added) = (if act == Act::Question { Deed::None } else { labels.best() }, Vec::new());
-    let mut score = if act == Act::Question { 1.0 } else { add_deed(deed, labels, tokens, &mut added) };
+    let intent = if act == Act::Question { Intent::None } else { labels.best() };
+    let mut added = Vec::new();
+    let mut score = if act == Act::Question { 1.0 } else { add_intent(intent, labels, tokens, &mut added) };
     let is_inferred = added.iter().any(Token::is_action);
-    let is_lent =
-        is_named_beside && matches!(deed, Deed::On | Deed::Off) && labels.best::<Topic>().attribute().is_some();
-    if !names_device(tokens, deed) && !is_lent {
-        score *= add_topic(home, deed, labels, tokens, &mut added)?;
+    let is_from_remark =
+        is_named_beside && matches!(intent, Intent::On | Intent::Off) && labels.best::<Topic>().attribute().is_some();
+    if !names_device(tokens, intent) && !is_from_remark {
+        score *= add_topic(home, intent, labels, tokens, &mut added)?;
         // "Let's get going" is not about the last device.
         let has_target = has(tokens, &[Role::Pronoun, Role::Also]) || labels.best::<Topic>() != Topic::None;
-        if is_inferred && !has_target && matches!(deed, Deed::On | Deed::Off | Deed::Open | Deed::Close) {
+        if is_inferred && !has_target && matches!(intent, Intent::On | Intent::Off | Intent::Open | Intent::Close) {
             return Err(Fault::NotACommand);
         }
     }
     // The "some" of "make some coffee" is no step.
-    if (is_inferred || added.iter().any(Token::is_noun)) && matches!(deed, Deed::On | Deed::Off) {
-        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::Slightly, Role::Fully]));
+    if (is_inferred || added.iter().any(Token::is_noun)) && matches!(intent, Intent::On | Intent::Off) {
+        remove_roles(tokens, &[Role::Slightly, Role::Fully]);
     }
-    // Nor does the "to" of "a bit easier to hear" wait for a number.
+    // The "to" of "a bit easier to hear" introduces no number.
     if is_inferred && !tokens.iter().any(Token::is_action) {
-        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::To]));
+        remove_roles(tokens, &[Role::To]);
     }
     let end = tokens.iter().rposition(|token| !token.is_break()).map_or(0, |last| last + 1);
     tokens.splice(end..end, added);
     Ok(score)
 }
 
-/// Only the reader vouches for an inferred label, so its doubt counts twice.
-fn unsupported(probability: f32) -> f32 {
+/// No word backs an inferred label, so its probability is squared.
+fn inferred_score(probability: f32) -> f32 {
     probability * probability
 }
 
-fn add_deed(deed: Deed, labels: &Labels, tokens: &[Token], added: &mut Vec<Token>) -> f32 {
-    let says = |deed: Deed| {
+/// Adds an action for the intent, unless the words already have one. Returns the probability of the result.
+fn add_intent(intent: Intent, labels: &Labels, tokens: &[Token], added: &mut Vec<Token>) -> f32 {
+    let says = |intent: Intent| {
         let meanings = tokens.iter().filter_map(Token::meaning).filter(|meaning| !meaning.is_more);
-        meanings.flat_map(|meaning| &meaning.senses).any(|sense| Deed::of(sense) == deed)
+        meanings.flat_map(|meaning| &meaning.senses).any(|sense| Intent::of(sense) == intent)
     };
     let has_more = tokens.iter().filter_map(Token::meaning).any(|meaning| meaning.is_more);
-    let is_worded = Deed::ALL.iter().any(|deed| !matches!(deed, Deed::None | Deed::Set) && says(*deed));
-    let has_value = says(Deed::Set) || tokens.iter().any(|token| matches!(token.content, Content::Number(_)));
-    let adds_nothing = |deed| match deed {
-        Deed::None | Deed::Set => true,
-        Deed::On => has_value,
-        Deed::Again | Deed::Up => has_more,
+    let is_worded = Intent::ALL.iter().any(|intent| !matches!(intent, Intent::None | Intent::Set) && says(*intent));
+    let has_value = says(Intent::Set) || tokens.iter().any(|token| matches!(token.content, Content::Number(_)));
+    let adds_nothing = |intent| match intent {
+        Intent::None | Intent::Set => true,
+        Intent::On => has_value,
+        Intent::Again | Intent::Up => has_more,
         _ => false,
     };
+    // The words win, but the reading is doubtful as far as the reader expects their opposite.
     if is_worded {
-        return (1.0 - labels.of_any(|deed: Deed| !says(deed) && deed.opposite().is_some_and(says))).max(LIKE_TALK);
+        return (1.0 - labels.of_any(|intent: Intent| !says(intent) && intent.opposite().is_some_and(says)))
+            .max(TALK_PENALTY);
     }
     // "The dim one" has no word left that could be an action.
     let is_name = |token: &Token| {
@@ -78,20 +85,26 @@ fn add_deed(deed: Deed, labels: &Labels, tokens: &[Token], added: &mut Vec<Token
     if labels.best::<Act>() == Act::Command && tokens.iter().all(is_name) {
         return 1.0;
     }
-    if adds_nothing(deed) {
-        // "Change the lamp" is no bare name, which would flip it.
+    if adds_nothing(intent) {
+        // "Change the lamp" gets a verb, so that it is not taken for a bare name, which would toggle the lamp.
         let verb = Token { roles: Roles::of(&[Role::Verb]), ..Token::inferred(Content::Grammar, "") };
-        added.extend((deed == Deed::Set && !has_value).then_some(verb));
+        if intent == Intent::Set && !has_value {
+            added.push(verb);
+        }
         return labels.of_any(adds_nothing);
     }
-    let meaning = Meaning { senses: deed.senses(), is_more: deed == Deed::Again, ..Meaning::default() };
+    let meaning = Meaning { senses: intent.senses(), is_more: intent == Intent::Again, ..Meaning::default() };
     added.push(Token::inferred(Content::Action(meaning), ""));
     // The same words open a blind and close a curtain, and the reader does not see which this is.
-    unsupported(labels.of(deed)).min(if matches!(deed, Deed::Open | Deed::Close) { LIKE_TALK } else { 1.0 })
+    inferred_score(labels.of(intent)).min(if matches!(intent, Intent::Open | Intent::Close) {
+        TALK_PENALTY
+    } else {
+        1.0
+    })
 }
 
 /// Whether the words name a device, or an attribute or operation that only one kind of device has.
-fn names_device(tokens: &[Token], deed: Deed) -> bool {
+fn names_device(tokens: &[Token], intent: Intent) -> bool {
     let names = |token: &Token| match &token.content {
         Content::Thing(_) | Content::Unknown(_) => true,
         Content::Action(meaning) => {
@@ -100,12 +113,15 @@ fn names_device(tokens: &[Token], deed: Deed) -> bool {
         Content::Number(amount) => matches!(amount.scale, Some(Scale::Degrees | Scale::Kelvin)),
         _ => token.has(Role::Everything),
     };
-    tokens.iter().any(names) || matches!(deed, Deed::Mute | Deed::Unmute | Deed::Next | Deed::Previous | Deed::Again)
+    tokens.iter().any(names)
+        || matches!(intent, Intent::Mute | Intent::Unmute | Intent::Next | Intent::Previous | Intent::Again)
 }
 
+/// Adds the topic's attribute, if a level is to be changed or asked about, and else its devices. Returns the
+/// probability of the result.
 fn add_topic(
     home: &Home,
-    deed: Deed,
+    intent: Intent,
     labels: &Labels,
     tokens: &mut Vec<Token>,
     added: &mut Vec<Token>,
@@ -114,8 +130,8 @@ fn add_topic(
     if topic == Topic::None {
         return Ok(labels.of(topic));
     }
-    let asks_for_level = deed == Deed::None && topic != Topic::Light && !tokens.iter().any(Token::is_action);
-    match topic.attribute().filter(|_| asks_for_level || matches!(deed, Deed::Up | Deed::Down | Deed::Set)) {
+    let asks_for_level = intent == Intent::None && topic != Topic::Light && !tokens.iter().any(Token::is_action);
+    match topic.attribute().filter(|_| asks_for_level || matches!(intent, Intent::Up | Intent::Down | Intent::Set)) {
         Some(attribute) => {
             let meaning = Meaning { senses: vec![Sense::Attribute(attribute)], ..Meaning::default() };
             added.push(Token::inferred(Content::Action(meaning), ""));
@@ -131,7 +147,8 @@ fn add_topic(
             let is_unknown = |token: &Token| token.content == Content::Grammar && token.roles.is_empty();
             let has_lost_name = tokens.iter().any(Token::is_action)
                 && tokens.windows(2).any(|pair| pair[0].is_noun() && is_unknown(&pair[1]));
-            Ok(unsupported(labels.of(topic)) * if has_lost_name && topic == Topic::Light { LIKE_TALK } else { 1.0 })
+            Ok(inferred_score(labels.of(topic))
+                * if has_lost_name && topic == Topic::Light { TALK_PENALTY } else { 1.0 })
         }
     }
 }

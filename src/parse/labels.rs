@@ -1,4 +1,8 @@
-//! What a reader says of each word. `training/reader/labels.md` defines the labels, with examples.
+//! What a reader says of each word: four labels, one from each *head* of the network.
+//!
+//! [`Tag`] is the word's own slot. [`Act`], [`Intent`] and [`Topic`] describe its clause. In "I could do with a flat
+//! white", they are `command`, `on` and `coffee`. `training/reader/labels.md` defines them all, and calls an intent an
+//! operation.
 
 use crate::home::device::ids;
 use crate::home::{AttributeId, Direction, Operation, Sense};
@@ -18,7 +22,7 @@ ids! {
 
 ids! {
     /// What a clause asks for, whatever the device.
-    Deed {
+    Intent {
         None = "none", Set = "set", On = "on", Off = "off", Open = "open", Close = "close", Lock = "lock",
         Unlock = "unlock", Play = "play", Pause = "pause", Next = "next", Previous = "previous", Mute = "mute",
         Unmute = "unmute", Up = "up", Down = "down", Again = "again",
@@ -37,8 +41,8 @@ ids! {
 
 /// Where each head starts in [`Labels`], and where the last ends.
 pub const HEADS: [usize; 5] = {
-    let (tag, deed) = (Act::ALL.len(), Act::ALL.len() + Tag::ALL.len());
-    [0, tag, deed, deed + Deed::ALL.len(), deed + Deed::ALL.len() + Topic::ALL.len()]
+    let (tag, intent) = (Act::ALL.len(), Act::ALL.len() + Tag::ALL.len());
+    [0, tag, intent, intent + Intent::ALL.len(), intent + Intent::ALL.len() + Topic::ALL.len()]
 };
 
 /// One of the four kinds of label.
@@ -61,14 +65,14 @@ macro_rules! heads {
         }
     )*};
 }
-heads!(Act = 0, Tag = 1, Deed = 2, Topic = 3);
+heads!(Act = 0, Tag = 1, Intent = 2, Topic = 3);
 
 /// The probability of each label, for one keyword or as the mean of several.
 #[derive(Debug, Clone, Copy)]
 pub struct Labels(pub [f32; HEADS[4]]);
 
 impl Labels {
-    /// These labels with no doubt, and no deed or topic.
+    /// These labels with no doubt, and no intent or topic.
     pub fn certain(act: Act, tag: Tag) -> Self {
         let mut labels = Self([0.0; HEADS[4]]);
         for at in [act.index(), HEADS[1] + tag.index(), HEADS[2], HEADS[3]] {
@@ -88,6 +92,7 @@ impl Labels {
         Self(std::array::from_fn(|at| all.iter().map(|one| one.0[at]).sum::<f32>() / all.len().max(1) as f32))
     }
 
+    /// The probability of `label`.
     pub fn of<L: Label>(&self, label: L) -> f32 {
         self.0[HEADS[L::HEAD] + label.index()]
     }
@@ -97,11 +102,12 @@ impl Labels {
         L::VALUES.iter().filter(|label| test(**label)).map(|label| self.of(*label)).sum()
     }
 
+    /// The likeliest label of one head.
     pub fn best<L: Label>(&self) -> L {
         L::VALUES.iter().fold(L::VALUES[0], |best, label| if self.of(*label) > self.of(best) { *label } else { best })
     }
 
-    /// Multiplies the odds that the word has a tag.
+    /// Multiplies by `factor` the odds that the word has a tag other than [`Tag::None`].
     pub fn weigh_tags(&mut self, factor: f32) {
         let tags = &mut self.0[HEADS[1]..HEADS[2]];
         tags[Tag::None.index()] /= factor;
@@ -117,7 +123,7 @@ impl Act {
     }
 }
 
-impl Deed {
+impl Intent {
     /// What it can mean to a device, the preferred first.
     pub fn senses(self) -> Vec<Sense> {
         use Operation::*;
@@ -141,7 +147,7 @@ impl Deed {
         operations.iter().copied().map(Sense::Operation).collect()
     }
 
-    /// The deed that a sense is one way to do.
+    /// The intent that a sense serves: both "stop" and "pause" serve [`Self::Pause`].
     pub fn of(sense: &Sense) -> Self {
         match sense {
             Sense::Change(_, Direction::Up) => Self::Up,
@@ -157,7 +163,7 @@ impl Deed {
         }
     }
 
-    /// The deed that undoes it.
+    /// The intent that undoes it.
     pub fn opposite(self) -> Option<Self> {
         match self {
             Self::Up => Some(Self::Down),

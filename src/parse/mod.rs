@@ -1,10 +1,17 @@
 //! From spotted keywords to scored frames.
 //!
-//! A *frame* is one command or question: its act, target, action and time. A reader labels each keyword (`reader`, or
-//! `plain` for a language with no trained one). `clauses` and `tokens` apply the labels, `infer` fills in what has no
-//! known word, and `split` and `join` gather the concepts into frames. Where the reader doubts a tag, each choice gives
-//! a *reading* of its own. Times, timers and the questions that sensors answer have parsers of their own, which need no
-//! training (`time`, `timer`, `readings`). Nothing here sends a command: [`crate::decide`] judges every frame.
+//! A *frame* is one command or question: its act, target, action and time. A *reading* is one interpretation of the
+//! whole sentence: its frames and its probability. A *remark* is a clause that asks for nothing, such as "the TV's on".
+//! *Talk* is speech that is not meant for the home at all. A word is *passed over* if it has no bearing on the frames.
+//!
+//! 1. `labeller` gives each keyword its `labels`, from the trained `reader` or by the rules of `plain`.
+//! 2. `clauses` divides the sentence by those labels.
+//! 3. `tokenise` looks up the meaning of each word, and `infer` adds what is meant but has no known word.
+//! 4. `split` and `join` gather the tokens into frames.
+//!
+//! `sentence` runs steps 3 and 4, once for each choice among the tags that the reader is unsure of. Times, timers and
+//! the questions that sensors answer have parsers of their own, which need no training (`time`, `timer`, `sensors`).
+//! Nothing here sends a command: [`crate::decide`] judges every frame.
 //!
 //! ```
 //! use sayso::{home::Home, parse::{Act, Parse}, spotting::Spotter};
@@ -24,19 +31,23 @@ pub(crate) mod frame;
 pub(crate) mod handover;
 mod infer;
 mod join;
+mod labeller;
 pub(crate) mod labels;
 mod names;
 mod negation;
+mod numbers;
 mod plain;
 pub(crate) mod reader;
-mod readings;
 mod remarks;
+mod sensors;
 mod sentence;
 mod split;
+mod tagged;
 mod talk;
 pub(crate) mod time;
 pub(crate) mod timer;
 mod timing;
+mod tokenise;
 mod tokens;
 mod words;
 
@@ -45,17 +56,18 @@ pub use self::frame::Frame;
 use self::labels::Labels;
 pub use self::labels::{Act, Tag};
 pub use self::sentence::Sentence;
+use self::tagged::Tagged;
 use self::timer::TimerRequest;
-use self::tokens::Tagged;
 pub use self::words::{Concept, Word};
-use crate::home::{Entry, Home, Kind, Origin};
-use crate::language::{Break, Cue, Role, Roles};
+use crate::home::Home;
+use crate::language::{Break, Role, Roles};
 use crate::spotting::Keyword;
 
-/// The most keywords whose second likeliest tag is tried, and the least probability that it needs.
+/// The most keywords whose second likeliest tag is tried. Each one doubles the number of readings.
 const MAX_DOUBTS: usize = 3;
+/// The least probability that a second likeliest tag needs to be tried.
 const DOUBT: f32 = 0.03;
-/// The most that stress multiplies the odds that a word matters.
+/// The largest factor by which stress raises the odds that a word matters.
 const MAX_STRESS: f32 = 10.0;
 
 /// One way to read a sentence.
@@ -70,21 +82,21 @@ pub struct Reading {
 /// All that the words of an utterance say, before the dialogue and the devices' states are looked at.
 #[derive(Debug, Clone, Default)]
 pub struct Parse {
-    /// The one with the likeliest tags first.
+    /// The ways to read the sentence. The first uses each keyword's likeliest tag.
     pub readings: Vec<Reading>,
-    /// What that one makes of each keyword.
+    /// What the first reading makes of each keyword.
     pub words: Vec<Word>,
     /// The concept that was stressed.
     pub stressed: Option<Concept>,
     /// The roles of the words that are no part of a name.
     pub roles: Roles,
-    /// It agrees, and says nothing else.
+    /// Whether the utterance agrees, and says nothing else.
     pub is_yes: bool,
-    /// It declines, and says nothing else.
+    /// Whether the utterance declines, and says nothing else.
     pub is_no: bool,
     /// What it would ask of the timers or the clock, or why it cannot.
     pub(crate) timers: Option<Result<Vec<TimerRequest>, Fault>>,
-    /// It asks for something else than the home's devices, and could not work one.
+    /// Whether it may go to Home Assistant's Assist: it is about something else, and could not operate a device.
     pub is_for_assist: bool,
 }
 
@@ -92,31 +104,37 @@ impl Parse {
     /// Reads one utterance.
     pub fn new(home: &Home, keywords: &[Keyword]) -> Self {
         let phrases = time::find(home, keywords);
-        let mut labels = time::labelling::label(home, keywords, &phrases, |keywords| label(home, keywords));
-        labels
-            .iter_mut()
-            .zip(keywords)
-            .filter(|(_, keyword)| keyword.is_unknown())
-            .for_each(|(labels, keyword)| labels.weigh_tags(stress_odds(keyword)));
+        let mut labels = time::labelling::label(home, keywords, &phrases, |keywords| labeller::label(home, keywords));
+        for (labels, keyword) in labels.iter_mut().zip(keywords) {
+            if keyword.is_unknown() {
+                labels.weigh_tags(stress_odds(keyword));
+            }
+        }
         let clauses = clauses::find(&labels);
         let best: Vec<Tag> = labels.iter().map(Labels::best).collect();
 
-        // The tag of a little word, or of any word in a remark, hardly bears on the frames.
+        // Only the content words of requests are scored. The tags of other words hardly bear on the frames.
         let requests = clauses.iter().filter(|clause| clause.act.is_request());
-        let telling: Vec<usize> =
-            requests.flat_map(|clause| clause.keywords.clone()).filter(|at| is_telling(home, &keywords[*at])).collect();
-        let doubts = doubts(&labels, &best, &telling);
+        let content_words: Vec<usize> = requests
+            .flat_map(|clause| clause.keywords.clone())
+            .filter(|at| is_content_word(home, &keywords[*at]))
+            .collect();
+        let doubts = doubts(&labels, &best, &content_words);
+        // Each bit of `choices` says whether one doubtful keyword takes its second likeliest tag.
         let reading = |choices: usize| {
             let mut tags = best.clone();
-            let chosen = doubts.iter().enumerate().filter(|(bit, _)| choices & 1 << bit != 0);
-            chosen.for_each(|(_, (at, second))| tags[*at] = *second);
-            let score: f32 = telling.iter().map(|at| labels[*at].of(tags[*at])).product();
+            for (bit, (at, second)) in doubts.iter().enumerate() {
+                if choices & 1 << bit != 0 {
+                    tags[*at] = *second;
+                }
+            }
+            let score: f32 = content_words.iter().map(|at| labels[*at].of(tags[*at])).product();
             match sentence::build(&Tagged { home, keywords, tags: &tags }, &labels, &clauses, &phrases) {
                 Ok((sentence, certainty)) => Reading { sentence: Ok(sentence), score: score * certainty },
                 Err(fault) => Reading { sentence: Err(fault), score },
             }
         };
-        let readings = match readings::question(home, keywords, &labels) {
+        let readings = match sensors::question(home, keywords, &labels) {
             Some(question) => vec![Reading { sentence: Ok(question), score: 1.0 }],
             None => (0..1 << doubts.len()).map(reading).collect(),
         };
@@ -140,57 +158,21 @@ impl Parse {
     }
 }
 
-/// The trained reader's labels, unless the words are all known and of a sort that it has not been trained on.
-fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
-    let entries: Option<Vec<_>> = keywords.iter().map(|keyword| keyword.entry(home)).collect();
-    let is_scene = |entry: &Entry| {
-        let named = entry.thing.iter().flat_map(|thing| &thing.named);
-        entry.origin > Origin::Pack && named.into_iter().any(|device| home[*device].kind == Kind::Scene)
-    };
-    let is_polite = |entry: &Entry| entry.is_small_talk() && !entry.roles.any(&[Role::Done, Role::Copula]);
-    // "It's movie time".
-    let is_call = |entry: &Entry| {
-        let last = keywords.last().and_then(|word| word.units.last()).map(String::as_str);
-        entry.roles.has(Role::Subject)
-            && entry.roles.has(Role::Pronoun)
-            && home.language.cues.length(Cue::Time, last.as_slice()).is_some()
-    };
-    let is_polite = |entry: &Entry| is_polite(entry) || is_call(entry);
-    // "Good night" is a greeting to the reader, and a routine in a home that has one of that name.
-    if let Some(entries) = entries.filter(|all| all.iter().all(|entry| is_scene(entry) || is_polite(entry)))
-        && !keywords
-            .iter()
-            .any(|keyword| keyword.has_subject_ending(home) && !keyword.entry(home).is_some_and(is_polite))
-        && entries.iter().filter(|entry| is_scene(entry)).count() == 1
-        && keywords.iter().all(|keyword| keyword.after != Break::Question && !keyword.is_repaired(home))
-    {
-        let label = |entry| Labels::certain(Act::Command, if is_scene(entry) { Tag::Thing } else { Tag::None });
-        return entries.into_iter().map(label).collect();
-    }
-    let is_known = |keyword: &Keyword| {
-        let is_of_name = keyword.units.iter().all(|unit| home.names.holds(unit)[0]);
-        keyword.number.is_some() || is_of_name || keyword.entry(home).is_some_and(|entry| entry.has_meaning())
-    };
-    let has_own_word = keywords.iter().filter_map(|keyword| keyword.entry(home)).any(|entry| !entry.owners.is_empty());
-    let plain = (has_own_word && keywords.iter().all(is_known)).then(|| plain::read(home, keywords));
-    let plain = plain.filter(|labels| labels.iter().all(|labels| labels.best::<Act>().is_request()));
-    plain.or_else(|| reader::read(home, keywords)).unwrap_or_else(|| plain::read(home, keywords))
-}
-
-/// The odds of an unknown word's prominence, which the Bayes network gives from its emphasis. They only ever raise the odds that
-/// it matters: a word that was mumbled may still be a room.
+/// The factor by which an unknown word's prominence raises the odds that it matters. It never lowers them: a word that
+/// was mumbled may still be a room.
 fn stress_odds(keyword: &Keyword) -> f32 {
     let typed = f32::from(u8::from(keyword.stress.first || keyword.stress.last));
     let prominence = keyword.prominence.iter().copied().fold(typed, f32::max);
     (prominence / (1.0 - prominence)).clamp(1.0, MAX_STRESS)
 }
 
-fn is_telling(home: &Home, keyword: &Keyword) -> bool {
-    let is_little = |id| {
+/// Whether the keyword can bear on the frames, unlike a function word such as "the".
+fn is_content_word(home: &Home, keyword: &Keyword) -> bool {
+    let is_function_word = |id| {
         let roles: Roles = home.lexicon[id].roles;
         !roles.without(&Role::OF_TALK).is_empty() && !roles.any(&[Role::Interjection, Role::Later])
     };
-    keyword.is_key_concept(home) || !keyword.entry.is_some_and(is_little)
+    keyword.is_key_concept(home) || !keyword.entry.is_some_and(is_function_word)
 }
 
 /// The keywords whose tags are in most doubt, each with its second likeliest.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::content;
 use super::frame::narrowed;
 use super::labels::Tag;
-use super::tokens::{Content, Tagged, Token};
+use super::tagged::Tagged;
+use super::tokens::{Content, Token};
 use crate::home::{AttributeId, Home, Lack, Naming, Place, Sense, Thing};
 use crate::language::{Role, Roles};
 
@@ -14,7 +15,7 @@ use crate::language::{Role, Roles};
 const DETERMINERS: [Role; 6] = [Role::All, Role::Each, Role::Both, Role::Everything, Role::Pronoun, Role::One];
 
 /// Whether a word with these roles can be left out of a name: "the", "of", 的.
-pub fn is_little(roles: Roles) -> bool {
+pub fn is_function_word(roles: Roles) -> bool {
     use Role::*;
     roles.any(&[Filler, Article, Locative, Classifier, In]) && !roles.any(&[Interjection, And, Verb, Request])
 }
@@ -31,13 +32,14 @@ pub fn resolve(tagged: &Tagged, span: Range<usize>) -> Vec<Token> {
     if let Some(known) = known.as_ref().filter(|known| known.iter().filter(|token| is_thing(token)).count() <= 1) {
         return known.clone();
     }
-    let is_telling = |at: &usize| {
+    let is_content_word = |at: &usize| {
         let is_known = tagged.entry(*at).is_some_and(|entry| entry.thing.is_some() || entry.place.is_some());
         let roles = tagged.roles(*at);
-        is_known || tagged.keywords[*at].number.is_some() || !is_little(roles) && !roles.any(&DETERMINERS)
+        is_known || tagged.keywords[*at].number.is_some() || !is_function_word(roles) && !roles.any(&DETERMINERS)
     };
-    let units: Vec<String> = span.clone().filter(is_telling).flat_map(|at| tagged.keywords[at].units.clone()).collect();
-    // The "room" of "bed room" is no little word.
+    let units: Vec<String> =
+        span.clone().filter(is_content_word).flat_map(|at| tagged.keywords[at].units.clone()).collect();
+    // All the words are tried first, since the "room" of "bed room" would be dropped as a function word.
     let whole =
         || home.find_room_by_part(&Vec::from_iter(span.clone().flat_map(|at| tagged.keywords[at].units.clone())));
     let place = || Some(Content::Place(Place::Rooms([whole().or_else(|| home.find_room_by_part(&units))?].into())));
@@ -45,10 +47,13 @@ pub fn resolve(tagged: &Tagged, span: Range<usize>) -> Vec<Token> {
     let content = if is_place { place() } else { thing().or_else(place) };
     match (content, known) {
         (Some(content), _) => {
-            let roles = span.clone().filter(|at| !is_telling(at)).map(|at| tagged.roles(at).only(&DETERMINERS[..3]));
+            let roles = span
+                .clone()
+                .filter(|at| !is_content_word(at))
+                .map(|at| tagged.roles(at).only(&[Role::All, Role::Each, Role::Both]));
             vec![tagged.token(span.clone(), content, roles.fold(Roles::default(), Roles::with))]
         }
-        (None, Some(known)) if stand_together(tagged, &known) => known,
+        (None, Some(known)) if can_stay_separate(tagged, &known) => known,
         // "Turn off the cooling" names a device by its mode.
         _ if span.len() == 1 && is_mode(tagged, span.start) => {
             let (content, roles) = content::of(tagged, span.start);
@@ -75,7 +80,7 @@ pub fn thing_called(home: &Home, units: &[String]) -> Option<Arc<Thing>> {
     };
     // "The TV switch" is the TV.
     let without_outlet = || thing_called(home, home.names.without_outlet(units)?);
-    // A brand tells nothing apart where the home has only one such device.
+    // A brand can be left out where the home has only one such device.
     let without_brand = || thing_called(home, home.names.without_brand(units)?).filter(|thing| thing.all().len() == 1);
     whole().or_else(part).or_else(without_outlet).or_else(without_brand)
 }
@@ -92,10 +97,10 @@ fn is_thing(token: &Token) -> bool {
 /// One keyword of a name, if the lexicon explains it.
 fn known_word(tagged: &Tagged, at: usize) -> Option<Token> {
     let (entry, bare) = (tagged.entry(at)?, Roles::default());
-    let is_little = is_little(entry.roles) || entry.roles.any(&DETERMINERS) || entry.roles.has(Role::And);
+    let is_function_word = is_function_word(entry.roles) || entry.roles.any(&DETERMINERS) || entry.roles.has(Role::And);
     let (content, roles) = match (&entry.thing, &entry.place, entry.pick) {
         (Some(thing), place, _) if place.is_none() || tagged.tags[at] == Tag::Thing => {
-            (Content::Thing(with_bearers(tagged.home, thing, &entry.units)), bare)
+            (Content::Thing(with_longer_names(tagged.home, thing, &entry.units)), bare)
         }
         (_, Some(place), _) => (Content::Place(place.clone()), bare),
         (.., Some(pick)) => (Content::Pick(pick), bare),
@@ -106,14 +111,14 @@ fn known_word(tagged: &Tagged, at: usize) -> Option<Token> {
             return None;
         }
         _ if tagged.keywords[at].number.is_some() && at > 0 && tagged.entry(at - 1)?.thing.is_some() => return None,
-        _ if is_little => (Content::Grammar, entry.roles),
+        _ if is_function_word => (Content::Grammar, entry.roles),
         _ => return None,
     };
     Some(tagged.token(at..at + 1, content, roles))
 }
 
-/// A name also means, in their own rooms, the devices whose names hold it.
-fn with_bearers(home: &Home, thing: &Arc<Thing>, units: &[String]) -> Arc<Thing> {
+/// Widens a thing to the devices whose names contain it. In the bedroom, "heater" also means the "bedroom heater".
+fn with_longer_names(home: &Home, thing: &Arc<Thing>, units: &[String]) -> Arc<Thing> {
     if !thing.kin.is_empty() || thing.room.is_some() {
         return Arc::clone(thing);
     }
@@ -130,8 +135,9 @@ fn with_bearers(home: &Home, thing: &Arc<Thing>, units: &[String]) -> Arc<Thing>
     Arc::new(wider)
 }
 
-/// Whether several things may be taken one by one. "The fan on the AC" is neither of the two.
-fn stand_together(tagged: &Tagged, tokens: &[Token]) -> bool {
+/// Whether the things in one span may stay separate tokens: they mean the same devices, or are a list. "The fan on the
+/// AC" is neither the fan nor the AC.
+fn can_stay_separate(tagged: &Tagged, tokens: &[Token]) -> bool {
     let mut things = tokens.iter().filter_map(|token| match &token.content {
         Content::Thing(thing) => Some(Thing::clone(thing)),
         _ => None,

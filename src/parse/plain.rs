@@ -6,6 +6,7 @@ use crate::home::{Entry, Home, Lack, Origin};
 use crate::language::{Break, Role};
 use crate::spotting::Keyword;
 
+/// The labels of each keyword. They are certain, and the whole sentence has one act.
 pub fn read(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
     let unknown = Entry::default();
     let entries: Vec<&Entry> =
@@ -17,9 +18,9 @@ pub fn read(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
 fn act(entries: &[&Entry], has_question_mark: bool) -> Act {
     use Role::*;
     let has = |roles: &[Role]| entries.iter().any(|entry| entry.roles.any(roles));
-    let opens_question = |first: &&&Entry| first.roles.any(&[Copula, QuestionFirst]);
+    let opens_question = |first: &&Entry| first.roles.any(&[Copula, QuestionFirst]);
     let is_question = has(&[Question])
-        || entries.iter().find(|entry| !entry.is_idle()).filter(opens_question).is_some()
+        || entries.iter().find(|entry| !entry.is_idle()).is_some_and(opens_question)
         || !has(&[Modal]) && (has(&[QuestionParticle]) || has_question_mark && !has(&[Verb, Request]));
     let is_remark = entries.iter().any(|entry| entry.roles.any(&[Subject, Remark, Because]) && !entry.is_action());
     let describes = has(&[Copula]) && !has(&[Ensure]) || has(&[Done]) && !has(&[Request, Modal, Ensure]);

@@ -1,11 +1,12 @@
-//! What the statements and complaints beside a command mean for it.
+//! What the remarks beside a command mean for it. A remark is a statement or a complaint.
 //!
-//! They lend it no value, and a name only where it would make no sense without: "the kettle's on, turn it off".
+//! A remark never supplies a value. It supplies a target only to a command that lacks one: "the kettle's on, turn it
+//! off".
 
 use super::clauses::Clause;
 use super::fault::Fault;
-use super::frame::{Frame, Said, Target};
-use super::labels::{Act, Deed, Topic};
+use super::frame::{Frame, Target};
+use super::labels::{Act, Intent, Topic};
 use super::tokens::{Content, Token, has};
 use crate::home::{Direction, Lack, Naming, Place};
 use crate::language::Role;
@@ -38,14 +39,14 @@ impl Remark<'_> {
     }
 
     /// Which way it wants the temperature to go.
-    fn wish(&self) -> Option<Direction> {
+    fn wanted_direction(&self) -> Option<Direction> {
         match (self.clause.labels.best(), self.clause.labels.best()) {
             // An air conditioner that is "too strong" is too cold.
             _ if !self.is_complaint() || self.things().next().is_some() => None,
-            (Topic::Heat | Topic::Cool, Deed::Up) | (Topic::Heat, Deed::On) | (Topic::Cool, Deed::Off) => {
+            (Topic::Heat | Topic::Cool, Intent::Up) | (Topic::Heat, Intent::On) | (Topic::Cool, Intent::Off) => {
                 Some(Direction::Up)
             }
-            (Topic::Heat | Topic::Cool, Deed::Down) | (Topic::Cool, Deed::On) | (Topic::Heat, Deed::Off) => {
+            (Topic::Heat | Topic::Cool, Intent::Down) | (Topic::Cool, Intent::On) | (Topic::Heat, Intent::Off) => {
                 Some(Direction::Down)
             }
             _ => None,
@@ -53,72 +54,78 @@ impl Remark<'_> {
     }
 }
 
+/// Lets the remarks complete the frame, or refuses it if one of them may be an exception.
 pub fn apply(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
-    frame.wish = remarks.iter().find_map(Remark::wish);
+    frame.wanted_direction = remarks.iter().find_map(Remark::wanted_direction);
     let target = &frame.target;
-    // "All lights off, I'm still in the study" may mean an exception.
-    let is_sweeping = target.roles.any(&[Role::All, Role::Everything, Role::Each]) && target.place.is_none();
-    let may_except = |remark: &Remark| {
-        let excepts = has(&remark.tokens, &[Role::Except, Role::Excepted, Role::Keep]);
-        // "Lights off, the lamp can stay".
-        let is_member = |token: &Token| match (&token.content, &target.thing) {
-            (Content::Thing(one), Some(group)) => {
-                group.value.named.is_empty()
-                    && one.kin.is_empty()
-                    && one.named.iter().any(|device| group.value.covers(*device))
-            }
-            _ => false,
-        };
-        has(&remark.tokens, &[Role::Except]) && target.has_thing()
-            || !remark.is_complaint() && remark.things().any(is_member)
-            || (is_sweeping || excepts && target.has_thing()) && remark.places().chain(remark.things()).next().is_some()
-    };
-    if remarks.iter().any(may_except) {
+    if remarks.iter().any(|remark| may_be_exception(remark, target)) {
         return Err(Fault::Contradiction);
     }
+    inherit_target(remarks, frame)
+}
+
+/// Whether the remark may be meant as an exception to the target: "all lights off, I'm still in the study".
+fn may_be_exception(remark: &Remark, target: &Target) -> bool {
+    let is_broad = target.roles.any(&[Role::All, Role::Everything, Role::Each]) && target.place.is_none();
+    let excepts = has(&remark.tokens, &[Role::Except, Role::Excepted, Role::Keep]);
+    // "Lights off, the lamp can stay".
+    let is_member = |token: &Token| match (&token.content, &target.thing) {
+        (Content::Thing(one), Some(group)) => {
+            group.value.named.is_empty()
+                && one.kin.is_empty()
+                && one.named.iter().any(|device| group.value.covers(*device))
+        }
+        _ => false,
+    };
+    has(&remark.tokens, &[Role::Except]) && target.has_thing()
+        || !remark.is_complaint() && remark.things().any(is_member)
+        || (is_broad || excepts && target.has_thing()) && remark.places().chain(remark.things()).next().is_some()
+}
+
+/// Completes the frame's target with the things and places that the remarks name.
+fn inherit_target(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
+    let target = &frame.target;
     let is_placed = target.place.is_some()
         || target.thing.as_ref().is_some_and(|said| {
             said.value.named.len() == 1 && (said.value.kin.is_empty() || said.value.naming == Naming::Configured)
         });
-    if is_placed || frame.borrowed.is_some() {
+    if is_placed || frame.inherited.is_some() {
         return Ok(());
     }
-    let (mut lent, names_attribute) = (target.clone(), frame.action.names_attribute());
+    let (mut completed, names_attribute) = (target.clone(), frame.action.names_attribute());
     for remark in remarks {
-        let is_needed =
-            !names_attribute && frame.action.has_deed() || remark.is_complaint() || target.roles.has(Role::Pronoun);
+        let is_needed = !names_attribute && frame.action.says_what_to_do()
+            || remark.is_complaint()
+            || target.roles.has(Role::Pronoun);
         let things = remark.things().filter(|_| !target.has_thing() && is_needed);
-        let mut lends_thing = false;
+        let mut gives_thing = false;
         for token in things.filter(|token| remark.is_complaint() || !names_attribute || token.is_noun()) {
-            lend(&mut lent, token)?;
-            lends_thing = true;
+            fill_slot(&mut completed, token)?;
+            gives_thing = true;
         }
         // "It's dark in the den" is about the den, "nobody's in the den" may be, and "I'm off to the den" is not.
         let says_there = target.roles.has(Role::Locative);
         for token in remark.places().filter(|_| says_there || !has(&remark.tokens, &[Role::Elsewhere])) {
             match &token.content {
-                _ if remark.is_complaint() || lends_thing || says_there => lend(&mut lent, token)?,
-                Content::Place(place) => frame.rival_place = Some(Said::of(place.clone(), token)),
+                _ if remark.is_complaint() || gives_thing || says_there => fill_slot(&mut completed, token)?,
+                Content::Place(place) => frame.rival_place = Some(token.said(place.clone())),
                 _ => {}
             }
         }
     }
-    match lent {
-        lent if lent == frame.target => {}
-        lent if lent.has_thing() == target.has_thing() || !names_attribute => frame.target = lent,
-        lent => frame.borrowed = Some(lent),
+    match completed {
+        completed if completed == frame.target => {}
+        completed if completed.has_thing() == target.has_thing() || !names_attribute => frame.target = completed,
+        completed => frame.inherited = Some(completed),
     }
     Ok(())
 }
 
-fn lend(target: &mut Target, token: &Token) -> Result<(), Fault> {
+/// Puts the token's thing or place into the target. Two different ones for a slot leave the device unclear.
+fn fill_slot(target: &mut Target, token: &Token) -> Result<(), Fault> {
     let is_second = match &token.content {
-        Content::Thing(thing) => {
-            target.thing.replace(Said::of(thing.clone(), token)).is_some_and(|old| old.value != *thing)
-        }
-        Content::Place(place) => {
-            target.place.replace(Said::of(place.clone(), token)).is_some_and(|old| old.value != *place)
-        }
+        Content::Thing(thing) => target.thing.replace(token.said(thing.clone())).is_some_and(|old| old.value != *thing),
+        Content::Place(place) => target.place.replace(token.said(place.clone())).is_some_and(|old| old.value != *place),
         Content::Unknown(lack) => return Err(Fault::Unknown(token.text.clone(), *lack)),
         _ => false,
     };

@@ -5,11 +5,13 @@ use std::ops::Range;
 use super::clauses::Clause;
 use super::fault::Fault;
 use super::frame::Frame;
-use super::labels::{Act, Deed, Labels, Tag};
+use super::labels::{Act, Intent, Labels, Tag};
 use super::remarks::{self, Remark};
-use super::talk::{LIKE_TALK, burial, is_report, sounds_like_talk};
+use super::tagged::Tagged;
+use super::talk::{TALK_PENALTY, embedding_penalty, is_report, sounds_like_talk};
 use super::time::Phrase;
-use super::tokens::{Content, Tagged, Token, has};
+use super::tokenise::tokenise;
+use super::tokens::{Content, Token, has, remove_roles};
 use super::{infer, join, negation, split, timing};
 use crate::home::Sense;
 use crate::language::{Break, Role};
@@ -22,7 +24,7 @@ pub struct Sentence {
     pub frames: Vec<Frame>,
     /// A remark named some device, so "it" may not be the last target.
     pub names_another: bool,
-    /// No word of it was passed over.
+    /// It has no remark, and no unknown word was passed over.
     pub is_plain: bool,
 }
 
@@ -37,48 +39,35 @@ impl Sentence {
     }
 }
 
-/// The sentence, and the probability of its clauses' labels.
+/// Builds one reading: the sentence, and the probability that its clauses mean what the frames say.
 pub fn build(
     tagged: &Tagged,
     labels: &[Labels],
     clauses: &[Clause],
     phrases: &[Phrase],
 ) -> Result<(Sentence, f32), Fault> {
-    let first_request = clauses.iter().find(|clause| clause.act.is_request()).map(|clause| clause.keywords.start);
-    let start = negation::start_after_cancelling(tagged, labels, first_request)?;
-    let clip =
-        |clause: &Clause| Clause { keywords: clause.keywords.start.max(start)..clause.keywords.end, ..clause.clone() };
-    // "No rush" forbids nothing.
-    let is_small_talk =
-        |at: usize| tagged.roles(at).any(&[Role::Relaxed, Role::Filler]) && tagged.tags[at] == Tag::None;
-    let matters = |clause: &Clause| {
-        !clause.keywords.is_empty() && (clause.act != Act::Negation || !clause.keywords.clone().all(is_small_talk))
-    };
-    let clauses: Vec<Clause> = clauses.iter().map(clip).filter(matters).collect();
+    let clauses = clauses_in_force(tagged, labels, clauses)?;
     let act = sentence_act(tagged, &clauses)?;
 
     let (mut tokens, mut remarks, mut score) = (Vec::new(), Vec::new(), 1.0);
     let beside = clauses.iter().filter(|clause| clause.act != act);
     let is_named_beside = beside.flat_map(|clause| clause.keywords.clone()).any(|at| tagged.tags[at] == Tag::Thing);
     for clause in &clauses {
-        let mut own = tagged.tokens(clause.keywords.clone());
+        let mut own = tokenise(tagged, clause.keywords.clone());
         score *= certainty(tagged, labels, clause, act);
-        if clause.act == Act::Command
-            && negation::take_as_deed(&mut own, clause.labels.best()) | sounds_like_talk(tagged, clause)
-        {
-            score *= LIKE_TALK;
-        }
         if clause.act == Act::Command {
-            score *= if is_report(tagged, clause.keywords.clone()) { 0.0 } else { burial(tagged, clause) };
+            let was_negated = negation::take_as_intent(&mut own, clause.labels.best());
+            if was_negated || sounds_like_talk(tagged, clause) {
+                score *= TALK_PENALTY;
+            }
+            score *= if is_report(tagged, clause.keywords.clone()) { 0.0 } else { embedding_penalty(tagged, clause) };
         }
         if clause.act != act {
-            // "The kettle, sorry, the radio" corrects, even if "sorry" was read as a remark.
-            let edges = [own.first(), own.iter().rfind(|token| !token.is_break())];
-            let corrects =
-                |token: &&Token| token.has(Role::Correction) || token.has(Role::No) && clause.keywords.len() == 1;
-            tokens.extend(edges.into_iter().flatten().find(corrects).filter(|_| !tokens.is_empty()).cloned());
+            if !tokens.is_empty() {
+                tokens.extend(correction_in(clause, &own).cloned());
+            }
             if is_cut_wrongly(tagged, clause, phrases) {
-                score *= LIKE_TALK;
+                score *= TALK_PENALTY;
             }
             remarks.push(Remark { clause, tokens: own });
         } else {
@@ -94,17 +83,43 @@ pub fn build(
         tokens.push(Token::inferred(Content::Break(Break::Pause), ""));
     }
     let mut frames = frames(tagged, tokens, act)?;
-    frames.iter_mut().try_for_each(|frame| remarks::apply(&remarks, frame))?;
-    let is_passed_over = |at: usize| tagged.tags[at] == Tag::None && tagged.keywords[at].is_unknown();
-    let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(is_passed_over);
-    if act == Act::Command && !is_plain && !is_named_beside && frames.iter().all(is_scrap) {
-        score *= LIKE_TALK;
+    for frame in &mut frames {
+        remarks::apply(&remarks, frame)?;
+    }
+
+    let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(|at| tagged.is_skipped_unknown(at));
+    if act == Act::Command && !is_plain && !is_named_beside && frames.iter().all(is_fragment) {
+        score *= TALK_PENALTY;
     }
     let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
     Ok((Sentence { frames, names_another, is_plain }, score))
 }
 
-/// Whether a remark that runs into the command holds a number, a time or a negation that may be the command's own.
+/// The clauses, without what a "never mind" takes back and without negations that are only politeness.
+fn clauses_in_force(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> Result<Vec<Clause>, Fault> {
+    let first_request = clauses.iter().find(|clause| clause.act.is_request()).map(|clause| clause.keywords.start);
+    let start = negation::start_after_cancelling(tagged, labels, first_request)?;
+    let clip =
+        |clause: &Clause| Clause { keywords: clause.keywords.start.max(start)..clause.keywords.end, ..clause.clone() };
+    // "No rush" forbids nothing.
+    let is_small_talk =
+        |at: usize| tagged.roles(at).any(&[Role::Relaxed, Role::Filler]) && tagged.tags[at] == Tag::None;
+    let matters = |clause: &Clause| {
+        !clause.keywords.is_empty() && (clause.act != Act::Negation || !clause.keywords.clone().all(is_small_talk))
+    };
+    Ok(clauses.iter().map(clip).filter(matters).collect())
+}
+
+/// The word of correction at either end of a remark. "The kettle, sorry, the radio" corrects, even if "sorry" was read
+/// as a remark.
+fn correction_in<'a>(remark: &Clause, tokens: &'a [Token]) -> Option<&'a Token> {
+    let ends = [tokens.first(), tokens.iter().rfind(|token| !token.is_break())];
+    let corrects = |token: &&Token| token.has(Role::Correction) || token.has(Role::No) && remark.keywords.len() == 1;
+    ends.into_iter().flatten().find(corrects)
+}
+
+/// Whether the clause boundary may be in the wrong place: a remark adjoins the command with no pause, and holds a
+/// number, a time or a negation that may belong to the command.
 fn is_cut_wrongly(tagged: &Tagged, remark: &Clause, phrases: &[Phrase]) -> bool {
     let (Range { start, end }, count) = (remark.keywords.clone(), tagged.keywords.len());
     let runs_on = |edge: usize| (1..count).contains(&edge) && tagged.keywords[edge - 1].after == Break::None;
@@ -116,10 +131,11 @@ fn is_cut_wrongly(tagged: &Tagged, remark: &Clause, phrases: &[Phrase]) -> bool 
         || runs_on(end) && (has_time || times().any(|time| time.end == end || negates && time.start == end))
 }
 
-/// A bare name flips its device, and a bare "on" or "down" is for the last one. Among other words, each may be a scrap of talk.
-fn is_scrap(Frame { target, action, .. }: &Frame) -> bool {
+/// Whether the frame is only a name, or only a word like "on" or "down". Said alone, such a fragment is a command.
+/// Among other words it may be a piece of talk.
+fn is_fragment(Frame { target, action, .. }: &Frame) -> bool {
     let is_switching =
-        action.can_mean(|sense| matches!(Deed::of(sense), Deed::On | Deed::Off | Deed::Open | Deed::Close));
+        action.can_mean(|sense| matches!(Intent::of(sense), Intent::On | Intent::Off | Intent::Open | Intent::Close));
     let is_aimless = target.is_empty() && !target.roles.has(Role::Pronoun) && !action.roles.has(Role::Verb);
     let is_vague = action
         .words
@@ -150,10 +166,15 @@ fn sentence_act(tagged: &Tagged, clauses: &[Clause]) -> Result<Act, Fault> {
     };
     let condition = words(Act::Condition)
         .or_else(|| Some(text_of(&tagged.keywords[clauses.iter().find(has_condition)?.keywords.clone()])));
-    condition.map(Fault::Later).or(words(Act::Other).map(Fault::NotForUs)).map_or(Ok(act), Err)
+    match (condition, words(Act::Other)) {
+        (Some(condition), _) => Err(Fault::Later(condition)),
+        (None, Some(other)) => Err(Fault::NotForUs(other)),
+        (None, None) => Ok(act),
+    }
 }
 
-/// The probability that a clause plays its part in a sentence of this `act`: that of its least certain key concept.
+/// The probability that a clause is what this reading takes it for, a clause of this `act` or a remark. Its least
+/// certain key word bounds that.
 fn certainty(tagged: &Tagged, labels: &[Labels], clause: &Clause, act: Act) -> f32 {
     let fits = |other| match clause.act == act {
         true => other == act,
@@ -166,25 +187,26 @@ fn certainty(tagged: &Tagged, labels: &[Labels], clause: &Clause, act: Act) -> f
     clause.keywords.clone().filter(is_key).map(|at| labels[at].of_any(fits)).fold(clause.labels.of_any(fits), f32::min)
 }
 
+/// Gathers the tokens into frames. A negation, an unknown word or a time that was not understood refuses them all.
 fn frames(tagged: &Tagged, mut tokens: Vec<Token>, act: Act) -> Result<Vec<Frame>, Fault> {
     let is_question = act == Act::Question;
     if is_question {
         // "If" and "not" change nothing in "tell me if it's not locked".
         tokens.retain(|token| token.content != Content::Time || !tagged.roles(token.source.start).has(Role::Condition));
-        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::No, Role::Not, Role::Negation]));
+        remove_roles(&mut tokens, &[Role::No, Role::Not, Role::Negation]);
     }
     negation::settle(&mut tokens)?;
     if let Some(time) = tokens.iter().find(|token| token.content == Content::Time) {
         return Err(Fault::Later(time.text.clone()));
     }
-    // Of "a romantic colour", the colour is left to be asked for.
+    // In "a romantic colour", the unknown word is dropped so that the speaker is asked which colour.
     let is_attribute =
         |token: &Token| token.meaning().is_some_and(|meaning| meaning.senses.iter().all(Sense::is_attribute));
     let mut actions = tokens.iter().filter(|token| token.is_action()).peekable();
     if !is_question && actions.peek().is_some() && actions.all(is_attribute) {
         tokens.retain(|token| token.content != Content::Unknown(None));
     }
-    // "The other lights" needs an exception to be the others of.
+    // "The other lights" has a meaning only beside an exception.
     let has_exception = has(&tokens, &[Role::Except, Role::Excepted, Role::Keep, Role::But]);
     for token in &tokens {
         match token.content {

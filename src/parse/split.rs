@@ -1,4 +1,7 @@
-//! Gathers the closest concepts into frames. A concept that a frame already has starts the next.
+//! Fills frames from tokens, left to right. A token whose slot is already filled starts the next frame.
+//!
+//! "Lamp on fan off" gives two frames, since "fan" finds the slot for a thing taken. Pauses and conjunctions end a
+//! frame too, so some frames are only fragments. `join` completes those.
 
 use std::sync::Arc;
 
@@ -18,6 +21,7 @@ const ACTION_ROLES: [Role; 9] = {
     [Force, Effort, Less, Fraction, Verb, To, By, Slightly, Fully]
 };
 
+/// The frames that are finished, and the one that is being filled.
 struct Splitter {
     is_question: bool,
     frames: Vec<Frame>,
@@ -28,10 +32,13 @@ pub fn split(tokens: &[Token], is_question: bool) -> Result<Vec<Frame>, Fault> {
     let mut splitter = Splitter { is_question, frames: Vec::new(), frame: Frame::default() };
     let mut at = 0;
     while at < tokens.len() {
-        at += match splitter.exceptions(tokens, at)? {
-            Some(taken) => taken,
-            None => splitter.take(&tokens[at], &tokens[..at], &tokens[at + 1..]).map(|()| 1)?,
-        };
+        match splitter.exceptions(tokens, at)? {
+            Some(taken) => at += taken,
+            None => {
+                splitter.take(&tokens[at], &tokens[..at], &tokens[at + 1..])?;
+                at += 1;
+            }
+        }
     }
     splitter.close(Link::Nothing);
     // A time that stands alone at the end belongs to the frame before.
@@ -50,15 +57,25 @@ fn next_thing(tokens: &[Token]) -> Option<&Thing> {
     if let Content::Thing(thing) = &next.content { Some(thing) } else { None }
 }
 
-/// Of two words for one concept, whether stress keeps the new one, the old one, or neither.
-fn stress_keeps_new<T>(old: &Said<T>, token: &Token, before: &[Token]) -> Option<bool> {
+/// Which of two words for one slot the speaker stressed, and so means: "the kitchen BEDROOM light".
+enum Stressed {
+    Old,
+    New,
+    /// Both or neither were stressed, or they are not side by side.
+    Undecided,
+}
+
+fn which_is_stressed<T>(old: &Said<T>, token: &Token, before: &[Token]) -> Stressed {
     let adjacent = before.iter().rev().find(|token| !token.is_idle()).is_some_and(|last| last.text == old.text);
-    let stressed = token.stress.first || token.stress.last;
-    (adjacent && old.stressed != stressed).then_some(stressed)
+    match (old.stressed, token.is_stressed()) {
+        (true, false) if adjacent => Stressed::Old,
+        (false, true) if adjacent => Stressed::New,
+        _ => Stressed::Undecided,
+    }
 }
 
 impl Splitter {
-    /// Ends the frame, if it has anything in it.
+    /// Ends the frame, if it has anything in it. `link` is what stands between it and the next.
     fn close(&mut self, link: Link) {
         let Frame { target, action, .. } = &self.frame;
         if target.is_empty()
@@ -78,9 +95,10 @@ impl Splitter {
         }
     }
 
+    /// Puts one token into its slot. `before` and `after` are the tokens on each side of it.
     fn take(&mut self, token: &Token, before: &[Token], after: &[Token]) -> Result<(), Fault> {
         let after_in = before.iter().rev().find(|token| !token.is_idle()).is_some_and(|token| token.has(Role::In));
-        let is_whole = self.frame.target.has_thing() && self.frame.action.has_deed();
+        let is_whole = self.frame.target.has_thing() && self.frame.action.says_what_to_do();
         let leads_to_new_thing = !after_in
             && self.frame.target.has_thing()
             && next_thing(after)
@@ -96,13 +114,14 @@ impl Splitter {
             Content::Pick(pick) => self.frame.target.pick = Some(*pick),
             Content::When(when) => {
                 // "Lamp on and in an hour off".
-                if when.is_fronted && self.frame.action.has_deed() {
+                if when.is_fronted && self.frame.action.says_what_to_do() {
                     self.close(Link::And);
                 }
                 self.frame.take_time(when.clone(), false)?
             }
             Content::Action(_) | Content::Number(_) => self.take_action(token, before)?,
             _ if token.has(Role::No) => self.close(Link::Denial),
+            // An "or" that opens the sentence or a correction offers no choice: "sorry, or the fan".
             _ if token.has(Role::Or)
                 && (self.frame.link >= Link::Correction || before.iter().all(Token::is_idle))
                 && self.frame.action.is_empty()
@@ -110,7 +129,8 @@ impl Splitter {
             _ if token.has(Role::Correction) => self.close(Link::Correction),
             _ if token.has(Role::Or) && !self.is_question => return Err(Fault::Contradiction),
             _ if token.roles.any(&[Role::And, Role::But, Role::Or]) => self.close(Link::And),
-            // A unit that has lost its number. Before all else it is only a part of some other word.
+            // A unit whose number was not heard. At the very start of a sentence it is likelier a piece of another
+            // word.
             _ if token.roles.any(&[Role::Half, Role::Percent, Role::Degrees, Role::Kelvin])
                 && !self.is_question
                 && before.iter().any(|token| !token.is_idle()) =>
@@ -124,6 +144,7 @@ impl Splitter {
         Ok(())
     }
 
+    /// Of two places, one inside the other, the frame keeps the inner: "upstairs in the bathroom".
     fn take_place(&mut self, place: &Place, token: &Token, before: &[Token]) -> Result<(), Fault> {
         if let Some(old) = &self.frame.target.place {
             let within = |inner: &Place, outer: &Place| match (inner, outer) {
@@ -132,80 +153,89 @@ impl Splitter {
                     inner == outer || matches!(outer, Place::House) || (*outer == Place::Here && *inner != Place::House)
                 }
             };
-            match (&old.value, place, stress_keeps_new(old, token, before)) {
-                (Place::Rooms(rooms), Place::Floor(floor), None) | (Place::Floor(floor), Place::Rooms(rooms), None)
+            match (&old.value, place, which_is_stressed(old, token, before)) {
+                (Place::Rooms(rooms), Place::Floor(floor), Stressed::Undecided)
+                | (Place::Floor(floor), Place::Rooms(rooms), Stressed::Undecided)
                     if self.frame.action.is_empty() || self.frame.action_first =>
                 {
                     let both: Arc<[_]> = rooms.iter().copied().filter(|room| floor.contains(room)).collect();
                     if both.is_empty() {
                         return Err(Fault::NotInRoom { thing: token.text.clone(), place: old.text.clone() });
                     }
-                    self.frame.target.place = Some(Said::of(Place::Rooms(both), token));
+                    self.frame.target.place = Some(token.said(Place::Rooms(both)));
                     return Ok(());
                 }
                 (old, new, _) if within(old, new) => return Ok(()),
                 (old, new, _) if within(new, old) => {}
-                (.., Some(false)) => return Ok(()),
-                (.., Some(true)) => {}
-                (.., None) => self.close(Link::Nothing),
+                (.., Stressed::Old) => return Ok(()),
+                (.., Stressed::New) => {}
+                (.., Stressed::Undecided) => self.close(Link::Nothing),
             }
         }
         self.frame.place_last = self.frame.target.has_thing();
-        self.frame.target.place = Some(Said::of(place.clone(), token));
+        self.frame.target.place = Some(token.said(place.clone()));
         Ok(())
     }
 
+    /// Two words that can mean the same devices narrow each other down, and stay in one frame.
     fn take_thing(&mut self, thing: &Arc<Thing>, token: &Token, before: &[Token]) {
-        let mut new = Said::of(Arc::clone(thing), token);
+        let mut new = token.said(Arc::clone(thing));
         if let Some(old) = &self.frame.target.thing {
-            match (narrowed(&old.value, thing), stress_keeps_new(old, token, before)) {
+            match (narrowed(&old.value, thing), which_is_stressed(old, token, before)) {
                 (Some(both), _) => {
                     let text = if old.value.named.is_empty() { new.text } else { old.text.clone() };
                     new = Said { value: Arc::new(both), text, stressed: old.stressed || new.stressed };
                 }
-                (None, Some(false)) => return,
-                (None, Some(true)) => {}
-                (None, None) => self.close(Link::Nothing),
+                (None, Stressed::Old) => return,
+                (None, Stressed::New) => {}
+                (None, Stressed::Undecided) => self.close(Link::Nothing),
             }
         }
         if thing.room.is_some() && token.stress.first && !token.stress.last {
-            (self.frame.target.room_stressed, new.stressed) = (true, false);
+            self.frame.target.room_stressed = true;
+            new.stressed = false;
         }
         self.frame.target.thing = Some(new);
     }
 
     fn take_action(&mut self, token: &Token, before: &[Token]) -> Result<(), Fault> {
         let action = &mut self.frame.action;
-        let clash = match &token.content {
+        match &token.content {
             Content::Action(meaning)
                 if action.words.iter().any(|word| word.value == *meaning) && !self.frame.target.has_thing() =>
             {
                 return Ok(());
             }
-            _ if self.is_question => None,
+            _ if self.is_question => {}
             Content::Action(meaning) => {
-                action.clash(meaning).map(|at| (stress_keeps_new(&action.words[at], token, before), Some(at)))
+                if let Some(at) = action.clash(meaning) {
+                    match which_is_stressed(&action.words[at], token, before) {
+                        Stressed::Old => return Ok(()),
+                        Stressed::New => {
+                            action.words.remove(at);
+                        }
+                        Stressed::Undecided => self.close(Link::Nothing),
+                    }
+                }
             }
-            Content::Number(amount) => action
-                .amount
-                .as_ref()
-                .filter(|old| old.value.value != amount.value)
-                .map(|old| (stress_keeps_new(old, token, before), None)),
-            _ => None,
-        };
-        match clash {
-            Some((Some(false), _)) => return Ok(()),
-            Some((Some(true), Some(at))) => drop(action.words.remove(at)),
-            Some((None, _)) => self.close(Link::Nothing),
-            Some((Some(true), None)) | None => {}
+            Content::Number(amount) => {
+                if let Some(old) = action.amount.as_ref().filter(|old| old.value.value != amount.value) {
+                    match which_is_stressed(old, token, before) {
+                        Stressed::Old => return Ok(()),
+                        Stressed::New => {}
+                        Stressed::Undecided => self.close(Link::Nothing),
+                    }
+                }
+            }
+            _ => {}
         }
         let Frame { target, action, action_first, .. } = &mut self.frame;
         *action_first |= target.is_empty();
         match &token.content {
             Content::Action(meaning) if action.words.iter().any(|word| word.value == *meaning) => {}
             Content::Action(_) if action.words.len() == MAX_ACTION_WORDS => return Err(Fault::NotACommand),
-            Content::Action(meaning) => action.words.push(Said::of(meaning.clone(), token)),
-            Content::Number(amount) => action.amount = Some(Said::of(*amount, token)),
+            Content::Action(meaning) => action.words.push(token.said(meaning.clone())),
+            Content::Number(amount) => action.amount = Some(token.said(*amount)),
             _ => {}
         }
         Ok(())
@@ -246,9 +276,9 @@ impl Splitter {
         if !is_list {
             return if token.has(Role::Excepted) { Err(Fault::NotACommand) } else { Ok(None) };
         }
-        // In "except the hall, lights off", the last noun is the sentence's own.
         let later_thing =
             tokens[end..].iter().any(|token| matches!(token.content, Content::Thing(_)) || token.has(Role::Everything));
+        // In "except the hall, lights off", the last noun is the command's target and no exception.
         if !closed && !has_group && !later_thing {
             end = start + tokens[start..end].iter().rposition(Token::is_break).unwrap_or(end - start);
         }
@@ -270,6 +300,7 @@ impl Splitter {
         // "But leave the hall on": that "on" is no command.
         let kept_state =
             token.has(Role::Keep) && tokens.get(end).is_some_and(|next| matches!(next.content, Content::Action(_)));
+        // A pause or an "and" after the last noun is left for the next frame.
         let trailing_link = tokens[start..end].iter().rev().take_while(|token| !token.is_noun()).count();
         Ok(Some(if closed || kept_state { end + 1 } else { end - trailing_link } - at))
     }

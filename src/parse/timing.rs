@@ -2,13 +2,14 @@
 
 use super::fault::Fault;
 use super::frame::{Frame, Link};
-use super::labels::Deed;
+use super::labels::Intent;
+use super::tagged::Tagged;
 use super::time::{Lead, Part, Phrase, When};
-use super::tokens::{Content, Tagged, Token};
+use super::tokens::{Content, Token, remove_roles};
 use crate::language::Role;
 
 /// Reads the times of one clause, and leaves one token for them all, in the place of the first.
-pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<Token>) -> Result<(), Fault> {
+pub fn read(tagged: &Tagged, phrases: &[Phrase], intent: Intent, tokens: &mut Vec<Token>) -> Result<(), Fault> {
     let is_time = |token: &Token| token.content == Content::Time;
     let Some(first) = tokens.iter().position(is_time) else { return Ok(()) };
     let times: Vec<&Token> = tokens.iter().filter(|token| is_time(token)).collect();
@@ -31,7 +32,7 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
         let is_article = tagged.roles(phrase.keywords.start).has(Role::Article) && phrase.keywords.len() == 2;
         phrase.part == Part::Awhile || phrase.length().is_some() && phrase.lead == Lead::None && is_article
     };
-    if deed == Deed::Pause
+    if intent == Intent::Pause
         && own.iter().all(|one| own.iter().any(|other| other.keywords == one.keywords && is_casual(other)))
     {
         tokens.retain(|token| !is_time(token));
@@ -40,34 +41,38 @@ pub fn read(tagged: &Tagged, phrases: &[Phrase], deed: Deed, tokens: &mut Vec<To
 
     let last = tokens.iter().rposition(is_time).unwrap_or(first);
     let is_said = |token: &Token| token.is_action() && !token.source.is_empty();
-    // In 吸尘一小时, the device's purpose is the verb.
-    let is_purpose = deed == Deed::On
+    // In 吸尘一小时 ("vacuum for an hour"), the word for the device's purpose serves as the verb.
+    let is_purpose = intent == Intent::On
         && first > 0
         && tokens.iter().any(|token| token.is_noun() && token.source.is_empty())
         && !tokens.iter().any(is_said);
-    let is_fronted = !is_purpose && !tokens[..last].iter().any(is_said);
-    let ends = matches!(deed, Deed::Off | Deed::Close | Deed::Pause | Deed::Lock);
+    let precedes_action = !is_purpose && !tokens[..last].iter().any(is_said);
+    let ends = matches!(intent, Intent::Off | Intent::Close | Intent::Pause | Intent::Lock);
     let is_scheduling = own.iter().any(|phrase| phrase.part == Part::Scheduling);
     // "A timer for ten minutes to turn the fan off" says when, and not how long.
     let is_delay = |phrase: &&mut Phrase| is_scheduling && ends && phrase.length().is_some() && phrase.lead != Lead::To;
-    own.iter_mut().filter(is_delay).for_each(|phrase| phrase.lead = Lead::In);
-    // 到八点开灯 says when, and 开到八点 how long.
+    for phrase in own.iter_mut().filter(is_delay) {
+        phrase.lead = Lead::In;
+    }
+    // 到八点开灯 ("at eight, light on") says when, and 开到八点 ("on until eight") how long.
     let is_opening = !tokens[..first].iter().any(|token| token.is_action() || token.is_noun());
-    own.iter_mut()
-        .take(is_opening.into())
-        .filter(|first| first.lead == Lead::To)
-        .for_each(|first| first.lead = Lead::At);
+    if is_opening
+        && let Some(phrase) = own.first_mut()
+        && phrase.lead == Lead::To
+    {
+        phrase.lead = Lead::At;
+    }
     // Mandarin needs no word for "for": 开十分钟 says how long, and 十分钟关灯 when.
-    let bare = match (tagged.home.language.space.is_empty(), is_fronted) {
+    let bare = match (tagged.home.language.space.is_empty(), precedes_action) {
         (true, false) => Lead::For,
-        (true, true) if deed == Deed::Mute => Lead::For,
+        (true, true) if intent == Intent::Mute => Lead::For,
         (true, true) if ends => Lead::In,
         _ => Lead::None,
     };
     let when = When::of(&own.iter().collect::<Vec<_>>(), bare).ok_or_else(|| Fault::Later(words.clone()))?;
-    // "Keep the fan on for an hour" is no exception, and asks for something.
-    if when.end.is_some() && when.start.is_none() && deed != Deed::Off {
-        tokens.iter_mut().for_each(|token| token.roles = token.roles.without(&[Role::Keep]));
+    // The "keep" of "keep the fan on for an hour" asks for something, and starts no exception.
+    if when.end.is_some() && when.start.is_none() && intent != Intent::Off {
+        remove_roles(tokens, &[Role::Keep]);
     }
     tokens[first].content = Content::When(When { words, is_fronted: is_opening, ..when });
     tokens.retain(|token| !is_time(token));
@@ -89,7 +94,8 @@ pub fn share(frames: &mut [Frame]) -> Result<(), Fault> {
             frame.when.clone_from(&other.when);
             continue;
         }
-        // "Fan on, and off in an hour"; "lamp off, and the fan on for an hour".
+        // Otherwise the frame is for now, if that is clear: "fan on, and off in an hour"; "lamp off, and the fan on
+        // for an hour".
         let is_now = |(own, other): &(usize, Frame)| {
             let is_same_target = other.target.is_empty() || other.target.thing == frame.target.thing;
             other

@@ -4,7 +4,10 @@ use serde::Serialize;
 
 use super::clauses::Clause;
 use super::labels::{Act, Labels, Tag};
-use super::tokens::{Content, Tagged, Token};
+use super::tagged::Tagged;
+use super::tokenise::tokenise;
+use super::tokens::{Content, Token};
+use crate::home::Sense;
 use crate::language::Role;
 
 /// The key concept that a word stands for.
@@ -38,15 +41,15 @@ pub struct Word {
     pub focus: f32,
 }
 
-/// Each keyword, and the concept that was stressed.
+/// What the reader made of each keyword, and the first concept that was stressed.
 pub fn describe(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> (Vec<Word>, Option<Concept>) {
     let (mut words, mut stressed) = (Vec::with_capacity(labels.len()), None);
     for clause in clauses {
-        let tokens = tagged.tokens(clause.keywords.clone());
+        let tokens = tokenise(tagged, clause.keywords.clone());
         for at in clause.keywords.clone() {
             let feels = tagged.entry(at).is_some_and(|entry| entry.feeling.is_some())
                 || tagged.roles(at).any(&[Role::Hasty, Role::Relaxed]);
-            let concept = tokens.iter().find(|token| token.source.contains(&at)).and_then(Token::concept);
+            let concept = tokens.iter().find(|token| token.source.contains(&at)).and_then(concept_of);
             words.push(Word {
                 concept: concept.or(feels.then_some(Concept::Feeling)),
                 act: clause.act,
@@ -54,11 +57,26 @@ pub fn describe(tagged: &Tagged, labels: &[Labels], clauses: &[Clause]) -> (Vec<
                 focus: labels[at].of_any(Act::is_request) * (1.0 - labels[at].of(Tag::None)),
             });
         }
+        // "The HALL light" stresses the room, though the whole name is a device's.
         let concept = |token: &Token| match &token.content {
             Content::Thing(thing) if thing.room.is_some() && !token.stress.last => Some(Concept::Position),
             _ => words[token.source.start].concept,
         };
-        stressed = stressed.or(tokens.iter().filter(|token| token.stress.first || token.stress.last).find_map(concept));
+        stressed = stressed.or(tokens.iter().filter(|token| token.is_stressed()).find_map(concept));
     }
     (words, stressed)
+}
+
+fn concept_of(token: &Token) -> Option<Concept> {
+    match &token.content {
+        Content::Place(_) => Some(Concept::Position),
+        Content::Thing(_) => Some(Concept::Device),
+        Content::Number(_) | Content::Pick(_) => Some(Concept::State),
+        Content::Action(meaning) => Some(match meaning.senses.first() {
+            Some(Sense::Attribute(_)) => Concept::Attribute,
+            Some(Sense::Value(..) | Sense::Level(..)) => Concept::State,
+            _ => Concept::Operation,
+        }),
+        _ => None,
+    }
 }

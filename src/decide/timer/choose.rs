@@ -1,8 +1,9 @@
 //! Which entries of the schedule a request means.
 
-use super::Timekeeper;
+use super::TimerJudge;
 use crate::decide::halt::Halt;
 use crate::decide::later::restore;
+use crate::decide::wording;
 use crate::home::Place;
 use crate::parse::time::Moment;
 use crate::parse::timer::{Subject, TimerRequest, Verb, Which};
@@ -11,20 +12,20 @@ use crate::schedule::{Deadline, Entry, Half, Sort, Stage};
 /// The least likeness, by edit distance, of two spellings of one word.
 const ALIKE: f64 = 0.75;
 
-impl<'a> Timekeeper<'a> {
+impl<'a> TimerJudge<'a> {
     /// Whether a word of the request is in the entry's name.
     pub(super) fn is_named(&self, request: &TimerRequest, entry: &Entry) -> bool {
         let language = &self.home.language;
-        let is_telling =
+        let is_content_word =
             |unit: &String| self.home.lexicon.find(std::slice::from_ref(unit)).is_none_or(|word| !word.is_idle());
         let whole: Vec<String> = entry.task.name.iter().flat_map(|name| language.fold(name)).collect();
         let is_alike =
             |a: &str, b: &str| strsim::normalized_levenshtein(&language.singular(a), &language.singular(b)) >= ALIKE;
-        whole.iter().filter(|own| is_telling(own)).any(|own| request.words.iter().any(|word| is_alike(own, word)))
+        whole.iter().filter(|own| is_content_word(own)).any(|own| request.words.iter().any(|word| is_alike(own, word)))
             || !whole.is_empty() && is_alike(&whole.concat(), &request.words.concat())
     }
 
-    /// Whether it has a command to a device that the request names.
+    /// Whether the entry has a command to a device that the request names.
     pub(super) fn is_for_things(&self, request: &TimerRequest, entry: &Entry) -> bool {
         let mut devices =
             entry.task.commands.iter().filter_map(|stored| restore(self.home, stored)).map(|one| one.device);
@@ -41,6 +42,8 @@ impl<'a> Timekeeper<'a> {
         })
     }
 
+    /// Whether the entry has the length or the time of day that was said: "the ten minute timer", "my seven o'clock
+    /// alarm".
     fn has_time(&self, picked: Moment, entry: &Entry) -> bool {
         match (picked, entry.deadline) {
             (Moment::After(seconds), _) => entry.length == Some(seconds),
@@ -66,6 +69,7 @@ impl<'a> Timekeeper<'a> {
     /// Every entry that fits what the request says.
     pub fn candidates(&self, request: &TimerRequest) -> Vec<&'a Entry> {
         let all: Vec<&Entry> = self.schedule.entries().iter().filter(|entry| entry.stage != Stage::Sending).collect();
+        // The entries that pass, or `None` if none does.
         let only = |entries: &[&'a Entry], test: &dyn Fn(&Entry) -> bool| {
             Some(entries.iter().copied().filter(|entry| test(entry)).collect::<Vec<_>>())
                 .filter(|kept| !kept.is_empty())
@@ -81,7 +85,7 @@ impl<'a> Timekeeper<'a> {
         let is_misnamed = request.name.is_some() && (request.place.is_none() || !request.things.is_empty())
             || sort.is_none_or(|sort| sort == Sort::Command) && !request.things.is_empty();
         // People call whatever rings an alarm, and whatever waits a timer.
-        let is_kin = |entry: &Entry| match sort {
+        let is_similar = |entry: &Entry| match sort {
             Some(Sort::Timer | Sort::Command) => entry.task.kind != Sort::Alarm && entry.length.is_some(),
             Some(Sort::Alarm) if entry.task.kind == Sort::Reminder && entry.task.name.is_none() => true,
             _ => entry.stage == Stage::Ringing || request.picked.is_some_and(|picked| self.has_time(picked, entry)),
@@ -93,14 +97,15 @@ impl<'a> Timekeeper<'a> {
                 entry.stage == Stage::Ringing && request.which.is_none() && request.verb != Some(Verb::Ask)
             })
             .or(of_sort)
-            .or_else(|| only(&all, &is_kin))
+            .or_else(|| only(&all, &is_similar))
             .unwrap_or_default(),
         };
         entries.retain(|entry| request.picked.is_none_or(|picked| self.has_time(picked, entry)));
         entries
     }
 
-    /// The entries that are to be changed, among those that `suit`.
+    /// The entries that are to be changed. Those that pass `suits` are preferred. If several remain, the speaker is
+    /// asked.
     pub(super) fn choose(
         &self,
         request: &TimerRequest,
@@ -115,7 +120,7 @@ impl<'a> Timekeeper<'a> {
             && request.picked.is_none()
             && request.which.is_none()
             && !matches!(request.verb, Some(Verb::Add | Verb::Subtract));
-        let is_touched = |entry: &Entry| self.touched.is_some_and(|touched| touched.covers(entry));
+        let is_recent = |entry: &Entry| self.recent_entries.is_some_and(|recent_entries| recent_entries.covers(entry));
         let is_ringing = entries.iter().all(|entry| entry.stage == Stage::Ringing);
         let is_for_device =
             entries.iter().all(|entry| self.is_for_things(request, entry)) && request.verb == Some(Verb::Cancel);
@@ -125,12 +130,12 @@ impl<'a> Timekeeper<'a> {
             (Some(Which::First), [first, ..]) => Ok(vec![first]),
             (Some(Which::Latest), [.., last]) => Ok(vec![last]),
             _ if is_ringing || is_for_device => Ok(entries),
-            _ if is_vague && entries.iter().any(|entry| is_touched(entry)) => {
-                Ok(entries.into_iter().filter(|entry| is_touched(entry)).collect())
+            _ if is_vague && entries.iter().any(|entry| is_recent(entry)) => {
+                Ok(entries.into_iter().filter(|entry| is_recent(entry)).collect())
             }
-            _ => Err(Halt::WhichEntry(
-                entries.iter().map(|entry| super::wording::title(self.home, entry, self.now)).collect(),
-            )),
+            _ => {
+                Err(Halt::WhichEntry(entries.iter().map(|entry| wording::title(self.home, entry, self.now)).collect()))
+            }
         }
     }
 }

@@ -1,47 +1,32 @@
 //! Judges requests about timers, alarms, reminders, waiting commands and the clock.
+//!
+//! Each timer, alarm, reminder or waiting command is an *entry* of the schedule. `choose` finds the entries that a
+//! request means, this module plans the changes to them, and `reply` answers questions and confirms the changes.
 
 mod choose;
-pub mod wording;
+mod reply;
 
 use super::halt::Halt;
 use super::later::due;
-use super::reply::{MAX_LISTED, sentences};
-use super::{Decision, Outcome};
+use super::{Decision, Outcome, TimerCommand, wording};
 use crate::home::{Home, Kind, Operation};
-use crate::language::Reply;
 use crate::parse::time::{Moment, Part};
 use crate::parse::timer::{Subject, TimerRequest, Verb};
-use crate::schedule::{Change, Day, Due, Entry, MAX_LENGTH, Now, Schedule, Sort, Stage, Task};
+use crate::schedule::{Change, Due, Entry, MAX_LENGTH, Now, Schedule, Sort, Stage, Task};
 
 /// Seconds for which "snooze" puts an alarm off.
 const SNOOZE: f64 = 600.0;
 
-/// A command to `sayso.timer`, or a question to `sayso.clock`.
-#[derive(Debug, Clone, PartialEq)]
-pub struct TimerCommand {
-    /// As `docs/topics.md` lists them.
-    pub operation: Operation,
-    /// `duration`, `time` or `date`.
-    pub attribute: Option<&'static str>,
-    /// The length that is set, added or taken off; or the time of day that is set.
-    pub due: Option<Due>,
-    /// Seconds before a new timer starts.
-    pub delay: Option<f64>,
-    /// Of the timer.
-    pub name: Option<String>,
-    /// The entry that it is for, unless that is new.
-    pub id: Option<u64>,
-}
-
-/// The entries that the last sentence was about.
+/// The entries that the last sentence was about, which "it" can refer to.
 #[derive(Debug, Clone)]
-pub struct Touched {
+pub struct RecentEntries {
     ids: Vec<u64>,
-    /// Those that it added have larger ids than this.
+    /// The entries that the sentence added have larger ids than this.
     last_id: u64,
 }
 
-impl Touched {
+impl RecentEntries {
+    /// The entries that a decision is about, if any. `before` is the schedule without its changes.
     pub fn by(decision: &Decision, before: &Schedule) -> Option<Self> {
         let ids = decision.timers.iter().filter_map(|command| command.id).collect();
         let is_about_them = !decision.changes.is_empty() || decision.timers.iter().any(|command| command.id.is_some());
@@ -55,30 +40,11 @@ impl Touched {
 
 /// All that a request is judged against.
 #[derive(Clone, Copy)]
-pub struct Timekeeper<'a> {
+pub struct TimerJudge<'a> {
     pub home: &'a Home,
     pub schedule: &'a Schedule,
     pub now: &'a Now,
-    pub touched: Option<&'a Touched>,
-}
-
-impl TimerCommand {
-    fn new(operation: Operation, entry: Option<&Entry>) -> Self {
-        let (name, id) = (entry.and_then(|entry| entry.task.name.clone()), entry.map(|entry| entry.id));
-        Self { operation, attribute: None, due: None, delay: None, name, id }
-    }
-
-    fn setting(due: Due, entry: Option<&Entry>) -> Self {
-        match due {
-            Due::After(_) => Self { attribute: Some("duration"), due: Some(due), ..Self::new(Operation::Set, entry) },
-            Due::At { .. } => Self { due: Some(due), ..Self::new(Operation::Activate, entry) },
-        }
-    }
-
-    /// Whether the two differ at most in how a new name is spelt.
-    pub fn comes_to_the_same(&self, other: &Self) -> bool {
-        *self == Self { name: self.name.clone(), ..other.clone() }
-    }
+    pub recent_entries: Option<&'a RecentEntries>,
 }
 
 impl TimerRequest {
@@ -109,16 +75,19 @@ impl TimerRequest {
     }
 }
 
-impl Timekeeper<'_> {
-    /// Whether the request is ours to judge, and not the devices'.
+impl TimerJudge<'_> {
+    /// Whether the request is for the timers, and not for the devices. A bare "stop" is for the timers only if one is
+    /// ringing or has just been talked about.
     pub fn takes(&self, request: &TimerRequest) -> bool {
         let candidates = self.candidates(request);
         let names_panel =
             || request.things.iter().flat_map(|thing| thing.all()).any(|id| self.home[id].kind == Kind::AlarmPanel);
         let is_called =
             |test: fn(&Self, &TimerRequest, &Entry) -> bool| candidates.iter().any(|entry| test(self, request, entry));
-        let is_meant =
-            |entry: &&Entry| entry.stage == Stage::Ringing || self.touched.is_some_and(|touched| touched.covers(entry));
+        let is_meant = |entry: &&Entry| {
+            entry.stage == Stage::Ringing
+                || self.recent_entries.is_some_and(|recent_entries| recent_entries.covers(entry))
+        };
         match (request.subject, request.verb) {
             (Some(Subject::Entries(Sort::Command)), Some(Verb::Start) | None) => false,
             (Some(Subject::Entries(Sort::Command)), _) => {
@@ -159,7 +128,7 @@ impl Timekeeper<'_> {
         }
     }
 
-    /// What the requests come to. The error holds the index of the one that stopped short.
+    /// The decision on all the requests. The error holds the index of the one that halted.
     pub fn judge(&self, requests: &[TimerRequest]) -> Result<Decision, (usize, Halt)> {
         let mut decision = Decision::new(Outcome::Act, None, String::new());
         for (index, request) in requests.iter().enumerate() {
@@ -176,50 +145,7 @@ impl Timekeeper<'_> {
         Ok(decision)
     }
 
-    fn answer(&self, request: &TimerRequest) -> Option<Decision> {
-        let (home, language) = (self.home, &self.home.language);
-        let day = match request.picked.or(request.moment) {
-            Some(Moment::At(time)) => time.day.unwrap_or(Day::Ahead(0)),
-            _ => Day::Ahead(0),
-        };
-        let mut query = TimerCommand::new(Operation::Query, None);
-        let clauses = match (request.subject, request.verb) {
-            (Some(Subject::Time), _) => {
-                query.attribute = Some("time");
-                vec![language.reply(Reply::ItIs, &[&wording::time_of_day(language, self.now.local.datetime())])]
-            }
-            (Some(Subject::Date), _) => {
-                query.attribute = Some("date");
-                let date = wording::date(language, day.date(self.now.local.date(), false));
-                vec![language.reply(if day == Day::Ahead(0) { Reply::ItIs } else { Reply::ThatIs }, &[&date])]
-            }
-            (_, Some(Verb::Ask | Verb::Left)) => {
-                let mut entries = self.candidates(request);
-                if entries.is_empty() && request.things.is_empty() {
-                    entries = self.candidates(&TimerRequest { subject: request.subject, ..TimerRequest::default() });
-                }
-                entries.sort_by(|a, b| a.left(self.now).total_cmp(&b.left(self.now)));
-                if let [only] = entries[..] {
-                    query = TimerCommand::new(Operation::Query, Some(only));
-                }
-                let told = entries
-                    .iter()
-                    .take(MAX_LISTED)
-                    .map(|entry| wording::status(home, entry, self.now, entries.len() == 1));
-                let more = entries
-                    .len()
-                    .checked_sub(MAX_LISTED + 1)
-                    .map(|more| language.reply(Reply::More, &[&(more + 1).to_string()]));
-                let sort = request.subject.and_then(Subject::sort).unwrap_or(Sort::Timer);
-                let none =
-                    entries.is_empty().then(|| language.reply(Reply::NoEntry, &[&wording::noun(home, sort, None)]));
-                told.chain(more).chain(none).collect()
-            }
-            _ => return None,
-        };
-        Some(Decision { timers: vec![query], ..Decision::new(Outcome::Answer, None, sentences(home, clauses)) })
-    }
-
+    /// The commands that a request comes to, each with its change to the schedule.
     fn plan(&self, request: &TimerRequest) -> Result<Vec<(TimerCommand, Change)>, Halt> {
         let each = |entries: Vec<&Entry>, operation, change: fn(u64) -> Change| {
             Ok(entries.into_iter().map(|entry| (TimerCommand::new(operation, Some(entry)), change(entry.id))).collect())
@@ -269,10 +195,13 @@ impl Timekeeper<'_> {
         }
     }
 
-    /// That of the timer, alarm or reminder that the last sentence was about.
+    /// The sort of the timer, alarm or reminder that the last sentence was about.
     fn last_sort(&self) -> Option<Sort> {
-        let last =
-            self.schedule.entries().iter().rfind(|entry| self.touched.is_some_and(|touched| touched.covers(entry)));
+        let last = self
+            .schedule
+            .entries()
+            .iter()
+            .rfind(|entry| self.recent_entries.is_some_and(|recent_entries| recent_entries.covers(entry)));
         last.map(|entry| entry.task.kind).filter(|sort| *sort != Sort::Command)
     }
 
@@ -283,9 +212,11 @@ impl Timekeeper<'_> {
         if self.schedule.entries().iter().any(is_other_half) { Err(Halt::OnlyTimers) } else { Ok(()) }
     }
 
-    /// Sets an entry anew, or a new one.
+    /// Gives an entry a new time, or adds a new entry.
     fn set(&self, request: &TimerRequest, entry: Option<&Entry>) -> Result<(TimerCommand, Change), Halt> {
-        entry.map(|entry| self.check_movable(entry)).transpose()?;
+        if let Some(entry) = entry {
+            self.check_movable(entry)?;
+        }
         let sort = entry.map(|entry| entry.task.kind).or(request.subject.and_then(Subject::sort));
         let sort = sort.or(self.last_sort().filter(|_| request.is_another)).unwrap_or(Sort::Timer);
         let missing = match sort {
@@ -293,14 +224,11 @@ impl Timekeeper<'_> {
             Sort::Alarm => Halt::WhatTime,
             _ => Halt::When,
         };
-        let moment = match (
-            request
-                .moment
-                .or(entry.and(Moment::answer(&request.times, true)).filter(|_| request.picked.is_none()))
-                .ok_or(missing)?,
-            entry.map(|entry| entry.due(self.now)),
-        ) {
-            // "Make it twelve".
+        // A bare number gives no moment by itself, but it can be the new time of an existing entry.
+        let bare_number = entry.and(Moment::answer(&request.times, true)).filter(|_| request.picked.is_none());
+        let said = request.moment.or(bare_number).ok_or(missing)?;
+        let moment = match (said, entry.map(|entry| entry.due(self.now))) {
+            // For a timer, "make it twelve" means minutes.
             (Moment::At(_), Some(Due::After(_))) if sort == Sort::Timer => {
                 Moment::answer(&request.times, true).ok_or(Halt::HowLong)?
             }
@@ -324,6 +252,7 @@ impl Timekeeper<'_> {
         })
     }
 
+    /// Adds time to the entries that are meant, takes time off, or snoozes them.
     fn shift(&self, request: &TimerRequest, verb: Verb) -> Result<Vec<(TimerCommand, Change)>, Halt> {
         let is_snooze = verb == Verb::Snooze;
         let entries = self.choose(request, |entry| {
@@ -349,39 +278,6 @@ impl Timekeeper<'_> {
             Ok((command, Change::Shift(entry.id, by)))
         };
         entries.into_iter().map(shift).collect()
-    }
-
-    /// The reply to a decision, whose changes leave the schedule as it is `after`.
-    fn tell(&self, decision: &Decision, after: &Schedule) -> String {
-        let (home, language) = (self.home, &self.home.language);
-        if decision.changes.len() > MAX_LISTED {
-            let is_cancelled = matches!(decision.changes[0], Change::Remove(_));
-            let reply = if is_cancelled { Reply::SeveralCancelled } else { Reply::SeveralChanged };
-            return sentences(home, [language.reply(reply, &[&decision.changes.len().to_string()])]);
-        }
-        let find = |schedule: &'_ Schedule, id: Option<u64>| {
-            schedule.entries().iter().find(|entry| Some(entry.id) == id).cloned()
-        };
-        let clause = |(command, change): (&TimerCommand, &Change)| match change {
-            Change::Add(task, when) => {
-                let own = wording::noun(home, task.kind, task.name.as_deref());
-                Some(match (task.kind, command.due, command.delay) {
-                    (Sort::Timer, Some(Due::After(seconds)), delay) => {
-                        let reply = if delay.is_some() { Reply::TimerSetLater } else { Reply::TimerSet };
-                        let start = wording::due(home, Due::After(delay.unwrap_or_default()));
-                        language.reply(reply, &[&own, &wording::length(home, seconds), &start])
-                    }
-                    _ => language.reply(Reply::AlarmSet, &[&own, &wording::due(home, *when)]),
-                })
-            }
-            Change::Remove(_) => {
-                let entry = find(self.schedule, command.id)?;
-                let reply = if entry.stage == Stage::Ringing { Reply::Silenced } else { Reply::EntryCancelled };
-                Some(language.reply(reply, &[&wording::title(home, &entry, self.now)]))
-            }
-            _ => Some(wording::status(home, &find(after, command.id)?, self.now, after.entries().len() == 1)),
-        };
-        sentences(home, decision.timers.iter().zip(&decision.changes).filter_map(clause))
     }
 }
 

@@ -5,23 +5,24 @@ use std::ops::Range;
 
 use crate::home::{Entry, Home, Kind, Naming, Origin, Sense};
 use crate::language::Break;
-use crate::parse::labels::Deed;
+use crate::parse::labels::Intent;
 use crate::spotting::Keyword;
 
-/// Some units of one keyword.
+/// One input of the LSTM: the index of a keyword, and some of its units.
 pub struct Step {
     pub keyword: usize,
     pub units: Range<usize>,
 }
 
-/// The reader never sees the text of a home's own name, so that what it has learnt holds in any home.
-/// Words that only sound like one may be meant as they are.
-fn is_own(home: &Home, keyword: &Keyword) -> bool {
+/// Whether the keyword is a name from the keyword file. The reader never sees such a name's text, so that what it has
+/// learnt holds in any home. It does see words that only sound like a name, which may be meant as they are.
+fn is_hidden_name(home: &Home, keyword: &Keyword) -> bool {
     keyword.entry.is_some_and(|id| home.lexicon[id].origin == Origin::Home) && !keyword.is_repaired(home)
 }
 
+/// A number or a hidden name is one step. Any other keyword has a step for each unit.
 pub fn step_count(home: &Home, keyword: &Keyword) -> usize {
-    if keyword.number.is_some() || is_own(home, keyword) { 1 } else { keyword.units.len() }
+    if keyword.number.is_some() || is_hidden_name(home, keyword) { 1 } else { keyword.units.len() }
 }
 
 pub fn steps<'a>(home: &'a Home, keywords: &'a [Keyword]) -> impl Iterator<Item = Step> + 'a {
@@ -42,19 +43,23 @@ pub fn describe(home: &Home, keywords: &[Keyword], step: &Step, mut take: impl F
         }
     };
     let keyword = &keywords[step.keyword];
-    if step.units.len() == 1 && !is_own(home, keyword) {
+    if step.units.len() == 1 && !is_hidden_name(home, keyword) {
         let unit = &keyword.units[step.units.start];
         add(format_args!("{unit}"));
-        // Where no spaces show the words, a character also takes the vectors of the words of two that it may be in.
+        // In a language without spaces, a character also has its bigrams with the characters on each side as features.
         if home.language.space.is_empty() {
-            let visible = |at: Option<usize>| keywords.get(at?).filter(|keyword| !is_own(home, keyword));
+            let visible = |at: Option<usize>| keywords.get(at?).filter(|keyword| !is_hidden_name(home, keyword));
             let before = match step.units.start.checked_sub(1) {
                 Some(at) => keyword.units.get(at),
                 None => visible(step.keyword.checked_sub(1)).and_then(|before| before.units.last()),
             };
             let after = keyword.units.get(step.units.end).or_else(|| visible(Some(step.keyword + 1))?.units.first());
-            before.inspect(|before| add(format_args!("{before}{unit}")));
-            after.inspect(|after| add(format_args!("{unit}{after}")));
+            if let Some(before) = before {
+                add(format_args!("{before}{unit}"));
+            }
+            if let Some(after) = after {
+                add(format_args!("{unit}{after}"));
+            }
         }
     }
     let entry = keyword.entry.map(|id| &home.lexicon[id]);
@@ -73,36 +78,52 @@ pub fn describe(home: &Home, keywords: &[Keyword], step: &Step, mut take: impl F
         ("pause", is_last && keyword.after == Break::Pause),
         ("question", is_last && keyword.after == Break::Question),
     ];
-    flags.iter().filter(|(_, is_set)| *is_set).for_each(|(flag, _)| add(format_args!("#{flag}")));
-    entry.inspect(|entry| describe_entry(home, entry, &mut add));
+    for (flag, is_set) in flags {
+        if is_set {
+            add(format_args!("#{flag}"));
+        }
+    }
+    if let Some(entry) = entry {
+        describe_entry(home, entry, &mut add);
+    }
 }
 
 fn describe_entry(home: &Home, entry: &Entry, add: &mut impl FnMut(std::fmt::Arguments)) {
     add(format_args!("#origin:{:?}", entry.origin));
-    home.language.roles.keys().filter(|role| entry.roles.has(**role)).for_each(|role| add(format_args!("#{role:?}")));
+    for role in home.language.roles.keys().filter(|role| entry.roles.has(**role)) {
+        add(format_args!("#{role:?}"));
+    }
     for (at, sense) in entry.senses.iter().enumerate() {
-        let deed = Deed::of(sense);
-        if !entry.senses[..at].iter().any(|earlier| Deed::of(earlier) == deed) {
-            add(format_args!("#deed:{}", deed.id()));
+        let intent = Intent::of(sense);
+        if !entry.senses[..at].iter().any(|earlier| Intent::of(earlier) == intent) {
+            add(format_args!("#deed:{}", intent.id()));
         }
     }
-    entry.helps.first().inspect(|_| add(format_args!("#helper")));
+    if !entry.helps.is_empty() {
+        add(format_args!("#helper"));
+    }
     match entry.senses.first() {
         Some(Sense::Level(..)) => add(format_args!("#level")),
         Some(Sense::Value(..)) => add(format_args!("#value")),
         _ => {}
     }
-    entry.senses.first().and_then(Sense::attribute).inspect(|id| add(format_args!("#attribute:{}", id.built_in_id())));
-    entry.pick.inspect(|_| add(format_args!("#pick")));
-    entry.place.as_ref().inspect(|_| add(format_args!("#place")));
-    entry.lack.inspect(|lack| add(format_args!("#common:{lack:?}")));
+    if let Some(id) = entry.senses.first().and_then(Sense::attribute) {
+        add(format_args!("#attribute:{}", id.built_in_id()));
+    }
+    if entry.pick.is_some() {
+        add(format_args!("#pick"));
+    }
+    if entry.place.is_some() {
+        add(format_args!("#place"));
+    }
+    if let Some(lack) = entry.lack {
+        add(format_args!("#common:{lack:?}"));
+    }
     if let Some(thing) = &entry.thing {
         add(format_args!("#thing"));
-        thing
-            .named
-            .first()
-            .or(thing.kin.first())
-            .inspect(|id| add(format_args!("#kind:{}", trained_kind(home[**id].kind).id())));
+        if let Some(id) = thing.named.first().or(thing.kin.first()) {
+            add(format_args!("#kind:{}", trained_kind(home[*id].kind).id()));
+        }
         // "The kettles on", where there is one kettle, is "the kettle's on".
         if thing.naming == Naming::Plural && thing.named.len() == 1 {
             add(format_args!("#plural_of_one"));

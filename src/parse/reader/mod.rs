@@ -1,4 +1,4 @@
-//! The trained reader: a two-way int8 LSTM with four heads. `models/reader.md` is the card.
+//! The trained reader: a bidirectional int8 LSTM with four heads. `models/reader.md` is its model card.
 //!
 //! It takes a sentence in *steps*. A step is a word, a Han character, a number, or a whole name from the keyword file.
 //! Its input is the sum of one vector for each of its *features*: its text, and what the home's lexicon says of it.
@@ -23,7 +23,7 @@ thread_local! {
     static WORKSPACE: RefCell<Workspace> = RefCell::default();
 }
 
-/// The labels of each keyword. `None` for a language that has no trained reader, or past its most steps.
+/// The labels of each keyword. `None` for a language that has no trained reader, or a sentence with too many steps.
 pub fn read(home: &Home, keywords: &[Keyword]) -> Option<Vec<Labels>> {
     let network: &Network = match home.language.code.as_str() {
         "en" => &ENGLISH,

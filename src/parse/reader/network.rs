@@ -8,8 +8,9 @@ use crate::nn::weights::Weights;
 use crate::parse::labels::{HEADS, Labels};
 use crate::spotting::MAX_SENTENCE;
 
-/// The size of a feature's vector, and of an LSTM in each direction.
+/// The size of a feature's vector.
 const VECTOR: usize = 96;
+/// The size of an LSTM's state in each direction.
 const HIDDEN: usize = 64;
 const WIDTH: usize = 2 * HIDDEN;
 const LAYERS: usize = 2;
@@ -19,6 +20,7 @@ pub struct Network {
     keys: Vec<u32>,
     /// `[keys, VECTOR]` in int8, read in place.
     vectors: &'static [u8],
+    /// What each row of `vectors` is multiplied by.
     scales: Vec<f32>,
     /// Forward and backward.
     layers: [[Int8Matrix; 2]; LAYERS],

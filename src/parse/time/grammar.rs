@@ -4,6 +4,7 @@ use super::{Lead, Part};
 use crate::language::{Cue, Language};
 use crate::schedule::{Day, Half};
 
+/// The units of a length, in seconds.
 const UNITS: [(Cue, f64); 6] = [
     (Cue::Day, 86_400.0),
     (Cue::Hour, 3600.0),
@@ -38,7 +39,7 @@ pub fn parts(language: &Language, units: &[&str]) -> Vec<(Lead, Part, usize)> {
     for (lead, cursor) in [(Lead::None, start)].into_iter().chain(led) {
         for (part, end) in [cursor].into_iter().chain(cursor.after(Cue::About)).flat_map(|from| from.parts(lead)) {
             let is_counted = matches!(part, Part::Length(_) | Part::Clock { .. });
-            let end = if is_counted && end.after(Cue::Am).is_none() { end.past(Cue::About) } else { end };
+            let end = if is_counted && end.after(Cue::Am).is_none() { end.skip_if(Cue::About) } else { end };
             let hence = end.after(Cue::Hence).filter(|_| matches!(part, Part::Length(_)));
             let (lead, end) = hence.map_or((lead, end), |end| (Lead::In, end));
             found.push((lead, part, units.len() - end.rest.len()));
@@ -47,6 +48,7 @@ pub fn parts(language: &Language, units: &[&str]) -> Vec<(Lead, Part, usize)> {
     found
 }
 
+/// The value, if it is a whole number in the range.
 fn whole(value: f64, range: std::ops::RangeInclusive<i8>) -> Option<i8> {
     Some(value as i8).filter(|whole| f64::from(*whole) == value && range.contains(whole))
 }
@@ -56,12 +58,13 @@ impl Cursor<'_> {
         Self { rest: &self.rest[count..], ..self }
     }
 
+    /// The place after `cue`, if that comes next.
     fn after(self, cue: Cue) -> Option<Self> {
         self.language.cues.length(cue, self.rest).map(|length| self.skip(length))
     }
 
     /// After `cue` if it is next, and else here.
-    fn past(self, cue: Cue) -> Self {
+    fn skip_if(self, cue: Cue) -> Self {
         self.after(cue).unwrap_or(self)
     }
 
@@ -71,6 +74,7 @@ impl Cursor<'_> {
         found.filter(|(_, value)| value.is_sign_positive()).map(move |(length, value)| (value, self.skip(length)))
     }
 
+    /// Every part that starts here, with the place after it.
     fn parts(self, lead: Lead) -> Vec<(Part, Self)> {
         let word = |(cue, rank, length)| {
             let part = match cue {
@@ -86,7 +90,7 @@ impl Cursor<'_> {
                 Cue::Midnight => Part::Clock { hour: 12, minute: 0, half: Some(Half::Night) },
                 Cue::Soon => Part::Soon,
                 Cue::Awhile => Part::Awhile,
-                Cue::Unkept => Part::Unkept,
+                Cue::Unkept => Part::Unsupported,
                 Cue::Scheduling => Part::Scheduling,
                 _ => return None,
             };
@@ -99,10 +103,10 @@ impl Cursor<'_> {
         found
     }
 
-    /// "An hour and twenty minutes", in seconds.
+    /// A length such as "an hour and twenty minutes", in seconds.
     fn length(self) -> Option<(f64, Self)> {
         let (mut total, mut unit, mut end) = self.term(f64::MAX)?;
-        while let Some((seconds, smaller, further)) = end.past(Cue::Plus).term(unit) {
+        while let Some((seconds, smaller, further)) = end.skip_if(Cue::Plus).term(unit) {
             (total, unit, end) = (total + seconds, smaller, further);
         }
         if let Some(end) = end.after(Cue::Plus).and_then(|next| next.after(Cue::Quarter)) {
@@ -115,15 +119,16 @@ impl Cursor<'_> {
         }
     }
 
-    /// A count of one unit that is shorter than `longest`: its seconds, and those of the unit.
+    /// One term of a length, such as "twenty minutes", whose unit is shorter than `longest` seconds. Returns the term's
+    /// seconds and the unit's.
     fn term(self, longest: f64) -> Option<(f64, f64, Self)> {
         let words =
             [(Cue::ThreeQuarters, 0.75), (Cue::Quarter, 0.25), (Cue::Half, 0.5), (Cue::One, 1.0), (Cue::Two, 2.0)];
         let mut counts = self.numbers().chain(words.into_iter().filter_map(|(cue, n)| Some((n, self.after(cue)?))));
         counts.find_map(|(count, next)| {
-            let next = next.past(Cue::BeforeUnit);
+            let next = next.skip_if(Cue::BeforeUnit);
             let (count, next) = next.after(Cue::AndAHalf).map_or((count, next), |next| (count + 0.5, next));
-            let next = next.past(Cue::BeforeUnit);
+            let next = next.skip_if(Cue::BeforeUnit);
             let found = UNITS.into_iter().find_map(|(cue, unit)| Some((cue, unit, next.after(cue)?)));
             let (cue, unit, end) = found.filter(|(_, unit, _)| *unit < longest)?;
             let half = end.after(Cue::AndAHalf);
@@ -134,7 +139,7 @@ impl Cursor<'_> {
         })
     }
 
-    /// "Seven thirty", "7:30", 七点半. A number alone is none.
+    /// A time of day that starts with its hour: "seven thirty", "7:30", 七点半. A number alone does not count.
     fn clock(self) -> Option<(Part, Self)> {
         let written = *self.rest.first()?;
         let has_zero = written.len() > 1 && written.starts_with('0');
@@ -155,12 +160,12 @@ impl Cursor<'_> {
             let (hour, oclock) = (whole(hour, 0..=24)?, next.after(Cue::Oclock));
             let marked = oclock.or(next.after(Cue::Colon));
             let minutes = marked.unwrap_or(next).minutes(marked.is_some());
-            // 七点差五分.
+            // 七点差五分 is five to seven.
             let before = || oclock?.after(Cue::Before)?.minutes_around().map(|(minutes, end)| (-minutes, end));
             let (minutes, end) = minutes.or_else(before).or(oclock.map(|end| (0, end)))?;
             // 二十 is twenty, and not ten past two.
             let is_number = marked.is_none() && self.numbers().any(|(_, last)| last.rest.len() <= end.rest.len());
-            (!is_number).then(|| (shifted(clock(hour, 0), minutes), end.past(Cue::Oclock)))
+            (!is_number).then(|| (shifted(clock(hour, 0), minutes), end.skip_if(Cue::Oclock)))
         })
     }
 
@@ -183,10 +188,10 @@ impl Cursor<'_> {
         let fraction = [(Cue::Quarter, 15), (Cue::Half, 30)];
         let fraction = fraction.into_iter().find_map(|(cue, minutes)| Some((minutes, self.after(cue)?)));
         let counted = || self.numbers().find_map(|(value, end)| Some((whole(value, 1..=29)?, end)));
-        fraction.or_else(counted).map(|(minutes, end)| (minutes, end.past(Cue::Minute).past(Cue::ShortMinute)))
+        fraction.or_else(counted).map(|(minutes, end)| (minutes, end.skip_if(Cue::Minute).skip_if(Cue::ShortMinute)))
     }
 
-    /// "Ten past seven", "quarter to eight", "half six", 差五分七点.
+    /// A time of day that starts with its minutes: "ten past seven", "quarter to eight", "half six", 差五分七点.
     fn minutes_first(self, lead: Lead) -> Option<(Part, Self)> {
         let leading = self.after(Cue::Before).filter(|_| self.language.space.is_empty());
         let (minutes, next) = leading.unwrap_or(self).minutes_around()?;
@@ -200,7 +205,7 @@ impl Cursor<'_> {
             _ => return None,
         };
         let (hour, end) = next.numbers().find_map(|(hour, end)| Some((whole(hour, 1..=12)?, end)))?;
-        Some((shifted(Part::Clock { hour, minute: 0, half: None }, minutes), end.past(Cue::Oclock)))
+        Some((shifted(Part::Clock { hour, minute: 0, half: None }, minutes), end.skip_if(Cue::Oclock)))
     }
 }
 

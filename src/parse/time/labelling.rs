@@ -3,10 +3,10 @@
 use super::{Lead, Part, Phrase};
 use crate::home::Home;
 use crate::parse::clauses::{self, Clause};
-use crate::parse::labels::{Act, Deed, Labels, Tag};
+use crate::parse::labels::{Act, Intent, Labels, Tag};
 use crate::spotting::Keyword;
 
-/// `read` labels any keywords.
+/// The labels that `read` gives the keywords, with the times in each request tagged as such.
 pub fn label(
     home: &Home,
     keywords: &[Keyword],
@@ -19,9 +19,12 @@ pub fn label(
     }
     let is_certain = |phrase: &&Phrase| phrase.is_certain || phrase.part == Part::Scheduling;
     let mut is_time = vec![false; keywords.len()];
-    phrases.iter().filter(is_certain).for_each(|phrase| is_time[phrase.keywords.clone()].fill(true));
+    for phrase in phrases.iter().filter(is_certain) {
+        is_time[phrase.keywords.clone()].fill(true);
+    }
 
-    // The reader has learnt that a sentence about a time is often an alarm or a reminder, and so not for the devices.
+    // The reader has learnt that a sentence about a time is often an alarm or a reminder. If it names a device, it is
+    // read again without its times, and those labels are taken if they make a command.
     let clauses = clauses::find(&labels);
     let names_device = keywords.iter().any(|keyword| keyword.entry(home).is_some_and(|entry| entry.thing.is_some()));
     let rest: Vec<usize> = (0..keywords.len()).filter(|at| !is_time[*at]).collect();
@@ -52,17 +55,18 @@ pub fn label(
     labels
 }
 
-/// "Everyday" can be nothing else, as "every" and the "nd" of "2nd" can.
+/// Whether the phrase can only be a repeat or a date, as "everyday" can. "Every" and the "nd" of "2nd" have other uses.
 fn is_repeat(home: &Home, first: &Keyword, phrase: &Phrase) -> bool {
     let is_word = |unit: &String| unit.len() > 3 && home.names.holds(unit) == [false; 2];
-    phrase.part == Part::Unkept && first.is_unknown() && first.units.iter().all(is_word)
+    phrase.part == Part::Unsupported && first.is_unknown() && first.units.iter().all(is_word)
 }
 
-/// "Off at ten" has no use for a level, and "to twenty at ten" has one already.
+/// Whether a number in a command is an hour and not a level. "Off at ten" has no use for a level, and "to twenty at
+/// ten" has one already.
 fn is_hour_of(phrase: &Phrase, clause: &Clause, labels: &[Labels]) -> bool {
     let is_other_number = |at: usize| at < phrase.keywords.start && labels[at].best::<Tag>() == Tag::Number;
     let takes_no_level =
-        matches!(clause.labels.best(), Deed::Off | Deed::Close | Deed::Lock | Deed::Pause | Deed::Mute);
+        matches!(clause.labels.best(), Intent::Off | Intent::Close | Intent::Lock | Intent::Pause | Intent::Mute);
     phrase.hour().is_some()
         && (phrase.lead == Lead::Until
             || phrase.lead == Lead::At && (takes_no_level || clause.keywords.clone().any(is_other_number)))

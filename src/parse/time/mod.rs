@@ -28,10 +28,12 @@ pub enum Lead {
     By,
 }
 
+/// One piece of a time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Part {
     /// In seconds.
     Length(f64),
+    /// A time of day. `half` says which half of the day, if the digits do.
     Clock {
         hour: i8,
         minute: i8,
@@ -45,12 +47,13 @@ pub enum Part {
     Soon,
     /// "For a bit".
     Awhile,
-    /// A repeat, a date or an event.
-    Unkept,
+    /// A repeat, a date or an event, none of which the schedule can keep.
+    Unsupported,
     /// It only says that a time is coming: "schedule".
     Scheduling,
 }
 
+/// A part with its lead: "in ten minutes".
 #[derive(Debug, Clone)]
 pub struct Phrase {
     pub lead: Lead,
@@ -60,7 +63,7 @@ pub struct Phrase {
     pub is_certain: bool,
 }
 
-/// The units of a sentence in a row, and where each keyword starts among them.
+/// The units (words or Han characters) of a sentence in a row, and where each keyword starts among them.
 pub struct Units<'a> {
     pub texts: Vec<&'a str>,
     /// It has one more element, for the end.
@@ -77,7 +80,7 @@ impl<'a> Units<'a> {
         Self { texts, starts }
     }
 
-    /// The end of the keywords that so many units reach into, from the keyword `first` on.
+    /// The index after the last keyword that `length` units touch, counting from the keyword `first`.
     pub fn reach(&self, first: usize, length: usize) -> usize {
         self.starts.partition_point(|start| *start < self.starts[first] + length)
     }
@@ -95,7 +98,7 @@ pub fn find(home: &Home, keywords: &[Keyword]) -> Vec<Phrase> {
         let limit = (at..keywords.len()).find(|at| is_own(home, &keywords[*at])).unwrap_or(keywords.len());
         let texts = &units.texts[units.starts[at]..units.starts[limit]];
         let mut parts = grammar::parts(&home.language, texts);
-        // 二十二点五 is one number.
+        // A part may not end inside a keyword, unless that is a word for a time: 二十二点五 is 22.5, and no hour.
         parts.retain(|(.., length)| {
             let end = units.reach(at, *length);
             units.starts[end] == units.starts[at] + length || keywords[end - 1].roles(home).has(Role::Later)
@@ -108,7 +111,7 @@ pub fn find(home: &Home, keywords: &[Keyword]) -> Vec<Phrase> {
         // "For the night" and 一点 are phrases of the pack, with other meanings.
         let is_idiom = own.len() == 1 && keywords[at].entry.is_some() && !keywords[at].roles(home).has(Role::Later);
         let has_unit = keywords.get(own.end).is_some_and(|next| next.roles(home).any(&super::amount::UNITS));
-        // "Tonight" is a day and a period.
+        // The same words may give one part of each sort: "tonight" is a day and a period.
         let mut sorts = Vec::new();
         for (lead, part, _) in parts.into_iter().filter(|(.., length)| *length == longest) {
             let is_counted = matches!(part, Part::Length(_) | Part::Clock { .. });

@@ -10,14 +10,16 @@ pub enum Moment {
     After(f64),
     /// Its hour may be missing: "tonight".
     At(ClockTime),
-    /// "Later", "for a bit".
+    /// Too vague to keep, so it has to be asked for: "later", "for a bit".
     Unsaid,
 }
 
+/// The time slot of a frame. "On at six for an hour" has a start and an end.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct When {
     /// `None` is now.
     pub start: Option<Moment>,
+    /// When the command is undone. `None` is never.
     pub end: Option<Moment>,
     /// As it was said.
     pub words: String,
@@ -33,7 +35,7 @@ impl Moment {
             [Phrase { part: Part::Number(minutes), lead, .. }] if wants_length || *lead == Lead::In => {
                 Some(Self::After(minutes * 60.0))
             }
-            _ if phrases.iter().any(|one| matches!(one.part, Part::Length(_) | Part::Unkept)) => None,
+            _ if phrases.iter().any(|one| matches!(one.part, Part::Length(_) | Part::Unsupported)) => None,
             _ => clock_time(phrases).filter(|time| *time != ClockTime::default()).map(Self::At),
         }
     }
@@ -51,16 +53,19 @@ impl When {
     /// What the phrases of one command add up to. `bare` is what a length with no lead is taken to have.
     /// `None` if they cannot be honoured.
     pub fn of(phrases: &[&Phrase], bare: Lead) -> Option<Self> {
-        let (mut when, mut clocks, mut is_ending) = (Self::default(), [Vec::new(), Vec::new()], false);
+        let mut when = Self::default();
+        // The phrases that make up the time of day of the start, and of the end.
+        let mut clocks = [Vec::new(), Vec::new()];
+        let mut is_ending = false;
         for phrase in phrases {
             let (slot, moment) = match (phrase.part, if phrase.lead == Lead::None { bare } else { phrase.lead }) {
                 (Part::Scheduling, _) => continue,
-                (Part::Unkept, _) | (_, Lead::By) | (Part::Length(_), Lead::At | Lead::Until | Lead::To) => {
+                (Part::Unsupported, _) | (_, Lead::By) | (Part::Length(_), Lead::At | Lead::Until | Lead::To) => {
                     return None;
                 }
                 (Part::Length(seconds), Lead::In) => (&mut when.start, Moment::After(seconds)),
                 (Part::Length(seconds), Lead::For) => (&mut when.end, Moment::After(seconds)),
-                // "Fan off ten minutes" has lost the word that says which.
+                // "Fan off ten minutes" may mean "in" or "for", so the speaker is asked.
                 (Part::Length(_) | Part::Soon, _) => (&mut when.start, Moment::Unsaid),
                 (Part::Awhile, _) => (&mut when.end, Moment::Unsaid),
                 (Part::Number(_), _) if phrase.hour().is_none() => return None,
@@ -72,7 +77,9 @@ impl When {
                     continue;
                 }
             };
-            slot.replace(moment).is_none().then_some(())?;
+            if slot.replace(moment).is_some() {
+                return None;
+            }
         }
         for (slot, phrases) in [&mut when.start, &mut when.end].into_iter().zip(clocks) {
             if !phrases.is_empty() && slot.replace(Moment::At(clock_time(phrases)?)).is_some() {

@@ -1,26 +1,27 @@
-//! Why a sentence with the words of a request may be none, or cannot be honoured.
+//! Refuses sentences that have a timer's words but are talk, are for the devices, or cannot be honoured.
 
 use std::sync::Arc;
 
 use super::items::{Content, Item};
-use super::reading::{REQUESTS, Sentence};
+use super::sentence::Sentence;
 use super::{Subject, TimerRequest, Verb};
 use crate::home::{Kind, Operation, Sense, Thing};
 use crate::language::{Break, Cue, Role};
 use crate::parse::clauses::Clause;
 use crate::parse::fault::Fault;
 use crate::parse::labels::Act;
+use crate::parse::talk::REQUESTS;
 use crate::parse::time::{Lead, Part, Phrase};
 use crate::schedule::Sort;
 use crate::spotting::text_of;
 
-/// A request with this much of the reader's probability on "statement" is one, if it has a word that fits that.
+/// Above this probability of being a remark, a clause is taken for one if it also has a word like "I'm" or "is".
 const LIKE_STATEMENT: f32 = 0.3;
 /// Without spaces a name may stand anywhere. More keywords than this are a sentence.
 const LONGEST_NAME: usize = 5;
 
 impl Sentence<'_> {
-    /// "Set a timer to turn off the fan", "arm the alarm".
+    /// Whether it is a command to the devices after all: "set a timer to turn off the fan", "arm the alarm".
     pub(super) fn is_for_devices(&self, request: &TimerRequest) -> bool {
         let entries = || self.items.iter().filter_map(|item| self.keywords[item.keywords.start].entry(self.home));
         let is_panel =
@@ -74,7 +75,7 @@ impl Sentence<'_> {
             Err(Fault::Cancelled)
         } else if self.is_negated(&times) {
             Err(Fault::Negated)
-        } else if let Some(item) = self.unkept_time().or(self.condition(clauses).filter(|_| starts)) {
+        } else if let Some(item) = self.unsupported_time().or(self.condition(clauses).filter(|_| starts)) {
             Err(Fault::Later(text_of(&self.keywords[item.keywords.clone()])))
         } else if self.has_device_beside() || times.len() > if is_single { 1 } else { 2 } {
             Err(Fault::OneAtATime)
@@ -84,11 +85,11 @@ impl Sentence<'_> {
     }
 
     /// The items before the purpose that are no cue and no time, each with its index.
-    fn loose(&self) -> impl Iterator<Item = (usize, &Item)> {
-        self.head().iter().enumerate().filter(|(_, item)| matches!(item.content, Content::Little | Content::Word))
+    fn other_items(&self) -> impl Iterator<Item = (usize, &Item)> {
+        self.head().iter().enumerate().filter(|(_, item)| matches!(item.content, Content::FunctionWord | Content::Word))
     }
 
-    /// "She said to set an alarm", "I set a timer", "the timer's done".
+    /// Whether it only tells of a timer: "she said to set an alarm", "I set a timer", "the timer's done".
     fn is_talk(&self, clauses: &[Clause], is_question: bool) -> bool {
         let anchor = self.noun.map_or(0, |noun| self.items[noun].keywords.start);
         let clause = clauses.iter().find(|clause| clause.keywords.contains(&anchor));
@@ -106,28 +107,28 @@ impl Sentence<'_> {
             None => self.verb(&self.times(false)).is_none(),
         };
         let is_past = self.noun.is_some() && self.head().last().is_some_and(|last| last.roles.has(Role::Done));
-        let is_told = is_statement && (!is_order || is_past) && self.loose().any(|(_, item)| tells(item));
-        self.loose().any(|(_, item)| quotes(item))
+        let is_told = is_statement && (!is_order || is_past) && self.other_items().any(|(_, item)| tells(item));
+        self.other_items().any(|(_, item)| quotes(item))
             || !is_question && (self.is_reported() || is_told && !self.is_called_off())
     }
 
-    /// "I set", 定了.
+    /// Whether the verb tells of something already done: "I set", 定了.
     fn is_reported(&self) -> bool {
         self.head().windows(2).any(|pair| match self.home.language.space.is_empty() {
             true => {
                 let is_last = self.items.last().is_some_and(|last| last.keywords == pair[1].keywords);
                 let starts = pair[0].has(Cue::Start) || pair[0].has(Cue::Timer) && !is_last && self.verb(&[]).is_none();
-                starts && pair[1].roles.has(Role::Done) && pair[1].content == Content::Little
+                starts && pair[1].roles.has(Role::Done) && pair[1].content == Content::FunctionWord
             }
             false => {
                 let is_subject = pair[0].roles.has(Role::Subject) && !pair[0].roles.has(Role::Copula);
-                is_subject && pair[0].content == Content::Little && pair[1].has(Cue::Start)
+                is_subject && pair[0].content == Content::FunctionWord && pair[1].has(Cue::Start)
             }
         })
     }
 
-    /// Whether something is to be started by a sentence that has other words before its verb, or with no verb, that
-    /// are no part of a name: "the car alarm went on for an hour".
+    /// Whether the noun is only mentioned in talk: "the car alarm went on for an hour". The sign is a word that fits no
+    /// request, before the verb or in a sentence that has none.
     fn is_mention_in_talk(&self) -> bool {
         let verb = [Cue::Start, Cue::Add, Cue::Remind, Cue::Wake, Cue::Notify, Cue::Change, Cue::Again];
         let verb = verb.into_iter().filter_map(|cue| self.find(cue)).min();
@@ -146,10 +147,10 @@ impl Sentence<'_> {
         };
         let has_pause = |item: &Item| self.keywords[item.keywords.end - 1].after != Break::None;
         let own = self.items[..self.noun.unwrap_or(0)].iter().rposition(has_pause).filter(|at| *at < 2);
-        self.noun.is_some() && self.loose().filter(|(at, _)| own.is_none_or(|own| *at > own)).any(is_stray)
+        self.noun.is_some() && self.other_items().filter(|(at, _)| own.is_none_or(|own| *at > own)).any(is_stray)
     }
 
-    /// "Wake me at five, oh, never mind".
+    /// Whether the speaker takes it back: "wake me at five, oh, never mind".
     fn is_withdrawn(&self) -> bool {
         let last = self.items.iter().rfind(|item| !item.roles.any(&Role::IDLE));
         let is_apart =
@@ -170,16 +171,16 @@ impl Sentence<'_> {
                 && earlier.any(|one| one.is_certain && one.hour().is_some() || one.length().is_some())
                 && times.last().is_some_and(|last| *last > at)
         };
-        // 不用早起了，把闹钟删了.
+        // A 了 before the noun ends the negated clause: 不用早起了，把闹钟删了 ("no need to get up early, delete the alarm").
         let is_closed =
             |at: usize| self.items[at..self.noun.unwrap_or(0).max(at)].iter().any(|later| later.roles.has(Role::Done));
         let negations = [Role::Negation, Role::Not, Role::Except, Role::Excepted, Role::But];
         !self.is_called_off()
-            && self.loose().any(|(at, item)| item.roles.any(&negations) && !corrects(at) && !is_closed(at))
+            && self.other_items().any(|(at, item)| item.roles.any(&negations) && !corrects(at) && !is_closed(at))
     }
 
     /// A repeat or a date; or the "tv" of "at seven tv to leave", which is a part of the time that was misheard.
-    fn unkept_time(&self) -> Option<&Item> {
+    fn unsupported_time(&self) -> Option<&Item> {
         let is_garbled = |at: &usize| {
             let ends_in_hour = matches!(
                 self.items[at - 1].phrases(self.phrases),
@@ -192,25 +193,26 @@ impl Sentence<'_> {
         let garbled = (self.purpose + 1..self.items.len()).find(is_garbled).map(|at| &self.items[at]);
         self.items
             .iter()
-            .find(|item| item.phrases(self.phrases).iter().any(|phrase| phrase.part == Part::Unkept))
+            .find(|item| item.phrases(self.phrases).iter().any(|phrase| phrase.part == Part::Unsupported))
             .or(garbled)
     }
 
+    /// The word that makes the request wait for an event: "when", "unless".
     fn condition(&self, clauses: &[Clause]) -> Option<&Item> {
         let is_condition = |(at, item): &(usize, &Item)| {
             let is_inside = |one: &Clause| one.act == Act::Condition && one.keywords.contains(&item.keywords.start);
             item.roles.has(Role::Condition)
                 || item.roles.has(Role::Later) && (clauses.iter().any(is_inside) || !self.describes_noun(*at))
         };
-        self.loose().find(is_condition).map(|(_, item)| item)
+        self.other_items().find(is_condition).map(|(_, item)| item)
     }
 
-    /// "Set a timer and turn off the fan".
+    /// Whether a command to a device is joined to it: "set a timer and turn off the fan".
     fn has_device_beside(&self) -> bool {
         let names_device = |(at, item): (usize, &Item)| {
             let entry = self.keywords[item.keywords.start].entry(self.home);
             item.is_word() && entry.is_some_and(|entry| entry.thing.is_some()) && !self.describes_noun(at)
         };
-        self.has_role(&[Role::And]) && self.loose().any(names_device)
+        self.has_role(&[Role::And]) && self.other_items().any(names_device)
     }
 }

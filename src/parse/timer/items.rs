@@ -1,4 +1,4 @@
-//! Divides a sentence into the cues of the pack's `[timers]`, times, little words and other words.
+//! Divides a sentence into *items*: cues of the pack's `[timers]`, times, function words and other words.
 
 use std::ops::Range;
 
@@ -11,11 +11,12 @@ use crate::spotting::Keyword;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
+    /// Every cue that its words can be.
     Cues(Vec<Cue>),
     /// The indices of its phrases, which follow each other with no word between.
     Time(Range<usize>),
-    Little,
-    /// It may be a part of a name.
+    FunctionWord,
+    /// Any other word. It may be a part of a name.
     Word,
 }
 
@@ -23,7 +24,7 @@ pub enum Content {
 pub struct Item {
     pub content: Content,
     pub keywords: Range<usize>,
-    /// Those of its first keyword.
+    /// The roles of its first keyword.
     pub roles: Roles,
 }
 
@@ -41,6 +42,7 @@ impl Item {
     }
 }
 
+/// The items, in order. Every keyword is in exactly one.
 pub fn find(home: &Home, keywords: &[Keyword], phrases: &[Phrase]) -> Vec<Item> {
     let (units, mut items, mut at) = (Units::of(keywords), Vec::<Item>::new(), 0);
     while at < keywords.len() {
@@ -59,13 +61,14 @@ pub fn find(home: &Home, keywords: &[Keyword], phrases: &[Phrase]) -> Vec<Item> 
                 let next = phrases.iter().find(|one| one.is_certain && (at + 1..end).contains(&one.keywords.start));
                 (Content::Cues(cues), next.map_or(end, |next| next.keywords.start))
             }
-            _ => (if is_little(home, &keywords[at]) { Content::Little } else { Content::Word }, at + 1),
+            _ => (if is_function_word(home, &keywords[at]) { Content::FunctionWord } else { Content::Word }, at + 1),
         };
         match (items.last_mut(), &content) {
             (Some(Item { content: Content::Time(last), keywords, .. }), Content::Time(next))
                 if belong_together(&phrases[last.clone()], &phrases[next.start]) =>
             {
-                (last.end, keywords.end) = (next.end, end)
+                last.end = next.end;
+                keywords.end = end;
             }
             _ => items.push(Item { content, keywords: at..end, roles: keywords[at].roles(home) }),
         }
@@ -83,19 +86,21 @@ fn take_as_name(items: &mut [Item]) {
     let Some(lead) = items[..noun].iter().rposition(leads) else { return };
     let name = &mut items[lead + 1..noun];
     let opens =
-        |first: &Item| first.is_word() || first.content == Content::Little && first.roles.has(Role::Interjection);
+        |first: &Item| first.is_word() || first.content == Content::FunctionWord && first.roles.has(Role::Interjection);
     if name.len() <= 2 && name.first().is_some_and(opens) && !name.iter().any(|item| item.has(Cue::Of)) {
-        name.iter_mut().for_each(|item| item.content = Content::Word);
+        for item in name {
+            item.content = Content::Word;
+        }
     }
 }
 
-/// The "one" of "the pasta one" is no hour.
+/// Whether the phrase counts as a time. The "one" of "the pasta one" does not.
 fn is_time(phrase: &Phrase, first: &Keyword) -> bool {
     let is_idiom = matches!(phrase.part, Part::Number(_)) && phrase.lead == Lead::None && first.entry.is_some();
     phrase.part != Part::Scheduling && (phrase.is_certain || !is_idiom)
 }
 
-/// A time has one length, or one hour.
+/// Whether `next` adds to the same time as the `earlier` phrases. A time has only one length or hour.
 fn belong_together(earlier: &[Phrase], next: &Phrase) -> bool {
     let is_counted = |phrase: &Phrase| matches!(phrase.part, Part::Length(_) | Part::Clock { .. } | Part::Number(_));
     !(is_counted(next) && earlier.iter().any(is_counted)) && next.lead != Lead::To
@@ -115,7 +120,7 @@ fn cues_at(home: &Home, keywords: &[Keyword], units: &Units, at: usize) -> Optio
     Some((cues.collect(), units.reach(at, longest)))
 }
 
-fn is_little(home: &Home, keyword: &Keyword) -> bool {
+fn is_function_word(home: &Home, keyword: &Keyword) -> bool {
     keyword.entry(home).is_some_and(|entry| {
         let is_name = entry.thing.is_some() || entry.place.is_some() || entry.lack.is_some() || is_own(home, keyword);
         !is_name && !entry.roles.without(&[Role::Remark, Role::Complaint, Role::Later]).is_empty()
@@ -124,12 +129,12 @@ fn is_little(home: &Home, keyword: &Keyword) -> bool {
 
 /// Drops what follows a short order and opens with a subject: "cancel that *he's still reading*".
 pub fn without_reason(mut items: Vec<Item>) -> Vec<Item> {
-    let order = items.iter().position(|item| item.content != Content::Little);
+    let order = items.iter().position(|item| item.content != Content::FunctionWord);
     let order = order.filter(|at| [Cue::Cancel, Cue::Stop, Cue::Pause].into_iter().any(|cue| items[*at].has(cue)));
-    let is_subject = |item: &Item| item.content == Content::Little && item.roles.has(Role::Subject);
+    let is_subject = |item: &Item| item.content == Content::FunctionWord && item.roles.has(Role::Subject);
     let reason = order.and_then(|order| (order + 1..items.len()).find(|at| is_subject(&items[*at])));
     let is_reason =
-        |at: &usize| items[*at..].iter().all(|item| matches!(item.content, Content::Little | Content::Word));
+        |at: &usize| items[*at..].iter().all(|item| matches!(item.content, Content::FunctionWord | Content::Word));
     items.truncate(reason.filter(is_reason).unwrap_or(items.len()));
     items
 }

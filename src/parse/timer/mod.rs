@@ -1,14 +1,18 @@
 //! Requests about timers, alarms, reminders, the commands that wait, and the clock.
 //!
 //! These have few forms, so they are read by the pack's cue words and not by the trained reader, which only tells a
-//! request from a remark. `items` finds the cues, and `reading` gathers them with the help of `verb`, `times` and
-//! `name`. `check` refuses what is only talk. A request need not name its subject: "stop", "five more minutes". The
-//! judge then takes it only if the dialogue or a ringing timer supplies one.
+//! request from a remark. A *cue* is a word from the pack's `[timers]`. In "set a timer for ten minutes called pasta",
+//! "set" is the *verb*, "timer" is the *noun* that names the request's *subject*, and "called pasta" is the *purpose*.
+//!
+//! `items` finds the cues and times, and `sentence` the noun and the purpose. `request` fills the slots with the help
+//! of `verb`, `times` and `name`, and `check` refuses what is only talk. A request need not name its subject: "stop",
+//! "five more minutes". The judge then takes it only if the dialogue or a ringing timer supplies one.
 
 mod check;
 mod items;
 mod name;
-mod reading;
+mod request;
+mod sentence;
 mod times;
 mod verb;
 
@@ -25,6 +29,7 @@ use crate::spotting::Keyword;
 /// What a request is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
+    /// The schedule's entries of one sort: timers, alarms, reminders or waiting commands.
     Entries(Sort),
     Time,
     Date,
@@ -60,13 +65,14 @@ pub enum Which {
     Latest,
 }
 
+/// The slots of one request.
 #[derive(Debug, Clone, Default)]
 pub struct TimerRequest {
     pub subject: Option<Subject>,
     pub verb: Option<Verb>,
     /// The words that stand as a name, or are to be said by a reminder.
     pub name: Option<String>,
-    /// The folded units of all words that are no cue, time or little word.
+    /// The folded units of all words that are no cue, time or function word.
     pub words: Vec<String>,
     /// The devices and the place that it names.
     pub things: Vec<Arc<Thing>>,
@@ -95,11 +101,11 @@ pub fn read(
     phrases: &[Phrase],
     clauses: &[Clause],
 ) -> Result<Vec<TimerRequest>, Fault> {
-    let whole = reading::read(home, keywords, phrases, clauses, None);
+    let whole = request::read(home, keywords, phrases, clauses, None);
     if whole.as_ref().err() != Some(&Fault::OneAtATime) {
         return whole.map(Vec::from_iter);
     }
-    // "A pasta timer for ten minutes and an egg timer for five minutes".
+    // Several requests are read one by one: "a pasta timer for ten minutes and an egg timer for five minutes".
     let is_link = |at: &usize| {
         keywords[*at].roles(home).has(Role::And) && !phrases.iter().any(|phrase| phrase.keywords.contains(at))
     };
@@ -108,7 +114,7 @@ pub fn read(
     let starts = [0].into_iter().chain(links.iter().map(|link| link + 1));
     for part in starts.zip(links.iter().copied().chain([keywords.len()])).map(|(start, end)| &keywords[start..end]) {
         let subject = requests.last().and_then(|last| last.subject);
-        let request = reading::read(home, part, &time::find(home, part), &[], subject)?;
+        let request = request::read(home, part, &time::find(home, part), &[], subject)?;
         let is_whole = |request: &TimerRequest| {
             request.subject.is_some() && request.moment.is_some() && request.verb == Some(Verb::Start)
         };
@@ -118,7 +124,7 @@ pub fn read(
 }
 
 impl TimerRequest {
-    /// Whether it has no word but cues, times and little words.
+    /// Whether it has no word but cues, times and function words.
     pub fn is_plain(&self) -> bool {
         self.words.is_empty()
     }

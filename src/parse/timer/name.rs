@@ -1,7 +1,7 @@
 //! The words that name a timer, or that a reminder is to say.
 
 use super::items::Item;
-use super::reading::Sentence;
+use super::sentence::Sentence;
 use crate::language::{Cue, Role};
 use crate::spotting::text_of;
 
@@ -26,8 +26,8 @@ impl Sentence<'_> {
         let closes = |item: &&Item| {
             item.is_word() || self.has_article(item) || !item.roles.any(&Role::IDLE) && !item.has(Cue::Of)
         };
-        if let Some(own) = purpose.iter().position(opens).zip(purpose.iter().rposition(closes)) {
-            return text(purpose.get(own.0..=own.1)?);
+        if let Some((first, last)) = purpose.iter().position(opens).zip(purpose.iter().rposition(closes)) {
+            return text(purpose.get(first..=last)?);
         }
         let head: Vec<&Item> = self.head().iter().collect();
         let runs = head.chunk_by(|a, b| a.is_word() == b.is_word()).filter(|run| run[0].is_word());
@@ -43,11 +43,6 @@ impl Sentence<'_> {
             is_start && self.noun.is_some_and(|noun| self.items[noun].keywords.end == run[0].keywords.start)
         });
         text(before_noun.or(anywhere).or(after_noun)?)
-    }
-
-    /// "Back up the computer" does not end in a call.
-    pub(super) fn has_article(&self, item: &Item) -> bool {
-        self.keywords[..item.keywords.start].last().is_some_and(|word| word.roles(self.home).has(Role::Article))
     }
 
     fn is_name(&self, item: &Item) -> bool {

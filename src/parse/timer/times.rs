@@ -1,7 +1,7 @@
 //! Which times of a sentence a request is about, and what they come to.
 
 use super::items::Item;
-use super::reading::Sentence;
+use super::sentence::Sentence;
 use crate::language::{Cue, Role};
 use crate::parse::time::{Lead, Moment, Part, Phrase};
 
@@ -19,7 +19,7 @@ impl Sentence<'_> {
             self.items[*at].phrases(self.phrases).iter().any(is_sure)
         };
         let mut times: Vec<usize> = (0..self.items.len()).filter(counts).collect();
-        // "Remind me in an hour that dinner is at seven".
+        // A time inside the purpose gives way to one before it: "remind me in an hour that dinner is at seven".
         if times.first().is_some_and(|first| *first <= self.purpose) {
             times.retain(|at| *at <= self.purpose);
         }
@@ -28,7 +28,7 @@ impl Sentence<'_> {
             matches!(self.items[*at].phrases(self.phrases), [Phrase { part: Part::Number(_), lead: Lead::None, .. }])
         };
         times.retain(|at| !is_bare(at) || !is_timer || self.noun.is_none_or(|noun| *at > noun));
-        // "Ten minutes, no, fifteen minutes".
+        // A correction replaces the first time: "ten minutes, no, fifteen minutes".
         let corrects = |item: &Item| item.roles.any(&[Role::Correction, Role::No]) && !item.has(Cue::Change);
         match times[..] {
             [first, second] if self.items[first..second].iter().any(corrects) => vec![second],
@@ -44,10 +44,10 @@ impl Sentence<'_> {
 
     /// The items that only give a day or a period, and stand outside the purpose or at one of its ends.
     pub(super) fn loose_times(&self) -> impl Iterator<Item = usize> {
-        let is_loose = |phrase: &Phrase| matches!(phrase.part, Part::Day(_) | Part::Period(_));
+        let is_day_or_period = |phrase: &Phrase| matches!(phrase.part, Part::Day(_) | Part::Period(_));
         (0..self.items.len()).filter(move |at| {
             let own = self.items[*at].phrases(self.phrases);
-            !own.is_empty() && own.iter().all(is_loose) && (*at <= self.purpose || at + 1 == self.items.len())
+            !own.is_empty() && own.iter().all(is_day_or_period) && (*at <= self.purpose || at + 1 == self.items.len())
         })
     }
 
@@ -63,15 +63,16 @@ impl Sentence<'_> {
         (others.len() == 1 || others.is_empty() && self.find(Cue::Begin).is_some()).then_some((at, seconds))
     }
 
-    /// What a time item comes to. Only a timer takes a bare number for minutes, and then only after another length.
-    pub(super) fn moment(&self, at: Option<usize>, with_loose: bool, is_timer: bool) -> Option<Moment> {
+    /// The moment that the time item `at` names, with the sentence's days and periods if `with_days`. For a timer, a
+    /// bare number gives none: whether it means minutes is for the judge to say.
+    pub(super) fn moment(&self, at: Option<usize>, with_days: bool, is_timer: bool) -> Option<Moment> {
         let own = at.map_or(&[][..], |at| self.items[at].phrases(self.phrases));
         if let Some(seconds) = own.iter().find_map(Phrase::length) {
             return Some(Moment::After(seconds));
         } else if is_timer && matches!(own, [Phrase { part: Part::Number(_), lead, .. }] if *lead != Lead::At) {
             return None;
         }
-        let loose = self.loose_times().filter(|_| with_loose).flat_map(|at| self.items[at].phrases(self.phrases));
-        Moment::answer(&own.iter().chain(loose).cloned().collect::<Vec<_>>(), false)
+        let days = self.loose_times().filter(|_| with_days).flat_map(|at| self.items[at].phrases(self.phrases));
+        Moment::answer(&own.iter().chain(days).cloned().collect::<Vec<_>>(), false)
     }
 }

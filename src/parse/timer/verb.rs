@@ -2,11 +2,12 @@
 
 use super::Verb;
 use super::items::Item;
-use super::reading::{REQUESTS, Sentence};
+use super::sentence::Sentence;
 use crate::language::{Cue, Role};
+use crate::parse::talk::REQUESTS;
 use crate::parse::time::{Lead, Part};
 
-/// The verbs but for starting and asking. Of those that one word has, the first that fits is taken.
+/// The cues of all verbs except starting and asking. If a word has several, the first that fits is taken.
 const VERBS: [(Cue, Verb); 10] = [
     (Cue::Snooze, Verb::Snooze),
     (Cue::Subtract, Verb::Subtract),
@@ -21,6 +22,7 @@ const VERBS: [(Cue, Verb); 10] = [
 ];
 
 impl Sentence<'_> {
+    /// The request's verb, said or implied. `times` are the items with its lengths or hours.
     pub(super) fn verb(&self, times: &[usize]) -> Option<Verb> {
         let has_amount = times.iter().any(|at| !self.describes_noun(*at) || !self.is_new());
         let is_goal = |at: &usize| self.items[*at].phrases(self.phrases)[0].lead == Lead::To;
@@ -35,7 +37,7 @@ impl Sentence<'_> {
         };
         let verbs: Vec<(usize, Verb)> =
             self.head().iter().enumerate().filter_map(|(at, item)| Some((at, of_item(item)?))).collect();
-        // "Move it ten minutes earlier", "take five minutes off".
+        // A word that adds or subtracts beats an earlier verb: "move it ten minutes earlier", "take five minutes off".
         let shift = verbs.iter().rfind(|(_, verb)| matches!(verb, Verb::Add | Verb::Subtract) && is_shifted);
         let is_snooze = verbs.iter().any(|(_, verb)| *verb == Verb::Snooze);
         let first = shift.filter(|_| !is_snooze).or(verbs.first()).copied();
@@ -45,6 +47,7 @@ impl Sentence<'_> {
         let opening = self.head().iter().position(|item| !item.roles.any(&Role::IDLE) || item.roles.has(Role::Copula));
         let copula = opening.filter(|at| self.items[*at].roles.has(Role::Copula) && !self.items[*at].has(Cue::Start));
         let copula = copula.filter(|at| start.is_none_or(|start| *at < start) || self.noun.is_none());
+        // A question word asks only if it comes before every verb, or if there is nothing to set or change.
         let asks = |at: &usize| {
             first.map(|(at, _)| at).into_iter().chain(start).all(|verb| *at < verb)
                 || times.is_empty() && first.is_none()
@@ -79,13 +82,14 @@ impl Sentence<'_> {
         }
     }
 
-    /// 别计时了.
+    /// Whether a negation before the noun cancels it: 别计时了 ("no more timing").
     pub(super) fn is_called_off(&self) -> bool {
         let before = self.noun.and_then(|noun| self.items.get(noun.checked_sub(1)?));
         before.is_some_and(|item| item.roles.has(Role::Negation))
             && self.items.last().is_some_and(|last| last.roles.has(Role::Done))
     }
 
+    /// Whether the one time is followed by "to the" timer or "to it".
     fn is_given_to_noun(&self, times: &[usize]) -> bool {
         let [time] = times else { return false };
         let rest = self.items.get(time + 1..self.noun.unwrap_or(self.items.len())).unwrap_or_default();
@@ -93,7 +97,7 @@ impl Sentence<'_> {
         matches!(rest, [to, next, ..] if to.roles.has(Role::To) && refers(next)) && !self.is_new()
     }
 
-    /// "Five more minutes".
+    /// Whether the time item has a "more" in it: "five more minutes".
     fn has_more(&self, time: usize) -> bool {
         self.keywords[self.items[time].keywords.clone()].iter().any(|one| one.roles(self.home).has(Role::More))
     }
