@@ -1,8 +1,6 @@
 //! The keys of a device that list what it can be set to: `modes`, `speeds`, `sources` and `options`.
 
-use super::file::Reader;
-use super::{Attribute, AttributeId, Kind, Range, Scale};
-use crate::document::Field;
+use super::{AttributeId, Kind};
 
 /// Each key, its attribute, and the kinds that take it.
 pub const CHOICES: [(&str, AttributeId, &[Kind]); 4] = {
@@ -26,7 +24,7 @@ const SPEEDS: [&[&str]; 6] = [
     &["highest", "max", "maximum"],
 ];
 
-/// Those of a device's speeds that are gears, the slowest first. "Auto" is none.
+/// A device's *gears*, the slowest first: its named speeds that are fixed. "Auto" is not a gear.
 pub fn gears(speeds: &[String]) -> Vec<&str> {
     let rank = |speed: &str| {
         let words: Vec<String> = speed.to_lowercase().split([' ', '_', '-']).map(str::to_owned).collect();
@@ -43,39 +41,6 @@ pub fn gears(speeds: &[String]) -> Vec<&str> {
         speeds.iter().filter_map(|speed| Some((rank(speed)?, speed.as_str()))).collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     ranked.into_iter().map(|(_, speed)| speed).collect()
-}
-
-impl Reader<'_> {
-    /// Adds the listed values to a device's attributes. Returns each name of each value.
-    pub(super) fn add_choices(
-        &self,
-        kind: Kind,
-        lists: [Option<Field>; 4],
-        attributes: &mut Vec<Attribute>,
-    ) -> Vec<(String, AttributeId, String)> {
-        let mut names = Vec::new();
-        for ((key, id, kinds), list) in CHOICES.into_iter().zip(lists).filter_map(|(row, list)| Some((row, list?))) {
-            let listed = self.listed_values(&list);
-            if !kinds.contains(&kind) {
-                let kinds: Vec<&str> = kinds.iter().map(|kind| kind.id()).collect();
-                list.fault(format!("`{key}` is for a device of these kinds: {}", kinds.join(", ")));
-            } else if !(1..=MAX_CHOICES).contains(&listed.len()) {
-                list.fault(format!("`{key}` needs from 1 to {MAX_CHOICES} values"));
-            }
-            let old = attributes.iter().position(|known| known.id == id).map(|at| attributes.remove(at));
-            // A thermostat's own modes come beside those that all have.
-            let kept = old.iter().flat_map(|old| old.values.iter().cloned()).filter(|_| kind == Kind::Climate);
-            let values: Vec<String> = kept.chain(listed.iter().map(|(value, _)| value.clone())).collect();
-            let count = Some(gears(&values).len()).filter(|count| id == AttributeId::SPEED && *count > 0);
-            let range =
-                count.map(|count| Range { scale: Scale::Percent, low: 1.0, high: 100.0, step: 100.0 / count as f64 });
-            attributes.push(Attribute { id, range, values: values.into() });
-            names.extend(
-                listed.into_iter().flat_map(|(value, own)| own.into_iter().map(move |name| (name, id, value.clone()))),
-            );
-        }
-        names
-    }
 }
 
 #[cfg(test)]

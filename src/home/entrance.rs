@@ -20,11 +20,11 @@ const SHORTEST_INSIDE: usize = 4;
 pub enum Named {
     /// It has no known word, or is called after some other thing.
     Unknown,
-    /// Only the means of switching: "relay 2".
+    /// Only an actuator, with nothing to say what it drives: "relay 2".
     Drive,
-    /// A way in that is a room too, with at most a drive: "garage", "garage relay".
+    /// A word for both a way in and a room, alone or with an actuator: "garage", "garage relay".
     Passage {
-        /// Whether a drive is named.
+        /// Whether an actuator is named.
         is_driven: bool,
     },
     /// Something that opens nothing, and its class if that is one of a cover.
@@ -35,11 +35,12 @@ pub enum Named {
     Entrance,
 }
 
+/// The part that one word plays in a name.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Meaning {
-    /// It only holds the letters of an entrance: "outdoor".
+    /// It happens to contain the word for an entrance: "outdoor".
     Lookalike,
-    /// It only tells one thing from its like: "left", "two".
+    /// It only tells similar things apart: "left", "two".
     Qualifier,
     Drive,
     Passage,
@@ -97,7 +98,7 @@ impl<'a> Entrances<'a> {
     /// What `name`, or an id, says. A name that joins two things is an entrance if either is.
     pub fn read(&self, name: &str) -> Named {
         let words = self.words_in(&self.language.fold(name).join(" "));
-        words.split(|word| word.contains(&Meaning::And)).map(judge).max().unwrap_or(Named::Unknown)
+        words.split(|word| word.contains(&Meaning::And)).map(classify).max().unwrap_or(Named::Unknown)
     }
 
     /// The meanings of each word of `text`, less its numbers. An unknown word has none.
@@ -119,16 +120,20 @@ impl<'a> Entrances<'a> {
                 rest = after.strip_prefix('s').filter(|end| end.is_empty() || end.starts_with(' ')).unwrap_or(after);
                 at_edge = true;
             } else {
-                found.extend((at_edge && first.is_alphabetic()).then(Vec::new));
-                (rest, at_edge) = (&rest[first.len_utf8()..], first == ' ');
+                if at_edge && first.is_alphabetic() {
+                    // An unknown word begins here.
+                    found.push(Vec::new());
+                }
+                rest = &rest[first.len_utf8()..];
+                at_edge = first == ' ';
             }
         }
         found
     }
 }
 
-/// What one noun phrase names.
-fn judge(words: &[Vec<Meaning>]) -> Named {
+/// What one noun phrase names, given the meanings of each of its words.
+fn classify(words: &[Vec<Meaning>]) -> Named {
     let mut named = None;
     for (at, meanings) in words.iter().enumerate() {
         if meanings.first() == Some(&Meaning::Qualifier) {

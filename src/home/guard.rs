@@ -1,7 +1,10 @@
 //! The one rule for what is guarded, in imported and typed keyword files alike.
+//!
+//! A *guarded* operation is one that could let somebody in or do harm, such as unlocking a door. It is carried out only
+//! if the device's `allow` lists it and the user confirms it with a spoken yes.
 
 use super::entrance::{Entrances, Named};
-use super::{AttributeId, Class, Device, Home, Kind, Operation, Value};
+use super::{Class, Kind};
 
 /// Which of a device's operations need its `allow` and a spoken yes. A later guard covers more than an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +19,7 @@ pub enum Guard {
     BothWays,
 }
 
-/// What the keyword file says of a device, as far as its guard goes.
+/// What the keyword file says of a device, as far as it bears on the device's guard.
 pub struct Description<'a> {
     /// Its kind.
     pub kind: Kind,
@@ -30,14 +33,14 @@ pub struct Description<'a> {
     pub names: &'a [String],
     /// The id of its room.
     pub room: Option<&'a str>,
-    /// Whether it has a level to set, which a bare relay has not.
+    /// Whether it has a level to set. A bare relay has none.
     pub has_level: bool,
     /// Its `guarded` key.
     pub guarded: Option<bool>,
 }
 
 impl Description<'_> {
-    /// What its names say; where they say nothing, what its id or its room says.
+    /// What its names say that it is. Where they say nothing, its id or its room decides.
     pub fn named(&self, words: &Entrances) -> Named {
         let readings: Vec<Named> = self.names.iter().map(|name| words.read(name)).collect();
         let by_name = readings.iter().copied().max().unwrap_or(Named::Unknown);
@@ -82,45 +85,5 @@ impl Description<'_> {
             (_, Some(true)) => Guard::Starting,
             _ => Guard::None,
         }
-    }
-}
-
-impl Device {
-    /// Whether this operation, with this value, needs the device's `allow` and a yes.
-    pub fn guards(&self, operation: Operation, value: Option<&Value>) -> bool {
-        use Operation::*;
-        match (self.guard, operation) {
-            (Guard::None, _) | (_, Query | Close | Lock | Arm) => false,
-            (_, Set) if self.kind == Kind::AlarmPanel => false,
-            (Guard::Opening, Set) => value != Some(&Value::Number(0.0)),
-            (Guard::Opening, _) => matches!(operation, Open | Increase | Unlock | Disarm),
-            (Guard::Starting, _) => !matches!(operation, Off | Dock),
-            (Guard::BothWays, _) => true,
-        }
-    }
-
-    /// Whether its `allow` lists the operation. `open` stands for any change of position.
-    pub fn allows(&self, operation: Operation, attribute: Option<AttributeId>) -> bool {
-        self.allow.contains(&operation)
-            || (attribute == Some(AttributeId::POSITION) && self.allow.contains(&Operation::Open))
-            || self.allow.contains(&Operation::Disarm) && self.kind == Kind::AlarmPanel
-    }
-
-    /// Those of its kind's operations that are guarded.
-    pub fn guarded_operations(&self) -> impl Iterator<Item = Operation> {
-        self.kind.operations().iter().copied().filter(|operation| self.guards(*operation, None))
-    }
-
-    fn is_looser_than(&self, old: &Self) -> bool {
-        self.guard < old.guard || self.allow.iter().any(|operation| !old.allow.contains(operation))
-    }
-}
-
-impl Home {
-    /// The ids of the guarded devices of `old` that are guarded less here, or are gone and could come back unguarded.
-    pub fn loosened_since<'a>(&self, old: &'a Self) -> Vec<&'a str> {
-        let is_loosened = |old: &&Device| self.find_device(&old.id).is_none_or(|new| self[new].is_looser_than(old));
-        let guarded = old.devices().map(|id| &old[id]).filter(|device| device.guard != Guard::None);
-        guarded.filter(is_loosened).map(|device| device.id.as_str()).collect()
     }
 }

@@ -1,4 +1,10 @@
-//! Every phrase that can be said to a home, in a tree of units.
+//! Every phrase that can be said to a home, in a trie of units.
+//!
+//! A *unit* is the smallest piece of text that is looked up: a word in English, a character in Mandarin. It is *folded*
+//! into one spelling by [`Language::fold`](crate::language::Language::fold). A *phrase* is one unit or several.
+//!
+//! An *own word* belongs to particular devices, as "eco" does to a thermostat with that mode. It has an entry of its
+//! own beside the ordinary one for the same phrase.
 
 use std::ops::Index;
 use std::sync::Arc;
@@ -33,7 +39,7 @@ pub struct Entry {
     pub phones: Vec<Phone>,
     /// Where it comes from.
     pub origin: Origin,
-    /// How far down its lists in the pack it stands: the commoner words come first.
+    /// Its earliest position in any list of the language pack, where the commoner words come first.
     pub rank: usize,
     /// Its parts in the grammar.
     pub roles: Roles,
@@ -41,21 +47,22 @@ pub struct Entry {
     pub place: Option<Place>,
     /// The devices that it names.
     pub thing: Option<Arc<Thing>>,
-    /// The devices that it names besides its action.
+    /// The devices that an action word implies: the lights, for "light up".
     pub implies: Option<Arc<Thing>>,
     /// The actions that it names, the preferred first.
     pub senses: Vec<Sense>,
-    /// Senses that it has only beside another word with that sense.
+    /// Senses that it has only beside another word with the same sense: the "up" of "lock up".
     pub helps: Vec<Sense>,
     /// The state that it picks devices by.
     pub pick: Option<Pick>,
     /// Its valence, activation and dominance, if it is a feeling word.
     pub feeling: Option<[i8; 3]>,
-    /// What it would name in another home.
+    /// What it usually names, if it is a common word for a place or a device. That explains a failure where the home
+    /// has no such thing.
     pub lack: Option<Lack>,
-    /// For an *own word*, the devices whose mode, source or the like it is. It holds only in a sentence about them.
+    /// For an own word, the devices that it belongs to. It counts only in a sentence about them.
     pub owners: Vec<DeviceId>,
-    /// It is an own word that means nothing else, and so holds where no device is named too.
+    /// It is an own word with no other meaning, and so counts even where no device is named.
     pub stands_alone: bool,
 }
 
@@ -124,7 +131,7 @@ impl Lexicon {
         self.entry_in(units, |node| &mut node.entry)
     }
 
-    /// The same for an own word, which leaves the phrase's other meanings as they are.
+    /// The entry of an own word, made empty if it is new. The phrase's ordinary entry is left as it is.
     pub(super) fn own_entry(&mut self, units: &[String]) -> &mut Entry {
         self.has_own_words = true;
         self.entry_in(units, |node| &mut node.own_word)
@@ -164,7 +171,7 @@ impl Lexicon {
         self.entries.iter().enumerate().map(|(index, entry)| (EntryId(index), entry))
     }
 
-    /// The node one unit on.
+    /// The node that `unit` leads to from `node`.
     pub fn child(&self, node: usize, unit: &str) -> Option<usize> {
         self.nodes[node].children.get(unit).copied()
     }

@@ -13,7 +13,7 @@ pub enum Place {
     Floor(Arc<[RoomId]>),
     /// The microphone's room.
     Here,
-    /// One that the words do not settle: "my room".
+    /// A room that the words do not identify: "my room".
     Unclear,
     /// The whole home.
     House,
@@ -38,13 +38,13 @@ pub struct Thing {
     pub named: Vec<DeviceId>,
     /// How it names them.
     pub naming: Naming,
-    /// Those whose kind or class it is a word for, in order.
+    /// Those whose kind or class it is a word for, in order: every light, for "lights".
     pub kin: Vec<DeviceId>,
-    /// Those that bear it as a name in their own room: in the bedroom, the "bedroom heater" is "the heater".
+    /// Those that it names within their own room: in the bedroom, the "bedroom heater" is "the heater".
     pub local: Vec<DeviceId>,
     /// Switches that are called after its kind: an "extractor fan". They count where the kind has no device.
     pub namesakes: Vec<DeviceId>,
-    /// It is a word for its kin only where nothing bears it as a name: "lamp".
+    /// It means its `kin` only if no device has it as a name: "lamp".
     pub loose: bool,
     /// The room that the name begins with: "hall light".
     pub room: Option<RoomId>,
@@ -70,9 +70,9 @@ impl Thing {
 /// Which way a level moves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
-    /// More.
+    /// To a higher level.
     Up,
-    /// Less.
+    /// To a lower level.
     Down,
 }
 
@@ -136,7 +136,7 @@ pub enum Pick {
     Level(Direction),
 }
 
-/// What the home lacks, when a common word names nothing in it.
+/// What a common word would name, for when the home has nothing of that name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lack {
     /// A room or floor.

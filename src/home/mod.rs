@@ -1,36 +1,49 @@
 //! The keyword file and a language pack, as one validated [`Home`].
+//!
+//! The *keyword file* is the user's TOML list of rooms and devices, and the *language pack* has the words of one
+//! language.
+//!
+//! - A [`Device`] has a [`Kind`], perhaps a finer [`Class`], and [`Attribute`]s that can be set. Its [`Link`] says how
+//!   it is reached, and its [`Guard`] which operations need confirming.
+//! - The [`Lexicon`] gives the meanings of every phrase that can be said, and [`Names`] finds a name by a part of it.
+//! - [`States`] holds what is known of the devices now. It is kept apart, since a `Home` is shared and rarely changes.
 
+mod attribute;
 mod choices;
 pub(crate) mod device;
-mod device_table;
 mod entrance;
 mod file;
 mod guard;
+pub(crate) mod ids;
+mod kind;
 mod lexicon;
 mod link;
 mod meaning;
-mod names;
-mod naming;
-mod own_kinds;
+mod name_check;
+mod name_index;
 mod satellite;
 mod state;
+mod states;
 mod vocabulary;
 
 use std::ops::Index;
 use std::path::Path;
 
+pub use self::attribute::{Attribute, AttributeId, Range, Scale};
 pub use self::choices::{CHOICES, MAX_CHOICES, gears};
-pub use self::device::{Attribute, AttributeId, Class, Device, DeviceId, Kind, Operation, Range, Reach, RoomId, Scale};
+pub use self::device::{Device, DeviceId, Reach, RoomId};
 pub use self::entrance::{Entrances, Named};
-pub use self::file::{MAX_DEVICES, MAX_NAME};
+pub use self::file::MAX_DEVICES;
 pub use self::guard::{Description, Guard};
+pub use self::kind::{Class, Kind, Operation};
 pub use self::lexicon::{Entry, EntryId, Lexicon, Origin};
 pub use self::link::{Channel, Custom, Entities, Entity, Link, Reading, Tasmota, Zigbee, topic_fault};
 pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};
-pub use self::names::Names;
-pub use self::naming::{NameChecker, NameFault};
+pub use self::name_check::{MAX_NAME, NameChecker, NameFault};
+pub use self::name_index::Names;
 pub use self::satellite::Satellite;
-pub use self::state::{State, StateError, States, Value};
+pub use self::state::{State, Value};
+pub use self::states::{StateError, States};
 use crate::document::{Document, Faults, normal_id};
 use crate::language::{Language, Role, Roles};
 
@@ -46,13 +59,30 @@ pub struct Room {
 }
 
 /// The rooms and devices of one home, and every word that can be said to it.
+///
+/// ```
+/// use sayso::home::{Guard, Home, Kind};
+///
+/// let text = "
+///     [rooms.hall]
+///     names = ['hall']
+///
+///     [devices]
+///     lamp = { kind = 'light', room = 'hall' }
+///     front_door = { kind = 'lock', room = 'hall' }";
+/// let home = Home::parse("home.toml".as_ref(), text).unwrap();
+///
+/// let lamp = &home[home.find_device("lamp").unwrap()];
+/// assert_eq!((lamp.kind, lamp.room), (Kind::Light, home.find_room("hall")));
+/// assert_eq!(home[home.find_device("front_door").unwrap()].guard, Guard::Opening);
+/// ```
 #[derive(Debug)]
 pub struct Home {
     /// The language that it is spoken to in.
     pub language: Language,
-    /// Its words.
+    /// Every phrase that can be said to it.
     pub lexicon: Lexicon,
-    /// The words of its names, one by one.
+    /// The index of the single words of its rooms' and devices' names.
     pub names: Names,
     /// Whether degrees are Fahrenheit.
     pub fahrenheit: bool,
@@ -88,7 +118,7 @@ impl Home {
         Self::parse("example".as_ref(), Self::example_text(language)).expect("the example homes are tested")
     }
 
-    /// Its keyword file.
+    /// The keyword file of [`Self::example`].
     pub fn example_text(language: &str) -> &'static str {
         match language {
             "zh" => include_str!("../../keywords/examples/home-zh.toml"),
@@ -125,6 +155,13 @@ impl Home {
     pub fn find_device(&self, id: &str) -> Option<DeviceId> {
         let id = normal_id(id);
         self.devices.binary_search_by(|device| device.id.cmp(&id)).ok().map(DeviceId)
+    }
+
+    /// The ids of the guarded devices of `old` that are guarded less here, or are gone and could come back unguarded.
+    pub fn loosened_since<'a>(&self, old: &'a Self) -> Vec<&'a str> {
+        let is_loosened = |old: &&Device| self.find_device(&old.id).is_none_or(|new| self[new].is_looser_than(old));
+        let guarded = old.devices().map(|id| &old[id]).filter(|device| device.guard != Guard::None);
+        guarded.filter(is_loosened).map(|device| device.id.as_str()).collect()
     }
 
     /// An attribute's name in messages.

@@ -22,7 +22,7 @@ impl Satellite {
         Entity::new(id).is_some_and(|entity| entity.domain() == DOMAIN)
     }
 
-    /// Reads a table that gives each its room, which must be one of `rooms`.
+    /// Reads a table of satellites. Each one's room must be among `rooms`.
     pub(crate) fn read_all<'a>(table: &Field, rooms: impl Iterator<Item = &'a str> + Clone) -> Vec<Self> {
         // Without quotes, TOML takes the dot of an entity id for a table.
         let unfold = |field: Field<'_>| match field.key == DOMAIN && field.is_table() {

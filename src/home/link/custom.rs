@@ -1,8 +1,8 @@
 //! The `mqtt` key: the user's own topics and payloads.
 
-use super::{Names, attribute_key, short_or_long, topic};
+use super::{Target, attribute_key, short_or_long, topic};
 use crate::document::{Field, suggest};
-use crate::home::{AttributeId, Device, Operation, State};
+use crate::home::{AttributeId, Operation, State};
 
 /// Where a state or a level is reported.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,11 +16,11 @@ pub struct Reading {
 /// How one attribute is set and read.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Channel {
-    /// Which attribute.
+    /// The attribute that it is for.
     pub attribute: AttributeId,
     /// Where a new value goes.
     pub topic: Option<String>,
-    /// With `{value}` in the place of the value.
+    /// The payload that sets it, with `{value}` in the place of the value.
     pub payload: String,
     /// The device's own numbers for 0% and 100%.
     pub scale: Option<(f64, f64)>,
@@ -41,11 +41,11 @@ pub struct Custom {
     pub states: Vec<(State, String)>,
     /// Where the device says `online` and `offline`.
     pub availability: Option<String>,
-    /// Its attributes.
+    /// How each of its attributes is set and read.
     pub channels: Vec<Channel>,
 }
 
-pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option<Custom> {
+pub(super) fn read(field: &Field, device: &Target) -> Option<Custom> {
     let keys = ["topic", "payloads", "state_topic", "state_key", "states", "availability_topic", "attributes"];
     let [command, payloads, state_topic, state_key, states, availability, channels] =
         if field.is_table() { field.fields(keys) } else { short_or_long(field, keys)? };
@@ -60,7 +60,7 @@ pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option
         availability: availability.as_ref().and_then(topic),
         channels: Vec::new(),
     };
-    let channel = |entry: Field| channel(&entry, attribute_key(&entry, attributes, &[])?, &custom);
+    let channel = |entry: Field| channel(&entry, attribute_key(&entry, device, &[])?, &custom);
     let custom = Custom { channels: channels.iter().flat_map(Field::entries).filter_map(channel).collect(), ..custom };
 
     let sent: Vec<&String> = custom.topic.iter().chain(custom.channels.iter().flat_map(|one| &one.topic)).collect();

@@ -1,8 +1,8 @@
 //! The `entity` key: one entity of Home Assistant, or one for each attribute.
 
-use super::{Names, attribute_key};
+use super::{Target, attribute_key};
 use crate::document::Field;
-use crate::home::{AttributeId, Device, Kind};
+use crate::home::{AttributeId, Kind};
 
 /// The domains that hold one value.
 const SETTABLE: &[&str] = &["number", "input_number", "select", "input_select"];
@@ -62,7 +62,7 @@ pub struct Entities {
 }
 
 impl Entities {
-    /// The id of each.
+    /// The id of each entity.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.main.iter().chain(self.by_attribute.iter().map(|(_, entity)| entity)).map(Entity::id)
     }
@@ -84,7 +84,7 @@ fn domains(kind: Kind) -> Option<Vec<&'static str>> {
     }
 }
 
-pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option<Entities> {
+pub(super) fn read(field: &Field, device: &Target) -> Option<Entities> {
     let main = |field: &Field| entity(field, domains(device.kind), &format!("a device of kind {}", device.kind_id));
     if !field.is_table() {
         return Some(Entities { main: Some(main(field)?), by_attribute: Vec::new() });
@@ -93,7 +93,7 @@ pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option
     for entry in field.entries() {
         if entry.key == "state" {
             entities.main = main(&entry);
-        } else if let Some(attribute) = attribute_key(&entry, attributes, &["state"]) {
+        } else if let Some(attribute) = attribute_key(&entry, device, &["state"]) {
             let own = entity(&entry, Some(SETTABLE.to_vec()), "an attribute");
             entities.by_attribute.extend(own.map(|entity| (attribute, entity)));
         }

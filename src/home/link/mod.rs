@@ -5,13 +5,13 @@ mod entity;
 
 pub use self::custom::{Channel, Custom, Reading};
 pub use self::entity::{Entities, Entity};
-use super::{AttributeId, Device, Kind};
+use super::{AttributeId, Kind};
 use crate::document::Field;
 
 /// The most bytes in a topic, or in a part of one.
 const MAX_TOPIC: usize = 1000;
 
-/// The way to one device.
+/// The way by which one device is commanded and reports its state.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Link {
     /// Through the blueprint in Home Assistant.
@@ -40,7 +40,7 @@ pub struct Zigbee {
 /// One relay, shutter or sensor of a Tasmota device.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tasmota {
-    /// Its `FullTopic` around `%prefix%`, with the topic filled in.
+    /// The parts of its `FullTopic` before and after `%prefix%`, with `%topic%` filled in.
     pub around_prefix: (String, String),
     /// The number of the relay or shutter.
     pub index: Option<u8>,
@@ -49,15 +49,22 @@ pub struct Tasmota {
 }
 
 impl Zigbee {
-    /// Zigbee2MQTT's own default.
+    /// Zigbee2MQTT's default base topic.
     pub const BASE: &str = "zigbee2mqtt";
 }
 
-/// The ids of a device's attributes.
-type Names<'a> = [(AttributeId, &'a str)];
+/// What reading a link needs to know of its device.
+pub(super) struct Target<'a> {
+    pub kind: Kind,
+    pub kind_id: &'a str,
+    /// What it measures, if it is a sensor of no built-in class.
+    pub quantity: Option<&'a str>,
+    /// Its attributes, each with its id in the keyword file.
+    pub attributes: Vec<(AttributeId, &'a str)>,
+}
 
 /// Reads whichever of the four keys `field` is.
-pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option<Link> {
+pub(super) fn read(field: &Field, device: &Target) -> Option<Link> {
     use Kind::*;
     let only = |kinds: &[Kind]| match kinds.contains(&device.kind) {
         true => Some(()),
@@ -67,7 +74,7 @@ pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option
         )),
     };
     match field.key.as_str() {
-        "entity" => entity::read(field, device, attributes).map(Link::HomeAssistant),
+        "entity" => entity::read(field, device).map(Link::HomeAssistant),
         "zigbee2mqtt" => {
             only(&[Light, Switch, Fan, Cover, Climate, Lock, Sensor, Humidifier, WaterHeater, Select, Number, Own])
                 .and(zigbee(field, device))
@@ -76,19 +83,23 @@ pub(super) fn read(field: &Field, device: &Device, attributes: &Names) -> Option
         "tasmota" => only(&[Light, Switch, Fan, Cover, Sensor, Humidifier, WaterHeater, Own])
             .and(tasmota(field))
             .map(Link::Tasmota),
-        _ => custom::read(field, device, attributes).map(|custom| Link::Custom(custom.into())),
+        _ => custom::read(field, device).map(|custom| Link::Custom(custom.into())),
     }
 }
 
 /// Why `text` cannot stand in a topic. A broker drops the connection over such a topic.
 pub fn topic_fault(text: &str) -> Option<&'static str> {
     let is_noncharacter = |c: char| c as u32 & 0xFFFE == 0xFFFE || ('\u{FDD0}'..='\u{FDEF}').contains(&c);
-    match () {
-        () if text.is_empty() => Some("it is empty"),
-        () if text.len() > MAX_TOPIC => Some("it is over the limit of 1000 bytes"),
-        () if text.contains(['+', '#']) => Some("`+` and `#` are wildcards in MQTT"),
-        () if text.contains(|c: char| c.is_control() || is_noncharacter(c)) => Some("it has a control character"),
-        () => None,
+    if text.is_empty() {
+        Some("it is empty")
+    } else if text.len() > MAX_TOPIC {
+        Some("it is over the limit of 1000 bytes")
+    } else if text.contains(['+', '#']) {
+        Some("`+` and `#` are wildcards in MQTT")
+    } else if text.contains(|c: char| c.is_control() || is_noncharacter(c)) {
+        Some("it has a control character")
+    } else {
+        None
     }
 }
 
@@ -110,13 +121,13 @@ fn short_or_long<'a, const N: usize>(field: &Field<'a>, keys: [&str; N]) -> Opti
     if fields[0].is_some() { Some(fields) } else { field.refuse(format!("`{}` needs a `{}`", field.key, keys[0])) }
 }
 
-fn zigbee(field: &Field, device: &Device) -> Option<Zigbee> {
+fn zigbee(field: &Field, device: &Target) -> Option<Zigbee> {
     let [name, endpoint, base, property] = short_or_long(field, ["name", "endpoint", "base_topic", "property"])?;
     if property.is_none() && matches!(device.kind, Kind::Select | Kind::Number) {
         field.fault("a select or a number needs its property: `{ name = \"...\", property = \"...\" }`");
     }
     Some(Zigbee {
-        property: property.and_then(|property| property.text()).or(device.quantity.clone()),
+        property: property.and_then(|property| property.text()).or(device.quantity.map(str::to_owned)),
         base: base.map_or(Some(Zigbee::BASE.to_owned()), |base| topic(&base))?.trim_end_matches('/').to_owned(),
         name: topic(&name?)?,
         endpoint: endpoint.and_then(|endpoint| endpoint.text()),
@@ -138,9 +149,9 @@ fn tasmota(field: &Field) -> Option<Tasmota> {
 }
 
 /// The attribute that a key of a link's table names.
-fn attribute_key(field: &Field, attributes: &Names, other_keys: &[&str]) -> Option<AttributeId> {
-    let known = attributes.iter().map(|(_, name)| *name).chain(other_keys.iter().copied());
-    attributes.iter().find(|(_, name)| *name == field.key).map(|(id, _)| *id).or_else(|| {
+fn attribute_key(field: &Field, device: &Target, other_keys: &[&str]) -> Option<AttributeId> {
+    let known = device.attributes.iter().map(|(_, name)| *name).chain(other_keys.iter().copied());
+    device.attributes.iter().find(|(_, name)| *name == field.key).map(|(id, _)| *id).or_else(|| {
         field.refuse(format!("unknown key `{}`; {}", field.written_key, crate::document::suggest(&field.key, known)))
     })
 }

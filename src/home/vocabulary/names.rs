@@ -13,12 +13,14 @@ use crate::language::{Role, Roles};
 #[derive(Default)]
 pub struct Derived {
     named: Vec<DeviceId>,
-    /// Those whose whole name it is, but for the room and for words alike.
+    /// Those whose whole name it is, apart from a leading room name and synonyms.
     whole: Vec<DeviceId>,
+    /// It is not merely the plural of a name.
     singular: bool,
 }
 
 impl Builder<'_> {
+    /// Adds one name of a device to the lexicon, and gathers the phrases that derive from it in `derived`.
     pub(super) fn add_name(
         &mut self,
         name: &[String],
@@ -30,9 +32,11 @@ impl Builder<'_> {
         let room = (1..name.len()).rev().find_map(|length| Some((length, *room_names.get(&name[..length])?)));
         for units in self.spellings(name) {
             let entry = self.lexicon.entry(&units);
-            (entry.origin, entry.roles) = (Origin::Home, entry.roles.only(&[Role::Interjection]));
+            entry.origin = Origin::Home;
+            entry.roles = entry.roles.only(&[Role::Interjection]);
             let thing = thing(entry);
-            (thing.naming, thing.room) = (Naming::Configured, room.map(|(_, room)| room));
+            thing.naming = Naming::Configured;
+            thing.room = room.map(|(_, room)| room);
             insert(&mut thing.named, device);
         }
 
@@ -73,7 +77,8 @@ impl Builder<'_> {
         }
     }
 
-    /// For "reading lamp 2": "lamp", "reading light" and "reading". For "kettle plug": "plug" and "kettle".
+    /// The shorter ways to say a name. For "reading lamp 2": "lamp", "reading light" and "reading". For "kettle plug":
+    /// "plug" and "kettle".
     fn parts(&self, name: &[String], kind_words: &[Arc<Phrase>]) -> Vec<Phrase> {
         let is_kind_word = |units: &[String]| kind_words.iter().any(|word| **word == units);
         let is_noun = |units: &[String]| is_kind_word(units) || self.common_things.iter().any(|thing| thing == units);
@@ -100,7 +105,7 @@ impl Builder<'_> {
         parts
     }
 
-    /// A derived name narrows a loose kind word, and yields to every other word.
+    /// Adds a derived name, unless the phrase has another meaning. It does override a loose kind word such as "lamp".
     pub(super) fn add_derived(&mut self, phrase: &[String], Derived { named, whole, singular }: Derived) {
         let entry = self.lexicon.entry(phrase);
         match entry.thing.as_deref() {
@@ -108,14 +113,16 @@ impl Builder<'_> {
             Some(known) if !known.loose || entry.origin == Origin::Home => {}
             // "Goodnight" is a remark, unless it is a routine's name.
             None if entry.roles == Roles::of(&[Role::Remark]) && !entry.is_action() && !whole.is_empty() => {
-                (entry.origin, entry.roles) = (Origin::Derived, Roles::default());
+                entry.origin = Origin::Derived;
+                entry.roles = Roles::default();
                 thing(entry).named = whole;
             }
             None if entry.has_meaning() => {}
             _ => {
                 entry.origin = Origin::Derived;
                 let thing = thing(entry);
-                (thing.named, thing.naming) = (named, if singular { Naming::Derived } else { Naming::Plural });
+                thing.named = named;
+                thing.naming = if singular { Naming::Derived } else { Naming::Plural };
             }
         }
     }
@@ -132,10 +139,10 @@ impl Builder<'_> {
         if digits == units { vec![digits] } else { vec![units.to_vec(), digits] }
     }
 
-    /// The phrase in every spelling, with each of its words swapped for one alike, and run together.
+    /// The phrase in every spelling, with each of its words swapped for a synonym, and with two words run together.
     pub(super) fn variants(&self, units: &[String]) -> Vec<Phrase> {
         let mut variants = self.spellings(units);
-        for group in &self.alike {
+        for group in &self.synonyms {
             for (word, at) in
                 group.iter().filter_map(|word| Some((word, units.windows(word.len().max(1)).position(|w| w == word)?)))
             {
@@ -150,6 +157,7 @@ impl Builder<'_> {
         variants
     }
 
+    /// The phrase with its last word in the plural, if the language has a rule for that.
     pub(super) fn plurals(&self, units: &[String]) -> Vec<Phrase> {
         let Some((last, rest)) = units.split_last().filter(|(last, _)| last.chars().all(char::is_alphabetic)) else {
             return Vec::new();

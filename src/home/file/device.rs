@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::file::Reader;
-use super::naming::check_script;
-use super::own_kinds::positive;
-use super::{
-    Attribute, AttributeId, CHOICES, Class, Description, Device, Kind, Named, Operation, Range, Reach, Room, RoomId,
-    Scale,
-};
+use super::{Reader, positive};
 use crate::document::{Field, suggest};
+use crate::home::name_check::check_script;
+use crate::home::{
+    Attribute, AttributeId, CHOICES, Class, Description, Device, Kind, Named, Operation, Range, Reach, Room, RoomId,
+    Scale, link,
+};
 use crate::language::Phrases;
 
 /// Kelvin of the named whites, unless a device has its own.
 const WHITES: [(&str, f64); 3] = [("warm", 2700.0), ("neutral", 4000.0), ("cool", 6500.0)];
 
 impl Reader<'_> {
+    /// `None` if the device's kind is missing or unknown.
     pub(super) fn device(
         &self,
         field: &Field,
@@ -65,24 +65,9 @@ impl Reader<'_> {
             "tasmota",
             "mqtt",
         ]);
-        let mut links = [entity, zigbee, tasmota, mqtt].into_iter().flatten();
-        let link = links.next();
-        links.for_each(|link| {
-            link.fault("a device is reached in one way: keep one of entity, zigbee2mqtt, tasmota and mqtt")
-        });
-        let room = room.and_then(|room| {
-            let id = room.id()?;
-            let found = rooms.binary_search_by(|known| known.id.cmp(&id)).map(RoomId);
-            let hint = || suggest(&id, rooms.iter().map(|known| known.id.as_str()));
-            found
-                .inspect_err(|_| room.fault(format!("unknown room `{id}`, which needs a `[rooms.{id}]`; {}", hint())))
-                .ok()
-        });
-        let mut names: Vec<String> =
-            names.iter().flat_map(Field::items).filter_map(|name| self.distinct(&name, name.text()?)).collect();
-        if names.is_empty() {
-            names.push(self.distinct(field, field.key.replace('_', " ")).unwrap_or_default());
-        }
+        let link = only_link([entity, zigbee, tasmota, mqtt]);
+        let room = room.and_then(|room| find_room(&room, rooms));
+        let names = self.device_names(field, names.as_ref());
         let allow = allow
             .iter()
             .flat_map(Field::items)
@@ -102,39 +87,20 @@ impl Reader<'_> {
         let class = class
             .filter(|_| quantity.is_none())
             .and_then(|class| class.choice(&format!("{kind_id} class"), kind.classes(), Class::id));
-        let mut scripts = names.iter().map(|name| check_script(self.language, name));
-        if let Some(Err(fault)) = scripts.next().filter(|_| scripts.all(|script| script.is_err())) {
-            field.fault(fault.to_string());
-        }
+        self.check_scripts(field, &names);
         let mut offered = own_kinds.get(kind_id).cloned().unwrap_or_else(|| self.built_in_attributes(kind));
         let unit = unit.and_then(|unit| unit.text());
-        offered.iter_mut().filter_map(|known| known.range.as_mut().filter(|_| kind == Kind::Number)).for_each(
-            |range| {
-                range.scale = match unit.as_deref() {
-                    Some("%") => Scale::Percent,
-                    Some("°C" | "°F") if unit.as_deref().is_some_and(|unit| unit.ends_with('F') == self.fahrenheit) => {
-                        Scale::Degrees
-                    }
-                    _ => Scale::Plain,
-                }
-            },
-        );
-        let lists = [modes, speeds, sources, options];
-        if kind == Kind::Select && lists[3].is_none() {
+        if kind == Kind::Number {
+            for range in offered.iter_mut().filter_map(|known| known.range.as_mut()) {
+                range.scale = self.scale_of(unit.as_deref());
+            }
+        }
+        if kind == Kind::Select && options.is_none() {
             field.fault(format!("the select `{}` needs `options = [...]`", field.key));
         }
-        let has_list =
-            |id: AttributeId| CHOICES.iter().zip(&lists).any(|((_, own, _), list)| *own == id && list.is_some());
+        let lists = [modes, speeds, sources, options];
         if let Some(listed) = attributes {
-            offered.extend(self.on_request(kind));
-            let with_lists = CHOICES.iter().map(|(_, id, _)| *id).filter(|id| has_list(*id));
-            let ids: Vec<AttributeId> = offered.iter().map(|attribute| attribute.id).chain(with_lists).collect();
-            let choose =
-                |item: &Field| item.choice(&format!("{kind_id} attribute"), &ids, |id| &self.attributes[id.0].0);
-            let kept: Vec<AttributeId> = listed.items().iter().filter_map(choose).collect();
-            offered.retain(|attribute| {
-                kept.contains(&attribute.id) && !(attribute.id == AttributeId::SPEED && has_list(attribute.id))
-            });
+            self.keep_listed(&listed, kind, kind_id, &lists, &mut offered);
         }
         let value_names = self.add_choices(kind, lists, &mut offered);
         adjust_range(&mut offered, range.as_ref(), step.as_ref());
@@ -144,11 +110,7 @@ impl Reader<'_> {
         {
             field.fault("this range looks like Fahrenheit; if so, set `temperature_unit = \"fahrenheit\"` at the top");
         }
-        let own_whites = whites.map_or([const { None }; 3], |whites| whites.fields(WHITES.map(|(id, _)| id)));
-        let whites = WHITES
-            .iter()
-            .zip(own_whites)
-            .map(|((id, usual), own)| (id.to_string(), own.as_ref().and_then(positive).unwrap_or(*usual)));
+        let whites = read_whites(whites);
         let description = Description {
             kind,
             class,
@@ -159,14 +121,17 @@ impl Reader<'_> {
             has_level: !offered.is_empty(),
             guarded,
         };
-        let (guard, class) = (description.guard(&self.entrances), class.or_else(|| self.class_named(&description)));
-        let (id, kind_id) = (field.key.clone(), kind_id.to_owned());
+        let guard = description.guard(&self.entrances);
+        let class = class.or_else(|| self.class_named(&description));
         let reach = self.reach(kind, &names, room.map(|room| &rooms[room.0]), main.as_ref());
-        let device = Device {
-            id,
+        let attribute_ids = offered.iter().map(|known| (known.id, self.attributes[known.id.0].0.as_str())).collect();
+        let target = link::Target { kind, kind_id, quantity: quantity.as_deref(), attributes: attribute_ids };
+        let link = link.and_then(|link| link::read(&link, &target));
+        Some(Device {
+            id: field.key.clone(),
             names,
             kind,
-            kind_id,
+            kind_id: kind_id.to_owned(),
             class,
             quantity,
             unit,
@@ -176,14 +141,63 @@ impl Reader<'_> {
             allow,
             guard,
             reach,
-            whites: whites.collect(),
-            link: None,
-        };
-        let names: Vec<_> =
-            device.attributes.iter().map(|known| (known.id, self.attributes[known.id.0].0.as_str())).collect();
-        Some(Device { link: link.and_then(|link| super::link::read(&link, &device, &names)), ..device })
+            whites,
+            link,
+        })
     }
 
+    /// The listed names of a device, or else its id with spaces.
+    fn device_names(&self, device: &Field, listed: Option<&Field>) -> Vec<String> {
+        let mut names: Vec<String> =
+            listed.into_iter().flat_map(Field::items).filter_map(|name| self.distinct(&name, name.text()?)).collect();
+        if names.is_empty() {
+            names.push(self.distinct(device, device.key.replace('_', " ")).unwrap_or_default());
+        }
+        names
+    }
+
+    /// Reports a device none of whose names is in the script of the home's language.
+    fn check_scripts(&self, device: &Field, names: &[String]) {
+        let mut scripts = names.iter().map(|name| check_script(self.language, name));
+        if let Some(Err(fault)) = scripts.next()
+            && scripts.all(|script| script.is_err())
+        {
+            device.fault(fault.to_string());
+        }
+    }
+
+    /// The scale of a number with this unit. Degrees count as such only on the home's own scale.
+    fn scale_of(&self, unit: Option<&str>) -> Scale {
+        match (unit, self.fahrenheit) {
+            (Some("%"), _) => Scale::Percent,
+            (Some("°C"), false) | (Some("°F"), true) => Scale::Degrees,
+            _ => Scale::Plain,
+        }
+    }
+
+    /// Narrows `offered` to those that the device's `attributes` key has `listed`. `lists` are its keys in [`CHOICES`].
+    fn keep_listed(
+        &self,
+        listed: &Field,
+        kind: Kind,
+        kind_id: &str,
+        lists: &[Option<Field>; 4],
+        offered: &mut Vec<Attribute>,
+    ) {
+        let has_list =
+            |id: AttributeId| CHOICES.iter().zip(lists).any(|((_, own, _), list)| *own == id && list.is_some());
+        offered.extend(self.optional_attribute(kind));
+        let with_lists = CHOICES.iter().map(|(_, id, _)| *id).filter(|id| has_list(*id));
+        let ids: Vec<AttributeId> = offered.iter().map(|attribute| attribute.id).chain(with_lists).collect();
+        let choose = |item: &Field| item.choice(&format!("{kind_id} attribute"), &ids, |id| &self.attributes[id.0].0);
+        let kept: Vec<AttributeId> = listed.items().iter().filter_map(choose).collect();
+        // A list of speeds replaces the usual ones.
+        offered.retain(|attribute| {
+            kept.contains(&attribute.id) && !(attribute.id == AttributeId::SPEED && has_list(attribute.id))
+        });
+    }
+
+    /// The space that the device heats or measures, from its names and its `main` key.
     fn reach(&self, kind: Kind, names: &[String], room: Option<&Room>, main: Option<&Field>) -> Reach {
         let common = &self.language.common;
         let is_called = |phrases: &[&Phrases]| {
@@ -213,7 +227,8 @@ impl Reader<'_> {
     fn class_named(&self, device: &Description) -> Option<Class> {
         if device.kind != Kind::Cover {
             return None;
-        } else if let Named::Harmless(class) = device.named(&self.entrances) {
+        }
+        if let Named::Harmless(class) = device.named(&self.entrances) {
             return class;
         }
         let is_called = |word: &str| {
@@ -225,7 +240,7 @@ impl Reader<'_> {
         [Class::Door, Class::Garage, Class::Gate].into_iter().find(has_word)
     }
 
-    /// Named values are those that the pack has words for.
+    /// The attributes of a built-in kind. Their named values are those that the language pack has words for.
     fn built_in_attributes(&self, kind: Kind) -> Vec<Attribute> {
         let attribute = |(id, range): (AttributeId, _)| {
             let named = self
@@ -244,13 +259,43 @@ impl Reader<'_> {
     }
 
     /// What a device of this kind has only if it lists it: most thermostats have no fan.
-    fn on_request(&self, kind: Kind) -> Option<Attribute> {
+    fn optional_attribute(&self, kind: Kind) -> Option<Attribute> {
         let speed = self.built_in_attributes(Kind::Fan).pop().filter(|_| kind == Kind::Climate)?;
         Some(Attribute { range: speed.range.map(|range| Range { low: 1.0, step: 100.0 / 3.0, ..range }), ..speed })
     }
 }
 
-/// A sensor's class, unless it is one of [`Class`] or a slip for one.
+/// The first of the keys that say how a device is reached. Any further one is a fault.
+fn only_link(keys: [Option<Field<'_>>; 4]) -> Option<Field<'_>> {
+    let mut links = keys.into_iter().flatten();
+    let first = links.next();
+    for extra in links {
+        extra.fault("a device is reached in one way: keep one of entity, zigbee2mqtt, tasmota and mqtt");
+    }
+    first
+}
+
+/// The room that a `room` key names. `rooms` are in the order of their ids.
+fn find_room(field: &Field, rooms: &[Room]) -> Option<RoomId> {
+    let id = field.id()?;
+    if let Ok(index) = rooms.binary_search_by(|known| known.id.cmp(&id)) {
+        return Some(RoomId(index));
+    }
+    let hint = suggest(&id, rooms.iter().map(|known| known.id.as_str()));
+    field.refuse(format!("unknown room `{id}`, which needs a `[rooms.{id}]`; {hint}"))
+}
+
+/// The kelvin of each named white: from the `whites` key, or else the usual.
+fn read_whites(field: Option<Field>) -> Vec<(String, f64)> {
+    let own = field.map_or([const { None }; 3], |whites| whites.fields(WHITES.map(|(id, _)| id)));
+    WHITES
+        .iter()
+        .zip(own)
+        .map(|((id, usual), own)| (id.to_string(), own.as_ref().and_then(positive).unwrap_or(*usual)))
+        .collect()
+}
+
+/// A sensor's class, unless it is one of [`Class`] or a misspelling of one.
 fn quantity(class: &Field) -> Option<String> {
     class.exact_text().map(crate::document::normal_id).filter(|id| !id.is_empty() && !Class::is_near_a_sensors(id))
 }
@@ -258,10 +303,10 @@ fn quantity(class: &Field) -> Option<String> {
 /// A device's `range` and `step` are for its first attribute that takes numbers.
 fn adjust_range(attributes: &mut [Attribute], range: Option<&Field>, step: Option<&Field>) {
     let Some(numbers) = attributes.iter_mut().find_map(|attribute| attribute.range.as_mut()) else {
-        return range
-            .into_iter()
-            .chain(step)
-            .for_each(|field| field.fault(format!("`{}` needs an attribute that takes numbers", field.key)));
+        for field in range.into_iter().chain(step) {
+            field.fault(format!("`{}` needs an attribute that takes numbers", field.key));
+        }
+        return;
     };
     if let Some((field, (low, high))) = range.and_then(|field| Some((field, field.range()?))) {
         if numbers.scale == Scale::Percent && (low < 0.0 || high > 100.0) {

@@ -1,8 +1,15 @@
 //! Reads and checks the keyword file.
+//!
+//! A fault is recorded on its [`Field`] and reading goes on, so that the user is told of all faults at once. The values
+//! that stand in for faulty ones are never used, since a file with any fault gives no home.
+
+mod choices;
+mod device;
+mod own_kinds;
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::naming::{check_distinct, check_sayable};
+use super::name_check::{check_distinct, check_sayable};
 use super::vocabulary::{Builder, Word};
 use super::{AttributeId, Device, Entrances, Home, Names, Place, Reach, Room, RoomId, Satellite};
 use crate::document::{Field, suggest};
@@ -10,16 +17,17 @@ use crate::language::Language;
 
 /// The most devices, and the most rooms, in one home.
 pub const MAX_DEVICES: usize = 10_000;
-/// The most characters in a name.
-pub const MAX_NAME: usize = 100;
 
-pub(super) struct Reader<'a> {
-    pub language: &'a Language,
-    pub vocabulary: Builder<'a>,
-    pub entrances: Entrances<'a>,
-    pub fahrenheit: bool,
-    pub attributes: Vec<(String, String)>,
-    pub words: Vec<(String, Word)>,
+/// What the tables of one keyword file are read with, and what has been gathered from them so far.
+struct Reader<'a> {
+    language: &'a Language,
+    vocabulary: Builder<'a>,
+    entrances: Entrances<'a>,
+    fahrenheit: bool,
+    /// Each attribute's id and its name in replies, in the order of [`AttributeId`].
+    attributes: Vec<(String, String)>,
+    /// The file's phrases for anything but a device, each with its meaning.
+    words: Vec<(String, Word)>,
 }
 
 pub(super) fn read(root: &Field) -> Option<Home> {
@@ -56,10 +64,12 @@ pub(super) fn read(root: &Field) -> Option<Home> {
     }
     let rooms = reader.rooms(&room_fields, floors.as_ref());
     let own_kinds = kinds.map(|kinds| reader.own_kinds(&kinds)).unwrap_or_default();
-    words.inspect(|words| reader.own_words(words));
+    if let Some(words) = words {
+        reader.extra_words(&words);
+    }
     let devices: Vec<_> =
         device_fields.iter().filter_map(|field| Some((field, reader.device(field, &rooms, &own_kinds)?))).collect();
-    reader.find_twins(&devices);
+    reader.check_duplicates(&devices);
     let mut mains = devices.iter().filter(|(_, device)| device.reach == Reach::House);
     if let Some(((_, first), (field, _))) = mains.next().zip(mains.next()) {
         field.fault(format!("only one thermostat can be `main`, and `{}` is", first.id));
@@ -91,6 +101,7 @@ fn read_language(field: &Field) -> Option<Language> {
     language
 }
 
+/// The entries of a table in the order of their keys. `None` if there are too many.
 fn sorted_entries<'a>(table: Option<&Field<'a>>) -> Option<Vec<Field<'a>>> {
     let mut entries = table.map(Field::entries).unwrap_or_default();
     if entries.len() > MAX_DEVICES {
@@ -101,22 +112,31 @@ fn sorted_entries<'a>(table: Option<&Field<'a>>) -> Option<Vec<Field<'a>>> {
     Some(entries)
 }
 
+/// A number, which is a fault unless it is above zero.
+fn positive(field: &Field) -> Option<f64> {
+    let number = field.number()?;
+    if number <= 0.0 {
+        field.fault(format!("`{}` must be above zero", field.written_key));
+    }
+    Some(number)
+}
+
 impl Reader<'_> {
     /// The name, if it can be said.
-    pub fn sayable(&self, field: &Field, name: String) -> Option<String> {
+    fn sayable(&self, field: &Field, name: String) -> Option<String> {
         check_sayable(self.language, &name)
             .map_or_else(|fault| field.refuse(fault.to_string()), |()| Some(name.clone()))
     }
 
     /// The name of a device or room, if it can be said and be told from the rest of a sentence.
-    pub fn distinct(&self, field: &Field, name: String) -> Option<String> {
+    fn distinct(&self, field: &Field, name: String) -> Option<String> {
         let name = self.sayable(field, name)?;
         check_distinct(self.language, &self.vocabulary, &name).unwrap_or_else(|fault| field.fault(fault.to_string()));
         Some(name)
     }
 
     /// Adds the listed names of `owner`, then its id, to the home's words, and returns them.
-    pub fn add_names(&mut self, owner: &Field, names: Option<&Field>, word: impl Fn() -> Word) -> Vec<String> {
+    fn add_names(&mut self, owner: &Field, names: Option<&Field>, word: impl Fn() -> Word) -> Vec<String> {
         let check = if matches!(word(), Word::Place(_)) { Self::distinct } else { Self::sayable };
         let mut all: Vec<String> =
             names.into_iter().flat_map(Field::items).filter_map(|name| check(self, &name, name.text()?)).collect();
@@ -131,6 +151,23 @@ impl Reader<'_> {
         all
     }
 
+    /// Each id with its names, from a list of ids or a table from each id to its names.
+    fn listed_values(&self, values: &Field) -> Vec<(String, Vec<String>)> {
+        let read = |value: Field| {
+            let (id, names) = match (values.is_table(), value.is_table()) {
+                (true, true) => (value.written_key.to_owned(), value.fields(["names"]).into_iter().flatten().next()),
+                (true, false) => (value.written_key.to_owned(), Some(value.clone())),
+                (false, _) => (value.text()?, None),
+            };
+            let mut spoken: Vec<String> =
+                names.iter().flat_map(Field::items).filter_map(|name| self.sayable(&name, name.text()?)).collect();
+            spoken.extend(self.sayable(&value, id.replace('_', " ")));
+            Some((id, spoken))
+        };
+        if values.is_table() { values.entries() } else { values.items() }.into_iter().filter_map(read).collect()
+    }
+
+    /// Reads the rooms, and adds their names and their floors' to the home's words.
     fn rooms(&mut self, fields: &[Field], floors: Option<&Field>) -> Vec<Room> {
         let mut on_floor: BTreeMap<String, (Field, Vec<RoomId>)> = BTreeMap::new();
         let mut rooms = Vec::new();
@@ -160,15 +197,16 @@ impl Reader<'_> {
         rooms
     }
 
-    fn find_twins(&self, devices: &[(&Field, Device)]) {
+    /// Reports each device that has the same kind, class, room and names as another.
+    fn check_duplicates(&self, devices: &[(&Field, Device)]) {
         let mut seen = HashMap::new();
         for (field, device) in devices {
             let mut names: Vec<_> = device.names.iter().map(|name| self.language.fold(name)).collect();
             names.sort();
             names.dedup();
-            if let Some(twin) = seen.insert((names, device.room, &device.kind_id, device.class), &device.id) {
+            if let Some(other) = seen.insert((names, device.room, &device.kind_id, device.class), &device.id) {
                 field.fault(format!(
-                    "`{}` and `{twin}` can never be told apart: they have the same kind, room and names; give one another name",
+                    "`{}` and `{other}` can never be told apart: they have the same kind, room and names; give one another name",
                     device.id
                 ));
             }

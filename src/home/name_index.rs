@@ -10,25 +10,32 @@ use crate::language::{Language, Phrases};
 /// The most units in one word of the index.
 const LONGEST: usize = 6;
 
-/// An index from the words of names to what bears them. A word is a unit or a compound that the pack knows, in the
-/// singular, run together, and as the first of the words that are alike.
+/// An index from the words of names to the devices and rooms that have them.
+///
+/// A word is one unit, or a compound that the language pack knows. It is kept in the singular and without spaces, and a
+/// synonym is kept as the first word of its group.
 #[derive(Debug, Default)]
 pub struct Names {
     /// From each spelling to its word.
     spellings: HashMap<String, String>,
-    /// The words for kinds and appliances; and for what only powers one: "plug".
+    /// The words for kinds of device and for appliances.
     nouns: HashSet<String>,
+    /// The words for what only powers a device: "plug".
     outlets: HashSet<String>,
+    /// The same, each as its units.
     outlet_phrases: Vec<Vec<String>>,
     brands: Vec<Vec<String>>,
     devices: HashMap<String, Vec<DeviceId>>,
     rooms: HashMap<String, Vec<RoomId>>,
-    /// Every unit of a device's name, and of a room's.
-    units: [HashSet<String>; 2],
+    /// Every unit of any device's name.
+    device_units: HashSet<String>,
+    /// Every unit of any room's name.
+    room_units: HashSet<String>,
     /// For each device, the nouns that say what it is: the "light" of "oven light".
     heads: Vec<Vec<String>>,
 }
 
+/// The units in the singular, run together.
 fn spelling(language: &Language, units: &[String]) -> String {
     units.iter().map(|unit| language.singular(unit)).collect()
 }
@@ -48,7 +55,9 @@ impl Names {
         names.outlets = outlets.clone().flat_map(spelt).map(|outlet| names.learn(outlet)).collect();
         names.outlet_phrases = outlets.flat_map(Phrases::iter).map(|outlet| language.fold(outlet)).collect();
         names.brands = language.common.brands.iter().map(|brand| language.fold(brand)).collect();
-        spelt(&language.common.places).into_iter().for_each(|place| drop(names.learn(place)));
+        for place in spelt(&language.common.places) {
+            names.learn(place);
+        }
 
         for (id, name) in rooms.iter().enumerate().flat_map(|(id, room)| room.names.iter().map(move |name| (id, name)))
         {
@@ -56,7 +65,7 @@ impl Names {
             for word in names.indexed_words(language, &units) {
                 add(names.rooms.entry(word).or_default(), RoomId(id));
             }
-            names.units[1].extend(units);
+            names.room_units.extend(units);
         }
         for (id, device) in devices.iter().enumerate() {
             let mut heads = Vec::new();
@@ -68,13 +77,14 @@ impl Names {
                 for word in names.indexed_words(language, &units) {
                     add(names.devices.entry(word).or_default(), DeviceId(id));
                 }
-                names.units[0].extend(units);
+                names.device_units.extend(units);
             }
             names.heads.push(heads);
         }
         names
     }
 
+    /// The word for a spelling. A new spelling becomes a word of its own.
     fn learn(&mut self, spelling: String) -> String {
         self.spellings.entry(spelling.clone()).or_insert(spelling).clone()
     }
@@ -94,7 +104,8 @@ impl Names {
         words
     }
 
-    /// The words of a name. Where spaces show them, also the parts of its compounds, and its neighbours run together.
+    /// The words under which a name is indexed. In a language with spaces, they include the parts of its compounds and
+    /// each pair of neighbours run together.
     fn indexed_words(&mut self, language: &Language, units: &[String]) -> Vec<String> {
         let mut words: Vec<String> = self.words(language, units).into_iter().map(|(word, _)| word).collect();
         if !language.space.is_empty() {
@@ -105,9 +116,9 @@ impl Names {
         words
     }
 
-    /// Whether a unit is in the name of some device, and of some room.
+    /// Whether a unit is in some device's name, and whether it is in some room's.
     pub fn holds(&self, unit: &str) -> [bool; 2] {
-        self.units.each_ref().map(|units| units.contains(unit))
+        [self.device_units.contains(unit), self.room_units.contains(unit)]
     }
 
     /// A phrase less its first word, if that is a brand.
@@ -121,25 +132,28 @@ impl Names {
     }
 }
 
+/// Appends `id` unless it is there. Ids must come in ascending order.
 fn add<T: PartialEq>(sorted: &mut Vec<T>, id: T) {
     if sorted.last() != Some(&id) {
         sorted.push(id);
     }
 }
 
-/// What one word of a phrase fits.
+/// The devices and rooms that one word of a phrase could refer to.
 struct Fits<'a> {
     word: String,
+    /// The devices with the word in a name.
     named: &'a [DeviceId],
+    /// The devices whose kind or class it is a word for.
     kin: &'a [DeviceId],
-    /// It is a word for its kin only where nothing bears it as a name.
+    /// It means `kin` only if no device has it in a name.
     is_loose: bool,
     rooms: &'a [RoomId],
 }
 
 impl Home {
-    /// The devices that each word of a phrase fits: by their names, their kind, or their room's name, as an owner does.
-    /// Scenes need their whole names, which are often everyday words.
+    /// The devices that every word of a phrase fits, by their names, their kind or their room's name. Scenes are left
+    /// out: their names are often everyday words, and must be said whole.
     pub fn find_devices_by_part(&self, units: &[String]) -> Vec<DeviceId> {
         let names = &self.names;
         let fits = |(word, own): (String, Range<usize>)| {
@@ -168,13 +182,15 @@ impl Home {
                 && (words.iter().any(is_head) || !words.iter().any(|one| names.nouns.contains(&one.word)))
                 && self[device].kind != Kind::Scene
         };
+        // Every word must fit, so only the devices of the rarest one need be tried.
         let of_rarest =
             words.iter().filter(|one| one.rooms.is_empty()).min_by_key(|one| one.named.len() + one.kin.len());
         let mut candidates = of_rarest.map(|one| [one.named, one.kin].concat()).unwrap_or_default();
         candidates.sort_unstable();
         candidates.dedup();
         let found = |is_lenient| candidates.iter().copied().filter(|id| matches(*id, is_lenient)).collect::<Vec<_>>();
-        Some(found(false)).filter(|found| !found.is_empty()).unwrap_or_else(|| found(true))
+        let strict = found(false);
+        if strict.is_empty() { found(true) } else { strict }
     }
 
     /// Whether each word of a phrase is in the device's names or in its room's.

@@ -1,11 +1,11 @@
-//! The `[kinds]` and `[words]` tables of the keyword file.
+//! Reads `[kinds]` and `[words]`, where a home defines kinds of device and words of its own.
 
 use std::collections::BTreeMap;
 
-use super::file::Reader;
-use super::vocabulary::Word;
-use super::{Attribute, AttributeId, Kind, Operation, Range, Scale, Sense};
+use super::{Reader, positive};
 use crate::document::{Field, suggest};
+use crate::home::vocabulary::Word;
+use crate::home::{Attribute, AttributeId, Kind, Operation, Range, Scale, Sense};
 use crate::language::Role;
 
 impl Reader<'_> {
@@ -62,24 +62,8 @@ impl Reader<'_> {
         listed.into_iter().map(|(id, _)| id).collect()
     }
 
-    /// Each id with its names, from a list of ids or a table from each id to its names.
-    pub(super) fn listed_values(&self, values: &Field) -> Vec<(String, Vec<String>)> {
-        let read = |value: Field| {
-            let (id, names) = match (values.is_table(), value.is_table()) {
-                (true, true) => (value.written_key.to_owned(), value.fields(["names"]).into_iter().flatten().next()),
-                (true, false) => (value.written_key.to_owned(), Some(value.clone())),
-                (false, _) => (value.text()?, None),
-            };
-            let mut spoken: Vec<String> =
-                names.iter().flat_map(Field::items).filter_map(|name| self.sayable(&name, name.text()?)).collect();
-            spoken.extend(self.sayable(&value, id.replace('_', " ")));
-            Some((id, spoken))
-        };
-        if values.is_table() { values.entries() } else { values.items() }.into_iter().filter_map(read).collect()
-    }
-
-    /// More words for operations, and words that mean nothing.
-    pub(super) fn own_words(&mut self, words: &Field) {
+    /// Reads `[words]`: more words for operations, and filler words.
+    pub(super) fn extra_words(&mut self, words: &Field) {
         for heading in words.entries() {
             let word = || match (heading.key.as_str(), Operation::from_id(&heading.key)) {
                 ("filler", _) => Some(Word::Role(Role::Filler)),
@@ -93,24 +77,12 @@ impl Reader<'_> {
             }
             for item in heading.items() {
                 let phrase = item.text().and_then(|phrase| self.sayable(&item, phrase));
-                if let Some(what) =
-                    phrase.as_ref().zip(word()).and_then(|(phrase, word)| self.vocabulary.contradiction(phrase, &word))
-                {
-                    item.fault(format!(
-                        "`{}` is already a word for {what}; choose another",
-                        phrase.as_deref().unwrap_or_default()
-                    ));
+                let Some((phrase, word)) = phrase.zip(word()) else { continue };
+                if let Some(what) = self.vocabulary.contradiction(&phrase, &word) {
+                    item.fault(format!("`{phrase}` is already a word for {what}; choose another"));
                 }
-                self.words.extend(phrase.zip(word()));
+                self.words.push((phrase, word));
             }
         }
     }
-}
-
-pub(super) fn positive(field: &Field) -> Option<f64> {
-    field.number().inspect(|number| {
-        if *number <= 0.0 {
-            field.fault(format!("`{}` must be above zero", field.written_key));
-        }
-    })
 }
