@@ -1,16 +1,16 @@
-//! The two clocks of a unit: one that never jumps, and the one on the wall.
+//! The two clocks of a unit: the uptime, which never jumps, and the wall clock, which may be set at any time.
 
 use std::sync::{Arc, LazyLock};
 
 use jiff::ZonedDateTime;
 use rustix::time::{ClockId, clock_gettime};
 
-/// A Pi has no clock that runs while it is off. It has this many seconds from booting to get the time from the network.
+/// Seconds from booting that a unit has to get the time from the network. A Pi has no clock that runs while it is off.
 const SETTLING: f64 = 180.0;
-/// systemd-timesyncd makes it once it has set the clock.
+/// systemd-timesyncd makes this file once it has set the clock.
 const SYNCHRONISED: &str = "/run/systemd/timesync/synchronized";
 
-/// Without the kernel's id, each run counts as a boot of its own.
+/// A hash of the kernel's boot id. Without that id, each run counts as a boot of its own.
 static BOOT: LazyLock<u32> = LazyLock::new(|| {
     std::fs::read("/proc/sys/kernel/random/boot_id").map_or_else(|_| fastrand::u32(..), |id| crc32fast::hash(&id))
 });
@@ -20,7 +20,7 @@ static BOOT: LazyLock<u32> = LazyLock::new(|| {
 pub struct Now {
     /// Tells this boot from any other.
     pub boot: u32,
-    /// Seconds since then. Lengths of time are counted on this.
+    /// Seconds since that boot. Lengths of time are counted on this clock.
     pub uptime: f64,
     /// The local time, which may be wrong, and may jump.
     pub local: ZonedDateTime,
@@ -33,12 +33,12 @@ pub struct Now {
 pub struct Clock(Arc<dyn Fn() -> Now + Send + Sync>);
 
 impl Clock {
-    /// A clock of the caller's own.
+    /// A clock that calls `read` for the time, as tests need.
     pub fn new(read: impl Fn() -> Now + Send + Sync + 'static) -> Self {
         Self(Arc::new(read))
     }
 
-    /// Reads it.
+    /// Reads both clocks.
     pub fn now(&self) -> Now {
         (self.0)()
     }
@@ -56,12 +56,12 @@ impl Default for Clock {
 }
 
 impl Now {
-    /// Whether the local time is as right as it will get.
+    /// Whether the wall clock has been set from the network, or has had its time for that.
     pub fn is_settled(&self) -> bool {
         self.is_synchronised || self.uptime > SETTLING
     }
 
-    /// The wall clock in Unix time.
+    /// The wall clock, in seconds of Unix time.
     pub fn unix(&self) -> f64 {
         self.local.timestamp().as_duration().as_secs_f64()
     }

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Due, Now};
-use crate::home::device::ids;
+use crate::home::ids::ids;
 use crate::home::{Operation, Value};
 
 ids! {
@@ -26,15 +26,15 @@ pub struct StoredCommand {
 /// What is to happen.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    /// Its sort.
+    /// Whether it is a timer, an alarm, a reminder or some commands.
     pub kind: Sort,
     /// What it was called; for a reminder, its words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// Those of one sentence that are due together.
+    /// The commands of one sentence that are due together. Empty for anything that rings.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<StoredCommand>,
-    /// They end a command that was given "for" some time.
+    /// The commands end one that was given for some time: the "off" of "fan on for ten minutes".
     #[serde(default)]
     pub is_undo: bool,
     /// The satellite or device that it rings on, in place of the unit's own speaker.
@@ -46,7 +46,7 @@ pub struct Task {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Deadline {
-    /// At this uptime.
+    /// At this uptime, in seconds.
     Uptime(f64),
     /// At a local time.
     Local {
@@ -54,7 +54,7 @@ pub enum Deadline {
         at: DateTime,
         /// The uptime at which it was asked for, if that was in this boot.
         asked: Option<f64>,
-        /// How many days ahead it was asked for, unless it is the next time that the clock shows.
+        /// How many days ahead it was asked for. `None` if it is simply the next time that the clock shows that time.
         days: Option<i8>,
     },
     /// A length of time that began before this boot.
@@ -64,7 +64,7 @@ pub enum Deadline {
         /// By this uptime it has ended, however wrong the wall clock is.
         latest: f64,
     },
-    /// Never, until it is resumed with so many seconds to go.
+    /// It is paused, with so many seconds to go.
     Paused(f64),
 }
 
@@ -86,7 +86,7 @@ pub enum Stage {
 /// A timer, an alarm, a reminder, or some commands.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// No other entry of its unit has it.
+    /// Unique among the entries of its unit.
     pub id: u64,
     /// What is to happen.
     #[serde(flatten)]
@@ -110,7 +110,7 @@ impl Task {
         Self { kind: Sort::Command, name: None, commands, is_undo, satellite: None }
     }
 
-    /// What it counts for against the limit.
+    /// How much it counts towards [`super::MAX_WAITING`].
     pub(super) fn size(&self) -> usize {
         self.commands.len().max(1)
     }
@@ -121,7 +121,7 @@ impl Task {
         self.commands.iter().any(|command| devices.contains(command.device.as_str()))
     }
 
-    /// Whether it ends something that was only meant to run for a while, and so is never too late.
+    /// Whether it turns off or closes something that was meant to run only for a while. That is done however late.
     pub fn is_safeguard(&self) -> bool {
         use Operation::*;
         self.is_undo && self.commands.iter().all(|one| matches!(one.operation, Off | Close | Lock | Pause | Dock))
@@ -161,6 +161,7 @@ impl Entry {
         self.can_come_due(now) && self.left(now) <= 0.0
     }
 
+    /// False while it is paused, or is a time of day from an earlier boot and the wall clock has not settled.
     pub(super) fn can_come_due(&self, now: &Now) -> bool {
         match self.deadline {
             Deadline::Paused(_) => false,
@@ -169,7 +170,8 @@ impl Entry {
         }
     }
 
-    /// Seconds by which it is overdue. That is past telling if the wall clock is behind what it showed before this boot.
+    /// Seconds by which it is overdue. Infinite, for unknown, if the wall clock is behind what it showed before this
+    /// boot.
     pub fn lateness(&self, now: &Now) -> f64 {
         match self.deadline {
             Deadline::Earlier { unix, latest } if now.unix() < unix - latest => f64::INFINITY,

@@ -1,9 +1,12 @@
-//! What a unit waits for: timers, alarms, reminders and commands for later. Pure but for `store`: the time is passed in.
+//! What a unit waits for: timers, alarms, reminders and commands for later. Only [`Store`] and [`Clock`] touch the
+//! system; everything else is passed the time as a [`Now`].
 //!
-//! A length of time runs on the *uptime*, which no setting of the clock can move. A time of day is kept as a local
-//! date and time, so daylight saving needs no care.
+//! A [`Schedule`] is a list of [`Entry`]s, each a [`Task`] with a [`Deadline`]. A length of time is counted on the
+//! *uptime*, the seconds since boot, which no setting of the clock can move. A time of day is kept as a local date and
+//! time, so daylight saving needs no care. `clock_change` corrects both after a reboot or a setting of the clock.
 
 mod clock;
+mod clock_change;
 mod entry;
 mod store;
 mod time;
@@ -23,40 +26,48 @@ pub use self::time::{ClockTime, Day, Due, Half};
 pub const MAX_WAITING: usize = 2000;
 /// The longest wait, in seconds: a week.
 pub const MAX_LENGTH: f64 = 7.0 * 86_400.0;
-/// A wall clock that moves by more seconds than this against the uptime has been set.
-const SET: f64 = 2.0;
-/// One that moves by more than this was wrong, and a time of day that was asked for by it may have the wrong date.
-const WAS_WRONG: f64 = 300.0;
 
 /// One change to a schedule. Each `u64` is the id of an entry.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
     /// A new entry.
     Add(Task, Due),
-    /// It starts again.
+    /// The entry starts again, with a new deadline.
     Reset(u64, Due),
-    /// It is due so many seconds later, or earlier. For one that rings they count from now.
+    /// The entry is due so many seconds later, or earlier if negative. For one that rings, they count from now.
     Shift(u64, f64),
-    /// It stands still.
+    /// The entry stops counting down.
     Pause(u64),
-    /// It runs on.
+    /// A paused entry counts down again.
     Resume(u64),
-    /// It is cancelled, silenced or done.
+    /// The entry is cancelled, silenced or done.
     Remove(u64),
 }
 
 /// Why changes were not made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// They would pass the limit.
+    /// More than [`MAX_WAITING`] would wait.
     #[error("at most {MAX_WAITING} timers and commands can wait")]
     Full,
-    /// One is for an entry that has ended meanwhile.
+    /// A change is for an entry that has ended meanwhile.
     #[error("it has ended already")]
     Gone,
 }
 
 /// The entries of one unit, oldest first.
+///
+/// ```
+/// use sayso::schedule::{Change, Clock, Due, Schedule, Sort, Task};
+///
+/// let mut now = Clock::default().now();
+/// let timer = Change::Add(Task::ringing(Sort::Timer, Some("pasta".into())), Due::After(600.0));
+/// let schedule = Schedule::default().changed(&[timer], &now).unwrap();
+/// assert!(!schedule.entries()[0].is_due(&now));
+///
+/// now.uptime += 601.0;
+/// assert!(schedule.entries()[0].is_due(&now));
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     /// The clocks as they were when it last changed.
@@ -70,12 +81,13 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Oldest first.
+    /// Every entry, oldest first.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
 
-    /// What one satellite sees, or with `None` the unit's own microphone: what rings there, and all commands.
+    /// The part that one satellite sees: what rings there, and all commands. `None` stands for the unit's own
+    /// microphone.
     pub fn of(self: &Arc<Self>, satellite: Option<&str>) -> Arc<Self> {
         let is_seen = |entry: &Entry| entry.task.kind == Sort::Command || entry.task.satellite.as_deref() == satellite;
         match self.entries.iter().all(is_seen) {
@@ -86,7 +98,7 @@ impl Schedule {
         }
     }
 
-    /// No entry has a larger id.
+    /// The id that was given out last. No entry has a larger one.
     pub fn last_id(&self) -> u64 {
         self.last_id
     }
@@ -96,12 +108,12 @@ impl Schedule {
         self.entries.iter_mut().find(|entry| entry.id == id)
     }
 
-    /// Those that ring.
+    /// The entries that are ringing.
     pub fn ringing(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.stage == Stage::Ringing)
     }
 
-    /// Whether any does.
+    /// Whether any entry is ringing.
     pub fn is_ringing(&self) -> bool {
         self.ringing().next().is_some()
     }
@@ -111,7 +123,7 @@ impl Schedule {
         self.entries.retain(|entry| entry.id != id);
     }
 
-    /// Takes the commands that pass `test` out of the entries that are `among` them.
+    /// Removes the commands that pass `test` from the entries that pass `among`, and then the entries left empty.
     pub fn drop_commands(&mut self, among: impl Fn(&Entry) -> bool, test: impl Fn(&StoredCommand) -> bool) {
         for entry in self.entries.iter_mut().filter(|entry| among(entry)) {
             entry.task.commands.retain(|command| !test(command));
@@ -119,20 +131,17 @@ impl Schedule {
         self.entries.retain(|entry| entry.task.kind != Sort::Command || !entry.task.commands.is_empty());
     }
 
-    /// After "on for ten minutes" and "on for an hour", the hour holds. `new` are the entries of a sentence that has
-    /// just `started` these devices. An older undoing stays if its own start may be still to come.
+    /// Drops the older undo commands that the entries with ids in `new` replace: after "on for ten minutes" and then
+    /// "on for an hour", only the later "off" is kept. `started` are the ids of the devices that the sentence has just
+    /// started. A device keeps its older undo if an ordinary command still waits for it, since the two may be a pair.
     pub fn replace_undoing(&mut self, new: Range<u64>, started: &[String]) {
-        let commands = |test: &dyn Fn(&Entry) -> bool| {
-            self.entries
-                .iter()
-                .filter(|entry| test(entry))
-                .flat_map(|entry| entry.task.commands.clone())
-                .collect::<Vec<_>>()
+        let commands_of = |test: &dyn Fn(&Entry) -> bool| -> Vec<StoredCommand> {
+            self.entries.iter().filter(|entry| test(entry)).flat_map(|entry| entry.task.commands.clone()).collect()
         };
-        let (mut undoing, starts) =
-            (commands(&|entry| entry.task.is_undo && new.contains(&entry.id)), commands(&|entry| !entry.task.is_undo));
-        undoing
-            .retain(|undo| started.contains(&undo.device) && !starts.iter().any(|start| start.device == undo.device));
+        let starts = commands_of(&|entry| !entry.task.is_undo);
+        let awaits_start = |device: &String| starts.iter().any(|start| start.device == *device);
+        let mut undoing = commands_of(&|entry| entry.task.is_undo && new.contains(&entry.id));
+        undoing.retain(|undo| started.contains(&undo.device) && !awaits_start(&undo.device));
         let is_same = |a: &StoredCommand, b: &StoredCommand| {
             (&a.device, a.operation, &a.attribute) == (&b.device, b.operation, &b.attribute)
         };
@@ -155,12 +164,18 @@ impl Schedule {
 
     /// The schedule after all of these changes.
     pub fn changed(&self, changes: &[Change], now: &Now) -> Result<Self, Refusal> {
-        let mut changed = self.has_room_for(changes).then(|| self.clone()).ok_or(Refusal::Full)?;
+        if !self.has_room_for(changes) {
+            return Err(Refusal::Full);
+        }
+        let mut changed = self.clone();
         changed.follow_clocks(now);
-        changes.iter().try_for_each(|change| changed.apply(change, now)).ok_or(Refusal::Gone)?;
+        for change in changes {
+            changed.apply(change, now).ok_or(Refusal::Gone)?;
+        }
         Ok(changed)
     }
 
+    /// `None` if the change is for an entry that is gone.
     fn apply(&mut self, change: &Change, now: &Now) -> Option<()> {
         let length = |due: &Due| if let Due::After(seconds) = due { Some(*seconds) } else { None };
         match change {
@@ -177,7 +192,9 @@ impl Schedule {
             }
             Change::Reset(id, due) => {
                 let entry = self.entry_mut(*id)?;
-                (entry.length, entry.deadline, entry.stage) = (length(due), Deadline::new(*due, now), Stage::Waiting);
+                entry.length = length(due);
+                entry.deadline = Deadline::new(*due, now);
+                entry.stage = Stage::Waiting;
             }
             Change::Shift(id, seconds) => {
                 let entry = self.entry_mut(*id)?;
@@ -192,62 +209,16 @@ impl Schedule {
                 };
                 entry.stage = Stage::Waiting;
             }
-            Change::Pause(id) => self.entry_mut(*id).map(|entry| entry.deadline = Deadline::Paused(entry.left(now)))?,
+            Change::Pause(id) => {
+                let entry = self.entry_mut(*id)?;
+                entry.deadline = Deadline::Paused(entry.left(now));
+            }
             Change::Resume(id) => {
-                self.entry_mut(*id).map(|entry| entry.deadline = Deadline::Uptime(now.uptime + entry.left(now)))?
+                let entry = self.entry_mut(*id)?;
+                entry.deadline = Deadline::Uptime(now.uptime + entry.left(now));
             }
             Change::Remove(id) => self.remove(*id),
         }
         Some(())
-    }
-
-    /// Records the clocks, which its uptimes are then known to belong to.
-    fn note(&mut self, now: &Now) {
-        (self.boot, self.uptime, self.unix) = (now.boot, now.uptime, now.unix());
-        self.is_synchronised = now.is_synchronised;
-    }
-
-    /// Seconds by which the wall clock has moved against the uptime.
-    fn jump(&self, now: &Now) -> f64 {
-        (now.unix() - now.uptime) - (self.unix - self.uptime)
-    }
-
-    /// Whether there has been a reboot, or the wall clock has been set.
-    pub fn has_clock_moved(&self, now: &Now) -> bool {
-        now.boot != self.boot || self.jump(now).abs() > SET || now.is_synchronised != self.is_synchronised
-    }
-
-    /// Takes that in.
-    pub fn follow_clocks(&mut self, now: &Now) {
-        let (jump, is_new_boot) = (self.jump(now), now.boot != self.boot);
-        for Entry { deadline, .. } in &mut self.entries {
-            *deadline = match (*deadline, is_new_boot) {
-                (Deadline::Uptime(due), true) => {
-                    Deadline::Earlier { unix: self.unix + due - self.uptime, latest: due - self.uptime }
-                }
-                (Deadline::Earlier { unix, latest }, true) => Deadline::Earlier { unix, latest: latest - self.uptime },
-                (Deadline::Local { at, days, .. }, true) => Deadline::Local { at, days, asked: None },
-                (Deadline::Local { at, days, asked: Some(asked) }, false) if jump.abs() > WAS_WRONG => {
-                    let then = now.local_in(asked - now.uptime).datetime();
-                    let is_past = at.time() <= then.time();
-                    // Only a weekday can be named that is further off than the day after tomorrow.
-                    let day = match days.unwrap_or(is_past.into()) {
-                        near @ ..=2 => Day::Ahead(near),
-                        _ => Day::Weekday(at.weekday().to_monday_zero_offset()),
-                    };
-                    let at = day.date(then.date(), is_past).to_datetime(at.time());
-                    Deadline::Local { at, days, asked: Some(asked) }
-                }
-                (other, _) => other,
-            };
-        }
-        // Once the wall clock has told how long the power was off, a length of time is free of it again.
-        if now.is_synchronised || now.is_settled() && !is_new_boot && jump.abs() > SET {
-            let is_earlier = |entry: &&mut Entry| matches!(entry.deadline, Deadline::Earlier { .. });
-            for entry in self.entries.iter_mut().filter(is_earlier).filter(|entry| entry.lateness(now).is_finite()) {
-                entry.deadline = Deadline::Uptime(now.uptime + entry.left(now));
-            }
-        }
-        self.note(now);
     }
 }

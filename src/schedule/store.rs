@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Schedule;
 use crate::util::files::replace_file;
 
-/// Of the format. `tests/released` has a file of each version.
+/// The version of the file's format. `tests/released` has a file of each version.
 const VERSION: u32 = 1;
 
 /// Why a schedule was not read or not saved.
@@ -27,7 +27,7 @@ struct Versioned<T> {
     schedule: T,
 }
 
-/// The file of a schedule. With none, nothing outlives the program.
+/// The file in which a schedule is kept. With `None`, nothing is saved.
 #[derive(Debug, Clone, Default)]
 pub struct Store(pub Option<PathBuf>);
 
@@ -47,7 +47,7 @@ impl Store {
         })
     }
 
-    /// It is on the disk when this returns.
+    /// Saves the schedule. It is on the disk when this returns.
     pub fn save(&self, schedule: &Schedule) -> Result<(), StoreError> {
         let Some(path) = &self.0 else { return Ok(()) };
         let write = || {

@@ -1,4 +1,7 @@
-//! Times of day as people say them, and the moments that they come to.
+//! Times of day as people say them, and the moments that they mean.
+//!
+//! A [`ClockTime`] holds only what was said, such as "seven" or "tomorrow night". [`ClockTime::resolve`] makes a date
+//! and time of it.
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::{ToSpan, ZonedDateTime};
@@ -18,7 +21,7 @@ pub enum Half {
     Midday,
     /// The evening, or the small hours after it.
     Night,
-    /// The hour is one of 24.
+    /// The hour is on the 24-hour clock.
     Exact,
 }
 
@@ -35,7 +38,7 @@ pub enum Day {
 /// As much of a time of day as was said.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ClockTime {
-    /// With its minute.
+    /// The hour and the minute.
     pub hour: Option<(i8, i8)>,
     /// Its half of the day.
     pub half: Option<Half>,
@@ -54,13 +57,13 @@ pub enum Due {
         local: DateTime,
         /// How many days from today that is.
         days: i8,
-        /// The clock next shows that time then, so it needs no date.
+        /// That is the next time that the clock shows this time, so no date need be said.
         is_next: bool,
     },
 }
 
 impl Day {
-    /// Its date. A weekday that is today's is a week on if `is_past`.
+    /// The date of this day. If it names today's weekday and the time `is_past`, that is a week from today.
     pub fn date(self, today: Date, is_past: bool) -> Date {
         let days = match self {
             Self::Ahead(days) => days,
@@ -74,7 +77,7 @@ impl Day {
 }
 
 impl ClockTime {
-    /// All that the two say. `None` if they disagree.
+    /// Combines two parts of a spoken time. `None` if they disagree.
     pub fn with(self, other: Self) -> Option<Self> {
         fn either<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
             (a.is_none() || b.is_none() || a == b).then(|| a.or(b))
@@ -89,8 +92,8 @@ impl ClockTime {
         Some(Self { hour: either(self.hour, other.hour)?, half, day: either(self.day, other.day)? })
     }
 
-    /// With what it leaves open taken from `old`, which is so many `days` ahead: the half of the day that is nearer to
-    /// that, and its day.
+    /// Fills in what was not said from `old`, a time that is being changed and is so many `days` ahead. A missing half
+    /// of the day becomes the one nearer to `old`.
     pub fn near(self, old: DateTime, days: i8) -> Self {
         let Some((hour, minute)) = self.hour else {
             return Self { hour: Some((old.hour(), old.minute())), half: Some(Half::Exact), ..self };
@@ -101,8 +104,8 @@ impl ClockTime {
 
     /// The first such moment after `after`. `None` if it has no hour, or is past.
     ///
-    /// An hour with no half is the next that the clock shows. But on another day it is a waking hour, and so is one
-    /// that somebody `wakes` at.
+    /// An hour with no half is the next that the clock shows, with two exceptions. On another day, it is one from 6 in
+    /// the morning to 5 in the afternoon. For an alarm that `wakes` somebody, 5 to 9 are in the morning.
     pub fn resolve(self, after: DateTime, wakes: bool) -> Option<DateTime> {
         let (hour, minute) = self.hour?;
         let (morning, afternoon) = (hour % 12, hour % 12 + 12);
@@ -123,7 +126,9 @@ impl ClockTime {
             let day = match self.day {
                 None => Day::Ahead(is_past.into()),
                 Some(Day::Ahead(0)) if is_small_hour => Day::Ahead(is_past.into()),
+                // "Tomorrow morning", said before dawn, is the morning that is coming.
                 Some(Day::Ahead(1)) if after.hour() < DAWN && hour < 12 && !is_past && !is_small_hour => Day::Ahead(0),
+                // "One o'clock on Monday night" is on Tuesday.
                 Some(day) if is_small_hour => return day.date(after.date(), false).to_datetime(time).tomorrow().ok(),
                 Some(day) => day,
             };
