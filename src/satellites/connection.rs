@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::message::{self, Request};
-use super::{Frame, Refusal, Service, handling, transcription};
+use super::{Frame, Refusal};
 
 /// The longest wait for a whole frame, either way. Home Assistant sends one every 10 ms.
 const STALL: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ impl Connection {
         Self { socket, buffer: BytesMut::new(), active: Instant::now() }
     }
 
-    /// The next request. Nothing is lost if the wait is given up.
+    /// The next request. It is safe to cancel.
     pub async fn read(&mut self) -> Result<Request, Refusal> {
         loop {
             // A peer that never pauses must leave the others their turns.
@@ -39,7 +39,11 @@ impl Connection {
             }
             self.buffer.reserve(4096);
             let read = timeout_at(self.active + STALL, self.socket.read_buf(&mut self.buffer)).await;
-            read.or(Err(Refusal::Stalled(STALL)))?.ok().filter(|count| *count > 0).ok_or(Refusal::Closed)?;
+            match read {
+                Err(_) => return Err(Refusal::Stalled(STALL)),
+                Ok(Err(_) | Ok(0)) => return Err(Refusal::Closed),
+                Ok(Ok(_)) => {}
+            }
         }
     }
 
@@ -48,21 +52,6 @@ impl Connection {
         let written = timeout(STALL, self.socket.write_all(&bytes)).await.or(Err(Refusal::Stalled(STALL)))?;
         self.active = Instant::now();
         written.or(Err(Refusal::Closed))
-    }
-
-    /// Answers requests until the peer leaves or is refused.
-    pub async fn serve(&mut self, service: &Service) -> Result<std::convert::Infallible, Refusal> {
-        loop {
-            let answer = match self.read().await? {
-                Request::Describe => vec![message::info(&service.recogniser().home.language)],
-                Request::Ping(data) => vec![Frame::new("pong", data)],
-                Request::AudioStart => vec![message::transcript(&transcription::transcribe(service, self).await?)],
-                Request::Handle(sentence) => handling::handle(service, sentence).await?,
-                // The rest of a stream whose utterance we have ended.
-                Request::AudioChunk(..) | Request::AudioStop | Request::Other => continue,
-            };
-            self.write(&answer).await?;
-        }
     }
 
     /// Tells the peer why, and leaves.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 const MAX_HEADER: usize = 16 << 10;
 const MAX_DATA: usize = 64 << 10;
 const MAX_PAYLOAD: usize = 256 << 10;
-/// Of the protocol.
+/// The version of the protocol.
 const VERSION: &str = "1.11.0";
 
 /// One event of the protocol.
@@ -22,13 +22,13 @@ pub struct Frame {
     pub payload: Bytes,
 }
 
-/// Why bytes are no frame. Nothing after them can be read.
+/// Why some bytes are not a frame. Nothing after them can be read.
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
-    /// A part is too long.
+    /// The named part is over the given limit, in bytes.
     #[error("a frame's {0} is over the limit of {limit} kB", limit = .1 >> 10)]
     TooLong(&'static str, usize),
-    /// A part has another form. It is not quoted, since it may be anything.
+    /// The named part is not valid. The message does not quote it, since it may be anything.
     #[error("a frame's {0} is not the JSON object that Wyoming prescribes")]
     Malformed(&'static str),
 }
@@ -43,7 +43,7 @@ struct Header {
 }
 
 impl Frame {
-    /// One with no payload.
+    /// A frame with no payload.
     pub fn new(kind: &str, data: Json) -> Self {
         Self { kind: kind.to_owned(), data, payload: Bytes::new() }
     }
@@ -70,7 +70,7 @@ impl Frame {
         Ok(Some(Self { kind: header.kind, data: data.into(), payload: bytes.slice(data_end..) }))
     }
 
-    /// As it is sent.
+    /// The frame's bytes on the wire.
     pub fn encode(&self) -> Vec<u8> {
         let data = self.data.to_string();
         let mut header = json!({ "type": self.kind, "version": VERSION, "data_length": data.len() });

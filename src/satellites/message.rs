@@ -16,13 +16,14 @@ pub enum Request {
     AudioChunk(Format, Bytes),
     AudioStop,
     Handle(Sentence),
-    /// The protocol has unknown events passed over. `transcribe` needs no answer either.
+    /// Any other event, which is ignored as the protocol prescribes. `transcribe` is one, since it needs no answer.
     Other,
 }
 
-/// Of raw little-endian samples.
+/// The format of raw little-endian samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub struct Format {
+    /// In hertz.
     pub rate: usize,
     /// Bytes in a sample.
     pub width: usize,
@@ -36,7 +37,7 @@ pub struct Sentence {
     pub context: Option<Context>,
 }
 
-/// Where Home Assistant says that it comes from.
+/// The sender of a sentence, as Home Assistant gives it.
 #[derive(Default, Deserialize)]
 pub struct Context {
     pub satellite_id: Option<String>,
@@ -68,14 +69,17 @@ impl Request {
     }
 }
 
-/// The server ends utterances itself, and wants the sound as the microphone heard it.
+/// The answer to `describe`. It says that the server does its own endpointing, and wants no gain control or noise
+/// reduction.
 pub fn info(language: &Language) -> Frame {
     let program = |mut own: Json| {
         let mut about = json!({
             "name": "Sayso", "description": env!("CARGO_PKG_DESCRIPTION"), "version": env!("CARGO_PKG_VERSION"),
             "attribution": { "name": "Sayso", "url": "" }, "installed": true,
         });
-        about.as_object().into_iter().flatten().for_each(|(key, value)| own[key] = value.clone());
+        for (key, value) in about.as_object().into_iter().flatten() {
+            own[key] = value.clone();
+        }
         about["languages"] = json!([language.tag()]);
         own["models"] = json!([about]);
         [own]
@@ -90,6 +94,7 @@ pub fn transcript(text: &str) -> Frame {
     Frame::new("transcript", json!({ "text": text }))
 }
 
+/// A reply. With `listens_again`, the satellite listens for an answer without a wake word.
 pub fn handled(text: &str, listens_again: bool) -> Frame {
     Frame::new("handled", json!({ "text": text, "continue_conversation": listens_again }))
 }
@@ -98,9 +103,9 @@ pub fn not_handled(text: &str) -> Frame {
     Frame::new("not-handled", json!({ "text": text }))
 }
 
-/// Home Assistant says `text` once it has carried them out.
+/// The frames that have Home Assistant carry out `intents` and then say `text`.
 pub fn intents(intents: Vec<Intent>, text: &str) -> Vec<Frame> {
-    // It would render a text with braces as a template.
+    // Home Assistant would render a text with braces as a template.
     let mut text = Some(text.replace('{', "(").replace('}', ")"));
     let frame = |Intent { name, slots }| {
         let entities: Vec<Json> = slots.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();

@@ -1,16 +1,20 @@
 //! A Wyoming server, through which Home Assistant's satellites use Sayso as speech-to-text and conversation agent.
 //!
-//! Home Assistant makes two requests for each sentence. The first brings the sound and no sender, and is answered with
-//! a text (`transcription`). The second brings that text and its sender (`handling`). Between the two, `utterances`
-//! keeps all that was heard. `callers` has each satellite's dialogue, and `timers` shows its timers on it.
+//! A *peer* is whatever connects, as a rule Home Assistant. It makes two requests for each spoken sentence:
+//!
+//! 1. The first brings a *stream* of sound but names no sender. `transcription` answers it with a text.
+//! 2. The second brings that text back, with its sender. `handling` decides on it and replies.
+//!
+//! Between the two, `utterances` keeps all that was heard. `sessions` has each sender's dialogue, and `timers` copies a
+//! satellite's timers to Home Assistant.
 //!
 //! One thread serves all connections, and a bounded pool of workers does all the recognising.
 
-mod callers;
 mod connection;
 mod frame;
 mod handling;
 mod message;
+mod sessions;
 mod timers;
 mod transcription;
 mod utterances;
@@ -18,6 +22,7 @@ mod zeroconf;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, TcpListener};
 use std::rc::Rc;
@@ -27,9 +32,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, watch};
 
-use self::callers::Callers;
 use self::connection::Connection;
 pub use self::frame::{Frame, FrameError};
+use self::message::Request;
+use self::sessions::Sessions;
 use self::utterances::Utterances;
 use crate::affect::CalmFiles;
 use crate::core::{Event, Shared};
@@ -39,8 +45,9 @@ use crate::recognition::Recogniser;
 use crate::schedule::Clock;
 use crate::settings::Satellites;
 
-/// The most connections, and the most of them that bring sound.
+/// The most connections that are served at once.
 const MAX_CONNECTIONS: usize = 256;
+/// The most of them that may be sending sound.
 const MAX_STREAMS: usize = 64;
 /// The most workers. There is one for each core.
 const MAX_WORKERS: usize = 4;
@@ -85,15 +92,15 @@ impl Refusal {
 
 /// The rest of the unit, as the server needs it.
 pub struct Unit {
-    /// Its name.
+    /// The unit's name.
     pub name: String,
-    /// Its mute state, the devices' states and the schedule.
+    /// The unit's mute state, the devices' states and the schedule.
     pub shared: Arc<Shared>,
-    /// To its core.
+    /// The channel to the unit's core.
     pub events: Sender<Event>,
-    /// That of its home as it is now. The server ends when the sender is dropped.
+    /// The recogniser for the current keyword file. The server ends when the sender is dropped.
     pub recogniser: watch::Receiver<Arc<Recogniser>>,
-    /// Where second opinions are got.
+    /// Gives second opinions on doubtful utterances.
     pub revision: Revision,
     /// Where calm voices are kept.
     pub calm_files: CalmFiles,
@@ -101,7 +108,7 @@ pub struct Unit {
     pub dialect: Option<Dialect>,
     /// Whether requests of other sorts are handed to Assist.
     pub has_assist: bool,
-    /// For times of day.
+    /// The clock for timers and times of day.
     pub clock: Clock,
 }
 
@@ -111,11 +118,13 @@ struct Service {
     settings: Satellites,
     /// Dialogues count their time from here.
     started: Instant,
+    /// One permit for each stream that may be open.
     streams: Semaphore,
-    callers: RefCell<Callers>,
+    sessions: RefCell<Sessions>,
     utterances: Utterances,
-    /// The sentences that are with Assist.
+    /// The sentences that have been handed to Assist, and are not yet answered.
     handed_on: RefCell<HashSet<String>>,
+    /// When a refusal was last logged.
     logged: Cell<Option<Instant>>,
 }
 
@@ -155,7 +164,7 @@ impl Server {
             settings,
             started: Instant::now(),
             streams: Semaphore::new(MAX_STREAMS),
-            callers: RefCell::default(),
+            sessions: RefCell::default(),
             utterances: Utterances::default(),
             handed_on: RefCell::default(),
             logged: Cell::default(),
@@ -167,7 +176,7 @@ impl Server {
 impl Service {
     async fn accept(self: Rc<Self>, listener: TcpListener) -> io::Result<()> {
         let (listener, mut ticks) = (tokio::net::TcpListener::from_std(listener)?, tokio::time::interval(TICK));
-        // Those that are being told of the limit have a limit too.
+        // Connections that are being told of their refusal have a limit of their own.
         let [served, refused] = [(); 2].map(|()| Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         let mut unit = self.unit.recogniser.clone();
         loop {
@@ -190,13 +199,16 @@ impl Service {
                 continue;
             }
             let (service, mut connection) = (Rc::clone(&self), Connection::new(socket));
-            let (place, refused) = (Arc::clone(&served).try_acquire_owned(), Arc::clone(&refused));
+            let (permit, refused) = (Arc::clone(&served).try_acquire_owned(), Arc::clone(&refused));
             tokio::task::spawn_local(async move {
-                let Err(refusal) = match place {
-                    Ok(_place) => connection.serve(&service).await,
+                let Err(refusal) = match permit {
+                    Ok(_permit) => service.serve(&mut connection).await,
                     Err(_) => Err(Refusal::Busy("it has all the connections that it takes")),
                 };
-                if let (false, Ok(_place)) = (matches!(refusal, Refusal::Closed), refused.try_acquire()) {
+                if matches!(refusal, Refusal::Closed) {
+                    return;
+                }
+                if let Ok(_permit) = refused.try_acquire() {
                     service.log(peer, &refusal);
                     connection.refuse(&refusal).await;
                 }
@@ -204,7 +216,22 @@ impl Service {
         }
     }
 
-    /// A flood of refusals must not fill the log.
+    /// Answers requests until the peer leaves or is refused.
+    async fn serve(&self, connection: &mut Connection) -> Result<Infallible, Refusal> {
+        loop {
+            let answer = match connection.read().await? {
+                Request::Describe => vec![message::info(&self.recogniser().home.language)],
+                Request::Ping(data) => vec![Frame::new("pong", data)],
+                Request::AudioStart => vec![message::transcript(&transcription::transcribe(self, connection).await?)],
+                Request::Handle(sentence) => handling::handle(self, sentence).await?,
+                // The rest of a stream whose utterance we have ended.
+                Request::AudioChunk(..) | Request::AudioStop | Request::Other => continue,
+            };
+            connection.write(&answer).await?;
+        }
+    }
+
+    /// Logs a refusal, at most once in a [`TICK`], so that a flood of them cannot fill the log.
     fn log(&self, peer: IpAddr, why: &dyn std::fmt::Display) {
         if self.logged.get().is_none_or(|last| last.elapsed() >= TICK) {
             self.logged.set(Some(Instant::now()));
@@ -216,13 +243,13 @@ impl Service {
         Arc::clone(&self.unit.recogniser.borrow())
     }
 
-    /// On the dialogues' clock.
+    /// `instant` on the dialogues' clock, in seconds.
     fn time(&self, instant: Instant) -> f64 {
         instant.saturating_duration_since(self.started).as_secs_f64()
     }
 }
 
-/// Has a worker do `job`. One that panics fails only its own request.
+/// Runs `job` on a worker, starting at once. A job that panics fails only its own request.
 fn work<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> impl Future<Output = Result<T, Refusal>> {
     let running = tokio::task::spawn_blocking(job);
     async { running.await.or(Err(Refusal::Failed)) }

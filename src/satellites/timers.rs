@@ -11,7 +11,7 @@ fn running(schedule: &Schedule) -> impl Iterator<Item = &Entry> {
     schedule.entries().iter().filter(|entry| entry.task.kind == Sort::Timer && entry.stage == Stage::Waiting)
 }
 
-/// What makes the copies follow a change of the schedule.
+/// The intents that bring Home Assistant's copies from the schedule `before` to the one `after`.
 pub fn intents(home: &Home, before: &Schedule, after: &Schedule, now: &Now) -> Vec<Intent> {
     let intent = |name, entry: &Entry, seconds: Option<f64>| {
         let seconds = seconds.map(|seconds| seconds.abs().round().max(1.0) as u64);

@@ -1,4 +1,6 @@
-//! Speech to text: recognises a stream while it arrives, and ends its utterance.
+//! Speech to text: recognises a stream while it arrives, and finds the end of its utterance.
+//!
+//! A [`Relay`] is the recogniser's state for one stream, and a [`Relayed`] is the utterance that it has found.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,24 +16,26 @@ use crate::listener::{Ending, Relay, Relayed, Revised};
 use crate::recognition::Recogniser;
 
 /// Sound may wait this long for a worker, and an utterance for its second opinion.
-const SHELF_LIFE: Duration = Duration::from_secs(4);
+const MAX_DELAY: Duration = Duration::from_secs(4);
 /// The most seconds of a stream, by its sound and by the clock.
 const MAX_LENGTH: usize = 30;
-/// Samples that are worth a worker's waking.
+/// The fewest samples that are handed to a worker at once.
 const BATCH: usize = millis(30);
 
 /// A stream's samples on their way to the recogniser.
-struct Inlet<'a> {
+struct InputBuffer<'a> {
     stream: &'a Stream,
     converter: Option<(Format, Converter)>,
     waiting: Vec<f32>,
-    /// When the first of those came.
+    /// When the first of the waiting samples came.
     since: Instant,
+    /// The samples that have come in all.
     length: usize,
     has_ended: bool,
 }
 
-impl Inlet<'_> {
+impl InputBuffer<'_> {
+    /// Takes in a chunk of sound, or the stream's end. The first chunk fixes the format.
     fn take(&mut self, request: Request) -> Result<(), Refusal> {
         self.has_ended = matches!(request, Request::AudioStop);
         let Request::AudioChunk(format @ Format { rate, width, channels }, bytes) = request else { return Ok(()) };
@@ -60,7 +64,7 @@ impl Inlet<'_> {
 
 /// The text of the stream that has just been started. It is empty if nobody spoke.
 pub async fn transcribe(service: &Service, connection: &mut Connection) -> Result<String, Refusal> {
-    let _place = service.streams.try_acquire().or(Err(Refusal::Busy("it has all the streams that it takes")))?;
+    let _permit = service.streams.try_acquire().or(Err(Refusal::Busy("it has all the streams that it takes")))?;
     let stream = service.utterances.open();
     let limit = Duration::from_secs(MAX_LENGTH as u64);
     let ending = tokio::time::timeout(limit, listen(service, connection, &stream.0)).await;
@@ -76,10 +80,10 @@ pub async fn transcribe(service: &Service, connection: &mut Connection) -> Resul
     Ok(service.utterances.keep(text, is_in_time.then_some(relayed), &stream, last_word))
 }
 
-/// Gets the second opinion that it needs. False if there was no time for that.
+/// Gets a second opinion if the utterance needs one. False if it did not come in time.
 pub async fn revise(service: &Service, relayed: &mut Relayed, last_word: Instant) -> Result<bool, Refusal> {
     let Some(doubtful) = relayed.doubtful() else { return Ok(true) };
-    let revised = service.unit.revision.ask(doubtful, last_word + SHELF_LIFE).await;
+    let revised = service.unit.revision.ask(doubtful, last_word + MAX_DELAY).await;
     let Revised { finished, is_in_time } = revised.or(Err(Refusal::Failed))?;
     if is_in_time {
         relayed.take_opinion(*finished);
@@ -87,25 +91,26 @@ pub async fn revise(service: &Service, relayed: &mut Relayed, last_word: Instant
     Ok(is_in_time)
 }
 
-/// Sound is read as it comes, also while a worker has the relay, so that its age is known.
+/// Recognises the stream until its utterance ends. Sound is read even while a worker is busy with earlier sound, so
+/// that its time of arrival is known.
 async fn listen(service: &Service, connection: &mut Connection, stream: &Stream) -> Result<Ending, Refusal> {
     let recogniser = service.recogniser();
-    let (decider, room) = guess(service, &recogniser, stream.opened);
+    let (decider, room) = provisional_context(service, &recogniser, stream.opened);
     let (home, clock, time) = (Arc::clone(&recogniser.home), service.unit.clock.clone(), service.time(stream.opened));
     let mut relay = work(move || Box::new(Relay::new(recogniser, decider, room, clock, time))).await?;
-    let (since, waiting) = (stream.opened, Vec::new());
-    let mut inlet = Inlet { stream, converter: None, waiting, since, length: 0, has_ended: false };
+    let mut input =
+        InputBuffer { stream, converter: None, waiting: Vec::new(), since: stream.opened, length: 0, has_ended: false };
     loop {
-        while inlet.is_open() && inlet.waiting.len() < BATCH {
-            inlet.take(connection.read().await?)?;
+        while input.is_open() && input.waiting.len() < BATCH {
+            input.take(connection.read().await?)?;
         }
         if service.unit.shared.is_muted() {
             return Err(Refusal::Muted);
-        } else if !inlet.waiting.is_empty() && inlet.since.elapsed() > SHELF_LIFE {
+        } else if !input.waiting.is_empty() && input.since.elapsed() > MAX_DELAY {
             return Err(Refusal::Busy("it cannot keep up with so many voices at once"));
         }
-        let (samples, states) = (std::mem::take(&mut inlet.waiting), service.unit.shared.states_of(&home));
-        let (is_open, has_ended) = (inlet.is_open(), inlet.has_ended);
+        let (samples, states) = (std::mem::take(&mut input.waiting), service.unit.shared.states_of(&home));
+        let (is_open, has_ended) = (input.is_open(), input.has_ended);
         let mut job = std::pin::pin!(work(move || {
             let ending = relay.push(&samples, &states).or_else(|| has_ended.then(|| relay.finish(&states)));
             (relay, ending)
@@ -114,7 +119,7 @@ async fn listen(service: &Service, connection: &mut Connection, stream: &Stream)
         (relay, ending) = loop {
             tokio::select! {
                 done = &mut job => break done?,
-                request = connection.read(), if inlet.is_open() => inlet.take(request?)?,
+                request = connection.read(), if input.is_open() => input.take(request?)?,
             }
         };
         match ending {
@@ -125,19 +130,21 @@ async fn listen(service: &Service, connection: &mut Connection, stream: &Stream)
     }
 }
 
-/// The dialogue and the room in which to hear a stream until its satellite is known. They settle only when the
+/// The dialogue and the room to assume for a stream, whose satellite is not yet known. They affect only when the
 /// utterance ends and whether it gets a second opinion.
-fn guess(service: &Service, recogniser: &Recogniser, opened: Instant) -> (Decider, Option<RoomId>) {
+fn provisional_context(service: &Service, recogniser: &Recogniser, opened: Instant) -> (Decider, Option<RoomId>) {
     let home = &recogniser.home;
-    let (mut decider, room) = match service.callers.borrow().likeliest(home, service.time(opened)) {
-        Some(caller) => (caller.dialogue.lock().decider.clone(), caller.room),
+    let (mut decider, room) = match service.sessions.borrow().likeliest(home, service.time(opened)) {
+        Some(session) => (session.dialogue.lock().decider.clone(), session.room),
         None => (Decider::new(Arc::clone(home)), fullest_room(home)),
     };
     // Any sentence may be for another agent, which needs its every word.
-    (decider.has_assist, decider.schedule) = (true, service.unit.shared.schedule());
+    decider.has_assist = true;
+    decider.schedule = service.unit.shared.schedule();
     (decider, room)
 }
 
+/// The room with the most devices.
 fn fullest_room(home: &Home) -> Option<RoomId> {
     let mut rooms: Vec<RoomId> = home.devices().filter_map(|device| home[device].room).collect();
     rooms.sort();

@@ -1,6 +1,8 @@
 //! What the server has heard lately: to find an utterance again by its text, and to serve it only once.
 //!
-//! Two streams are *twins* if they were open together and each holds the other's speech, by its imprint.
+//! Several satellites may hear the same sentence. Two streams are *duplicates* if they were open together and each
+//! holds the other's speech, by its acoustic fingerprint. [`Utterances::arbitrate`] lets only the clearest of them be
+//! served.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -18,16 +20,19 @@ const REMEMBERED: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 16 * MAX_STREAMS;
 /// Home Assistant sends a text back at once. One that has not come by now has gone to another agent.
 const ROUND_TRIP: Duration = Duration::from_millis(500);
-/// The longest wait for a twin that heard better, and how often it is looked at.
-const TWIN_LIMIT: Duration = Duration::from_secs(3);
-const TWIN_POLL: Duration = Duration::from_millis(10);
-/// A twin heard better if it is so many dB clearer. With less, each of two could wait for the other.
-const CLEARER: f32 = 1.0;
+/// The longest wait for a duplicate that heard better.
+const ARBITRATION_LIMIT: Duration = Duration::from_secs(3);
+/// How often the duplicates are checked meanwhile.
+const ARBITRATION_POLL: Duration = Duration::from_millis(10);
+/// A duplicate heard better if it is so many dB clearer. With no margin, each of two could wait for the other.
+const CLEARER_DB: f32 = 1.0;
 
+/// How far a stream has got.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
+    /// Its text is not yet known.
     Open,
-    /// Its text was given then, and has not come back.
+    /// Its text was given to Home Assistant at this time, and has not come back.
     Transcribed(Instant),
     /// Its text has come back.
     Claimed,
@@ -47,10 +52,10 @@ pub struct Stream {
     stage: Cell<Stage>,
 }
 
-/// While it is held, twins may wait for its stream.
-pub struct Hold(pub Rc<Stream>);
+/// Marks a stream as being worked on. Dropping it closes the stream, so that no duplicate waits for a failed request.
+pub struct StreamGuard(pub Rc<Stream>);
 
-impl Drop for Hold {
+impl Drop for StreamGuard {
     fn drop(&mut self) {
         if matches!(self.0.stage.get(), Stage::Open | Stage::Claimed) {
             self.0.stage.set(Stage::Dropped);
@@ -71,16 +76,18 @@ struct Transcribed {
 pub enum Origin {
     Spoken {
         relayed: Box<Relayed>,
-        stream: Hold,
+        stream: StreamGuard,
         last_word: Instant,
         /// How long the text took to come back.
         round_trip: Duration,
     },
     /// It was spoken too long ago, or was not recognised in time.
     Late,
+    /// It matches no utterance that we transcribed.
     Typed,
 }
 
+/// The recent streams and their transcripts.
 #[derive(Default)]
 pub struct Utterances {
     streams: RefCell<Vec<Rc<Stream>>>,
@@ -93,11 +100,12 @@ impl Stream {
         self.closed.set(self.closed.get().or(Some(Instant::now())));
     }
 
+    /// Whether it is open but no sound is coming.
     fn has_stalled(&self) -> bool {
         self.closed.get().is_none() && self.log.borrow().level(ROUND_TRIP, Instant::now()).is_none()
     }
 
-    /// How clearly `other` heard the speech at `span`, if it is a twin.
+    /// How clearly `other` heard the speech at `span`, if it is a duplicate.
     fn clarity_at(&self, span: &Range<u64>, other: &Self) -> Option<f32> {
         let was_open_at = |one: &Self, instant| one.closed.get().is_none_or(|closed| instant < closed);
         if std::ptr::eq(self, other) || !was_open_at(self, other.opened) || !was_open_at(other, self.opened) {
@@ -111,35 +119,41 @@ impl Stream {
 }
 
 impl Utterances {
-    pub fn open(&self) -> Hold {
+    /// Registers a new stream.
+    pub fn open(&self) -> StreamGuard {
         let (log, closed) = Default::default();
         let stream = Rc::new(Stream { opened: Instant::now(), log, closed, stage: Cell::new(Stage::Open) });
         let mut streams = self.streams.borrow_mut();
         streams.retain(|one| one.stage.get() != Stage::Dropped);
-        if streams.len() >= 4 * MAX_STREAMS {
-            streams.iter().position(|one| one.stage.get() != Stage::Open).map(|oldest| streams.remove(oldest));
+        if streams.len() >= 4 * MAX_STREAMS
+            && let Some(oldest) = streams.iter().position(|one| one.stage.get() != Stage::Open)
+        {
+            streams.remove(oldest);
         }
         streams.push(Rc::clone(&stream));
-        Hold(stream)
+        StreamGuard(stream)
     }
 
     /// Keeps an utterance, and returns the text by which it is found. With no `relayed` it is late already.
-    pub fn keep(&self, mut text: String, relayed: Option<Relayed>, stream: &Hold, last_word: Instant) -> String {
+    pub fn keep(&self, mut text: String, relayed: Option<Relayed>, stream: &StreamGuard, last_word: Instant) -> String {
         let mut kept = self.transcribed.borrow_mut();
-        // Two satellites may say the same at once. Spaces tell them apart, and show nowhere.
+        // Two satellites may say the same at once. Trailing spaces tell the texts apart, and are never seen.
         while kept.iter().any(|other| other.text == text && other.heard.is_some()) {
             text.push(' ');
         }
         stream.0.stage.set(Stage::Transcribed(Instant::now()));
         let heard = relayed.map(|relayed| (relayed, Rc::clone(&stream.0)));
         kept.push(Transcribed { text: text.clone(), last_word, heard });
-        kept.iter_mut().rev().filter(|one| one.heard.is_some()).skip(MAX_STREAMS).for_each(|old| old.heard = None);
+        // Only the newest keep their sound.
+        for old in kept.iter_mut().rev().filter(|one| one.heard.is_some()).skip(MAX_STREAMS) {
+            old.heard = None;
+        }
         let excess = kept.len().saturating_sub(MAX_REMEMBERED);
         kept.drain(..excess);
         text
     }
 
-    /// Each utterance is given out once.
+    /// Finds the utterance that a text came from. Each is given out only once.
     pub fn claim(&self, text: &str) -> Origin {
         self.forget_old(Instant::now());
         let mut kept = self.transcribed.borrow_mut();
@@ -154,35 +168,46 @@ impl Utterances {
             Stage::Transcribed(given) => given.elapsed(),
             _ => Duration::MAX,
         };
-        Origin::Spoken { relayed: Box::new(relayed), stream: Hold(stream), last_word, round_trip }
+        Origin::Spoken { relayed: Box::new(relayed), stream: StreamGuard(stream), last_word, round_trip }
     }
 
+    /// Drops the sound, the texts and the streams that are too old to be needed.
     pub fn forget_old(&self, now: Instant) {
         let mut kept = self.transcribed.borrow_mut();
         kept.retain(|one| now < one.last_word + REMEMBERED);
-        kept.iter_mut().filter(|one| now > one.last_word + TOO_LATE).for_each(|old| old.heard = None);
+        for old in kept.iter_mut().filter(|one| now > one.last_word + TOO_LATE) {
+            old.heard = None;
+        }
         self.streams.borrow_mut().retain(|one| one.closed.get().is_none_or(|closed| now < closed + 2 * TOO_LATE));
     }
 
-    /// Whether `own` is to serve the speech at `span`: it waits for a twin that heard better, and gives way to one
+    /// Whether `own` is to serve the speech at `span`: it waits for a duplicate that heard better, and gives way to one
     /// that has been served. An answer belongs to the satellite that asked, however well others heard it.
-    pub async fn arbitrate(&self, Hold(own): &Hold, span: &Range<u64>, is_answer: bool, acts: bool) -> bool {
-        let twin = |other: &Rc<Stream>| Some((own.clarity_at(span, other)?, Rc::clone(other)));
-        let twins: Vec<_> = self.streams.borrow().iter().filter_map(twin).collect();
-        let (began, clarity) = (Instant::now(), own.log.borrow().clarity(span) + CLEARER);
-        let is_ahead = |(theirs, twin): &(f32, Rc<Stream>)| match twin.stage.get() {
-            Stage::Open | Stage::Claimed => *theirs > clarity && !twin.has_stalled(),
+    pub async fn arbitrate(
+        &self,
+        StreamGuard(own): &StreamGuard,
+        span: &Range<u64>,
+        is_answer: bool,
+        acts: bool,
+    ) -> bool {
+        let duplicate = |other: &Rc<Stream>| Some((own.clarity_at(span, other)?, Rc::clone(other)));
+        let duplicates: Vec<_> = self.streams.borrow().iter().filter_map(duplicate).collect();
+        let (began, clarity) = (Instant::now(), own.log.borrow().clarity(span) + CLEARER_DB);
+        let is_ahead = |(theirs, duplicate): &(f32, Rc<Stream>)| match duplicate.stage.get() {
+            Stage::Open | Stage::Claimed => *theirs > clarity && !duplicate.has_stalled(),
             Stage::Transcribed(given) => *theirs > clarity && given.elapsed() < ROUND_TRIP,
             Stage::Served { .. } | Stage::Dropped => false,
         };
-        let has_served =
-            |(_, twin): &(f32, Rc<Stream>)| matches!(twin.stage.get(), Stage::Served { acts } if acts || !is_answer);
-        while !twins.iter().any(has_served) {
-            if is_answer || began.elapsed() > TWIN_LIMIT || !twins.iter().any(is_ahead) {
+        let has_served = |(_, duplicate): &(f32, Rc<Stream>)| match duplicate.stage.get() {
+            Stage::Served { acts } => acts || !is_answer,
+            _ => false,
+        };
+        while !duplicates.iter().any(has_served) {
+            if is_answer || began.elapsed() > ARBITRATION_LIMIT || !duplicates.iter().any(is_ahead) {
                 own.stage.set(Stage::Served { acts });
                 return true;
             }
-            tokio::time::sleep(TWIN_POLL).await;
+            tokio::time::sleep(ARBITRATION_POLL).await;
         }
         false
     }

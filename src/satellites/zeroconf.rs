@@ -5,10 +5,10 @@ use std::net::SocketAddr;
 use mdns_sd::{IfKind, ServiceDaemon, ServiceInfo};
 
 const SERVICE: &str = "_wyoming._tcp.local.";
-/// Bytes of the unit's name that fit in a DNS label beside ours.
+/// The most bytes of the unit's name that are used, so that it fits in a DNS label with our prefix.
 const MAX_NAME: usize = 48;
 
-/// It is withdrawn when it is dropped.
+/// An mDNS announcement, which is withdrawn when this is dropped.
 pub struct Announcement(ServiceDaemon);
 
 /// Only the addresses that the server listens on are announced, each on its own network.
