@@ -2,7 +2,7 @@
 
 /// The red, green and blue of a colour's id.
 pub fn rgb(id: &str) -> Option<[u8; 3]> {
-    // At full strength, since a lamp's brightness is set apart.
+    // At full strength, since a lamp's brightness is set separately.
     Some(match id {
         "red" => [255, 0, 0],
         "orange" => [255, 140, 0],
@@ -26,7 +26,7 @@ pub fn rgb(id: &str) -> Option<[u8; 3]> {
     })
 }
 
-/// In degrees from red.
+/// The hue of a colour, in degrees from red.
 pub fn hue([red, green, blue]: [f64; 3]) -> f64 {
     (3.0_f64.sqrt() * (green - blue)).atan2(2.0 * red - green - blue).to_degrees().rem_euclid(360.0)
 }

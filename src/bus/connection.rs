@@ -16,19 +16,23 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
-use super::links::zigbee2mqtt::{DEVICES, GROUPS, INFO};
+use super::zigbee_topics::{DEVICES, GROUPS, INFO};
 use crate::settings::Broker;
 
 /// A publish that is not acknowledged in this time has failed.
 pub const ACK_LIMIT: Duration = Duration::from_secs(2);
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-const FAREWELL_LIMIT: Duration = Duration::from_millis(300);
+/// How long the broker has to take our last message when we leave.
+const LEAVE_LIMIT: Duration = Duration::from_millis(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-/// Bytes a second. While a large message comes in at this rate, the answer that we wait for may be behind it.
+/// In bytes a second. An acknowledgement may be queued behind a large message, so each byte that comes in extends
+/// the wait by the time that it takes at this rate.
 const SLOWEST_LINK: f64 = 16_000.0;
-/// The most bytes in a packet either way, and in one that comes in and is not a list of Zigbee2MQTT.
-/// JSON can take 70 times its size when it is parsed.
+/// The most bytes in any packet, in or out. Only Zigbee2MQTT's list of devices may come in at this size.
 const MAX_PACKET: usize = 16 << 20;
+/// The most bytes in Zigbee2MQTT's settings, and in its list of groups.
+const MAX_BRIDGE_MESSAGE: usize = 2 << 20;
+/// The most bytes in an ordinary incoming message. JSON can take 70 times its size when it is parsed.
 const MAX_MESSAGE: usize = 256 << 10;
 /// Publishes that may await their acknowledgement at once.
 const IN_FLIGHT: usize = 100;
@@ -37,10 +41,12 @@ pub const MAX_TOPICS: usize = 900;
 
 /// The most bytes in an incoming message on this topic.
 fn size_limit(topic: &[u8]) -> usize {
-    match () {
-        () if topic.ends_with(DEVICES.as_bytes()) => MAX_PACKET,
-        () if topic.ends_with(INFO.as_bytes()) || topic.ends_with(GROUPS.as_bytes()) => 2 << 20,
-        () => MAX_MESSAGE,
+    if topic.ends_with(DEVICES.as_bytes()) {
+        MAX_PACKET
+    } else if topic.ends_with(INFO.as_bytes()) || topic.ends_with(GROUPS.as_bytes()) {
+        MAX_BRIDGE_MESSAGE
+    } else {
+        MAX_MESSAGE
     }
 }
 
@@ -74,6 +80,7 @@ impl From<rumqttc::StateError> for LinkError {
 trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
+/// An open MQTT 3.1.1 connection. Dropping it resets the socket.
 pub struct Connection {
     stream: Box<dyn Stream>,
     state: MqttState,
@@ -87,12 +94,13 @@ pub struct Connection {
     open_pings: usize,
 }
 
-/// A message at least once.
+/// A message with QoS 1, at least once.
 pub fn message(topic: impl Into<String>, payload: impl Into<Vec<u8>>, retain: bool) -> Publish {
     Publish { retain, ..Publish::new(topic, QoS::AtLeastOnce, payload) }
 }
 
 impl Connection {
+    /// Connects and logs in. `will` is the last will.
     pub async fn open(broker: &Broker, client_id: &str, will: Option<Publish>) -> Result<Self, LinkError> {
         let open = async {
             let socket = TcpStream::connect((broker.host.as_str(), broker.port)).await?;
@@ -139,7 +147,8 @@ impl Connection {
         self.probe().await
     }
 
-    /// Returns once the broker has shown that it is reading. What is written to a frozen one cannot be recalled.
+    /// Returns once the broker has answered a ping. Commands wait for this, since a frozen broker would deliver them
+    /// late.
     pub async fn probe(&mut self) -> Result<(), LinkError> {
         self.ping().await?;
         self.wait_until(|connection| connection.open_pings == 0).await
@@ -156,6 +165,7 @@ impl Connection {
         Ok(())
     }
 
+    /// Handles incoming packets until `is_done`, or fails after [`ACK_LIMIT`].
     async fn wait_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), LinkError> {
         let mut deadline = Instant::now() + ACK_LIMIT;
         while !is_done(self) {
@@ -172,7 +182,8 @@ impl Connection {
     }
 
     async fn ping(&mut self) -> Result<(), LinkError> {
-        (self.open_pings, self.next_ping) = (self.open_pings + 1, Instant::now() + KEEP_ALIVE);
+        self.open_pings += 1;
+        self.next_ping = Instant::now() + KEEP_ALIVE;
         self.write(Packet::PingReq).await
     }
 
@@ -199,8 +210,8 @@ impl Connection {
     }
 
     /// The next message, or `None` if none comes in this time.
-    pub async fn next_message(&mut self, patience: Duration) -> Result<Option<Publish>, LinkError> {
-        let deadline = Instant::now() + patience;
+    pub async fn next_message(&mut self, limit: Duration) -> Result<Option<Publish>, LinkError> {
+        let deadline = Instant::now() + limit;
         while let Ok(packet) = timeout_at(deadline, self.ready()).await {
             if let Some(message) = self.receive(packet?).await? {
                 return Ok(Some(message));
@@ -209,13 +220,14 @@ impl Connection {
         Ok(None)
     }
 
-    /// Says `farewell` and leaves. If the broker is slow to take it, the last will speaks for us.
-    pub async fn leave(mut self, farewell: Publish) {
-        if let Ok(Ok(())) = timeout(FAREWELL_LIMIT, self.publish(&[farewell])).await {
+    /// Publishes `last_message` and disconnects. If the broker is slow to take it, the last will is left to do that.
+    pub async fn leave(mut self, last_message: Publish) {
+        if let Ok(Ok(())) = timeout(LEAVE_LIMIT, self.publish(&[last_message])).await {
             self.write(Packet::Disconnect).await.ok();
         }
     }
 
+    /// Passes a packet to the protocol state, queues the message in it, and sends the answer that it needs.
     async fn handle(&mut self, packet: Packet) -> Result<(), LinkError> {
         if packet == Packet::PingResp {
             self.open_pings = self.open_pings.saturating_sub(1);
@@ -257,8 +269,13 @@ impl Connection {
 
     /// Reads more bytes, and returns how many.
     async fn fill(&mut self) -> Result<usize, LinkError> {
-        self.incoming.reserve(if self.incoming.len() == self.incoming.capacity() { 16 << 10 } else { 0 });
-        Some(self.stream.read_buf(&mut self.incoming).await?).filter(|count| *count > 0).ok_or(LinkError::Closed)
+        if self.incoming.len() == self.incoming.capacity() {
+            self.incoming.reserve(16 << 10);
+        }
+        match self.stream.read_buf(&mut self.incoming).await? {
+            0 => Err(LinkError::Closed),
+            count => Ok(count),
+        }
     }
 
     /// The next packet, if all of it has come. A message over its topic's limit is skipped as it comes.

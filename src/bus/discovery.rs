@@ -1,4 +1,4 @@
-//! Describes the unit to Home Assistant, as one device.
+//! Home Assistant's MQTT discovery: describes the unit as one device with its sensors, switch and buttons.
 
 use rumqttc::Publish;
 use serde_json::json;
@@ -19,6 +19,7 @@ fn node_id(unit: &str) -> String {
     format!("sayso_{}", unit.chars().map(plain).collect::<String>())
 }
 
+/// The retained discovery message. `room` is suggested as the device's area.
 pub fn announcement(topics: &Topics, room: Option<&str>) -> Publish {
     let (id, version) = (node_id(&topics.unit), env!("CARGO_PKG_VERSION"));
     let mut device = json!({ "identifiers": [id], "name": format!("Sayso {}", topics.unit), "model": "Sayso", "sw_version": version });

@@ -1,86 +1,71 @@
-//! Carries out the commands of a result, and follows each until it is seen done, is refused or runs out of time.
+//! Carries out the commands of a result, and follows each until it is confirmed, is refused or runs out of time.
+//!
+//! Each result is a [`Job`], with one [`Task`] for each of its commands or queries. A command goes from `Waiting` to
+//! `Underway` to `Settled`; if it goes through the blueprint it is `Offered` before it is under way (see `ack`).
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rumqttc::Publish;
-use serde::Deserialize;
 use serde_json::json;
 
 use super::Topics;
+use super::ack::{Ack, AckStatus};
 use super::connection::{ACK_LIMIT, message};
+use super::expectation::Expectation;
 use super::links::home_assistant::Call;
 use super::links::{Links, Refusal, Route};
 use super::order::Order;
-use super::sign::Sign;
 use crate::core::Delivery;
 use crate::decide::{Command, Outcome, Priority, Status};
 use crate::home::{DeviceId, Entity, Home, Kind, Link, States};
 use crate::report::{CommandReport, Report};
 
-/// How long a device has to show that it obeyed. A lock's motor takes longer.
+/// How long a device has to show that it obeyed.
 const CONFIRM_LIMIT: Duration = Duration::from_secs(4);
+/// The same for a lock, whose motor takes longer.
 const LOCK_LIMIT: Duration = Duration::from_secs(10);
 /// Some Zigbee covers say nothing until they have arrived.
 const TRAVEL_LIMIT: Duration = Duration::from_secs(30);
 /// A Zigbee cover that has shown nothing by now is asked where it is.
-const SECOND_LOOK: Duration = Duration::from_millis(2500);
+const POLL_COVER_AFTER: Duration = Duration::from_millis(2500);
 /// After an error in a call for several entities, each has this long to show that it obeyed all the same.
 const AFTER_ERROR: Duration = Duration::from_secs(1);
 /// How long a device's next command waits for the last one to be confirmed.
-const HOLD: Duration = Duration::from_millis(700);
+const DEVICE_BUSY: Duration = Duration::from_millis(700);
 
-/// A message from the blueprint on `sayso/<unit>/ack`.
-#[derive(Debug, Deserialize)]
-pub struct Ack {
-    pub id: String,
-    #[serde(flatten)]
-    pub step: Step,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub enum Step {
-    /// It will act on all but the refused entities if the token comes back.
-    Ready {
-        token: String,
-        refused: BTreeMap<String, String>,
-    },
-    Done {
-        /// The answer of a conversation agent.
-        #[serde(default)]
-        speech: String,
-    },
-    Failed,
-}
-
+/// How far one command or query has got.
 enum Task {
+    /// It has not been started.
     Waiting,
-    /// The blueprint has been called, and will do nothing until we say go.
+    /// The blueprint has been called, and will do nothing until its token is published on `go`.
     Offered {
         call: String,
         entity: Entity,
-        sign: Sign,
+        expectation: Expectation,
         since: Instant,
     },
-    Out(Underway),
-    /// A question waits until then for the device to tell its state.
+    Underway(Underway),
+    /// A query waits until this deadline for the device to report its state.
     Asked(Instant),
     Settled(Status),
 }
 
 /// A command that the device, or the blueprint, has been told to carry out.
 struct Underway {
+    /// The id of the blueprint's call, if it went that way.
     call: Option<String>,
-    sign: Sign,
+    expectation: Expectation,
     since: Instant,
-    /// The device, or the blueprint for this call, has spoken since.
+    /// The device has reported since, or the blueprint has answered this call.
     answered: bool,
+    /// A cover has been polled for its position.
     asked_again: bool,
     /// When the call raised an error, which may have been another entity's.
     failed: Option<Instant>,
 }
 
+/// One result whose commands are under way.
 struct Job {
     delivery: Delivery,
     /// One for each command or query that is for now.
@@ -91,7 +76,7 @@ struct Job {
 #[derive(Default)]
 pub struct Dispatcher(Vec<Job>);
 
-/// What one step of the dispatcher comes to.
+/// The output of one [`Dispatcher::advance`].
 #[derive(Default)]
 pub struct Progress {
     pub messages: Vec<Publish>,
@@ -99,26 +84,50 @@ pub struct Progress {
     pub silent: Vec<DeviceId>,
 }
 
-/// One step of the dispatcher.
+/// The inputs of one [`Dispatcher::advance`], and the output that it has gathered so far.
 struct Round<'a> {
     home: &'a Home,
     links: &'a Links,
     states: &'a States,
     now: Instant,
     progress: Progress,
-    /// Each call to the blueprint, with its id and its entities.
-    calls: Vec<(String, Call, Vec<Entity>)>,
+    /// The calls to the blueprint.
+    calls: Vec<BatchedCall>,
     /// The entities whose states the blueprint is asked for.
     wanted: Vec<&'a str>,
 }
 
+/// One call to the blueprint, for one entity or several.
+struct BatchedCall {
+    id: String,
+    call: Call,
+    entities: Vec<Entity>,
+}
+
+impl Task {
+    /// Whether it is under way in the blueprint's call with this id.
+    fn is_in_call(&self, id: &str) -> bool {
+        matches!(self, Self::Underway(underway) if underway.call.as_deref() == Some(id))
+    }
+
+    /// Whether its device's next command must wait for it.
+    fn blocks_device(&self, now: Instant) -> bool {
+        match self {
+            Self::Waiting | Self::Offered { .. } => true,
+            Self::Underway(underway) => now < underway.since + DEVICE_BUSY,
+            Self::Asked(_) | Self::Settled(_) => false,
+        }
+    }
+}
+
 impl Underway {
-    fn new(call: Option<String>, sign: Sign, since: Instant) -> Self {
-        Self { call, sign, since, answered: false, asked_again: false, failed: None }
+    fn new(call: Option<String>, expectation: Expectation, since: Instant) -> Self {
+        Self { call, expectation, since, answered: false, asked_again: false, failed: None }
     }
 }
 
 impl Job {
+    /// The delivery, with each command's status and a reply that tells them.
     fn finish(Self { mut delivery, tasks }: Self, states: &States) -> Delivery {
         let Delivery { report, home, .. } = &mut delivery;
         let status =
@@ -148,23 +157,23 @@ impl Dispatcher {
     }
 
     /// Notes that these devices have reported.
-    pub fn heard_from(&mut self, devices: &[DeviceId]) {
+    pub fn note_reports(&mut self, devices: &[DeviceId]) {
         for (_, task) in self.tasks().filter(|(device, _)| devices.contains(device)) {
             match task {
-                Task::Out(out) => out.answered |= out.call.is_none(),
+                Task::Underway(underway) => underway.answered |= underway.call.is_none(),
                 Task::Asked(_) => *task = Task::Settled(Status::Done),
                 _ => {}
             }
         }
     }
 
-    /// Takes in the blueprint's answer. Only a call that we still wait for is given the go.
+    /// Takes in an acknowledgement. Returns the `go` message if it is for a call that we still wait for.
     pub fn acknowledge(&mut self, ack: &Ack, topics: &Topics, now: Instant) -> Option<Publish> {
-        let is_its = |task: &Task| matches!(task, Task::Out(out) if out.call.as_ref() == Some(&ack.id));
-        let (mut go, is_shared) = (None, self.tasks().filter(|(_, task)| is_its(task)).count() > 1);
+        let is_shared = self.tasks().filter(|(_, task)| task.is_in_call(&ack.id)).count() > 1;
+        let mut go = None;
         for (_, task) in self.tasks() {
-            match (is_its(task), &mut *task, &ack.step) {
-                (_, Task::Offered { call, entity, sign, since }, Step::Ready { token, refused })
+            match (task.is_in_call(&ack.id), &mut *task, &ack.status) {
+                (_, Task::Offered { call, entity, expectation, since }, AckStatus::Ready { token, refused })
                     if *call == ack.id && now < *since + ACK_LIMIT =>
                 {
                     *task = match refused.get(entity.id()).map(String::as_str) {
@@ -172,13 +181,16 @@ impl Dispatcher {
                         Some(_) => Task::Settled(Status::NotAllowed),
                         None => {
                             go = Some(message(&topics.go, token.as_str(), false));
-                            Task::Out(Underway::new(Some(ack.id.clone()), sign.clone(), now))
+                            Task::Underway(Underway::new(Some(ack.id.clone()), expectation.clone(), now))
                         }
                     }
                 }
-                (true, Task::Out(out), Step::Done { .. }) => out.answered = true,
-                (true, Task::Out(out), Step::Failed) if is_shared => (out.answered, out.failed) = (true, Some(now)),
-                (true, _, Step::Failed) => *task = Task::Settled(Status::Failed),
+                (true, Task::Underway(underway), AckStatus::Done { .. }) => underway.answered = true,
+                (true, Task::Underway(underway), AckStatus::Failed) if is_shared => {
+                    underway.answered = true;
+                    underway.failed = Some(now);
+                }
+                (true, _, AckStatus::Failed) => *task = Task::Settled(Status::Failed),
                 _ => {}
             }
         }
@@ -187,8 +199,9 @@ impl Dispatcher {
 
     /// Settles what can be settled, and starts on the commands and queries whose turn has come.
     pub fn advance(&mut self, home: &Home, links: &Links, states: &States, topics: &Topics, now: Instant) -> Progress {
-        let (progress, calls, wanted) = Default::default();
-        let (mut round, mut held) = (Round { home, links, states, now, progress, calls, wanted }, HashSet::new());
+        let mut round =
+            Round { home, links, states, now, progress: Progress::default(), calls: Vec::new(), wanted: Vec::new() };
+        let mut busy = HashSet::new();
         for Job { delivery, tasks } in &mut self.0 {
             let Report { commands, notes, outcome, priority, .. } = &mut *delivery.report;
             let commands = commands.iter_mut().filter_map(|one| one.command.as_mut()).filter(|one| one.due.is_none());
@@ -196,7 +209,7 @@ impl Dispatcher {
                 let device = command.device;
                 match task {
                     Task::Waiting if *outcome == Outcome::Answer => *task = round.ask(device),
-                    Task::Waiting if !held.contains(&device) => {
+                    Task::Waiting if !busy.contains(&device) => {
                         *task = round.start(command, *priority).unwrap_or_else(|Refusal(status, cause)| {
                             notes.extend(cause);
                             Task::Settled(status)
@@ -204,12 +217,8 @@ impl Dispatcher {
                     }
                     _ => round.follow(device, task),
                 }
-                if match task {
-                    Task::Waiting | Task::Offered { .. } => true,
-                    Task::Out(out) => now < out.since + HOLD,
-                    Task::Asked(_) | Task::Settled(_) => false,
-                } {
-                    held.insert(device);
+                if task.blocks_device(now) {
+                    busy.insert(device);
                 }
             }
         }
@@ -233,6 +242,7 @@ impl Dispatcher {
 }
 
 impl Round<'_> {
+    /// Sends a command. `command` is rewritten if it comes to something else on a device that is off.
     fn start(&mut self, command: &mut Command, priority: Priority) -> Result<Task, Refusal> {
         let (device, since) = (command.device, self.now);
         let gear = self.links.details(device).gear.unwrap_or(0.0);
@@ -241,53 +251,68 @@ impl Round<'_> {
         if let Some(effect) = order.effect(command, self.states) {
             *command = effect;
         }
-        let sign = Sign::new(device, order, self.states);
+        let expectation = Expectation::new(device, order, self.states);
         Ok(match route {
-            Route::Blueprint(call) => Task::Offered { entity: call.entity.clone(), call: self.join(call), sign, since },
-            Route::Direct(sent, reports_back) => {
-                self.progress.messages.extend(sent.into_iter().map(|(topic, payload)| message(topic, payload, false)));
-                if reports_back { Task::Out(Underway::new(None, sign, since)) } else { Task::Settled(Status::Sent) }
+            Route::Blueprint(call) => {
+                Task::Offered { entity: call.entity.clone(), call: self.batch(call), expectation, since }
+            }
+            Route::Direct { messages, reports_back } => {
+                self.progress
+                    .messages
+                    .extend(messages.into_iter().map(|(topic, payload)| message(topic, payload, false)));
+                if reports_back {
+                    Task::Underway(Underway::new(None, expectation, since))
+                } else {
+                    Task::Settled(Status::Sent)
+                }
             }
         })
     }
 
-    /// Before a state is told, its source is asked if it could have gone quiet unnoticed.
+    /// Starts a query. The device is polled first if it could have gone offline unnoticed.
     fn ask(&mut self, device: DeviceId) -> Task {
         if let Some(Link::HomeAssistant(link)) = &self.home[device].link {
             self.wanted.extend(link.ids());
             return Task::Asked(self.now + ACK_LIMIT);
         }
-        let enquiries = self.links.enquiries(self.links.is_doubtful(device, self.now).then_some(device));
+        let enquiries =
+            if self.links.needs_poll(device, self.now) { self.links.enquiries([device]) } else { Vec::new() };
         let task =
             if enquiries.is_empty() { Task::Settled(Status::Done) } else { Task::Asked(self.now + CONFIRM_LIMIT) };
         self.progress.messages.extend(enquiries);
         task
     }
 
+    /// Settles a task whose outcome is known by now, or whose time is up.
     fn follow(&mut self, device: DeviceId, task: &mut Task) {
         let status = match task {
-            Task::Out(out) => self.verdict(device, out),
+            Task::Underway(underway) => self.outcome_of(device, underway),
             Task::Offered { since, .. } => (self.now >= *since + ACK_LIMIT).then_some(Status::NoAnswer),
             Task::Asked(limit) => (self.now >= *limit).then_some(Status::NoAnswer),
             Task::Waiting | Task::Settled(_) => None,
         };
-        self.progress.silent.extend((status == Some(Status::NoAnswer)).then_some(device));
-        status.into_iter().for_each(|status| *task = Task::Settled(status));
+        let Some(status) = status else { return };
+        if status == Status::NoAnswer {
+            self.progress.silent.push(device);
+        }
+        *task = Task::Settled(status);
     }
 
     /// What has become of a command, if that is known by now.
-    fn verdict(&mut self, id: DeviceId, out: &mut Underway) -> Option<Status> {
-        let (device, details, waited) = (&self.home[id], self.links.details(id), self.now - out.since);
+    fn outcome_of(&mut self, id: DeviceId, underway: &mut Underway) -> Option<Status> {
+        let (device, details, waited) = (&self.home[id], self.links.details(id), self.now - underway.since);
         let is_zigbee_cover = device.kind == Kind::Cover && matches!(device.link, Some(Link::Zigbee2Mqtt(_)));
-        if out.answered && out.sign.shows(device, self.states, details) {
+        if underway.answered && underway.expectation.is_met(device, self.states, details) {
             return Some(Status::Done);
-        } else if is_zigbee_cover && waited >= SECOND_LOOK && !std::mem::replace(&mut out.asked_again, true) {
+        }
+        if is_zigbee_cover && waited >= POLL_COVER_AFTER && !underway.asked_again {
+            underway.asked_again = true;
             self.progress.messages.extend(self.links.enquiries([id]));
         }
         let hides_motion = is_zigbee_cover && details.motion.is_none();
-        let (limit, status) = match out.failed {
-            Some(failed) => (failed - out.since + AFTER_ERROR, Status::Failed),
-            None if hides_motion && out.answered => (CONFIRM_LIMIT, Status::Sent),
+        let (limit, status) = match underway.failed {
+            Some(failed) => (failed - underway.since + AFTER_ERROR, Status::Failed),
+            None if hides_motion && underway.answered => (CONFIRM_LIMIT, Status::Sent),
             None if hides_motion => (TRAVEL_LIMIT, Status::Unconfirmed),
             None if device.kind == Kind::Lock => (LOCK_LIMIT, Status::Unconfirmed),
             None => (CONFIRM_LIMIT, Status::Unconfirmed),
@@ -299,24 +324,28 @@ impl Round<'_> {
     ///
     /// Lights and switches share a call, so that a whole floor goes dark at once. Other entities do not: one that lacks
     /// the action would cancel it for all.
-    fn join(&mut self, call: Call) -> String {
-        let (entity, calls) = (call.entity.clone(), &mut self.calls);
-        let alike = calls.iter().position(|(_, known, _)| (&known.action, &known.data) == (&call.action, &call.data));
-        let at = alike.filter(|_| matches!(entity.domain(), "light" | "switch")).unwrap_or_else(|| {
-            calls.push((format!("c{:016x}", fastrand::u64(..)), call, Vec::new()));
-            calls.len() - 1
-        });
-        calls[at].2.push(entity);
-        calls[at].0.clone()
+    fn batch(&mut self, call: Call) -> String {
+        let entity = call.entity.clone();
+        let may_share = matches!(entity.domain(), "light" | "switch");
+        let is_alike = |known: &BatchedCall| known.call.action == call.action && known.call.data == call.data;
+        if let Some(shared) = self.calls.iter_mut().find(|known| may_share && is_alike(known)) {
+            shared.entities.push(entity);
+            return shared.id.clone();
+        }
+        let id = format!("c{:016x}", fastrand::u64(..));
+        self.calls.push(BatchedCall { id: id.clone(), call, entities: vec![entity] });
+        id
     }
 
+    /// Adds the messages for the blueprint.
     fn end(mut self, topics: &Topics) -> Progress {
-        for (id, Call { action, data, .. }, entities) in self.calls {
+        for BatchedCall { id, call: Call { action, data, .. }, entities } in self.calls {
             let call = json!({ "id": id, "action": action, "entities": entities, "data": data });
             self.progress.messages.push(message(&topics.call, call.to_string(), false));
         }
-        let sync = (!self.wanted.is_empty()).then(|| message(&topics.sync, json!(self.wanted).to_string(), false));
-        self.progress.messages.extend(sync);
+        if !self.wanted.is_empty() {
+            self.progress.messages.push(message(&topics.sync, json!(self.wanted).to_string(), false));
+        }
         self.progress
     }
 }

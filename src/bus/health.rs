@@ -1,4 +1,6 @@
-//! The unit's health topic, by which it also knows of a twin with its name.
+//! The unit's health topic: its microphone's level, and its problem if it has one.
+//!
+//! The message names the run of the program that wrote it, which reveals a second unit with the same name.
 
 use std::time::{Duration, Instant};
 
@@ -11,8 +13,8 @@ use crate::core::Part;
 
 /// How often the microphone's level is published.
 const PERIOD: Duration = Duration::from_secs(10);
-/// A twin would have taken the connection back within this time.
-const TWIN_GONE: Duration = Duration::from_secs(20);
+/// A unit with our name would have taken the connection back within this time.
+const DUPLICATE_GONE: Duration = Duration::from_secs(20);
 
 /// The health of a unit during one connection.
 pub struct Health<'a> {
@@ -29,13 +31,13 @@ impl<'a> Health<'a> {
         Self { bus, instance, connected: Instant::now(), last: None }
     }
 
-    /// Has it published at the next chance.
+    /// Makes the next message due at once.
     pub fn renew(&mut self) {
         self.last = None;
     }
 
-    /// Takes in the message that was retained while we were disconnected. If it is not our own, a twin wrote it.
-    pub fn compare(&self, retained: &[u8]) {
+    /// Reads the message that was retained while we were away. If it is not ours, another unit has our name.
+    pub fn check_for_duplicate(&self, retained: &[u8]) {
         let health: Json = serde_json::from_slice(retained).unwrap_or_default();
         if health["instance"] != self.instance {
             let problem = format!(
@@ -49,7 +51,7 @@ impl<'a> Health<'a> {
     /// The message, if one is due.
     pub fn due(&mut self, now: Instant) -> Option<Publish> {
         let shared = &self.bus.shared;
-        if now > self.connected + TWIN_GONE {
+        if now > self.connected + DUPLICATE_GONE {
             shared.report(Part::Name, None);
         }
         let problem = shared.problem();
@@ -58,7 +60,7 @@ impl<'a> Health<'a> {
         }
         let level = shared.sound().level(PERIOD, now).filter(|_| !shared.is_muted()).map(|db| db.round() as i32);
         let payload = json!({ "level_db": level, "problem": problem, "instance": self.instance });
-        // A level is due as soon as there is one.
+        // While the first level is awaited, the message is backdated so that the next is due in a fifth of the period.
         let is_starting = level.is_none() && problem.is_none() && !shared.is_muted() && now < self.connected + PERIOD;
         self.last = Some((problem, if is_starting { now - PERIOD * 4 / 5 } else { now }));
         Some(message(&self.bus.topics.health, payload.to_string(), true))

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-/// After so long with no word from it, the blueprint is asked for one.
+/// The blueprint is pinged after this long without a message from it.
 const PERIOD: Duration = Duration::from_secs(30);
 /// How long it has to answer, and how often a quiet one is asked again.
-const PATIENCE: Duration = Duration::from_secs(5);
+const ANSWER_LIMIT: Duration = Duration::from_secs(5);
 
 /// What is to be done now.
 #[derive(Debug, PartialEq, Eq)]
@@ -18,7 +18,9 @@ pub enum Step {
     Lost,
 }
 
+/// Decides when the blueprint is pinged, and when it counts as lost.
 pub struct Heartbeat {
+    /// When the next step is taken.
     due: Instant,
     awaits_answer: bool,
     /// Changes may have been missed.
@@ -31,19 +33,21 @@ impl Heartbeat {
         Self { due: now, awaits_answer: false, needs_sync: true }
     }
 
-    /// The blueprint has spoken.
-    pub fn hear(&mut self, now: Instant) {
-        (self.awaits_answer, self.due) = (false, if self.needs_sync { now } else { now + PERIOD });
+    /// Notes a message from the blueprint.
+    pub fn note_message(&mut self, now: Instant) {
+        self.awaits_answer = false;
+        self.due = if self.needs_sync { now } else { now + PERIOD };
     }
 
-    /// It has left a call or a question unanswered.
-    pub fn doubt(&mut self, now: Instant) {
+    /// Notes that the blueprint has left a call or a query unanswered.
+    pub fn note_missed_answer(&mut self, now: Instant) {
         self.needs_sync = true;
         if !self.awaits_answer {
             self.due = now;
         }
     }
 
+    /// The step that is due, if any.
     pub fn step(&mut self, now: Instant) -> Option<Step> {
         if now < self.due {
             return None;
@@ -53,7 +57,7 @@ impl Heartbeat {
             (false, true) => Step::Sync,
             (false, false) => Step::Ping,
         };
-        *self = Self { due: now + PATIENCE, awaits_answer: true, needs_sync: step == Step::Lost };
+        *self = Self { due: now + ANSWER_LIMIT, awaits_answer: true, needs_sync: step == Step::Lost };
         Some(step)
     }
 }
@@ -67,10 +71,10 @@ mod tests {
         let start = Instant::now();
         let (mut heartbeat, at) = (Heartbeat::new(start), |seconds| start + Duration::from_secs(seconds));
         assert_eq!(heartbeat.step(at(0)), Some(Step::Sync));
-        heartbeat.hear(at(0));
+        heartbeat.note_message(at(0));
         let steps = [29, 30, 34, 35].map(|seconds| heartbeat.step(at(seconds)));
         assert_eq!(steps, [None, Some(Step::Ping), None, Some(Step::Lost)]);
-        heartbeat.hear(at(36));
+        heartbeat.note_message(at(36));
         assert_eq!(heartbeat.step(at(36)), Some(Step::Sync));
     }
 }

@@ -1,19 +1,32 @@
 //! The core's adapter to MQTT: keeps the unit connected and announced, and sends its commands at once or not at all.
+//!
+//! A *unit* is one running Sayso. A *result* is its decision on one sentence, which travels in a [`Delivery`]. The
+//! *blueprint* is Sayso's automation in Home Assistant.
+//!
+//! [`Bus::run`] reconnects for ever, and each connection has a `session`. In a session, a result passes through:
+//!
+//! 1. `arbiter`, which settles which of the units that heard the sentence serves it;
+//! 2. `outbox`, which puts the waiting results in order;
+//! 3. `dispatch`, which makes an `order` of each command, sends it over the device's link (`links`), and waits until
+//!    its `expectation` is met. A result that is for no device goes to `assist` instead.
 
+mod ack;
 mod arbiter;
 mod assist;
 mod color;
 pub(crate) mod connection;
 mod discovery;
 mod dispatch;
+mod expectation;
 mod health;
 mod heartbeat;
 pub(crate) mod links;
 mod order;
 mod outbox;
 mod session;
-mod sign;
 mod topics;
+mod units;
+mod zigbee_topics;
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -30,8 +43,9 @@ use crate::settings::Broker;
 
 type Requests = UnboundedReceiver<Request>;
 
+/// The wait before reconnecting doubles from the first of these to the second.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LAST_RETRY: Duration = Duration::from_secs(8);
+const MAX_RETRY: Duration = Duration::from_secs(8);
 
 /// The unit's side of the broker.
 pub struct Bus {
@@ -58,12 +72,14 @@ fn log_reload(home: &Home) {
 impl Bus {
     /// Runs until `requests` closes.
     pub async fn run(self, mut requests: Requests) {
-        let (mut retry, mut last_fault) = (FIRST_RETRY, String::new());
-        let (instance, mut has_connected) = (format!("{:08x}", fastrand::u32(..)), false);
+        let instance = format!("{:08x}", fastrand::u32(..));
+        let mut retry = FIRST_RETRY;
+        let mut last_fault = String::new();
+        let mut has_connected = false;
         loop {
             self.shared.beat(Pulse::Bus);
             let opening = Session::open(&self, &instance, !has_connected);
-            let Some(connected) = self.refusing(&mut requests, opening).await else { return };
+            let Some(connected) = self.refuse_until(&mut requests, opening).await else { return };
             has_connected |= connected.is_ok();
             let began = Instant::now();
             let fault = match connected {
@@ -85,15 +101,15 @@ impl Bus {
                 last_fault = fault;
             }
             // A connection that drops at once, as when two units share a name, backs off like one that fails.
-            retry = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (retry * 2).min(LAST_RETRY) };
-            if self.refusing(&mut requests, tokio::time::sleep(retry)).await.is_none() {
+            retry = if began.elapsed() > MAX_RETRY { FIRST_RETRY } else { (retry * 2).min(MAX_RETRY) };
+            if self.refuse_until(&mut requests, tokio::time::sleep(retry)).await.is_none() {
                 return;
             }
         }
     }
 
     /// Waits for `work`, and refuses every request meanwhile. `None` if there will be no more.
-    async fn refusing<T>(&self, requests: &mut Requests, work: impl Future<Output = T>) -> Option<T> {
+    async fn refuse_until<T>(&self, requests: &mut Requests, work: impl Future<Output = T>) -> Option<T> {
         tokio::pin!(work);
         loop {
             tokio::select! {
@@ -103,7 +119,7 @@ impl Bus {
         }
     }
 
-    /// Every delivery goes back to the core, with or without a broker.
+    /// Answers a request that cannot be served for want of a broker. Every delivery goes back to the core.
     fn refuse(&self, request: Request) {
         match request {
             Request::Arbitrate(delivery) => self.tell(Event::Ruled(delivery, Ruling::NoBroker)),
@@ -116,6 +132,7 @@ impl Bus {
         }
     }
 
+    /// Returns a result to the core as not sent. `why` is for the log.
     fn give_back(&self, mut delivery: Delivery, why: &str) {
         let Delivery { report, home, .. } = &mut delivery;
         if report.acts() {

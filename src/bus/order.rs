@@ -1,6 +1,9 @@
-//! A command as a device needs it.
+//! Turns a command into an [`Order`]: what a device is told, whatever its link.
+//!
+//! A command may be relative ("brighter") or named ("warm white"). An order has an absolute level wherever one can be
+//! worked out from the device's state.
 
-use super::links::units::gear as nearest_gear;
+use super::units::gear as nearest_gear;
 use crate::decide::{Command, Status};
 use crate::home::{AttributeId, Device, Home, Kind, Operation, State, States, Value, gears};
 
@@ -28,26 +31,24 @@ impl Order {
             (Operation::Decrease, _) => -1.0,
             (_, Some(Value::Number(level))) => return Ok(Self::level(device, attribute, *level, gear)),
             (_, Some(Value::Named(id))) => {
-                let white = device.whites.iter().find(|(white, _)| white == id);
-                return Ok(
-                    match white.filter(|_| attribute == AttributeId::COLOR_TEMPERATURE && device.kind == Kind::Light) {
-                        Some((_, kelvin)) => Self::Level(attribute, *kelvin),
-                        None => Self::Choose(attribute, id.clone()),
-                    },
-                );
+                let takes_whites = attribute == AttributeId::COLOR_TEMPERATURE && device.kind == Kind::Light;
+                return Ok(match device.whites.iter().find(|(white, _)| white == id) {
+                    Some((_, kelvin)) if takes_whites => Self::Level(attribute, *kelvin),
+                    _ => Self::Choose(attribute, id.clone()),
+                });
             }
             (_, None) => return Err(Status::Unsupported),
         };
         let range = device.attribute(attribute).and_then(|known| known.range).ok_or(Status::Unsupported)?;
         let least = if attribute == AttributeId::SPEED { gear } else { 0.0 };
         let change = sign * command.value.as_ref().and_then(Value::number).unwrap_or(range.step).max(least);
-        let is_dark = matches!(attribute, AttributeId::BRIGHTNESS | AttributeId::SPEED)
+        let is_off = matches!(attribute, AttributeId::BRIGHTNESS | AttributeId::SPEED)
             && states.state(command.device) == Some(State::Off);
         Ok(match states.level(command.device, attribute).and_then(Value::number) {
             // "Dimmer" must not light a lamp that is off.
-            _ if is_dark && change < 0.0 => Self::Do(Operation::Off),
-            _ if is_dark => Self::level(device, attribute, change.clamp(range.low, range.high), gear),
-            // A level outside the range must not be pulled against the way that was asked.
+            _ if is_off && change < 0.0 => Self::Do(Operation::Off),
+            _ if is_off => Self::level(device, attribute, change.clamp(range.low, range.high), gear),
+            // The range is widened to the present level, lest clamping turn an increase into a decrease.
             Some(level) => Self::level(
                 device,
                 attribute,
@@ -58,7 +59,8 @@ impl Order {
         })
     }
 
-    /// A speed goes to the nearest gear: by its name if it has one, and else by a percentage that lies within it.
+    /// The order for an absolute level. A speed becomes the name of the nearest gear if the gears have names. One that
+    /// is close to a numbered gear becomes the whole percentage just below it, since rounding up would select the next.
     fn level(device: &Device, attribute: AttributeId, level: f64, gear: f64) -> Self {
         let named = device.attribute(attribute).map(|known| gears(&known.values)).unwrap_or_default();
         match attribute {

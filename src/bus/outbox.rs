@@ -6,7 +6,8 @@ fn share_a_device(a: &Delivery, b: &Delivery) -> bool {
     a.report.commands.iter().any(|own| b.report.commands.iter().any(|command| command.device == own.device))
 }
 
-/// Takes the next to go from `waiting`, which is oldest first. What an urgent one must follow goes as urgently.
+/// Takes the most urgent result from `waiting`, which is oldest first. If an older result commands one of the same
+/// devices, that one is taken instead.
 pub fn take_next(waiting: &mut Vec<Delivery>) -> Option<Delivery> {
     let mut next = (0..waiting.len()).rev().max_by_key(|at| waiting[*at].report.priority)?;
     while let Some(earlier) = waiting[..next].iter().position(|earlier| share_a_device(earlier, &waiting[next])) {

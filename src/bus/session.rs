@@ -1,4 +1,7 @@
 //! The unit's work for as long as one connection lasts.
+//!
+//! A session waits for a request from the core, a message from the broker or a tick. After each it takes one
+//! [`Session::step`], which moves everything on and publishes what has gathered in `outgoing`.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,14 +23,16 @@ use crate::core::{Delivery, Event, Part, Pulse, Request, Ruling, Source};
 use crate::decide::Outcome;
 use crate::home::{DeviceId, Home, Link, States};
 
-/// How often time limits are looked at, with and without anything under way.
+/// How often time limits are checked while anything is under way.
 const BUSY_TICK: Duration = Duration::from_millis(8);
+/// How often they are checked otherwise.
 const IDLE_TICK: Duration = Duration::from_millis(200);
 /// A result that has waited this long for a nearer unit, or for the broker, is too late to act on.
 const TAKEOVER_LIMIT: Duration = Duration::from_secs(6);
 const QUIET_BLUEPRINT: &str =
     "Home Assistant does not answer, so its states are unknown; see that it runs, and that its automation Sayso is on";
 
+/// One connection, and all the state that ends with it.
 pub struct Session<'a> {
     bus: &'a Bus,
     connection: Connection,
@@ -38,12 +43,12 @@ pub struct Session<'a> {
     /// Results that wait for the arbiter's ruling, oldest first.
     unruled: Vec<Delivery>,
     /// Results that are ours to serve, and wait for the broker to show that it is reading.
-    ours: Vec<Delivery>,
+    queued: Vec<Delivery>,
     dispatcher: Dispatcher,
     assist: Assist,
     /// Requests that have been taken from the core, and not yet looked at.
     arrived: VecDeque<Request>,
-    /// The broker has kept the unit as muted, and the core may not have heard that yet.
+    /// The broker's retained mute state was on, and the core may not have heard that yet.
     was_muted: bool,
     outgoing: Vec<Publish>,
     health: Health<'a>,
@@ -60,7 +65,7 @@ impl<'a> Session<'a> {
             heartbeat: Heartbeat::new(Instant::now()),
             arbiter: Arbiter::new(&topics.unit, &bus.wake),
             unruled: Vec::new(),
-            ours: Vec::new(),
+            queued: Vec::new(),
             dispatcher: Dispatcher::default(),
             assist: Assist::default(),
             arrived: VecDeque::new(),
@@ -70,7 +75,8 @@ impl<'a> Session<'a> {
             home,
             bus,
         };
-        // The broker's copy of the mute state serves a unit whose disk cannot be written.
+        // At the start, the retained mute state is read, for a unit whose disk cannot be written. After a
+        // reconnection, the retained health is read, to notice another unit with our name.
         let own = [
             &topics.mute_set,
             &topics.listen,
@@ -81,26 +87,29 @@ impl<'a> Session<'a> {
         session
             .subscribe(own.map(String::as_str).into_iter().chain([discovery::BIRTH_TOPIC, STATUSES, CLAIMS]))
             .await?;
-        session.meet(session.home.devices().collect()).await?;
+        session.watch_devices(session.home.devices().collect()).await?;
         session.announce();
         Ok(session)
     }
 
+    /// Subscribes, and handles the retained messages.
     async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
         self.connection.subscribe(topics).await?;
         while let Some(incoming) = self.connection.receive(None).await? {
-            self.take_in(&incoming);
+            self.handle_message(&incoming);
         }
         self.bus.shared.beat(Pulse::Bus);
         Ok(())
     }
 
     /// Listens to these devices, and asks for their states.
-    async fn meet(&mut self, devices: Vec<DeviceId>) -> Result<(), LinkError> {
+    async fn watch_devices(&mut self, devices: Vec<DeviceId>) -> Result<(), LinkError> {
         for batch in self.links.topics(&devices).chunks(MAX_TOPICS) {
             self.subscribe(batch.iter().map(String::as_str)).await?;
         }
-        devices.into_iter().for_each(|device| self.links.ask(device));
+        for device in devices {
+            self.links.ask(device);
+        }
         self.heartbeat = Heartbeat::new(Instant::now());
         self.keep_states_fresh(Instant::now());
         Ok(())
@@ -108,7 +117,8 @@ impl<'a> Session<'a> {
 
     /// Asks for the states that are due, and forgets those whose source has gone quiet.
     fn keep_states_fresh(&mut self, now: Instant) {
-        let (shared, expired) = (&self.bus.shared, self.links.expired(now));
+        let shared = &self.bus.shared;
+        let expired = self.links.expired(now);
         self.forget(&expired);
         self.outgoing.extend(self.links.due_enquiries(now));
         if !self.links.uses_home_assistant() {
@@ -119,6 +129,7 @@ impl<'a> Session<'a> {
             shared.change_states(|states| self.links.forget_entities(states));
             shared.report(Part::Blueprint, Some(QUIET_BLUEPRINT.to_owned()));
         }
+        // The payload lists the entities whose states are wanted. With no list, all are.
         self.outgoing.push(message(&self.bus.topics.sync, if step == Step::Ping { "[]" } else { "" }, false));
     }
 
@@ -128,6 +139,7 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Publishes the discovery message, the mute state and `online`.
     fn announce(&mut self) {
         self.outgoing.push(discovery::announcement(&self.bus.topics, self.bus.area.as_deref()));
         self.publish_mute();
@@ -143,18 +155,26 @@ impl<'a> Session<'a> {
     /// Returns once `requests` has closed and the unit has left, or with the fault that ended the connection.
     pub async fn serve(mut self, requests: &mut Requests) -> Result<(), LinkError> {
         if let Err(fault) = self.work(requests).await {
-            self.bus.tell(Event::Disconnected { had_peers: Some(self.arbiter.has_peers()) });
-            for delivery in self.dispatcher.abandon().into_iter().chain(self.assist.finished(None)) {
-                tracing::warn!("the broker was lost with {} command(s) under way", delivery.report.commands.len());
-                self.bus.tell(Event::Settled { delivery, is_cut_off: true });
-            }
-            self.ours.into_iter().for_each(|delivery| self.bus.give_back(delivery, "the broker does not answer"));
-            let unanswered = self.unruled.into_iter().map(Request::Arbitrate).chain(self.arrived);
-            unanswered.for_each(|request| self.bus.refuse(request));
+            self.abandon();
             return Err(fault);
         }
         self.connection.leave(message(&self.bus.topics.status, "offline", true)).await;
         Ok(())
+    }
+
+    /// Returns every result to the core, after the connection has failed.
+    fn abandon(mut self) {
+        self.bus.tell(Event::Disconnected { had_peers: Some(self.arbiter.has_peers()) });
+        for delivery in self.dispatcher.abandon().into_iter().chain(self.assist.finished(None)) {
+            tracing::warn!("the broker was lost with {} command(s) under way", delivery.report.commands.len());
+            self.bus.tell(Event::Settled { delivery, is_cut_off: true });
+        }
+        for delivery in self.queued {
+            self.bus.give_back(delivery, "the broker does not answer");
+        }
+        for request in self.unruled.into_iter().map(Request::Arbitrate).chain(self.arrived) {
+            self.bus.refuse(request);
+        }
     }
 
     async fn work(&mut self, requests: &mut Requests) -> Result<(), LinkError> {
@@ -172,7 +192,7 @@ impl<'a> Session<'a> {
                 },
                 packet = self.connection.ready() => {
                     if let Some(incoming) = self.connection.receive(packet?).await? {
-                        self.take_in(&incoming);
+                        self.handle_message(&incoming);
                     }
                 }
                 () = tokio::time::sleep(if is_busy { BUSY_TICK } else { IDLE_TICK }) => {}
@@ -183,7 +203,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    async fn obey(&mut self, request: Request) -> Result<(), LinkError> {
+    async fn handle_request(&mut self, request: Request) -> Result<(), LinkError> {
         let (Bus { topics, shared, .. }, now) = (self.bus, Instant::now());
         match request {
             Request::Claim { span, wake } => self.arbiter.claim(&span, wake.as_deref(), &shared.sound(), now),
@@ -191,36 +211,37 @@ impl<'a> Session<'a> {
             Request::Expect(expects) => self.arbiter.set_asking(expects, now),
             Request::Arbitrate(late) if late.reached.elapsed() > ACK_LIMIT => self.bus.refuse(Request::Arbitrate(late)),
             Request::Arbitrate(delivery) => {
-                // Speech that ends while talk goes on has had no pause to be claimed in.
+                // A claim is usually made at the pause after the speech. Amid other talk there may have been none.
                 self.arbiter.claim(&delivery.span(), delivery.report.wake.as_deref(), &shared.sound(), now);
                 self.unruled.push(delivery);
             }
-            Request::Send(delivery) => self.ours.push(delivery),
+            Request::Send(delivery) => self.queued.push(delivery),
             Request::Result(report) => self.outgoing.push(topics.result(&report)),
             Request::Muted => self.publish_mute(),
             Request::Timers(timers) => self.outgoing.push(message(&topics.timers, timers.to_string(), true)),
             Request::Timer(event) => self.outgoing.push(message(&topics.timer, event.to_string(), false)),
             Request::Reload(home) => {
-                self.move_house(home).await?;
+                self.switch_home(home).await?;
                 super::log_reload(&self.home);
             }
         }
         Ok(())
     }
 
+    /// Handles the core's requests, moves all results on, publishes, and tells the core of those that are settled.
     async fn step(&mut self) -> Result<(), LinkError> {
         while let Some(request) = self.arrived.pop_front() {
-            self.obey(request).await?;
+            self.handle_request(request).await?;
         }
         // The keyword file may have been reloaded while the connection was being made.
         let current = self.bus.shared.household().home;
         if !Arc::ptr_eq(&self.home, &current) {
-            self.move_house(current).await?;
+            self.switch_home(current).await?;
         }
         self.arbitrate(Instant::now());
-        if !self.ours.is_empty() {
+        if !self.queued.is_empty() {
             self.connection.probe().await?;
-            self.start_on_ours(Instant::now());
+            self.dispatch_queued(Instant::now());
         }
         let (topics, now) = (&self.bus.topics, Instant::now());
         let progress =
@@ -228,7 +249,7 @@ impl<'a> Session<'a> {
         self.outgoing.extend(progress.messages);
         self.forget(&progress.silent);
         if progress.silent.iter().any(|device| matches!(self.home[*device].link, Some(Link::HomeAssistant(_)))) {
-            self.heartbeat.doubt(now);
+            self.heartbeat.note_missed_answer(now);
         }
         self.keep_states_fresh(now);
         self.outgoing.extend(self.health.due(now));
@@ -241,21 +262,20 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Devices that have not changed keep their states, and are not asked again.
-    async fn move_house(&mut self, home: Arc<Home>) -> Result<(), LinkError> {
-        self.dispatcher
-            .abandon()
-            .into_iter()
-            .for_each(|delivery| self.bus.tell(Event::Settled { delivery, is_cut_off: true }));
+    /// Changes to a reloaded keyword file. Devices that have not changed keep their states, and are not asked again.
+    async fn switch_home(&mut self, home: Arc<Home>) -> Result<(), LinkError> {
+        for delivery in self.dispatcher.abandon() {
+            self.bus.tell(Event::Settled { delivery, is_cut_off: true });
+        }
         let before = self.bus.shared.household();
         let old = std::mem::replace(&mut self.links, Links::new(Arc::clone(&home), Instant::now()));
-        let (states, strangers) = match Arc::ptr_eq(&before.home, &self.home) {
+        let (states, changed) = match Arc::ptr_eq(&before.home, &self.home) {
             true => self.links.inherit(old, &before.states),
             false => (States::default(), home.devices().collect()),
         };
         self.bus.shared.reset(Arc::clone(&home), states);
         self.home = home;
-        self.meet(strangers).await?;
+        self.watch_devices(changed).await?;
         Ok(())
     }
 
@@ -275,11 +295,13 @@ impl<'a> Session<'a> {
     }
 
     /// Starts on our results, in their order of urgency.
-    fn start_on_ours(&mut self, now: Instant) {
+    fn dispatch_queued(&mut self, now: Instant) {
         let is_stale = |one: &mut Delivery| now > one.reached + TAKEOVER_LIMIT || !Arc::ptr_eq(&one.home, &self.home);
-        self.ours.extract_if(.., is_stale).for_each(|stale| self.bus.give_back(stale, "they would have been late"));
+        for stale in self.queued.extract_if(.., is_stale) {
+            self.bus.give_back(stale, "they would have been late");
+        }
         let Bus { topics, shared, agent, .. } = self.bus;
-        while let Some(mut delivery) = outbox::take_next(&mut self.ours) {
+        while let Some(mut delivery) = outbox::take_next(&mut self.queued) {
             delivery.note_latency(shared);
             match (delivery.report.outcome, agent, &delivery.source) {
                 (.., Source::Ring(_, ring)) => {
@@ -287,6 +309,7 @@ impl<'a> Session<'a> {
                     self.outgoing.push(self.assist.ring(delivery, data, topics, now));
                 }
                 (Outcome::Pass, Some(agent), _) => self.outgoing.push(self.assist.ask(delivery, agent, topics, now)),
+                // Its commands were published on the command topic at the first try.
                 (.., Source::Due { is_retry: true, .. }) => self.dispatcher.add(delivery),
                 _ => {
                     self.outgoing.extend(topics.commands(&delivery.report));
@@ -296,33 +319,34 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn take_in(&mut self, incoming: &Publish) {
+    fn handle_message(&mut self, incoming: &Publish) {
         let Bus { topics, shared, .. } = self.bus;
         let (topic, now) = (incoming.topic.as_str(), Instant::now());
         let says = |word: &str| incoming.payload.trim_ascii().eq_ignore_ascii_case(word.as_bytes());
-        self.dispatcher.heard_from(&shared.change_states(|states| self.links.read(incoming, states, now)));
+        let reporters = shared.change_states(|states| self.links.read(incoming, states, now));
+        self.dispatcher.note_reports(&reporters);
         if !incoming.retain && (topic == topics.ack || topic == home_assistant::STATES) {
-            self.heartbeat.hear(now);
+            self.heartbeat.note_message(now);
             shared.report(Part::Blueprint, None);
         }
 
         if let Some(unit) = peer(topic, STATUSES) {
             self.arbiter.set_online(unit, says("online"));
         } else if incoming.retain {
-            // Any other retained message is an old wish. An old "OFF" must not unmute the unit.
+            // A retained request is stale, and is ignored. In particular, an old "OFF" must not unmute the unit.
             if topic == topics.mute && says("on") {
                 self.was_muted = true;
                 self.bus.tell(Event::Mute(true));
             } else if topic == topics.health {
-                self.health.compare(&incoming.payload);
+                self.health.check_for_duplicate(&incoming.payload);
             }
         } else if let Some((unit, claim)) = peer(topic, CLAIMS).zip(serde_json::from_slice(&incoming.payload).ok()) {
             self.arbiter.receive(unit, claim, &shared.sound(), now);
         } else if topic == topics.ack {
             if let Ok(ack) = serde_json::from_slice(&incoming.payload) {
-                self.outgoing.extend(
-                    self.dispatcher.acknowledge(&ack, topics, now).or(self.assist.acknowledge(&ack, topics, now)),
-                );
+                let go_for_command = self.dispatcher.acknowledge(&ack, topics, now);
+                let go_for_assist = self.assist.acknowledge(&ack, topics, now);
+                self.outgoing.extend(go_for_command.or(go_for_assist));
             }
         } else if topic == topics.mute_set && (says("on") || says("off")) {
             self.bus.tell(Event::Mute(says("on")));

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::connection::{ACK_LIMIT, message};
 use crate::report::Report;
 
-/// Every unit's status, and its claims.
+/// The filter for every unit's status.
 pub const STATUSES: &str = "sayso/+/status";
+/// The filter for every unit's claims.
 pub const CLAIMS: &str = "sayso/+/claim";
 
 /// The unit that stands for the `+` of `filter` in `topic`.
@@ -72,8 +73,9 @@ impl Topics {
             payload["id"] = json!(format!("{}-{:x}-{index}", self.unit, now.as_micros()));
             payload["ts"] = json!(now.as_millis() as f64 / 1000.0);
             payload["expires"] = json!((now + ACK_LIMIT).as_millis() as f64 / 1000.0);
-            (payload["priority"], payload["focus"], payload["affect"]) =
-                (json!(report.priority), json!(report.focus), json!(report.affect));
+            payload["priority"] = json!(report.priority);
+            payload["focus"] = json!(report.focus);
+            payload["affect"] = json!(report.affect);
             message(&self.command, payload.to_string(), false)
         };
         report.commands.iter().filter(|one| report.acts() && one.now().is_some()).enumerate().map(command).collect()

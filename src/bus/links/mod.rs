@@ -1,12 +1,22 @@
-//! The ways to reach a device, a file for each: orders to messages, and messages to states.
+//! The *links*, or ways to reach a device: Home Assistant, Zigbee2MQTT, Tasmota and the user's own topics.
+//!
+//! Each link has a module with the same few functions:
+//!
+//! - `topics`: where the device reports;
+//! - `route`, or `call` for Home Assistant: the messages that carry out an [`Order`];
+//! - `read_update`: what an incoming message says of the device, as an [`Update`];
+//! - `enquiry` or `enquiries`, where there are any: the messages that ask the device for its state.
+//!
+//! [`Links`] picks the module for each device, and keeps what has been learnt of it.
 
-mod contact;
 mod custom;
+mod details;
 pub mod home_assistant;
-mod news;
+mod liveness;
 mod tasmota;
+mod tasmota_setup;
 mod thermostat;
-pub mod units;
+mod update;
 pub mod zigbee2mqtt;
 
 use std::collections::{BTreeSet, HashMap};
@@ -16,10 +26,10 @@ use std::time::{Duration, Instant};
 use indexmap::IndexSet;
 use rumqttc::Publish;
 
-use self::contact::Contact;
+pub use self::details::{CLOSED_WITHIN, Details, Motion};
 use self::home_assistant::Call;
-use self::news::News;
-pub use self::news::{CLOSED_WITHIN, Details, Motion};
+use self::liveness::Liveness;
+use self::update::Update;
 use self::zigbee2mqtt::Listing;
 use super::connection::message;
 use super::order::Order;
@@ -37,8 +47,13 @@ const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 pub enum Route {
     /// As a call to the blueprint, which acknowledges it.
     Blueprint(Call),
-    /// As these topics and payloads. The flag says whether the device reports back.
-    Direct(Vec<(String, String)>, bool),
+    /// Straight to the device.
+    Direct {
+        /// Each topic and its payload.
+        messages: Vec<(String, String)>,
+        /// Whether the device will report its new state.
+        reports_back: bool,
+    },
 }
 
 /// Why an order cannot travel, and the cause in words if more is known.
@@ -47,8 +62,8 @@ pub struct Refusal(pub Status, pub Option<String>);
 
 /// All that is known of one linked device, but for its state.
 #[derive(Debug, Clone, Default)]
-struct Known {
-    contact: Contact,
+struct Record {
+    liveness: Liveness,
     details: Details,
     listing: Listing,
 }
@@ -59,8 +74,8 @@ pub struct Links {
     /// The devices that each topic filter tells of.
     by_topic: HashMap<String, Vec<DeviceId>>,
     by_entity: HashMap<String, Vec<DeviceId>>,
-    known: HashMap<DeviceId, Known>,
-    /// The devices that are to be asked for their states. The guarded ones, with `false`, come first.
+    records: HashMap<DeviceId, Record>,
+    /// The devices that are to be asked for their states, each as its [`Self::place_in_queue`].
     to_ask: BTreeSet<(bool, DeviceId)>,
     next_asking: Instant,
     next_sweep: Instant,
@@ -88,8 +103,8 @@ impl Links {
                 index.entry(key).or_default().push(device);
             }
         }
-        let known = home.devices().map(|device| (device, Known::default())).collect();
-        Self { known, to_ask: BTreeSet::new(), next_asking: now, next_sweep: now, home, by_topic, by_entity }
+        let records = home.devices().map(|device| (device, Record::default())).collect();
+        Self { records, to_ask: BTreeSet::new(), next_asking: now, next_sweep: now, home, by_topic, by_entity }
     }
 
     /// Takes over what `old` and its `states` know of the devices that have not changed.
@@ -108,7 +123,7 @@ impl Links {
                 continue;
             };
             kept.copy(id, states, was);
-            self.known.extend(old.known.remove(&was).map(|known| (id, known)));
+            self.records.extend(old.records.remove(&was).map(|known| (id, known)));
             if old.to_ask.contains(&old.place_in_queue(was)) {
                 self.ask(id);
             }
@@ -125,11 +140,12 @@ impl Links {
         Vec::from_iter(devices.iter().flat_map(|device| topics_of(&self.home[*device])).collect::<IndexSet<_>>())
     }
 
+    /// A key that sorts guarded devices, such as locks, before the others.
     fn place_in_queue(&self, device: DeviceId) -> (bool, DeviceId) {
         (self.home[device].guard == Guard::None, device)
     }
 
-    /// Has the device asked for its state when its turn comes, unless it speaks before that.
+    /// Queues the device to be asked for its state. A Zigbee device that reports before its turn leaves the queue.
     pub fn ask(&mut self, device: DeviceId) {
         if matches!(self.home[device].link, Some(Link::Zigbee2Mqtt(_) | Link::Tasmota(_))) {
             self.to_ask.insert(self.place_in_queue(device));
@@ -140,7 +156,7 @@ impl Links {
     pub fn enquiries(&self, devices: impl IntoIterator<Item = DeviceId>) -> Vec<Publish> {
         let enquiry = |id: DeviceId| match &self.home[id].link {
             Some(Link::Zigbee2Mqtt(link)) => {
-                Vec::from_iter(zigbee2mqtt::enquiry(link, &self.known[&id].listing.profile(link, &self.home[id])))
+                Vec::from_iter(zigbee2mqtt::enquiry(link, &self.records[&id].listing.profile(link, &self.home[id])))
             }
             Some(Link::Tasmota(link)) => tasmota::enquiries(link, &self.home[id]),
             _ => Vec::new(),
@@ -159,30 +175,33 @@ impl Links {
         self.enquiries(due.into_iter().map(|(_, device)| device))
     }
 
-    /// The devices whose last word has just become too old. They are asked again.
+    /// The devices whose last report has just become too old. They are asked again.
     pub fn expired(&mut self, now: Instant) -> Vec<DeviceId> {
         if now < self.next_sweep {
             return Vec::new();
         }
         self.next_sweep = now + SWEEP_PERIOD;
-        let expired = self.known.iter_mut().filter_map(|(id, known)| known.contact.expire(now).then_some(*id));
+        let expired = self.records.iter_mut().filter_map(|(id, known)| known.liveness.expire(now).then_some(*id));
         let expired: Vec<DeviceId> = expired.collect();
-        expired.iter().for_each(|device| self.ask(*device));
+        for device in &expired {
+            self.ask(*device);
+        }
         expired
     }
 
-    /// Whether a lock or a door could have died unnoticed, so that it must be asked before its state is told.
-    pub fn is_doubtful(&self, device: DeviceId, now: Instant) -> bool {
-        self.home[device].guard != Guard::None && self.known[&device].contact.is_doubtful(now)
+    /// Whether it is a guarded device that could have gone offline unnoticed, and so must be asked before we tell its
+    /// state.
+    pub fn needs_poll(&self, device: DeviceId, now: Instant) -> bool {
+        self.home[device].guard != Guard::None && self.records[&device].liveness.is_unverified(now)
     }
 
     /// How `order` gets to the device. An urgent one skips a lamp's fade.
     pub fn route(&self, id: DeviceId, order: &Order, is_urgent: bool) -> Result<Route, Refusal> {
-        let (device, Known { details, listing, .. }) = (&self.home[id], &self.known[&id]);
+        let (device, Record { details, listing, .. }) = (&self.home[id], &self.records[&id]);
         let route = match &device.link {
-            None => Some(Route::Direct(Vec::new(), false)),
+            None => Some(Route::Direct { messages: Vec::new(), reports_back: false }),
             Some(Link::HomeAssistant(link)) => match home_assistant::call(link, details, order, is_urgent) {
-                Some(call) if !details.entity.can_take(link, &call) => {
+                Some(call) if !home_assistant::can_take(&details.entity, link, &call) => {
                     let cause = format!("{} does not support this {}", call.entity.id(), call.action);
                     return Err(Refusal(Status::Unsupported, Some(cause)));
                 }
@@ -200,84 +219,98 @@ impl Links {
     }
 
     pub fn details(&self, device: DeviceId) -> &Details {
-        &self.known[&device].details
+        &self.records[&device].details
     }
 
-    /// Records what a message says. Returns the devices that have spoken in it.
+    /// Records what a message says. Returns the devices that have just reported in it.
     pub fn read(&mut self, incoming: &Publish, states: &mut States, now: Instant) -> Vec<DeviceId> {
-        let (topic, mut spoke) = (incoming.topic.as_str(), Vec::new());
-        for (device, news) in self.news(incoming) {
+        let (topic, mut reporters) = (incoming.topic.as_str(), Vec::new());
+        for (device, update) in self.updates(incoming) {
             let is_entity = matches!(self.home[device].link, Some(Link::HomeAssistant(_)));
-            let contact = &mut self.known.entry(device).or_default().contact;
-            let was_cut_off = contact.is_cut_off();
-            if let Some(is_online) = news.online {
-                contact.set_online(topic, is_online, topic.ends_with(zigbee2mqtt::BRIDGE_STATE), incoming.retain);
+            let liveness = &mut self.records.entry(device).or_default().liveness;
+            let was_offline = liveness.is_offline();
+            if let Some(is_online) = update.online {
+                liveness.set_online(topic, is_online, topic.ends_with(zigbee2mqtt::BRIDGE_STATE), incoming.retain);
             }
-            if contact.is_cut_off() || was_cut_off {
+            if liveness.is_offline() || was_offline {
                 states.forget(device);
             }
-            if contact.is_cut_off() {
+            if liveness.is_offline() {
                 states.set_state(device, Some(State::Unavailable));
                 continue;
             }
-            // The blueprint's own signs of life stand for those of its entities.
-            if news.tells_state() && !is_entity && contact.hear(incoming.retain, now) {
+            // Entities have no liveness of their own: the blueprint's heartbeat stands for it.
+            if update.tells_state() && !is_entity && liveness.note_report(incoming.retain, now) {
                 if matches!(self.home[device].link, Some(Link::Zigbee2Mqtt(_))) {
                     self.to_ask.remove(&self.place_in_queue(device));
                 }
-            } else if news.online == Some(true) && (was_cut_off || !incoming.retain) {
+            } else if update.online == Some(true) && (was_offline || !incoming.retain) {
                 self.ask(device);
             }
-            spoke.extend((news.tells_state() && !incoming.retain).then_some(device));
-            news.state.into_iter().for_each(|state| states.set_state(device, state));
-            news.levels.into_iter().for_each(|(attribute, level)| states.set_level(device, attribute, level));
+            if update.tells_state() && !incoming.retain {
+                reporters.push(device);
+            }
+            if let Some(state) = update.state {
+                states.set_state(device, state);
+            }
+            for (attribute, level) in update.levels {
+                states.set_level(device, attribute, level);
+            }
         }
-        spoke
+        reporters
     }
 
-    fn news(&mut self, incoming: &Publish) -> Vec<(DeviceId, News)> {
-        let (topic, payload, home) = (incoming.topic.as_str(), &incoming.payload[..], Arc::clone(&self.home));
-        let mut all = Vec::new();
-        if topic == home_assistant::STATES && !incoming.retain {
-            let reports: HashMap<String, home_assistant::Report> = serde_json::from_slice(payload).unwrap_or_default();
-            for (entity, report) in &reports {
-                for id in self.by_entity.get(entity).into_iter().flatten() {
-                    let details = &mut self.known.entry(*id).or_default().details;
-                    all.push((*id, home_assistant::news(&home, *id, details, entity, report)));
-                }
+    /// What the blueprint's report of some entities says of each device.
+    fn entity_updates(&mut self, payload: &[u8]) -> Vec<(DeviceId, Update)> {
+        let reports: HashMap<String, home_assistant::Report> = serde_json::from_slice(payload).unwrap_or_default();
+        let mut updates = Vec::new();
+        for (entity, report) in &reports {
+            for id in self.by_entity.get(entity).into_iter().flatten() {
+                let details = &mut self.records.entry(*id).or_default().details;
+                updates.push((*id, home_assistant::read_update(&self.home, *id, details, entity, report)));
             }
-            return all;
+        }
+        updates
+    }
+
+    /// What a message says of each device. A Zigbee bridge's list or settings give no updates, but are recorded.
+    fn updates(&mut self, incoming: &Publish) -> Vec<(DeviceId, Update)> {
+        let (topic, payload, home) = (incoming.topic.as_str(), &incoming.payload[..], Arc::clone(&self.home));
+        if topic == home_assistant::STATES && !incoming.retain {
+            return self.entity_updates(payload);
         }
         let any_leaf = topic.rsplit_once('/').and_then(|(parent, _)| self.by_topic.get(&format!("{parent}/+")));
         let devices: Vec<DeviceId> = self.by_topic.get(topic).into_iter().chain(any_leaf).flatten().copied().collect();
         if let Some(changes) = zigbee2mqtt::changes(&home, &devices, topic, payload) {
             for (id, change) in changes {
-                if self.known.entry(id).or_default().listing.apply(change) {
+                if self.records.entry(id).or_default().listing.apply(change) {
                     self.ask(id);
                 }
             }
-            return all;
+            return Vec::new();
         }
+        let mut updates = Vec::new();
         for id in devices {
-            let (device, Known { details, listing, .. }) = (&home[id], self.known.entry(id).or_default());
-            all.extend(device.link.as_ref().and_then(|link| match link {
-                Link::Zigbee2Mqtt(link) => {
-                    Some((id, zigbee2mqtt::news(link, device, listing, details, topic, payload, home.fahrenheit)))
+            let (device, Record { details, listing, .. }) = (&home[id], self.records.entry(id).or_default());
+            let update = match &device.link {
+                Some(Link::Zigbee2Mqtt(link)) => {
+                    zigbee2mqtt::read_update(link, device, listing, details, topic, payload, home.fahrenheit)
                 }
-                Link::Tasmota(link) => {
-                    Some((id, tasmota::news(link, device, details, topic, payload, home.fahrenheit)))
+                Some(Link::Tasmota(link)) => {
+                    tasmota::read_update(link, device, details, topic, payload, home.fahrenheit)
                 }
-                Link::Custom(link) => Some((id, custom::news(link, device, topic, payload))),
-                Link::HomeAssistant(_) => None,
-            }));
+                Some(Link::Custom(link)) => custom::read_update(link, device, topic, payload),
+                Some(Link::HomeAssistant(_)) | None => continue,
+            };
+            updates.push((id, update));
         }
-        all
+        updates
     }
 
     /// Home Assistant has started, upon which Zigbee2MQTT repeats its cache.
     pub fn expect_cache(&mut self) {
         let is_zigbee = |id: &DeviceId| matches!(self.home[*id].link, Some(Link::Zigbee2Mqtt(_)));
-        self.known.iter_mut().filter(|(id, _)| is_zigbee(id)).for_each(|(_, known)| known.contact.expect_cache());
+        self.records.iter_mut().filter(|(id, _)| is_zigbee(id)).for_each(|(_, known)| known.liveness.expect_cache());
     }
 
     /// The blueprint has gone quiet, so what it said no longer holds.

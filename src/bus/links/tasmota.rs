@@ -1,67 +1,17 @@
-//! Devices that run Tasmota.
+//! Devices that run Tasmota: commands go to `cmnd` topics, and reports come on `stat` and `tele` topics.
 
 use serde_json::Value as Json;
 
 use super::Route;
-use super::news::{Details, Motion, News, cover_state};
-use super::units::{degrees, gear, number, reciprocal};
+use super::details::{Details, Motion, cover_state};
+use super::tasmota_setup::{LightPart, Setup};
+use super::update::Update;
 use crate::bus::order::Order;
+use crate::bus::units::{degrees, gear, number, reciprocal};
 use crate::home::{AttributeId, Class, Device, Kind, Operation, State, Tasmota};
 
-/// The speeds of a fan controller.
+/// The number of speeds of a fan controller.
 const GEARS: usize = 3;
-
-/// The settings of a device that change its messages, as far as it has shown them.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Setup {
-    /// `StateText1` and `StateText2`: its words for off and on.
-    state_texts: [Option<String>; 2],
-    part: LightPart,
-}
-
-/// Which part of a light a relay's number stands for.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-enum LightPart {
-    #[default]
-    Whole,
-    /// The two halves under `SetOption37`.
-    Colors,
-    Whites,
-    /// One channel under `SetOption68`.
-    Channel(u8),
-}
-
-impl LightPart {
-    /// The command that dims it, which is its key in a report too.
-    fn dimmer(self) -> String {
-        match self {
-            Self::Whole => "Dimmer".to_owned(),
-            Self::Colors => "Dimmer1".to_owned(),
-            Self::Whites => "Dimmer2".to_owned(),
-            Self::Channel(index) => format!("Channel{index}"),
-        }
-    }
-
-    /// A split light takes the device's last two relay numbers.
-    fn shown_by(report: &Json, index: u8) -> Option<Self> {
-        let has = |key: String| report.get(key).is_some();
-        match () {
-            () if has("Dimmer2".into()) && has(format!("POWER{}", index + 1)) => Some(Self::Colors),
-            () if has("Dimmer2".into()) && has("Dimmer1".into()) => Some(Self::Whites),
-            () if has(format!("Channel{index}")) && has(format!("POWER{index}")) => Some(Self::Channel(index)),
-            () => has("Dimmer".into()).then_some(Self::Whole),
-        }
-    }
-}
-
-impl Setup {
-    fn switched(&self, word: &str) -> Option<State> {
-        let word = word.trim();
-        let own = self.state_texts.iter().position(|text| text.as_deref() == Some(word));
-        let usual = ["off", "on", "0", "1"].iter().position(|text| word.eq_ignore_ascii_case(text));
-        own.or(usual).map(|at| [State::Off, State::On][at % 2])
-    }
-}
 
 fn topic(link: &Tasmota, prefix: &str, leaf: &str) -> String {
     format!("{}{prefix}{}/{leaf}", link.around_prefix.0, link.around_prefix.1)
@@ -118,62 +68,66 @@ pub fn route(link: &Tasmota, device: &Device, details: &Details, order: &Order) 
         Order::Level(A::SPEED, level) => ("FanSpeed".to_owned(), gear(*level, GEARS).to_string()),
         _ => return None,
     };
-    Some(Route::Direct(vec![(topic(link, "cmnd", &command), payload)], true))
+    Some(Route::Direct { messages: vec![(topic(link, "cmnd", &command), payload)], reports_back: true })
 }
 
-pub fn news(
+pub fn read_update(
     link: &Tasmota,
     device: &Device,
     details: &mut Details,
     from: &str,
     payload: &[u8],
     fahrenheit: bool,
-) -> News {
+) -> Update {
     if from == topic(link, "tele", "LWT") {
-        return News::online(payload);
+        return Update::online(payload);
     }
     let (whole, index) = (serde_json::from_slice::<Json>(payload).unwrap_or_default(), link.index.unwrap_or(1));
     for (at, text) in details.tasmota.state_texts.iter_mut().enumerate() {
-        *text = whole[format!("StateText{}", at + 1)].as_str().map(str::to_owned).or(text.take());
+        if let Some(new) = whole[format!("StateText{}", at + 1)].as_str() {
+            *text = Some(new.to_owned());
+        }
     }
-    let (report, mut news) = (whole.get("StatusSNS").unwrap_or(&whole), News::default());
+    let (report, mut update) = (whole.get("StatusSNS").unwrap_or(&whole), Update::default());
     match device.kind {
-        Kind::Cover => read_shutter(report, index, details, &mut news),
-        Kind::Sensor => read_sensor(report, link, device, &details.tasmota, fahrenheit, &mut news),
+        Kind::Cover => read_shutter(report, index, details, &mut update),
+        Kind::Sensor => read_sensor(report, link, device, &details.tasmota, fahrenheit, &mut update),
         _ if has_gears(device) && (details.gear.is_some() || report.get("FanSpeed").is_some()) => {
             let gear = number(&report["FanSpeed"]);
             details.gear = Some(100.0 / GEARS as f64);
-            news.state = gear.map(|gear| Some(if gear > 0.0 { State::On } else { State::Off }));
-            news.level(AttributeId::SPEED, gear.map(|gear| (100.0 * gear / GEARS as f64).floor()));
+            update.state = gear.map(|gear| Some(if gear > 0.0 { State::On } else { State::Off }));
+            update.level(AttributeId::SPEED, gear.map(|gear| (100.0 * gear / GEARS as f64).floor()));
         }
         _ => {
             // A device with one relay leaves its number out.
             let keys = [Some(format!("POWER{index}")), (index == 1).then(|| "POWER".to_owned())];
             let plain = |key: &str| str::from_utf8(payload).ok().filter(|_| from == topic(link, "stat", key));
             let word = keys.iter().flatten().find_map(|key| report[key].as_str().or(plain(key)));
-            news.state = word.map(|word| details.tasmota.switched(word));
+            update.state = word.map(|word| details.tasmota.state_of(word));
             if device.kind == Kind::Light {
-                read_light(report, index, details, &mut news);
+                read_light(report, index, details, &mut update);
             }
         }
     }
-    news
+    update
 }
 
-fn read_light(report: &Json, index: u8, details: &mut Details, news: &mut News) {
+fn read_light(report: &Json, index: u8, details: &mut Details, update: &mut Update) {
     details.tasmota.part = LightPart::shown_by(report, index).unwrap_or(details.tasmota.part);
     details.hue = report["HSBColor"].as_str().and_then(|parts| parts.split(',').next()?.parse().ok()).or(details.hue);
-    news.level(AttributeId::BRIGHTNESS, number(&report[details.tasmota.part.dimmer()]));
-    news.level(AttributeId::COLOR_TEMPERATURE, number(&report["CT"]).map(reciprocal));
+    update.level(AttributeId::BRIGHTNESS, number(&report[details.tasmota.part.dimmer()]));
+    update.level(AttributeId::COLOR_TEMPERATURE, number(&report["CT"]).map(reciprocal));
 }
 
-fn read_shutter(report: &Json, index: u8, details: &mut Details, news: &mut News) {
+fn read_shutter(report: &Json, index: u8, details: &mut Details, update: &mut Update) {
     // `Status 13` counts shutters from 0, and `ShutterInvert` is the last bit of its options.
     let options = report["StatusSHT"][format!("SHT{}", index - 1)]["Opt"].as_str().map(|bits| bits.ends_with('1'));
     let setting = options.or(number(&report[format!("ShutterInvert{index}")]).map(|setting| setting == 1.0));
     if setting.is_some_and(|is_inverted| is_inverted != (details.is_inverted == Some(true))) {
-        (details.is_inverted, news.state) = (setting, Some(None));
-        news.levels.push((AttributeId::POSITION, None));
+        // What was known was read the wrong way round.
+        details.is_inverted = setting;
+        update.state = Some(None);
+        update.levels.push((AttributeId::POSITION, None));
     }
     let shutter = &report[format!("Shutter{index}")];
     let Some(position) = number(&shutter["Position"]).map(|own| details.position(own)) else { return };
@@ -185,11 +139,11 @@ fn read_shutter(report: &Json, index: u8, details: &mut Details, news: &mut News
     };
     let target = number(&shutter["Target"]).filter(|_| motion != Motion::Still).map(|own| details.position(own));
     details.motion = Some(motion);
-    news.state = Some(Some(cover_state(target.unwrap_or(position).max(position))));
-    news.level(AttributeId::POSITION, Some(position));
+    update.state = Some(Some(cover_state(target.unwrap_or(position).max(position))));
+    update.level(AttributeId::POSITION, Some(position));
 }
 
-fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fahrenheit: bool, news: &mut News) {
+fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fahrenheit: bool, update: &mut Update) {
     let measured = |key: &str| match &link.sensor {
         Some(sensor) => number(&report[sensor][key]),
         // The chip's own temperature is not the room's.
@@ -198,7 +152,7 @@ fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fa
     match device.measures() {
         Some(AttributeId::TEMPERATURE) => {
             let in_home_scale = |value| degrees(value, report["TempUnit"] == "F", fahrenheit);
-            news.level(AttributeId::TEMPERATURE, measured("Temperature").map(in_home_scale));
+            update.level(AttributeId::TEMPERATURE, measured("Temperature").map(in_home_scale));
         }
         // Tasmota's key for `carbon_dioxide` is `CarbonDioxide`.
         Some(attribute) => {
@@ -206,13 +160,13 @@ fn read_sensor(report: &Json, link: &Tasmota, device: &Device, setup: &Setup, fa
                 word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
             };
             let key: String = device.quantity.as_deref().unwrap_or("humidity").split('_').map(capitalised).collect();
-            news.level(attribute, measured(&key))
+            update.level(attribute, measured(&key))
         }
         None => {
             let switch = &report[link.sensor.clone().unwrap_or_else(|| format!("Switch{}", link.index.unwrap_or(1)))];
             let is_contact = device.class.is_some_and(|class| class != Class::Motion);
             // Under `SetOption114`, a change comes as an action.
-            news.state = switch.as_str().or(switch["Action"].as_str()).map(|word| match setup.switched(word) {
+            update.state = switch.as_str().or(switch["Action"].as_str()).map(|word| match setup.state_of(word) {
                 Some(State::On) if is_contact => Some(State::Open),
                 Some(_) if is_contact => Some(State::Closed),
                 other => other,

@@ -22,6 +22,7 @@ pub struct Thermostat {
 }
 
 impl Thermostat {
+    /// Records a reported mode, unless it is off or unknown.
     pub fn note_mode(&mut self, mode: &str) {
         if !matches!(mode, "off" | "unknown" | "unavailable") {
             self.last_mode = Some(mode.to_owned());

@@ -1,18 +1,19 @@
 //! Zigbee2MQTT's list of devices, and what it says about each one's properties.
+//!
+//! Each [`Listed`] device has [`Expose`]s, which is Zigbee2MQTT's word for capabilities. One Zigbee device may be
+//! several of our devices, such as the two halves of a double switch. A [`Profile`] holds the features of one of those.
 
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use super::report::motion;
-use crate::bus::links::news::Motion;
+use crate::bus::links::details::Motion;
 use crate::bus::links::thermostat::{Setpoint, Thermostat};
 use crate::home::{Class, Device, Kind, Operation, Zigbee};
 
-/// The topic of the list, under the base topic.
-pub const DEVICES: &str = "/bridge/devices";
-/// The bits of `access` for a property that can be set, and that can be asked for.
+/// The bits of `access` for a property that is published, that can be set, and that can be asked for.
+const PUBLISHED: u8 = 1;
 const SETTABLE: u8 = 2;
 const GETTABLE: u8 = 4;
 /// The most bytes in one element of the list: twice those of the largest real definition.
@@ -91,6 +92,17 @@ pub struct Profile {
     pub features: Vec<Expose>,
 }
 
+/// The motion that a value of a cover's motion feature stands for.
+pub fn motion(value: &Json) -> Option<Motion> {
+    Some(match value.as_str().map(str::to_lowercase).as_deref() {
+        Some("opening" | "up" | "forward") => Motion::Opening,
+        Some("closing" | "down" | "reverse") => Motion::Closing,
+        Some("stopped" | "stop" | "standby" | "pause" | "blocked") => Motion::Still,
+        _ if value.as_bool()? => Motion::Running,
+        _ => Motion::Still,
+    })
+}
+
 impl Expose {
     pub fn is_gettable(&self) -> bool {
         self.access & GETTABLE != 0
@@ -117,7 +129,8 @@ impl Expose {
         }
     }
 
-    /// The feature beside a cover that tells of its motor. One with no word for rest would never end its motion.
+    /// The feature among `all` that reports this cover's motor. It must have a value for "stopped", or the cover would
+    /// seem to move for ever.
     fn motion_beside<'a>(&self, all: &'a [Self]) -> Option<&'a Self> {
         let can_rest = |one: &Self| one.values.iter().chain([&one.value_off]).any(|v| motion(v) == Some(Motion::Still));
         let named = |name| all.iter().find(|one| one.name == name && one.endpoint == self.endpoint && can_rest(one));
@@ -132,7 +145,7 @@ impl Expose {
         all.iter().chain(switches).find(is_power).filter(|_| !has_off)
     }
 
-    /// The device that it amounts to among `all` that are exposed with it, if it is one.
+    /// The profile of this capability, if it makes a device of ours. `all` are the capabilities of its Zigbee device.
     fn profile(&self, all: &[Self]) -> Option<Profile> {
         // A child lock is exposed as a lock, and some settings as switches, under other properties.
         let has_state = self.features.iter().any(|feature| feature.property.starts_with("state"));
@@ -163,13 +176,13 @@ impl Expose {
 }
 
 impl Listed {
-    /// The devices that it amounts to.
+    /// A profile for each device of ours that it makes.
     pub fn profiles(&self) -> Vec<Profile> {
         let all = self.definition.as_ref().map_or(&[][..], |definition| &definition.exposes);
         all.iter().filter_map(|expose| expose.profile(all)).collect()
     }
 
-    /// What it exposes beside them, each as a select, a number or a sensor.
+    /// The properties that make no such device, each as a select, a number or a sensor.
     pub fn properties(&self) -> impl Iterator<Item = (Kind, &Expose)> {
         let all = self.definition.as_ref().map_or(&[][..], |definition| &definition.exposes);
         all.iter().filter(|expose| expose.profile(all).is_none() && !expose.property.is_empty()).filter_map(|expose| {
@@ -242,7 +255,7 @@ impl Profile {
             Expose {
                 name: (*name).to_owned(),
                 property: link.endpoint.as_ref().map_or(property.to_owned(), |end| format!("{property}_{end}")),
-                access: if device.kind == Kind::Sensor { 1 } else { 7 },
+                access: if device.kind == Kind::Sensor { PUBLISHED } else { PUBLISHED | SETTABLE | GETTABLE },
                 value_on,
                 value_off,
                 ..Expose::default()
@@ -267,7 +280,9 @@ pub fn read_list(payload: &[u8], take: impl FnMut(Listed)) -> bool {
         fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
             while let Some(element) = list.next_element::<&RawValue>()? {
                 let text = Some(element.get()).filter(|text| text.starts_with('{') && text.len() <= MAX_ELEMENT);
-                text.and_then(|text| serde_json::from_str(text).ok()).into_iter().for_each(&mut self.0);
+                if let Some(listed) = text.and_then(|text| serde_json::from_str(text).ok()) {
+                    (self.0)(listed);
+                }
             }
             Ok(())
         }

@@ -5,11 +5,9 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::exposes::{DEVICES, Profile, read_list};
+use super::exposes::{Profile, read_list};
+use crate::bus::zigbee_topics::{DEVICES, INFO};
 use crate::home::{Device, DeviceId, Home, Link, Zigbee};
-
-/// The topic of the bridge's settings, under the base topic.
-pub const INFO: &str = "/bridge/info";
 
 /// What the bridge has said of one device.
 #[derive(Debug, Clone, Default)]
@@ -19,7 +17,7 @@ pub struct Listing {
     pub inverts_cover: bool,
 }
 
-/// A part of a [`Listing`].
+/// A new value for one field of a [`Listing`].
 pub enum Change {
     Profile(Profile),
     InvertsCover(bool),
@@ -50,7 +48,7 @@ impl Listing {
         self.profile.as_ref().map_or_else(|| Cow::Owned(Profile::usual(link, device)), Cow::Borrowed)
     }
 
-    /// True if it is news. A bridge repeats its list whenever any device joins.
+    /// True if it changed anything. A bridge repeats its list whenever any device joins.
     pub fn apply(&mut self, change: Change) -> bool {
         match change {
             Change::Profile(profile) => self.profile.replace(profile) != self.profile,

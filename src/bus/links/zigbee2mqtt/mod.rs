@@ -1,4 +1,7 @@
 //! Devices behind Zigbee2MQTT.
+//!
+//! This file turns an order into a `/set` message, and `report` reads the states that come back. Both need the device's
+//! [`Profile`], which `exposes` finds in the bridge's list of devices and `listing` keeps.
 
 mod exposes;
 mod listing;
@@ -7,20 +10,18 @@ mod report;
 use serde_json::{Map, Value as Json, json};
 
 use self::exposes::{COOLING, HEATING};
-pub use self::exposes::{DEVICES, Expose, Listed, Profile, SETPOINTS, read_list};
-pub use self::listing::{INFO, Listing, changes};
-pub use self::report::news;
+pub use self::exposes::{Expose, Listed, Profile, SETPOINTS, read_list};
+pub use self::listing::{Listing, changes};
+pub use self::report::read_update;
 use super::Route;
+use super::details::Details;
 use super::home_assistant::HVAC_MODES;
-use super::news::Details;
 use super::thermostat::{Setpoint, Thermostat};
-use super::units::{degrees, gear, reciprocal};
 use crate::bus::order::Order;
+use crate::bus::units::{degrees, gear, reciprocal};
+pub use crate::bus::zigbee_topics::{BRIDGE_STATE, DEVICES, GROUPS, INFO};
 use crate::home::{AttributeId, Device, Kind, Operation, Value, Zigbee};
 
-/// Where the bridge says `online` and `offline`, and where it lists its groups, under the base topic.
-pub const BRIDGE_STATE: &str = "/bridge/state";
-pub const GROUPS: &str = "/bridge/groups";
 /// The fan modes that are speeds, the slowest first.
 const GEARS: [&str; 3] = ["low", "medium", "high"];
 /// Full brightness or speed, unless the device says otherwise.
@@ -36,6 +37,7 @@ pub fn topics(link: &Zigbee, device: &Device) -> Vec<String> {
     of_bridge.map(|leaf| link.base.clone() + leaf).chain([topic(link, "/availability"), topic(link, "")]).collect()
 }
 
+/// The `/get` message that asks for the device's state, if any of it can be asked for.
 pub fn enquiry(link: &Zigbee, profile: &Profile) -> Option<(String, String)> {
     let names = ["state", "brightness", "position", "speed", "mode", "system_mode", "local_temperature"];
     // A cover's state cannot be asked for, and follows from its position.
@@ -75,62 +77,65 @@ pub fn route(
     let set = (topic(link, "/set"), payload.to_string());
     // Locks and covers do not answer a command that changes nothing.
     let enquiry = enquiry(link, profile).filter(|_| matches!(profile.kind, Kind::Lock | Kind::Cover));
-    Some(Route::Direct([set].into_iter().chain(enquiry).collect(), true))
+    Some(Route::Direct { messages: [set].into_iter().chain(enquiry).collect(), reports_back: true })
 }
 
-fn one(feature: &Expose, value: Json) -> Option<Json> {
+/// The payload that sets one feature.
+fn setting(feature: &Expose, value: Json) -> Option<Json> {
     Some(json!({ &feature.property: value }))
 }
 
-/// A value that the device lists as a number is sent as one.
+/// The payload that sets a feature to a named value. A value that the device lists as a number is sent as one.
 fn choose(feature: &Expose, value: &str) -> Option<Json> {
     let listed = feature.values.iter().find(|known| known.as_f64().is_some_and(|number| value.parse() == Ok(number)));
-    one(feature, listed.cloned().unwrap_or(json!(value)))
+    setting(feature, listed.cloned().unwrap_or(json!(value)))
 }
 
+/// The payload for any device but a thermostat.
 fn settings(profile: &Profile, details: &Details, order: &Order) -> Option<Json> {
     use AttributeId as A;
     use Operation::*;
     let state = profile.feature(&["state"]);
-    let lit =
+    let turn_on_with =
         |feature: &Expose, value: Json| Some(json!({ &state?.property: state?.value_on, &feature.property: value }));
-    let share = |feature: &Expose, percent: f64| (percent / 100.0 * feature.value_max.unwrap_or(FULL)).round() as i64;
+    let from_percent =
+        |feature: &Expose, percent: f64| (percent / 100.0 * feature.value_max.unwrap_or(FULL)).round() as i64;
     match order {
-        Order::Level(A::VALUE, level) => one(profile.features.first()?, json!(Value::Number(*level))),
+        Order::Level(A::VALUE, level) => setting(profile.features.first()?, json!(Value::Number(*level))),
         Order::Choose(A::OPTION, option) => choose(profile.features.first()?, option),
         Order::Choose(A::MODE, mode) => choose(profile.feature(&["mode"])?, mode),
-        Order::Do(On | Lock) => one(state?, state?.value_on.clone()),
-        Order::Do(Off | Unlock) | Order::Level(A::SPEED, 0.0) => one(state?, state?.value_off.clone()),
-        Order::Do(operation @ (Open | Close | Stop)) => one(state?, json!(operation.id().to_uppercase())),
-        Order::Level(A::BRIGHTNESS, level) => {
-            profile.feature(&["brightness"]).and_then(|feature| lit(feature, json!(share(feature, *level))))
-        }
+        Order::Do(On | Lock) => setting(state?, state?.value_on.clone()),
+        Order::Do(Off | Unlock) | Order::Level(A::SPEED, 0.0) => setting(state?, state?.value_off.clone()),
+        Order::Do(operation @ (Open | Close | Stop)) => setting(state?, json!(operation.id().to_uppercase())),
+        Order::Level(A::BRIGHTNESS, level) => profile
+            .feature(&["brightness"])
+            .and_then(|feature| turn_on_with(feature, json!(from_percent(feature, *level)))),
         Order::Step(A::BRIGHTNESS, change) => {
             let feature = profile.feature(&["brightness"])?;
             let step = if *change > 0.0 { "brightness_step_onoff" } else { "brightness_step" };
-            Some(json!({ feature.property.replacen("brightness", step, 1): share(feature, *change) }))
+            Some(json!({ feature.property.replacen("brightness", step, 1): from_percent(feature, *change) }))
         }
         Order::Level(A::COLOR_TEMPERATURE, kelvin) => {
             let feature = profile.feature(&["color_temp"])?;
             let mireds =
                 reciprocal(*kelvin).max(feature.value_min.unwrap_or(0.0)).min(feature.value_max.unwrap_or(f64::MAX));
-            lit(feature, json!(mireds as i64))
+            turn_on_with(feature, json!(mireds as i64))
         }
         Order::Choose(A::COLOR, _) => {
             let [red, green, blue] = order.rgb()?;
-            lit(
+            turn_on_with(
                 profile.feature(&["color_xy", "color_hs"])?,
                 json!({ "hex": format!("#{red:02X}{green:02X}{blue:02X}") }),
             )
         }
         Order::Level(A::POSITION, level) => {
-            one(profile.feature(&["position"])?, json!(details.position(*level).round() as i64))
+            setting(profile.feature(&["position"])?, json!(details.position(*level).round() as i64))
         }
         Order::Level(A::SPEED, level) => match profile.feature(&["speed", "mode"])? {
-            speed if speed.name == "speed" => lit(speed, json!(share(speed, *level).max(1))),
+            speed if speed.name == "speed" => turn_on_with(speed, json!(from_percent(speed, *level).max(1))),
             mode => {
                 let gears = gears(mode);
-                one(mode, json!(gears.get(gear(*level, gears.len()).checked_sub(1)?)?))
+                setting(mode, json!(gears.get(gear(*level, gears.len()).checked_sub(1)?)?))
             }
         },
         _ => None,
@@ -140,14 +145,14 @@ fn settings(profile: &Profile, details: &Details, order: &Order) -> Option<Json>
 fn thermostat_settings(profile: &Profile, thermostat: &Thermostat, order: &Order, fahrenheit: bool) -> Option<Json> {
     let modes = profile.feature(&["system_mode"]).filter(|modes| modes.is_settable());
     let has = |mode: &str| modes.is_some_and(|modes| modes.values.contains(&json!(mode)));
-    let set_mode = |mode: &str| one(modes.filter(|modes| has(mode) || modes.values.is_empty())?, json!(mode));
+    let set_mode = |mode: &str| setting(modes.filter(|modes| has(mode) || modes.values.is_empty())?, json!(mode));
     let within_range = |feature: &Expose, celsius: f64| {
         let celsius = celsius.max(feature.value_min.unwrap_or(f64::MIN)).min(feature.value_max.unwrap_or(f64::MAX));
         (feature.property.clone(), json!(Value::Number(celsius)))
     };
     match (order, profile.feature(&["state"])) {
-        (Order::Do(Operation::On), Some(state)) => one(state, state.value_on.clone()),
-        (Order::Do(Operation::Off), Some(state)) => one(state, state.value_off.clone()),
+        (Order::Do(Operation::On), Some(state)) => setting(state, state.value_on.clone()),
+        (Order::Do(Operation::Off), Some(state)) => setting(state, state.value_off.clone()),
         (Order::Do(Operation::On), None) => set_mode(thermostat.mode_for_on(has)?),
         (Order::Do(Operation::Off), None) => set_mode("off"),
         (Order::Choose(AttributeId::MODE, mode), _) if has(mode) || HVAC_MODES.contains(&mode.as_str()) => {
@@ -160,8 +165,8 @@ fn thermostat_settings(profile: &Profile, thermostat: &Thermostat, order: &Order
             let celsius = if fahrenheit { to_half(degrees(*level, true, false)) } else { *level };
             let (heating, cooling) = (profile.feature(&HEATING), profile.feature(&[COOLING]));
             match profile.setpoint(thermostat) {
-                Setpoint::Heating => one(heating?, json!(Value::Number(celsius))),
-                Setpoint::Cooling => one(cooling?, json!(Value::Number(celsius))),
+                Setpoint::Heating => setting(heating?, json!(Value::Number(celsius))),
+                Setpoint::Cooling => setting(cooling?, json!(Value::Number(celsius))),
                 Setpoint::Both => {
                     let (low, high) = thermostat.around(celsius)?;
                     let both = [within_range(heating?, to_half(low)), within_range(cooling?, to_half(high))];

@@ -1,4 +1,6 @@
 //! Conversions between the numbers of devices and ours.
+//!
+//! A *gear* is one of the fixed speeds of a fan, such as low, medium and high. Our speeds are percentages.
 
 use serde_json::Value as Json;
 

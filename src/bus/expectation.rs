@@ -1,4 +1,4 @@
-//! The sign by which an order is seen to have worked.
+//! Tells from a device's reports whether it has obeyed an order.
 
 use super::color::hue;
 use super::links::{CLOSED_WITHIN, Details, Motion};
@@ -6,40 +6,42 @@ use super::order::Order;
 use crate::home::{AttributeId, Device, DeviceId, Kind, Operation, Scale, State, States, Value};
 
 /// How far a lamp's hue may be from the one that was sent, in degrees. Lamps differ in their gamut.
-const HUE_SLACK: f64 = 40.0;
+const HUE_TOLERANCE: f64 = 40.0;
 
-/// An order, and what was known when it was given.
+/// What a device must report for an order to count as done.
 #[derive(Debug, Clone)]
-pub struct Sign {
+pub struct Expectation {
     id: DeviceId,
     order: Order,
-    /// The level that it moves from.
+    /// The level that the device had when the order was given.
     before: Option<f64>,
 }
 
-impl Sign {
+impl Expectation {
     pub fn new(id: DeviceId, order: Order, states: &States) -> Self {
         let attribute = if let Order::Level(attribute, _) = order { attribute } else { AttributeId::POSITION };
         Self { id, before: states.level(id, attribute).and_then(Value::number), order }
     }
 
-    /// Whether the device shows it. An order that leaves no sign needs only an answer.
-    pub fn shows(&self, device: &Device, states: &States, details: &Details) -> bool {
+    /// Whether the device's reports show the order done or begun. True for an order that changes nothing visible.
+    pub fn is_met(&self, device: &Device, states: &States, details: &Details) -> bool {
         let is = |state| states.state(self.id) == Some(state);
         let level = |attribute| states.level(self.id, attribute).and_then(Value::number);
         let nears =
             |attribute, goal| level(attribute).is_some_and(|now| self.nears(device, details, attribute, now, goal));
         let heads_for = |goal: f64| {
-            let way = level(AttributeId::POSITION).map_or(goal - 50.0, |now| goal - now);
+            // A cover whose position is unknown is taken to be half open.
+            let to_go = goal - level(AttributeId::POSITION).unwrap_or(50.0);
             let is_under_way = match details.motion {
-                Some(Motion::Opening) => way > 0.0,
-                Some(Motion::Closing) => way < 0.0,
-                motion => motion == Some(Motion::Running),
+                Some(Motion::Opening) => to_go > 0.0,
+                Some(Motion::Closing) => to_go < 0.0,
+                Some(Motion::Running) => true,
+                Some(Motion::Still) | None => false,
             };
             is_under_way || nears(AttributeId::POSITION, goal)
         };
         match &self.order {
-            // A cover counts as open from the first crack.
+            // A closed cover has obeyed as soon as it reports that it is open at all.
             Order::Do(Operation::Open) => {
                 heads_for(100.0) || is(State::Open) && self.before.is_none_or(|was| was <= CLOSED_WITHIN)
             }
@@ -59,7 +61,7 @@ impl Sign {
             {
                 let wanted = self.order.rgb().filter(|_| id != "white").map(|rgb| hue(rgb.map(f64::from)));
                 let apart = wanted.zip(details.hue).map_or(0.0, |(a, b)| 180.0 - ((a - b).abs() - 180.0).abs());
-                is(State::On) && apart <= HUE_SLACK
+                is(State::On) && apart <= HUE_TOLERANCE
             }
             Order::Choose(attribute, id) => {
                 states.level(self.id, *attribute).is_some_and(|known| known.to_string() == *id)
@@ -72,8 +74,8 @@ impl Sign {
     /// Whether `now` is as near to `goal` as the device can round, or has set out for it.
     fn nears(&self, device: &Device, details: &Details, attribute: AttributeId, now: f64, goal: f64) -> bool {
         let scale = device.attribute(attribute).and_then(|known| known.range).map(|range| range.scale);
-        let slack = match scale {
-            // A lamp goes as far as its whites reach.
+        let tolerance = match scale {
+            // A lamp stops at the end of its own range of whites, which may be far from the goal.
             Some(Scale::Kelvin) => goal * if self.before.is_some() { 0.08 } else { 0.4 },
             Some(Scale::Percent) => {
                 details.gear.filter(|_| attribute == AttributeId::SPEED).map_or(2.0, |gear| gear.max(3.0) - 1.0)
@@ -81,6 +83,8 @@ impl Sign {
             Some(Scale::Plain) if device.kind == Kind::Number => return (now - goal).abs() < 0.01,
             _ => return (now - goal).abs() <= 0.5,
         };
-        (now - goal).abs() <= self.before.map_or(0.0, |before| (goal - before).abs() - 1.0).max(slack)
+        // A device that has come at least one unit nearer is on its way.
+        let one_nearer = self.before.map_or(0.0, |before| (goal - before).abs() - 1.0);
+        (now - goal).abs() <= one_nearer.max(tolerance)
     }
 }
