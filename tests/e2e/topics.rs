@@ -46,7 +46,9 @@ fn commands_and_results_have_the_documented_fields() {
     let heard = results(
         sayso().args(["hear", "--json", "--home"]).arg(example_home()).arg(in_project("tests/audio/kettle.ogg")),
     );
-    assert_eq!(keys(&[result, heard[0].clone()]), documented("## A result"));
+    let mut fields = documented("## A result");
+    assert!(fields.remove("satellite"), "only a satellite's results have it, as `satellites` tests");
+    assert_eq!(keys(&[result, heard[0].clone()]), fields);
 }
 
 #[test]
