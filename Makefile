@@ -1,7 +1,7 @@
 # Each target sets up all that it needs on Debian or Raspberry Pi OS, given Rust.
 
 BUILD_PACKAGES := build-essential pkg-config libasound2-dev ca-certificates
-TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3 ffmpeg espeak-ng
+TEST_PACKAGES := mosquitto mosquitto-clients openssl sox libsox-fmt-mp3 ffmpeg espeak-ng chromium
 SAYSO := $(or $(CARGO_TARGET_DIR),target)/release/sayso
 ARCHITECTURES := arm64 amd64
 
@@ -40,8 +40,8 @@ deb: build
 	for architecture in $(ARCHITECTURES); do packaging/build_deb.sh $$architecture || exit; done
 
 bench: model
-	@scripts/install_packages.sh mosquitto mosquitto-clients
-	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home --bench schedule --bench satellites
+	@scripts/install_packages.sh mosquitto mosquitto-clients chromium
+	cargo bench --locked --bench understanding --bench manner --bench arbitration --bench talk --bench last_word --bench large_home --bench schedule --bench satellites --bench page
 
 soak: model
 	@scripts/install_packages.sh mosquitto mosquitto-clients

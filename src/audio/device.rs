@@ -27,7 +27,7 @@ pub fn list_microphones() -> Vec<(String, String)> {
 }
 
 /// The id of the first card that can record, if the system's default cannot: on a Pi that is usually HDMI.
-pub fn stand_in_for_default() -> Option<String> {
+pub fn fallback_microphone() -> Option<String> {
     // `Loopback` is the kernel's virtual card.
     let is_card = |id: &String| id.starts_with("alsa:plughw:") && !id.contains("CARD=Loopback,");
     match sound_system().default_input_device()?.default_input_config() {

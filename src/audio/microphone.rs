@@ -9,7 +9,7 @@ use cpal::{Device, ErrorKind, FromSample, Sample, SampleFormat, SizedSample, Str
 
 use super::convert::Converter;
 use super::device::{
-    input_config, list_microphones, reads_a_file, sound_system, stand_in_for_default, with_long_buffer,
+    fallback_microphone, input_config, list_microphones, reads_a_file, sound_system, with_long_buffer,
 };
 use super::ring::{self, RING};
 use super::{AudioError, Chunk, Source};
@@ -42,7 +42,7 @@ pub struct Microphone {
 impl Microphone {
     /// Starts the device with this id. `default` is the system's default, or the first card if that cannot record.
     pub fn open(name: &str) -> Result<Self, AudioError> {
-        let stand_in = (name == "default").then(stand_in_for_default).flatten();
+        let stand_in = (name == "default").then(fallback_microphone).flatten();
         let name = stand_in.as_deref().unwrap_or(name);
         let host = sound_system();
         let device = match name {

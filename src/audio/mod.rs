@@ -25,7 +25,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub(crate) use self::convert::{Converter, resample};
-pub use self::device::{list_microphones, stand_in_for_default};
+pub use self::device::{fallback_microphone, list_microphones};
 pub(crate) use self::device::{sound_system, with_long_buffer};
 pub use self::endpoint::{Activity, Endpointer, FRAME, PRE_ROLL};
 pub use self::file::{AudioFile, read_all};

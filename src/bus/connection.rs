@@ -52,7 +52,7 @@ fn size_limit(topic: &[u8]) -> usize {
 
 /// Why there is no connection.
 #[derive(Debug, thiserror::Error)]
-pub enum LinkError {
+pub enum ConnectionError {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("it did not answer within {} s", .0.as_secs())]
@@ -71,7 +71,7 @@ pub enum LinkError {
     Tls(#[from] crate::util::tls::TlsError),
 }
 
-impl From<rumqttc::StateError> for LinkError {
+impl From<rumqttc::StateError> for ConnectionError {
     fn from(error: rumqttc::StateError) -> Self {
         Self::Protocol(Box::new(error))
     }
@@ -101,7 +101,7 @@ pub fn message(topic: impl Into<String>, payload: impl Into<Vec<u8>>, retain: bo
 
 impl Connection {
     /// Connects and logs in. `will` is the last will.
-    pub async fn open(broker: &Broker, client_id: &str, will: Option<Publish>) -> Result<Self, LinkError> {
+    pub async fn open(broker: &Broker, client_id: &str, will: Option<Publish>) -> Result<Self, ConnectionError> {
         let open = async {
             let socket = TcpStream::connect((broker.host.as_str(), broker.port)).await?;
             socket.set_nodelay(true)?;
@@ -131,17 +131,19 @@ impl Connection {
             match connection.read().await? {
                 Packet::ConnAck(ack) => match ack.code {
                     ConnectReturnCode::Success => Ok(connection),
-                    ConnectReturnCode::BadUserNamePassword | ConnectReturnCode::NotAuthorized => Err(LinkError::Login),
-                    other => Err(LinkError::Refused(other)),
+                    ConnectReturnCode::BadUserNamePassword | ConnectReturnCode::NotAuthorized => {
+                        Err(ConnectionError::Login)
+                    }
+                    other => Err(ConnectionError::Refused(other)),
                 },
-                _ => Err(LinkError::Closed),
+                _ => Err(ConnectionError::Closed),
             }
         };
-        timeout(CONNECT_LIMIT, open).await.map_err(|_| LinkError::Timeout(CONNECT_LIMIT))?
+        timeout(CONNECT_LIMIT, open).await.map_err(|_| ConnectionError::Timeout(CONNECT_LIMIT))?
     }
 
     /// Subscribes to at most [`MAX_TOPICS`] topics. Their retained messages have come when it returns.
-    pub async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
+    pub async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), ConnectionError> {
         let filters = topics.into_iter().map(|topic| SubscribeFilter::new(topic.into(), QoS::AtMostOnce));
         self.request(Request::Subscribe(Subscribe::new_many(filters))).await?;
         self.probe().await
@@ -149,13 +151,13 @@ impl Connection {
 
     /// Returns once the broker has answered a ping. Commands wait for this, since a frozen broker would deliver them
     /// late.
-    pub async fn probe(&mut self) -> Result<(), LinkError> {
+    pub async fn probe(&mut self) -> Result<(), ConnectionError> {
         self.ping().await?;
         self.wait_until(|connection| connection.open_pings == 0).await
     }
 
     /// Returns once the broker has every message. After an error the connection must be dropped.
-    pub async fn publish(&mut self, messages: &[Publish]) -> Result<(), LinkError> {
+    pub async fn publish(&mut self, messages: &[Publish]) -> Result<(), ConnectionError> {
         for batch in messages.chunks(IN_FLIGHT) {
             for message in batch {
                 self.request(Request::Publish(message.clone())).await?;
@@ -166,14 +168,14 @@ impl Connection {
     }
 
     /// Handles incoming packets until `is_done`, or fails after [`ACK_LIMIT`].
-    async fn wait_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), LinkError> {
+    async fn wait_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<(), ConnectionError> {
         let mut deadline = Instant::now() + ACK_LIMIT;
         while !is_done(self) {
             if let Some(packet) = self.parse()? {
                 self.handle(packet).await?;
                 continue;
             }
-            let bytes = timeout_at(deadline, self.fill()).await.map_err(|_| LinkError::Timeout(ACK_LIMIT))??;
+            let bytes = timeout_at(deadline, self.fill()).await.map_err(|_| ConnectionError::Timeout(ACK_LIMIT))??;
             deadline =
                 (deadline + Duration::from_secs_f64(bytes as f64 / SLOWEST_LINK)).min(Instant::now() + ACK_LIMIT);
             self.keep_alive().await?;
@@ -181,18 +183,18 @@ impl Connection {
         Ok(())
     }
 
-    async fn ping(&mut self) -> Result<(), LinkError> {
+    async fn ping(&mut self) -> Result<(), ConnectionError> {
         self.open_pings += 1;
         self.next_ping = Instant::now() + KEEP_ALIVE;
         self.write(Packet::PingReq).await
     }
 
-    async fn keep_alive(&mut self) -> Result<(), LinkError> {
+    async fn keep_alive(&mut self) -> Result<(), ConnectionError> {
         if Instant::now() >= self.next_ping { self.ping().await } else { Ok(()) }
     }
 
     /// Waits until [`Self::receive`] has something to do. It may be cancelled at any point.
-    pub async fn ready(&mut self) -> Result<Option<Packet>, LinkError> {
+    pub async fn ready(&mut self) -> Result<Option<Packet>, ConnectionError> {
         let wake = if self.received.is_empty() { self.next_ping } else { Instant::now() };
         tokio::select! {
             packet = self.read() => packet.map(Some),
@@ -201,7 +203,7 @@ impl Connection {
     }
 
     /// Deals with what [`Self::ready`] returned, and gives the next message if there is one.
-    pub async fn receive(&mut self, packet: Option<Packet>) -> Result<Option<Publish>, LinkError> {
+    pub async fn receive(&mut self, packet: Option<Packet>) -> Result<Option<Publish>, ConnectionError> {
         if let Some(packet) = packet {
             self.handle(packet).await?;
         }
@@ -210,7 +212,7 @@ impl Connection {
     }
 
     /// The next message, or `None` if none comes in this time.
-    pub async fn next_message(&mut self, limit: Duration) -> Result<Option<Publish>, LinkError> {
+    pub async fn next_message(&mut self, limit: Duration) -> Result<Option<Publish>, ConnectionError> {
         let deadline = Instant::now() + limit;
         while let Ok(packet) = timeout_at(deadline, self.ready()).await {
             if let Some(message) = self.receive(packet?).await? {
@@ -228,7 +230,7 @@ impl Connection {
     }
 
     /// Passes a packet to the protocol state, queues the message in it, and sends the answer that it needs.
-    async fn handle(&mut self, packet: Packet) -> Result<(), LinkError> {
+    async fn handle(&mut self, packet: Packet) -> Result<(), ConnectionError> {
         if packet == Packet::PingResp {
             self.open_pings = self.open_pings.saturating_sub(1);
         }
@@ -244,21 +246,21 @@ impl Connection {
         }
     }
 
-    async fn request(&mut self, request: Request) -> Result<(), LinkError> {
+    async fn request(&mut self, request: Request) -> Result<(), ConnectionError> {
         match self.state.handle_outgoing_packet(request)? {
             Some(packet) => self.write(packet).await,
             None => Ok(()),
         }
     }
 
-    async fn write(&mut self, packet: Packet) -> Result<(), LinkError> {
+    async fn write(&mut self, packet: Packet) -> Result<(), ConnectionError> {
         let mut bytes = BytesMut::new();
         packet.write(&mut bytes, MAX_PACKET)?;
         let write = async { self.stream.write_all(&bytes).await.and(self.stream.flush().await) };
-        Ok(timeout(ACK_LIMIT, write).await.map_err(|_| LinkError::Timeout(ACK_LIMIT))??)
+        Ok(timeout(ACK_LIMIT, write).await.map_err(|_| ConnectionError::Timeout(ACK_LIMIT))??)
     }
 
-    async fn read(&mut self) -> Result<Packet, LinkError> {
+    async fn read(&mut self) -> Result<Packet, ConnectionError> {
         loop {
             match self.parse()? {
                 Some(packet) => return Ok(packet),
@@ -268,19 +270,19 @@ impl Connection {
     }
 
     /// Reads more bytes, and returns how many.
-    async fn fill(&mut self) -> Result<usize, LinkError> {
+    async fn fill(&mut self) -> Result<usize, ConnectionError> {
         if self.incoming.len() == self.incoming.capacity() {
             self.incoming.reserve(16 << 10);
         }
         match self.stream.read_buf(&mut self.incoming).await? {
-            0 => Err(LinkError::Closed),
+            0 => Err(ConnectionError::Closed),
             count => Ok(count),
         }
     }
 
     /// The next packet, if all of it has come. A message over its topic's limit is skipped as it comes.
     /// Were the connection dropped instead, a retained message would drop it again each time.
-    fn parse(&mut self) -> Result<Option<Packet>, LinkError> {
+    fn parse(&mut self) -> Result<Option<Packet>, ConnectionError> {
         loop {
             let dropped = self.to_skip.min(self.incoming.len());
             self.incoming.advance(dropped);

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::arbiter::Arbiter;
 use super::assist::Assist;
-use super::connection::{ACK_LIMIT, Connection, LinkError, MAX_TOPICS, message};
+use super::connection::{ACK_LIMIT, Connection, ConnectionError, MAX_TOPICS, message};
 use super::dispatch::Dispatcher;
 use super::health::Health;
 use super::heartbeat::{Heartbeat, Step};
@@ -56,7 +56,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Connects, and takes in what the broker has retained. `is_first` holds until a connection has been made.
-    pub async fn open(bus: &'a Bus, instance: &'a str, is_first: bool) -> Result<Self, LinkError> {
+    pub async fn open(bus: &'a Bus, instance: &'a str, is_first: bool) -> Result<Self, ConnectionError> {
         let (topics, home) = (&bus.topics, bus.shared.household().home);
         let will = message(&topics.status, "offline", true);
         let mut session = Self {
@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
     }
 
     /// Subscribes, and handles the retained messages.
-    async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), LinkError> {
+    async fn subscribe(&mut self, topics: impl IntoIterator<Item = &str>) -> Result<(), ConnectionError> {
         self.connection.subscribe(topics).await?;
         while let Some(incoming) = self.connection.receive(None).await? {
             self.handle_message(&incoming);
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
     }
 
     /// Listens to these devices, and asks for their states.
-    async fn watch_devices(&mut self, devices: Vec<DeviceId>) -> Result<(), LinkError> {
+    async fn watch_devices(&mut self, devices: Vec<DeviceId>) -> Result<(), ConnectionError> {
         for batch in self.links.topics(&devices).chunks(MAX_TOPICS) {
             self.subscribe(batch.iter().map(String::as_str)).await?;
         }
@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
     }
 
     /// Returns once `requests` has closed and the unit has left, or with the fault that ended the connection.
-    pub async fn serve(mut self, requests: &mut Requests) -> Result<(), LinkError> {
+    pub async fn serve(mut self, requests: &mut Requests) -> Result<(), ConnectionError> {
         if let Err(fault) = self.work(requests).await {
             self.abandon();
             return Err(fault);
@@ -177,7 +177,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn work(&mut self, requests: &mut Requests) -> Result<(), LinkError> {
+    async fn work(&mut self, requests: &mut Requests) -> Result<(), ConnectionError> {
         self.step().await?;
         while !self.bus.shared.is_stopping() {
             self.bus.shared.beat(Pulse::Bus);
@@ -203,7 +203,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    async fn handle_request(&mut self, request: Request) -> Result<(), LinkError> {
+    async fn handle_request(&mut self, request: Request) -> Result<(), ConnectionError> {
         let (Bus { topics, shared, .. }, now) = (self.bus, Instant::now());
         match request {
             Request::Claim { span, wake } => self.arbiter.claim(&span, wake.as_deref(), &shared.sound(), now),
@@ -229,7 +229,7 @@ impl<'a> Session<'a> {
     }
 
     /// Handles the core's requests, moves all results on, publishes, and tells the core of those that are settled.
-    async fn step(&mut self) -> Result<(), LinkError> {
+    async fn step(&mut self) -> Result<(), ConnectionError> {
         while let Some(request) = self.arrived.pop_front() {
             self.handle_request(request).await?;
         }
@@ -263,7 +263,7 @@ impl<'a> Session<'a> {
     }
 
     /// Changes to a reloaded keyword file. Devices that have not changed keep their states, and are not asked again.
-    async fn switch_home(&mut self, home: Arc<Home>) -> Result<(), LinkError> {
+    async fn switch_home(&mut self, home: Arc<Home>) -> Result<(), ConnectionError> {
         for delivery in self.dispatcher.abandon() {
             self.bus.tell(Event::Settled { delivery, is_cut_off: true });
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Failure;
 use super::setup::load_whispers;
-use crate::audio::{Microphone, list_microphones, stand_in_for_default};
+use crate::audio::{Microphone, fallback_microphone, list_microphones};
 use crate::doctor::{Finding, broker, model, sound};
 use crate::home::Home;
 use crate::language::Reply;
@@ -26,7 +26,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let (mut faults, microphones) = (0, list_microphones());
     writeln!(out, "Microphones, for `audio.input`:{}", if microphones.is_empty() { " none" } else { "" })?;
     microphones.iter().try_for_each(|(id, name)| writeln!(out, "  {id:<40} {name}"))?;
-    if let Some(id) = stand_in_for_default() {
+    if let Some(id) = fallback_microphone() {
         writeln!(out, "  {:<40} the system's choice cannot record, so this is {id}", "default")?;
     }
     let mut show = |findings: Vec<Finding>| {

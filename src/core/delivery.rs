@@ -110,7 +110,7 @@ impl Core {
                 report.commands.iter().filter(is_started).map(|one| one.device.clone()).collect();
             let mut schedule = self.schedule.as_ref().clone();
             schedule.drop_commands(|entry| stored.contains(&entry.id), |command| idle.contains(&command.device));
-            schedule.replace_undoing(stored, &started);
+            schedule.drop_replaced_undos(stored, &started);
             if schedule != *self.schedule {
                 self.keep(schedule, now);
             }

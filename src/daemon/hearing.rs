@@ -14,7 +14,7 @@ use crate::affect::CalmFiles;
 use crate::audio::{FRAME, millis};
 use crate::core::{Delivery, Event, Part, Shared};
 use crate::home::States;
-use crate::listener::{Heard, Listener, Revised, Revision};
+use crate::listener::{Heard, Listener, Revised, SecondPassQueue};
 
 /// How long a recogniser that fell behind must keep up before it counts as sound again.
 const RECOVERY: Duration = Duration::from_secs(30);
@@ -27,9 +27,9 @@ const PROGRESS: u64 = millis(100) as u64;
 
 pub struct Hearing<'a> {
     pub listener: Listener,
-    pub revision: Revision,
+    pub revision: SecondPassQueue,
     /// The utterances that are there, oldest first, each with the time after which its sound is too old to act on.
-    pub errands: VecDeque<(oneshot::Receiver<Revised>, Instant)>,
+    pub pending: VecDeque<(oneshot::Receiver<Revised>, Instant)>,
     pub shared: &'a Shared,
     pub events: Sender<Event>,
     pub calm_files: CalmFiles,
@@ -52,8 +52,8 @@ impl Drop for Hearing<'_> {
 impl Hearing<'_> {
     /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {
-        while let Some((Ok(revised), best_before)) = self.errands.front_mut().map(|(back, at)| (back.try_recv(), *at)) {
-            self.errands.pop_front();
+        while let Some((Ok(revised), best_before)) = self.pending.front_mut().map(|(back, at)| (back.try_recv(), *at)) {
+            self.pending.pop_front();
             self.take_back(revised, best_before)?;
         }
         let sound = match sounds.recv_timeout(if self.listener.is_waiting() { POLL } else { 10 * POLL }) {
@@ -128,7 +128,7 @@ impl Hearing<'_> {
     fn finish(&mut self) -> Result<(), DaemonError> {
         let heard = self.listener.finish(&self.states());
         self.pass_on(heard, self.best_before)?;
-        while let Some((back, best_before)) = self.errands.pop_front() {
+        while let Some((back, best_before)) = self.pending.pop_front() {
             self.take_back(back.blocking_recv().map_err(|_| DaemonError::Died("revision"))?, best_before)?;
         }
         Ok(())
@@ -149,7 +149,7 @@ impl Hearing<'_> {
                 Heard::Called => Event::Called,
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
                 Heard::Doubtful(finished) => {
-                    self.errands.push_back((self.revision.ask(finished, best_before), best_before));
+                    self.pending.push_back((self.revision.ask(finished, best_before), best_before));
                     continue;
                 }
                 Heard::Addressed { span, mut report } => {

@@ -26,9 +26,9 @@ pub use self::threads::CoreThreads;
 use crate::affect::CalmFiles;
 use crate::audio::AudioError;
 use crate::feedback::Canceller;
-use crate::listener::{Listener, Options, Revision};
+use crate::listener::{Listener, Options, SecondPassQueue};
 use crate::page;
-use crate::recognition::Reviser;
+use crate::recognition::SecondPass;
 use crate::satellites::{self, Server};
 use crate::schedule::Clock;
 use crate::settings::{Satellites, Settings};
@@ -71,7 +71,7 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<Jo
 /// Runs the unit until its input ends or it is told to stop. It does not wait for what there is to `fetch`.
 pub fn run(
     settings: Settings,
-    reviser: impl Reviser + Send + 'static,
+    second_pass: impl SecondPass + Send + 'static,
     fetch: Option<Fetch>,
     input: Input,
     signals: Signals,
@@ -95,7 +95,8 @@ pub fn run(
     }
     let options = Options { room, wake: wake.clone(), vigilance, dialect, ..Options::default() };
     let mut listener = Listener::with(dialogue, options.recogniser(home), options);
-    let ((calm_files, keeper), (revision, reviser)) = (CalmFiles::start(mute_file)?, Revision::start(reviser)?);
+    let ((calm_files, keeper), (revision, second_pass)) =
+        (CalmFiles::start(mute_file)?, SecondPassQueue::start(second_pass)?);
     *listener.calm_voice() = calm_files.load(None);
     if let Some(fetch) = fetch {
         let shared = Arc::clone(&shared);
@@ -134,7 +135,7 @@ pub fn run(
         revision,
         shared: &shared,
         events,
-        errands: VecDeque::new(),
+        pending: VecDeque::new(),
         calm_files,
         origin: None,
         best_before: Instant::now(),
@@ -157,7 +158,7 @@ pub fn run(
             petted = Instant::now();
             tell_systemd(NotifyState::Watchdog);
         }
-        let mut threads = helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &reviser)]);
+        let mut threads = helpers.iter().map(|(name, thread)| (*name, thread)).chain([("revision", &second_pass)]);
         if let Some((name, _)) = threads.find(|(_, thread)| thread.is_finished() && !shared.is_stopping()) {
             return Err(DaemonError::Died(name));
         }

@@ -86,7 +86,7 @@ impl Question {
                 // Where a kind was asked about, a room means all of that kind there.
                 let is_kind = target.thing.as_ref().is_none_or(|said| said.value.naming != Naming::Configured);
                 let offered = if is_kind {
-                    Thing { kin: choices.clone(), ..Thing::default() }
+                    Thing { of_kind: choices.clone(), ..Thing::default() }
                 } else {
                     Thing { named: choices.clone(), naming: Naming::Configured, ..Thing::default() }
                 };

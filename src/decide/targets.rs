@@ -1,8 +1,8 @@
 //! Finds the devices that a frame's target means, from its place and thing, the microphone's room and the devices'
 //! states.
 //!
-//! A word matches devices in the ways that [`Thing`] lists: *named* devices have it as a name ("reading lamp"), and its
-//! *kin* are of the kind that it is a word for ("light"). The matches give the *candidates*, which are then narrowed by
+//! A word matches devices in the ways that [`Thing`] lists: *named* devices have it as a name ("reading lamp"), and
+//! others are of the kind that it is a word for ("light"). The matches give the *candidates*, which are then narrowed by
 //! exceptions, by what each device can do, and by its state. If that leaves a choice, the speaker is asked.
 
 use super::halt::Halt;
@@ -44,7 +44,7 @@ struct Matches<'a> {
     thing: &'a Thing,
     all: Vec<DeviceId>,
     named: Vec<DeviceId>,
-    kin: Vec<DeviceId>,
+    of_kind: Vec<DeviceId>,
     local: Vec<DeviceId>,
     /// The target says "all", or names the whole home.
     every: bool,
@@ -171,7 +171,7 @@ impl Situation<'_> {
             thing,
             all: of_kinds(&all),
             named: of_kinds(&thing.named),
-            kin: of_kinds(&thing.kin),
+            of_kind: of_kinds(&thing.of_kind),
             local: of_kinds(&thing.local),
             every,
             names_group,
@@ -186,8 +186,8 @@ impl Situation<'_> {
 
     /// The devices of the kind in a place, or else the switches that are called after it.
     fn kin_in(&self, matches: &Matches, place: &Place) -> Result<Vec<DeviceId>, Halt> {
-        let kin = self.within(&matches.kin, place)?;
-        if kin.is_empty() { self.within(&matches.thing.namesakes, place) } else { Ok(kin) }
+        let of_kind = self.within(&matches.of_kind, place)?;
+        if of_kind.is_empty() { self.within(&matches.thing.namesakes, place) } else { Ok(of_kind) }
     }
 
     fn candidates(&self, target: &Target, thing: &Thing, requirement: &impl Requirement) -> Result<Candidates, Halt> {
@@ -205,7 +205,7 @@ impl Situation<'_> {
     /// "Both lamps" needs exactly two, in the microphone's room or else in the whole place.
     fn both(&self, matches: &Matches, place: &Place) -> Result<Candidates, Halt> {
         let named = self.within(&matches.named, place)?;
-        let devices = if named.is_empty() { self.within(&matches.kin, place)? } else { named };
+        let devices = if named.is_empty() { self.within(&matches.of_kind, place)? } else { named };
         let near = self.near(&devices);
         match (near.len(), devices.len()) {
             (2, _) => Ok(Candidates::together(near)),
@@ -263,7 +263,7 @@ impl Situation<'_> {
     ) -> Result<Candidates, Halt> {
         let named_near = self.named_in(&matches, &Place::Here).unwrap_or_default();
         let kin_near = self.kin_in(&matches, &Place::Here).unwrap_or_default();
-        let Matches { thing, named, kin, local, names_group, .. } = matches;
+        let Matches { thing, named, of_kind, local, names_group, .. } = matches;
         match () {
             () if !named_near.is_empty() && named_near != named && target.pick.is_none() => {
                 self.note("of the devices with that name, those in the microphone's room".to_owned());
@@ -276,7 +276,7 @@ impl Situation<'_> {
                 && thing.naming == Naming::Derived
                 && target.pick.is_none() =>
             {
-                Err(Halt::Which(Thing { named, kin: kin_near, ..Thing::default() }.all()))
+                Err(Halt::Which(Thing { named, of_kind: kin_near, ..Thing::default() }.all()))
             }
             () if named_near.is_empty()
                 && !kin_near.is_empty()
@@ -289,19 +289,19 @@ impl Situation<'_> {
                 Ok(Candidates { devices: named, together: names_group && share_a_room })
             }
             // "Close the door" is not for the garage door just because the other doors have no motor.
-            () if kin.len() == 1 && thing.all().len() > 1 && self.home[kin[0]].class == Some(Class::Garage) => {
+            () if of_kind.len() == 1 && thing.all().len() > 1 && self.home[of_kind[0]].class == Some(Class::Garage) => {
                 Err(Halt::Which(thing.all()))
             }
-            () if kin.len() == 1 || target.pick.is_some() => Ok(Candidates::one_of(kin)),
+            () if of_kind.len() == 1 || target.pick.is_some() => Ok(Candidates::one_of(of_kind)),
             // "The dishwasher" has no programme, but its select has.
-            () if kin.is_empty() && local.len() == 1 => Ok(Candidates::one_of(local)),
-            () if kin.is_empty() && thing.namesakes.len() == 1 => Ok(Candidates::one_of(thing.namesakes.clone())),
-            () if kin.is_empty() => Err(Halt::Which(thing.namesakes.clone())),
-            () => match self.thermostat(&kin, None, requirement) {
+            () if of_kind.is_empty() && local.len() == 1 => Ok(Candidates::one_of(local)),
+            () if of_kind.is_empty() && thing.namesakes.len() == 1 => Ok(Candidates::one_of(thing.namesakes.clone())),
+            () if of_kind.is_empty() => Err(Halt::Which(thing.namesakes.clone())),
+            () => match self.thermostat(&of_kind, None, requirement) {
                 Some(thermostat) => Ok(Candidates::together(vec![thermostat])),
                 // To tell of a few doors is quicker than to ask which.
-                None if requirement.is_question() && kin.len() <= MAX_LISTED => Ok(Candidates::together(kin)),
-                None => Err(Halt::Which(kin)),
+                None if requirement.is_question() && of_kind.len() <= MAX_LISTED => Ok(Candidates::together(of_kind)),
+                None => Err(Halt::Which(of_kind)),
             },
         }
     }

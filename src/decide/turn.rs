@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::follow_up::{self, Pending, Question};
-use super::guard::is_guarded;
+use super::guard::{is_guarded, is_guarded_at};
 use super::halt::Halt;
 use super::plan::Planner;
 use super::recent::Recent;
@@ -90,6 +90,12 @@ impl<'a> Judge<'a> {
             _ if self.is_speaking && !woke => return None,
             (_, Some((Question { halt: Halt::Confirm(_), .. }, _))) if !woke => {
                 Turn::halted(home, Halt::NeedsWake).answering()
+            }
+            // A device's state has changed since the offer, and a yes to an offer releases no guard.
+            (_, Some((Question { halt: Halt::Offer(commands), .. }, (sentence, _))))
+                if commands.iter().any(|command| is_guarded_at(home, self.context.states, command)) =>
+            {
+                self.plan_sentence(sentence, Consent::Guessed).answering()
             }
             (_, Some((_, (sentence, agreed)))) => {
                 self.plan_sentence(sentence, agreed.map_or(Consent::Said, Consent::Agreed)).answering()

@@ -15,7 +15,7 @@ use self::simulation::Simulation;
 use crate::audio::recordings::{self, ROOM};
 use crate::audio::{AudioError, Chunk, Microphone, RATE, Source};
 use crate::bus::Topics;
-use crate::bus::connection::{Connection, LinkError};
+use crate::bus::connection::{Connection, ConnectionError};
 use crate::daemon::{self, DaemonError, Input, Signals};
 use crate::feedback::Feedback;
 use crate::home::Home;
@@ -30,7 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[derive(Debug, thiserror::Error)]
 pub enum DemoError {
     #[error("the demo's broker: {0}")]
-    Broker(#[from] LinkError),
+    Broker(#[from] ConnectionError),
     #[error(transparent)]
     Daemon(#[from] DaemonError),
     #[error(transparent)]

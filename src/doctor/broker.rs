@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::Finding;
 use crate::bus::Topics;
-use crate::bus::connection::{Connection, LinkError, message};
+use crate::bus::connection::{Connection, ConnectionError, message};
 use crate::bus::links::home_assistant::STATES;
 use crate::settings::Settings;
 
@@ -31,12 +31,12 @@ fn now() -> f64 {
 /// Connects beside the unit, which may go on running.
 pub fn examine(settings: &Settings) -> Vec<Finding> {
     let (broker, entities) = (&settings.broker, settings.home.entities());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(LinkError::from);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ConnectionError::from);
     let answer = match runtime.and_then(|runtime| runtime.block_on(ask(settings, !entities.is_empty()))) {
         Ok(answer) => answer,
         Err(fault) => {
             let remedy = match fault {
-                LinkError::Login => "Run `sayso init` to enter the login again.",
+                ConnectionError::Login => "Run `sayso init` to enter the login again.",
                 _ => {
                     "See that the broker runs and listens on the network, and that `mqtt.url` and `mqtt.ca_file` are right."
                 }
@@ -84,7 +84,7 @@ fn missing(entities: &[&str], answer: &Answer) -> Vec<Finding> {
     findings
 }
 
-async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, LinkError> {
+async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, ConnectionError> {
     let (topics, mut answer) = (Topics::new(&settings.unit), Answer::default());
     let mut connection =
         Connection::open(&settings.broker, &format!("sayso-doctor-{}", fastrand::u32(..)), None).await?;

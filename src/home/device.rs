@@ -1,8 +1,6 @@
 //! One device of a home, as the keyword file describes it.
 
-pub(crate) use super::ids::ids;
 use super::{Attribute, AttributeId, Class, Guard, Kind, Link, Operation, Value};
-
 /// Index of a room in [`super::Home::rooms`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RoomId(pub(super) usize);

@@ -71,7 +71,7 @@ impl Class {
     }
 
     /// Whether `id` is one of a sensor's classes, or near enough to be a misspelling of one.
-    pub fn is_near_a_sensors(id: &str) -> bool {
+    pub fn resembles_sensor_class(id: &str) -> bool {
         Kind::Sensor.classes().iter().any(|known| strsim::damerau_levenshtein(id, known.id()) <= known.id().len() / 5)
     }
 }

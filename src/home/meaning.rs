@@ -39,12 +39,12 @@ pub struct Thing {
     /// How it names them.
     pub naming: Naming,
     /// Those whose kind or class it is a word for, in order: every light, for "lights".
-    pub kin: Vec<DeviceId>,
+    pub of_kind: Vec<DeviceId>,
     /// Those that it names within their own room: in the bedroom, the "bedroom heater" is "the heater".
     pub local: Vec<DeviceId>,
     /// Switches that are called after its kind: an "extractor fan". They count where the kind has no device.
     pub namesakes: Vec<DeviceId>,
-    /// It means its `kin` only if no device has it as a name: "lamp".
+    /// It means its `of_kind` only if no device has it as a name: "lamp".
     pub loose: bool,
     /// The room that the name begins with: "hall light".
     pub room: Option<RoomId>,
@@ -53,7 +53,7 @@ pub struct Thing {
 impl Thing {
     /// Every device that it can mean, in order.
     pub fn all(&self) -> Vec<DeviceId> {
-        let mut all = [&self.named[..], &self.local, &self.kin].concat();
+        let mut all = [&self.named[..], &self.local, &self.of_kind].concat();
         all.sort_unstable();
         all.dedup();
         all
@@ -61,7 +61,7 @@ impl Thing {
 
     /// Whether it can mean `device`.
     pub fn covers(&self, device: DeviceId) -> bool {
-        [&self.named, &self.local, &self.kin, &self.namesakes]
+        [&self.named, &self.local, &self.of_kind, &self.namesakes]
             .iter()
             .any(|devices| devices.binary_search(&device).is_ok())
     }

@@ -10,7 +10,7 @@
 
 mod attribute;
 mod choices;
-pub(crate) mod device;
+mod device;
 mod entrance;
 mod file;
 mod guard;
@@ -43,9 +43,9 @@ pub use self::meaning::{Direction, Lack, Naming, Pick, Place, Sense, Thing};
 pub use self::name_check::{MAX_NAME, NameChecker, NameFault};
 pub use self::name_index::Names;
 pub use self::satellite::Satellite;
-pub use self::warnings::NameWarning;
 pub use self::state::{State, Value};
 pub use self::states::{StateError, States};
+pub use self::warnings::NameWarning;
 use crate::document::{Document, Faults, normal_id};
 use crate::language::{Language, Role, Roles};
 

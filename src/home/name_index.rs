@@ -116,9 +116,14 @@ impl Names {
         words
     }
 
-    /// Whether a unit is in some device's name, and whether it is in some room's.
-    pub fn holds(&self, unit: &str) -> [bool; 2] {
-        [self.device_units.contains(unit), self.room_units.contains(unit)]
+    /// Whether a unit is in some device's name.
+    pub fn in_device_name(&self, unit: &str) -> bool {
+        self.device_units.contains(unit)
+    }
+
+    /// Whether a unit is in some room's name.
+    pub fn in_room_name(&self, unit: &str) -> bool {
+        self.room_units.contains(unit)
     }
 
     /// A phrase less its first word, if that is a brand.
@@ -145,8 +150,8 @@ struct Fits<'a> {
     /// The devices with the word in a name.
     named: &'a [DeviceId],
     /// The devices whose kind or class it is a word for.
-    kin: &'a [DeviceId],
-    /// It means `kin` only if no device has it in a name.
+    of_kind: &'a [DeviceId],
+    /// It means `of_kind` only if no device has it in a name.
     is_loose: bool,
     rooms: &'a [RoomId],
 }
@@ -160,7 +165,7 @@ impl Home {
             let kind = self.lexicon.find(&units[own]).and_then(|entry| entry.thing.as_deref());
             Fits {
                 named: names.devices.get(&word).map_or(&[], Vec::as_slice),
-                kin: kind.map_or(&[], |thing| &thing.kin),
+                of_kind: kind.map_or(&[], |thing| &thing.of_kind),
                 is_loose: kind.is_some_and(|thing| thing.loose),
                 rooms: names.rooms.get(&word).map_or(&[], Vec::as_slice),
                 word,
@@ -173,19 +178,19 @@ impl Home {
         }
         let matches = |device: DeviceId, is_lenient: bool| {
             let is_named = |one: &Fits| one.named.binary_search(&device).is_ok();
-            let is_kin = |one: &Fits| (is_lenient || !one.is_loose) && one.kin.binary_search(&device).is_ok();
+            let is_of_kind = |one: &Fits| (is_lenient || !one.is_loose) && one.of_kind.binary_search(&device).is_ok();
             let is_there = |one: &Fits| self[device].room.is_some_and(|room| one.rooms.contains(&room));
             // "The oven" is not the oven light.
-            let is_head = |one: &Fits| is_kin(one) || names.heads[device.0].contains(&one.word);
-            words.iter().all(|one| is_named(one) || is_kin(one) || is_there(one))
-                && words.iter().any(|one| is_named(one) && !is_there(one) || is_kin(one))
+            let is_head = |one: &Fits| is_of_kind(one) || names.heads[device.0].contains(&one.word);
+            words.iter().all(|one| is_named(one) || is_of_kind(one) || is_there(one))
+                && words.iter().any(|one| is_named(one) && !is_there(one) || is_of_kind(one))
                 && (words.iter().any(is_head) || !words.iter().any(|one| names.nouns.contains(&one.word)))
                 && self[device].kind != Kind::Scene
         };
         // Every word must fit, so only the devices of the rarest one need be tried.
         let of_rarest =
-            words.iter().filter(|one| one.rooms.is_empty()).min_by_key(|one| one.named.len() + one.kin.len());
-        let mut candidates = of_rarest.map(|one| [one.named, one.kin].concat()).unwrap_or_default();
+            words.iter().filter(|one| one.rooms.is_empty()).min_by_key(|one| one.named.len() + one.of_kind.len());
+        let mut candidates = of_rarest.map(|one| [one.named, one.of_kind].concat()).unwrap_or_default();
         candidates.sort_unstable();
         candidates.dedup();
         let found = |is_lenient| candidates.iter().copied().filter(|id| matches(*id, is_lenient)).collect::<Vec<_>>();

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 pub(crate) use self::document::Editable;
 pub use self::keyword_file::KeywordFile;
 pub use self::merge::Summary;
-use crate::bus::connection::LinkError;
+use crate::bus::connection::ConnectionError;
 use crate::document::Faults;
 use crate::home::{AttributeId, Class, Kind};
 
@@ -27,7 +27,7 @@ pub enum ImportError {
     #[error(transparent)]
     HomeAssistant(#[from] home_assistant::ClientError),
     #[error("the broker at {0}: {1}")]
-    Broker(String, LinkError),
+    Broker(String, ConnectionError),
     #[error("the broker has no list of devices at `{0}`; is Zigbee2MQTT running, with this base topic?")]
     NoList(String),
     #[error("{0}\nThe keyword file has faults, so nothing was imported. Mend them first.")]

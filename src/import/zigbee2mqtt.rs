@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml_edit::InlineTable;
 
 use super::{Found, ImportError, Place, Survey, Traits};
-use crate::bus::connection::{Connection, LinkError};
+use crate::bus::connection::{Connection, ConnectionError};
 use crate::bus::links::home_assistant::HVAC_MODES;
 use crate::bus::links::zigbee2mqtt::{DEVICES, Expose, GROUPS, Listed, Profile, SETPOINTS, gears, read_list};
 use crate::home::{AttributeId, Class, Kind, Zigbee, topic_fault};
@@ -80,7 +80,7 @@ pub fn survey(broker: &Broker, base: &str) -> Result<Survey, ImportError> {
         }
         Ok(retained)
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(LinkError::from);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ConnectionError::from);
     let retained = runtime.and_then(|runtime| runtime.block_on(fetch));
     let retained = retained.map_err(|fault| ImportError::Broker(broker.to_string(), fault))?;
     let mut list = Vec::new();
@@ -304,7 +304,7 @@ fn quantity(expose: &Expose) -> String {
         "co2" => "carbon_dioxide",
         "water_leak" => "moisture",
         name if name.is_empty() || expose.sort == "enum" || expose.sort == "text" => "status",
-        name if Class::from_id(name).is_some() || Class::is_near_a_sensors(name) => "status",
+        name if Class::from_id(name).is_some() || Class::resembles_sensor_class(name) => "status",
         name => name,
     };
     class.to_owned()

@@ -10,7 +10,7 @@ use super::phase::{Reading, Utterance};
 use super::verification::DoubtfulCall;
 use crate::affect::Timbre;
 use crate::audio::millis;
-use crate::recognition::{Reviser, Transcript};
+use crate::recognition::{SecondPass, Transcript};
 
 /// Sound before the first word, and after the last, that belongs to the utterance.
 pub const TAIL: u64 = millis(200) as u64;
@@ -108,19 +108,19 @@ impl Finished {
     }
 
     /// Gets a second opinion on it, if it needs one.
-    pub fn revise(&mut self, reviser: &mut impl Reviser) {
+    pub fn revise(&mut self, second_pass: &mut impl SecondPass) {
         let began = Instant::now();
         if self.is_settled() {
             return;
         }
         let Some(transcript) = &mut self.transcript else { return };
         if let Some(call) = &self.doubt {
-            let heard = reviser.transcribe(transcript.recogniser(), &call.sound);
+            let heard = second_pass.transcribe(transcript.recogniser(), &call.sound);
             self.is_false_wake = heard
                 .map_or(call.is_poor, |heard| call.is_disproved_by(&transcript.recogniser().home.language, &heard));
         }
         if !self.is_false_wake && !transcript.is_settled() {
-            reviser.revise(transcript, &self.sound[self.speech.clone()]);
+            second_pass.revise(transcript, &self.sound[self.speech.clone()]);
         }
         self.compute += began.elapsed();
     }

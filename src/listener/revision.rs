@@ -7,7 +7,7 @@ use std::time::Instant;
 use tokio::sync::oneshot;
 
 use super::Finished;
-use crate::recognition::Reviser;
+use crate::recognition::SecondPass;
 
 /// One utterance in the thread's queue.
 struct Request {
@@ -27,18 +27,18 @@ pub struct Revised {
 /// A handle to the thread, which ends when all handles are dropped. Utterances come back in the order that they were
 /// sent.
 #[derive(Clone)]
-pub struct Revision(Sender<Request>);
+pub struct SecondPassQueue(Sender<Request>);
 
-impl Revision {
+impl SecondPassQueue {
     /// Starts the thread.
-    pub fn start(mut reviser: impl Reviser + Send + 'static) -> std::io::Result<(Self, JoinHandle<()>)> {
+    pub fn start(mut second_pass: impl SecondPass + Send + 'static) -> std::io::Result<(Self, JoinHandle<()>)> {
         let (requests, waiting) = channel();
         let thread = std::thread::Builder::new().name("revision".to_owned()).spawn(move || {
             for Request { mut finished, deadline, done } in waiting {
                 // Old utterances pass straight through, which keeps the queue short however slow the board is.
                 let is_in_time = Instant::now() <= deadline;
                 if is_in_time {
-                    finished.revise(&mut reviser);
+                    finished.revise(&mut second_pass);
                 }
                 done.send(Revised { finished, is_in_time }).ok();
             }

@@ -65,7 +65,7 @@ impl TypedDialogue {
 /// Understands text that the unit did not hear spoken, and so may come from anybody who can reach Home Assistant.
 ///
 /// Such text can neither ask for a guarded command nor confirm one. A confirmation that is pending stays pending.
-pub fn read_unheard(
+pub fn read_untrusted(
     Recogniser { home, spotter, .. }: &Recogniser,
     dialogue: &SharedDialogue,
     text: &str,

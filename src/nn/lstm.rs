@@ -87,6 +87,6 @@ pub fn step(layer: &impl Matrix, joined: &mut [f32], cell: &mut [f32], gates: &m
 }
 
 /// The index that a bidirectional LSTM reads at `step`, in a sequence of `count`. Direction 0 runs forward, 1 backward.
-pub fn visited(direction: usize, step: usize, count: usize) -> usize {
+pub fn index_at_step(direction: usize, step: usize, count: usize) -> usize {
     if direction == 0 { step } else { count - 1 - step }
 }

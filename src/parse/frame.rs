@@ -170,9 +170,15 @@ impl Target {
             .map(sort)
             .filter(|(kind, _)| !matches!(kind, Kind::Switch | Kind::Own | Kind::Scene))
             .collect();
-        let kin = home.devices().filter(|device| said.value.covers(*device) || sorts.contains(&sort(device))).collect();
+        let of_kind =
+            home.devices().filter(|device| said.value.covers(*device) || sorts.contains(&sort(device))).collect();
         Some(Said {
-            value: Arc::new(Thing { named: said.value.named.clone(), naming: Naming::Plural, kin, ..Thing::default() }),
+            value: Arc::new(Thing {
+                named: said.value.named.clone(),
+                naming: Naming::Plural,
+                of_kind,
+                ..Thing::default()
+            }),
             ..said
         })
     }
@@ -180,14 +186,14 @@ impl Target {
 
 /// The intersection of two things: the devices that both can mean. It keeps the naming of the more specific one.
 pub fn narrowed(a: &Thing, b: &Thing) -> Option<Thing> {
-    let exactness = |thing: &Thing| (!thing.named.is_empty() && !thing.loose, thing.naming, thing.kin.is_empty());
+    let exactness = |thing: &Thing| (!thing.named.is_empty() && !thing.loose, thing.naming, thing.of_kind.is_empty());
     let (exact, other) = if exactness(b) > exactness(a) { (b, a) } else { (a, b) };
     let mut thing = exact.clone();
     thing.named.retain(|device| other.covers(*device));
     thing.local.retain(|device| other.covers(*device));
-    thing.kin.retain(|device| other.covers(*device));
+    thing.of_kind.retain(|device| other.covers(*device));
     thing.namesakes.retain(|device| other.covers(*device));
-    (!thing.named.is_empty() || (exact.named.is_empty() || exact.loose) && !thing.kin.is_empty()).then_some(thing)
+    (!thing.named.is_empty() || (exact.named.is_empty() || exact.loose) && !thing.of_kind.is_empty()).then_some(thing)
 }
 
 impl Action {

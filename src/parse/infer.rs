@@ -158,7 +158,7 @@ fn device_for(home: &Home, topic: Topic) -> Result<Token, Fault> {
     let names = home.language.purposes.get(topic.id()).ok_or(Fault::NotACommand)?;
     let devices = |name: &str| {
         let mut thing = Thing::clone(&*thing_called(home, &home.language.fold(name))?);
-        for devices in [&mut thing.named, &mut thing.kin, &mut thing.local, &mut thing.namesakes] {
+        for devices in [&mut thing.named, &mut thing.of_kind, &mut thing.local, &mut thing.namesakes] {
             devices.retain(|device| home[*device].guard == Guard::None);
         }
         (!thing.all().is_empty()).then(|| Token::inferred(Content::Thing(Arc::new(thing)), name))

@@ -44,7 +44,7 @@ fn label_routine(home: &Home, keywords: &[Keyword]) -> Option<Vec<Labels>> {
 /// Labels a request by rule if it has a device's own word, such as the name of a mode, and no unknown word.
 fn label_own_words(home: &Home, keywords: &[Keyword]) -> Option<Vec<Labels>> {
     let is_known = |keyword: &Keyword| {
-        let is_of_name = keyword.units.iter().all(|unit| home.names.holds(unit)[0]);
+        let is_of_name = keyword.units.iter().all(|unit| home.names.in_device_name(unit));
         keyword.number.is_some() || is_of_name || keyword.entry(home).is_some_and(|entry| entry.has_meaning())
     };
     let has_own_word = keywords.iter().filter_map(|keyword| keyword.entry(home)).any(|entry| !entry.owners.is_empty());

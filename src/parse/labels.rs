@@ -4,7 +4,7 @@
 //! white", they are `command`, `on` and `coffee`. `training/reader/labels.md` defines them all, and calls an intent an
 //! operation.
 
-use crate::home::device::ids;
+use crate::home::ids::ids;
 use crate::home::{AttributeId, Direction, Operation, Sense};
 
 ids! {

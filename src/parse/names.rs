@@ -119,7 +119,7 @@ fn known_word(tagged: &Tagged, at: usize) -> Option<Token> {
 
 /// Widens a thing to the devices whose names contain it. In the bedroom, "heater" also means the "bedroom heater".
 fn with_longer_names(home: &Home, thing: &Arc<Thing>, units: &[String]) -> Arc<Thing> {
-    if !thing.kin.is_empty() || thing.room.is_some() {
+    if !thing.of_kind.is_empty() || thing.room.is_some() {
         return Arc::clone(thing);
     }
     let mut local = home.find_devices_by_part(units);

@@ -83,7 +83,7 @@ fn read_marker(home: &Home, amount: &mut Amount, before: &[Token]) -> Option<()>
             Content::Grammar if token.has(Role::In) => return None,
             Content::Grammar if token.is_idle() => continue,
             Content::Place(_) => Marker::Noun,
-            Content::Thing(thing) if thing.naming != Naming::Configured || !thing.kin.is_empty() => Marker::Noun,
+            Content::Thing(thing) if thing.naming != Naming::Configured || !thing.of_kind.is_empty() => Marker::Noun,
             _ => Marker::None,
         };
         break;

@@ -72,7 +72,7 @@ fn may_be_exception(remark: &Remark, target: &Target) -> bool {
     let is_member = |token: &Token| match (&token.content, &target.thing) {
         (Content::Thing(one), Some(group)) => {
             group.value.named.is_empty()
-                && one.kin.is_empty()
+                && one.of_kind.is_empty()
                 && one.named.iter().any(|device| group.value.covers(*device))
         }
         _ => false,
@@ -87,7 +87,7 @@ fn inherit_target(remarks: &[Remark], frame: &mut Frame) -> Result<(), Fault> {
     let target = &frame.target;
     let is_placed = target.place.is_some()
         || target.thing.as_ref().is_some_and(|said| {
-            said.value.named.len() == 1 && (said.value.kin.is_empty() || said.value.naming == Naming::Configured)
+            said.value.named.len() == 1 && (said.value.of_kind.is_empty() || said.value.naming == Naming::Configured)
         });
     if is_placed || frame.inherited.is_some() {
         return Ok(());

@@ -17,7 +17,7 @@ use self::bayes::BayesNet;
 pub use self::features::Word;
 use self::features::{Features, WordRates};
 use self::network::{HEADS, Network, Trace};
-use crate::home::device::ids;
+use crate::home::ids::ids;
 use crate::nn::lstm::{Int8Matrix, Matrix};
 use crate::nn::weights::Weights;
 use crate::prosody::{Frame, MAX_SYLLABLES};

@@ -4,7 +4,7 @@
 //! bottleneck. The two bottlenecks feed a shared bidirectional LSTM, and that feeds the heads. A step is one syllable.
 
 use super::features::{Features, SOUND, TEXT};
-use crate::nn::lstm::{self, Int8Matrix, Matrix, visited};
+use crate::nn::lstm::{self, Int8Matrix, Matrix, index_at_step};
 use crate::nn::weights::Weights;
 use crate::prosody::MAX_SYLLABLES;
 
@@ -118,7 +118,7 @@ fn run_lstm<M: Matrix>(directions: &[M], input: &[f32], width: usize, trace: &mu
     for (direction, layer) in directions.iter().enumerate() {
         // The syllable's input, then the last output.
         let (mut joined, mut cell) = ([0.0; MAX_INPUTS], [0.0; HIDDEN]);
-        for at in (0..count).map(|step| visited(direction, step, count)) {
+        for at in (0..count).map(|step| index_at_step(direction, step, count)) {
             let slot = 2 * at + direction;
             joined[..width].copy_from_slice(&input[at * width..][..width]);
             let gates = &mut trace.gates[slot * 4 * HIDDEN..][..4 * HIDDEN];

@@ -23,7 +23,7 @@ mod writing;
 use std::sync::Arc;
 
 pub use self::grammar::Grammar;
-pub use self::opinion::{Reviser, SecondOpinion};
+pub use self::opinion::{SecondOpinion, SecondPass};
 pub use self::situation::Situation;
 pub use self::transcript::{Transcript, Verdict};
 use crate::home::Home;

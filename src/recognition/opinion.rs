@@ -11,7 +11,7 @@ use super::transcript::{OpenText, Transcript};
 use super::{Recogniser, writing};
 use crate::language::{Break, Language, Role};
 use crate::speech::acoustic::{AcousticModel, Size, Stream, Workspace};
-use crate::speech::whisper::{FreePathOnly, Whisper};
+use crate::speech::whisper::{GreedyOnly, Whisper};
 use crate::speech::{Scores, Word, text_of};
 use crate::spotting::Spotted;
 
@@ -21,7 +21,7 @@ const SHORTLIST: usize = 6;
 const ALIKE: usize = 2;
 
 /// A second pass, which improves transcripts. One serves any number of streams and homes.
-pub trait Reviser {
+pub trait SecondPass {
     /// Learns more about `transcript` from its `sound`, until it is settled or nothing more can be learnt.
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]);
 
@@ -119,7 +119,7 @@ impl SecondOpinion {
 fn decode_unconstrained(transcript: &mut Transcript, whisper: &mut Whisper, reheard: &Scores) {
     let recogniser = Arc::clone(&transcript.recogniser);
     let outcome = whisper.with_all_tokens(|whisper, no_speech| {
-        let texts = with_other_openings(&recogniser.home.language, whisper.transcribe(&FreePathOnly));
+        let texts = with_other_openings(&recogniser.home.language, whisper.transcribe(&GreedyOnly));
         let folded = add_texts(transcript, &texts, reheard);
         let open =
             texts.iter().zip(folded).map(|(text, folded)| OpenText { text: without_call(&recogniser, text), folded });
@@ -141,7 +141,7 @@ fn clear_whisper_scores(transcript: &mut Transcript) {
     }
 }
 
-impl Reviser for SecondOpinion {
+impl SecondPass for SecondOpinion {
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         self.learn(&transcript.recogniser);
         Arc::clone(&self.threads).install(|| self.run_stages(transcript, sound));
@@ -152,7 +152,7 @@ impl Reviser for SecondOpinion {
         let whisper = self.whispers.first_mut()?;
         self.threads.install(|| {
             whisper.listen(sound);
-            whisper.transcribe(&FreePathOnly).pop()
+            whisper.transcribe(&GreedyOnly).pop()
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::core::{Answer, Delivery, Event, Source, Visit};
 use crate::decide::{Outcome, Reason};
 use crate::home::{Home, Satellite};
 use crate::language::Reply;
-use crate::listener::{Relayed, read_unheard};
+use crate::listener::{Relayed, read_untrusted};
 use crate::recognition::Situation;
 use crate::report::Report;
 use crate::schedule::{Change, Sort};
@@ -48,7 +48,7 @@ pub async fn handle(service: &Service, Sentence { text, context }: Sentence) -> 
             let (dialogue, room, states) =
                 (session.dialogue.clone(), session.room, service.unit.shared.states_of(&home));
             dialogue.lock().advance(service.time(Instant::now()));
-            (work(move || read_unheard(&recogniser, &dialogue, &text, room, &states)).await?, None)
+            (work(move || read_untrusted(&recogniser, &dialogue, &text, room, &states)).await?, None)
         }
     };
     restrict(service, &session, &home, &mut report);
@@ -145,8 +145,9 @@ async fn deliver(
     let source = Source::Satellite(Visit::new(session.dialogue.clone(), last_word, answer));
     service.unit.events.send(Event::Heard(Delivery::new(report.into(), Arc::clone(home), source))).ok();
     let answer = answered.await.or(Err(Refusal::Failed));
-    if let Some(text) = handed_on {
-        service.handed_on.borrow_mut().remove(&text);
+    let mut waiting = service.handed_on.borrow_mut();
+    if let Some(at) = waiting.iter().position(|text| Some(text) == handed_on.as_ref()) {
+        waiting.swap_remove(at);
     }
     answer
 }

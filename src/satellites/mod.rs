@@ -21,7 +21,6 @@ mod utterances;
 mod zeroconf;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, TcpListener};
@@ -39,7 +38,7 @@ use self::sessions::Sessions;
 use self::utterances::Utterances;
 use crate::affect::CalmFiles;
 use crate::core::{Event, Shared};
-use crate::listener::Revision;
+use crate::listener::SecondPassQueue;
 use crate::prominence::Dialect;
 use crate::recognition::Recogniser;
 use crate::schedule::Clock;
@@ -101,7 +100,7 @@ pub struct Unit {
     /// The recogniser for the current keyword file. The server ends when the sender is dropped.
     pub recogniser: watch::Receiver<Arc<Recogniser>>,
     /// Gives second opinions on doubtful utterances.
-    pub revision: Revision,
+    pub revision: SecondPassQueue,
     /// Where calm voices are kept.
     pub calm_files: CalmFiles,
     /// The variety of speech, for judging stress.
@@ -122,8 +121,8 @@ struct Service {
     streams: Semaphore,
     sessions: RefCell<Sessions>,
     utterances: Utterances,
-    /// The sentences that have been handed to Assist, and are not yet answered.
-    handed_on: RefCell<HashSet<String>>,
+    /// The sentences that have been handed to Assist, and are not yet answered. Two senders may have the same.
+    handed_on: RefCell<Vec<String>>,
     /// When a refusal was last logged.
     logged: Cell<Option<Instant>>,
 }

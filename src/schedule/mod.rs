@@ -134,7 +134,7 @@ impl Schedule {
     /// Drops the older undo commands that the entries with ids in `new` replace: after "on for ten minutes" and then
     /// "on for an hour", only the later "off" is kept. `started` are the ids of the devices that the sentence has just
     /// started. A device keeps its older undo if an ordinary command still waits for it, since the two may be a pair.
-    pub fn replace_undoing(&mut self, new: Range<u64>, started: &[String]) {
+    pub fn drop_replaced_undos(&mut self, new: Range<u64>, started: &[String]) {
         let commands_of = |test: &dyn Fn(&Entry) -> bool| -> Vec<StoredCommand> {
             self.entries.iter().filter(|entry| test(entry)).flat_map(|entry| entry.task.commands.clone()).collect()
         };

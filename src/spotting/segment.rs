@@ -68,7 +68,7 @@ pub fn keywords(home: &Home, words: &[Word], by_sound: Option<&Homophones>) -> V
     };
     let again = (drops_scenes || home.lexicon.has_own_words())
         .then(|| trace_back(&cheapest_paths(home, &units, by_sound, is_usable), &units, &words));
-    let is_named = |word: &Keyword| !word.is_unknown() || word.units.iter().all(|unit| home.names.holds(unit)[0]);
+    let is_named = |word: &Keyword| !word.is_unknown() || word.units.iter().all(|unit| home.names.in_device_name(unit));
     // With no device named, the second pass stands only if each word that it leaves unknown is part of a device's name.
     again.filter(|again| !things.is_empty() || again.iter().all(is_named)).unwrap_or(keywords)
 }

@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 
-use crate::nn::lstm::{Int8Matrix, Matrix, visited};
+use crate::nn::lstm::{Int8Matrix, Matrix, index_at_step};
 use crate::prominence::features::{Features, SOUND, TEXT};
 use crate::prominence::network::*;
 
@@ -169,9 +169,11 @@ fn lstm_backward(directions: &mut [Dense], input: &[f32], trace: &LstmTrace, err
     for (direction, layer) in directions.iter_mut().enumerate() {
         let (mut back, mut cell_errors) = ([0.0; MAX_INPUTS], [0.0; HIDDEN]);
         for step in (0..count).rev() {
-            let at = visited(direction, step, count);
-            let (slot, before) =
-                (2 * at + direction, step.checked_sub(1).map(|step| 2 * visited(direction, step, count) + direction));
+            let at = index_at_step(direction, step, count);
+            let (slot, before) = (
+                2 * at + direction,
+                step.checked_sub(1).map(|step| 2 * index_at_step(direction, step, count) + direction),
+            );
             let earlier = |values: &[f32], unit: usize| before.map_or(0.0, |slot| values[slot * HIDDEN + unit]);
             let (mut gate_errors, mut joined) = ([0.0; 4 * HIDDEN], [0.0; MAX_INPUTS]);
             joined[..width].copy_from_slice(&input[at * width..][..width]);

@@ -44,13 +44,15 @@ fn the_sentences_do_what_the_tables_say() {
 fn the_keyword_files_and_settings_are_valid() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::copy(example_home(), folder.path().join("home.toml")).unwrap();
-    ["mqtt-password", "ca.pem"].iter().for_each(|name| std::fs::write(folder.path().join(name), "x").unwrap());
+    ["mqtt-password", "page-password", "ca.pem"]
+        .iter()
+        .for_each(|name| std::fs::write(folder.path().join(name), "x").unwrap());
     let template = include_str!("../../firmware-config/sayso.toml");
     let profiles = files_in("firmware-config/boards", "toml").into_iter().map(|(_, profile)| profile + template);
     let texts: Vec<String> = pages().iter().flat_map(|(_, page)| examples(page, "toml")).chain(profiles).collect();
     assert!(texts.len() > 12);
     for text in texts {
-        let fault = match ["[audio]", "[mqtt]", "[assist]"].iter().any(|table| text.contains(table)) {
+        let fault = match ["[audio]", "[mqtt]", "[assist]", "[page]"].iter().any(|table| text.contains(table)) {
             true => Settings::parse(&folder.path().join("sayso.toml"), &text).err(),
             false => Home::parse("docs".as_ref(), &text).err(),
         };

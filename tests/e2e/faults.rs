@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use sayso::audio::{AudioError, Chunk, Source};
 use sayso::daemon::{self, DaemonError, Input, Signals};
 use sayso::home::Home;
-use sayso::recognition::{Recogniser, Reviser, SecondOpinion, Transcript};
+use sayso::recognition::{Recogniser, SecondOpinion, SecondPass, Transcript};
 use sayso::settings::{Broker, Settings};
 
 use crate::rig::*;
@@ -54,7 +54,7 @@ fn gone(cause: &str) -> AudioError {
 /// It gives no opinion while the test holds the lock.
 struct Stallable(SecondOpinion, Arc<Mutex<()>>);
 
-impl Reviser for Stallable {
+impl SecondPass for Stallable {
     fn revise(&mut self, transcript: &mut Transcript, sound: &[f32]) {
         drop(self.1.lock());
         self.0.revise(transcript, sound)
@@ -92,8 +92,8 @@ impl Bench {
         }));
         let daemon = std::thread::spawn(move || {
             let settings = Settings::new("test", Home::example("en"), Broker::local(port));
-            let reviser = Stallable(SecondOpinion::new(Vec::new(), Some(1)).unwrap(), held);
-            daemon::run(settings, reviser, None, input, Signals::default())
+            let second_pass = Stallable(SecondOpinion::new(Vec::new(), Some(1)).unwrap(), held);
+            daemon::run(settings, second_pass, None, input, Signals::default())
         });
         subscriber.expect("sayso/test/status online");
         Self { script, openings, stall, daemon, subscriber, _broker: broker }

@@ -172,3 +172,22 @@ fn a_yes_releases_the_commands_that_were_asked_about_though_the_states_have_chan
     let released = say("yes", ["unlocked", "locked"]);
     assert_eq!(Vec::from_iter(released.iter().map(|command| &home[command.device].id)), ["first"]);
 }
+
+#[test]
+fn a_yes_to_an_offer_does_not_release_what_has_become_guarded_since() {
+    let panel = "devices.security = { kind = 'alarm_panel', modes = ['away', 'home'] }";
+    let home = Arc::new(Home::parse("home.toml".as_ref(), panel).unwrap());
+    let mut away = States::default();
+    away.set(&home, "security", "armed").unwrap();
+    away.set(&home, "security.mode", "away").unwrap();
+    for (then, want) in [(States::default(), "security:mode=home"), (away, "not_allowed")] {
+        let mut dialogue = sayso::listener::TypedDialogue::new(Arc::clone(&home));
+        assert_eq!(
+            dialogue
+                .read("security home mode I think that is what he wanted last night", None, &States::default())
+                .gist(),
+            "suggestion"
+        );
+        assert_eq!(dialogue.read("yes", None, &then).gist(), want);
+    }
+}

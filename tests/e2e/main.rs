@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod assist;
+mod browser;
 mod daemon;
 mod docs;
 mod faults;
@@ -17,6 +18,7 @@ mod lattice;
 mod links;
 mod manner;
 mod model;
+mod page;
 mod privacy;
 mod properties;
 mod released;

@@ -33,19 +33,65 @@ fn init_writes_working_settings_and_run_again_it_keeps_them() {
 
     let edited = format!("# Mine.\nthreads = 2\n{}", std::fs::read_to_string(&path).unwrap());
     std::fs::write(&path, &edited).unwrap();
-    assert!(init(&path, &[""; 6]).status.success());
+    assert!(init(&path, &[""; 8]).status.success());
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
-    // A lost password is asked for again, and a fault in the rest does not cost the old one.
+    // A lost password is asked for again, and a fault in the rest does not cost the answers.
     let password = path.with_file_name("mqtt-password");
     std::fs::remove_file(&password).unwrap();
-    assert!(init(&path, &["", "", "old", "", "", ""]).status.success());
+    assert!(init(&path, &["", "", "old", "", "", "", ""]).status.success());
     std::fs::write(&path, format!("vigilance = 'lite'\n{edited}")).unwrap();
-    assert!(stderr(&init(&path, &["", "bob", "new", "", "", ""])).contains("`lite`"));
-    assert_eq!(std::fs::read_to_string(password).unwrap(), "old\n");
+    assert!(stderr(&init(&path, &["", "bob", "new", "", "", "", ""])).contains("`lite`"));
+    assert_eq!(std::fs::read_to_string(password).unwrap(), "new\n");
+    assert!(std::fs::read_to_string(&path).unwrap().contains("username = \"bob\""));
     std::fs::write(&path, &edited).unwrap();
     // Answers that break off change nothing.
     assert!(!init(&path, &["elsewhere"]).status.success());
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
+}
+
+#[test]
+fn init_keeps_its_answers_when_an_import_fails_and_imports_again_later() {
+    let (folder, broker) = (TempDir::new().unwrap(), Mosquitto::start(free_port(), ""));
+    let (path, nowhere) = (folder.path().join("sayso.toml"), format!("http://127.0.0.1:{}", free_port()));
+    let output = init(&path, &[&broker.url(), "ann", "secret", "home-assistant", &nowhere, "token", ""]);
+    let offered = format!("Home Assistant's address [{nowhere}]");
+    assert!(!output.status.success() && stderr(&output).contains(&offered), "{}", stderr(&output));
+
+    // A failure leaves the example in place, and the first import that works replaces it.
+    assert!(init(&path, &["", "", "", "example", "en", "", "", ""]).status.success());
+    assert!(init(&path, &["", "", "", "home-assistant", &nowhere, "token", "keep", "", "", ""]).status.success());
+    let settings = Settings::load(&path, None).unwrap();
+    assert_eq!((settings.broker.port, &*settings.broker.login.unwrap().1.0), (broker.port, "secret"));
+    assert!(settings.home.find_device("reading_lamp").is_some());
+    let state = serde_json::json!({ "name": "state", "property": "state", "access": 7, "value_on": "ON" });
+    let definition = serde_json::json!({ "exposes": [{ "type": "light", "features": [state] }] });
+    let mut listed = Vec::new();
+    for name in ["porch lantern", "loft lamp"] {
+        listed.push(serde_json::json!({ "friendly_name": name, "definition": definition }));
+        broker.publish("zigbee2mqtt/bridge/devices", serde_json::to_string(&listed).unwrap(), true);
+        let output = init(&path, &["", "", "", "zigbee2mqtt", "", "", ""]);
+        assert!(output.status.success(), "{}", stderr(&output));
+        assert_eq!(Settings::load(&path, None).unwrap().home.devices().len(), listed.len());
+    }
+}
+
+#[test]
+fn init_offers_the_page_and_in_the_packages_folder_lets_the_service_write_only_the_keyword_file() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("sayso.toml");
+    std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o2755)).unwrap();
+    assert!(init(&path, &["", "", "example", "en", "", "", "", ""]).status.success());
+    assert!(Settings::load(&path, None).unwrap().page.is_none());
+    for last in [&["yes", "127.0.0.1", "short", "long enough"][..], &["", "", ""]] {
+        let output = init(&path, &[&[""; 6], last].concat());
+        let page = Settings::load(&path, None).unwrap().page.unwrap_or_else(|| panic!("{}", stderr(&output)));
+        assert_eq!(page.listen.to_string(), "127.0.0.1:8099");
+        assert_eq!(std::fs::read_to_string(path.with_file_name("page-password")).unwrap(), "long enough\n");
+    }
+    let mode = |name| folder.path().join(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([".", "editable", "page-password"].map(mode), [0o755, 0o775, 0o640]);
+    assert_eq!(path.with_file_name("home.toml").read_link().unwrap(), Path::new("editable/home.toml"));
+    assert!(include_str!("../../firmware-config/sayso.service").contains("ReadWritePaths=-/etc/sayso/editable"));
 }
 
 /// The sample at each position.
@@ -155,7 +201,7 @@ fn where_the_default_cannot_record_the_array_is_found_and_its_microphones_are_he
     drop(doctor);
     Process::start(on_a_pi(&folder, "").arg("run")).expect("so the microphone is alsa:plughw:CARD=");
     let mut init = Process::start(on_a_pi(&folder, "").arg("init").stdin(Stdio::piped()));
-    write!(init.child.stdin.as_ref().unwrap(), "\n\n\n\n").unwrap();
+    write!(init.child.stdin.as_ref().unwrap(), "\n\n\n\n\n").unwrap();
     init.expect("the first card that can record, now alsa:plughw:CARD=");
 }
 
@@ -178,7 +224,7 @@ fn init_finds_a_voice_and_offers_assist_to_a_home_with_entities() {
     let home = "rooms.kitchen = {}\ndevices.lamp = { kind = 'light', entity = 'light.lamp' }";
     std::fs::write(path.with_file_name("home.toml"), home).unwrap();
     for (answer, want) in [("yes", true), ("", true), ("no", false)] {
-        let output = init(&path, &["", "", "", "", "", answer]);
+        let output = init(&path, &["", "", "", "", "", "", answer]);
         assert!(stderr(&output).contains("Assist"), "{}", stderr(&output));
         assert_eq!(Settings::load(&path, None).unwrap().agent.is_some(), want, "{}", stderr(&output));
     }

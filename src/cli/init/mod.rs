@@ -12,7 +12,7 @@ use toml_edit::{DocumentMut, Item, value};
 use self::devices::Sources;
 use super::Failure;
 use super::questions::{ask, choose, confirm, secret};
-use crate::audio::{list_microphones, stand_in_for_default};
+use crate::audio::{fallback_microphone, list_microphones};
 use crate::document::{Document, normal_id};
 use crate::feedback::{find_speaker, find_voice};
 use crate::home::Home;
@@ -194,7 +194,7 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
         settings["unit"] = value(chosen);
     }
     let audio = settings.entry("audio").or_insert(toml_edit::table());
-    let stand_in = stand_in_for_default().map(|id| format!("the first card that can record, now {id}"));
+    let stand_in = fallback_microphone().map(|id| format!("the first card that can record, now {id}"));
     let mut microphones = vec![("default".to_owned(), stand_in.unwrap_or("the system's choice".to_owned()))];
     microphones.extend(list_microphones());
     let input = known(audio.get("input")).unwrap_or_default();
@@ -210,7 +210,7 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
 fn find_sound(home: &Home, audio: &mut Item) {
     let text = |audio: &Item, key: &str| audio.get(key).and_then(Item::as_str).unwrap_or("default").to_owned();
     if text(audio, "output") == "default" {
-        let microphone = Some(text(audio, "input")).filter(|input| input != "default").or_else(stand_in_for_default);
+        let microphone = Some(text(audio, "input")).filter(|input| input != "default").or_else(fallback_microphone);
         match find_speaker(&microphone.unwrap_or_default()) {
             Some(speaker) if speaker != "default" => audio["output"] = value(speaker),
             Some(_) => {}

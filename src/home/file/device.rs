@@ -297,7 +297,7 @@ fn read_whites(field: Option<Field>) -> Vec<(String, f64)> {
 
 /// A sensor's class, unless it is one of [`Class`] or a misspelling of one.
 fn quantity(class: &Field) -> Option<String> {
-    class.exact_text().map(crate::document::normal_id).filter(|id| !id.is_empty() && !Class::is_near_a_sensors(id))
+    class.exact_text().map(crate::document::normal_id).filter(|id| !id.is_empty() && !Class::resembles_sensor_class(id))
 }
 
 /// A device's `range` and `step` are for its first attribute that takes numbers.

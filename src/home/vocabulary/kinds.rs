@@ -45,26 +45,26 @@ impl Builder<'_> {
                 let is_switched = !loose && [Kind::Light.id(), Kind::Fan.id()].contains(&kind);
                 let namesakes = is_switched.then(|| self.switches_called(phrases, devices));
                 for phrase in phrases.iter().map(|phrase| Arc::new(language.fold(phrase))) {
-                    let kin = self.devices_meant(&phrase, kind, devices, &traits);
+                    let of_kind = self.devices_meant(&phrase, kind, devices, &traits);
                     let entry = self.lexicon.entry(&phrase);
                     entry.lack.get_or_insert(Lack::Thing);
                     if let Some(namesakes) = namesakes.as_ref().filter(|namesakes| !namesakes.is_empty()) {
                         thing(entry).namesakes.clone_from(namesakes);
                     }
-                    for device in kin {
+                    for device in of_kind {
                         let thing = thing(entry);
                         thing.loose = loose;
                         if preferred.binary_search(&device).is_ok() {
                             insert(&mut thing.named, device);
                         }
-                        insert(&mut thing.kin, device);
+                        insert(&mut thing.of_kind, device);
                         kind_words[device.0].push(Arc::clone(&phrase));
                     }
                 }
             }
         }
         for (key, phrases) in &language.implied_kinds {
-            let implied = Arc::new(Thing { kin: of_kind(key, devices), ..Thing::default() });
+            let implied = Arc::new(Thing { of_kind: of_kind(key, devices), ..Thing::default() });
             for phrase in phrases.iter() {
                 self.lexicon.entry(&language.fold(phrase)).implies = Some(Arc::clone(&implied));
             }

@@ -151,9 +151,9 @@ impl<'a> Builder<'a> {
                 Word::Sense(sense) => entry.senses.insert(0, sense.clone()),
                 Word::Role(role) => entry.roles = entry.roles.with(Roles::of(&[*role])),
                 Word::Kind(kind) => {
-                    let kin = (0..devices.len()).filter(|&id| devices[id].kind_id == *kind);
-                    for id in kin {
-                        insert(&mut thing(entry).kin, DeviceId(id));
+                    let of_kind = (0..devices.len()).filter(|&id| devices[id].kind_id == *kind);
+                    for id in of_kind {
+                        insert(&mut thing(entry).of_kind, DeviceId(id));
                     }
                 }
             }

@@ -65,7 +65,8 @@ pub fn describe(home: &Home, keywords: &[Keyword], step: &Step, mut take: impl F
     let entry = keyword.entry.map(|id| &home.lexicon[id]);
     let is_last = step.units.end == keyword.units.len();
     let is_name = entry.is_some_and(|entry| entry.thing.is_some() || entry.place.is_some());
-    let [in_device, in_room] = if is_name { [false; 2] } else { home.names.holds(&keyword.units[step.units.start]) };
+    let in_device = !is_name && home.names.in_device_name(&keyword.units[step.units.start]);
+    let in_room = !is_name && home.names.in_room_name(&keyword.units[step.units.start]);
     let flags = [
         ("first", step.units.start == 0),
         ("last", is_last),
@@ -121,7 +122,7 @@ fn describe_entry(home: &Home, entry: &Entry, add: &mut impl FnMut(std::fmt::Arg
     }
     if let Some(thing) = &entry.thing {
         add(format_args!("#thing"));
-        if let Some(id) = thing.named.first().or(thing.kin.first()) {
+        if let Some(id) = thing.named.first().or(thing.of_kind.first()) {
             add(format_args!("#kind:{}", trained_kind(home[*id].kind).id()));
         }
         // "The kettles on", where there is one kettle, is "the kettle's on".

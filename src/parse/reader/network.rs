@@ -82,7 +82,7 @@ impl Network {
         for (directions, width) in self.layers.iter().zip([VECTOR, WIDTH]) {
             for (direction, layer) in directions.iter().enumerate() {
                 let (mut joined, mut cell, mut gates) = ([0.0; MAX_INPUTS], [0.0; HIDDEN], [0.0; 4 * HIDDEN]);
-                for at in (0..*steps).map(|step| lstm::visited(direction, step, *steps)) {
+                for at in (0..*steps).map(|step| lstm::index_at_step(direction, step, *steps)) {
                     joined[..width].copy_from_slice(&input[at * WIDTH..][..width]);
                     lstm::step(layer, &mut joined[..width + HIDDEN], &mut cell, &mut gates);
                     output[at * WIDTH + direction * HIDDEN..][..HIDDEN].copy_from_slice(&joined[width..][..HIDDEN]);

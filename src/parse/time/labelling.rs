@@ -57,7 +57,7 @@ pub fn label(
 
 /// Whether the phrase can only be a repeat or a date, as "everyday" can. "Every" and the "nd" of "2nd" have other uses.
 fn is_repeat(home: &Home, first: &Keyword, phrase: &Phrase) -> bool {
-    let is_word = |unit: &String| unit.len() > 3 && home.names.holds(unit) == [false; 2];
+    let is_word = |unit: &String| unit.len() > 3 && !home.names.in_device_name(unit) && !home.names.in_room_name(unit);
     phrase.part == Part::Unsupported && first.is_unknown() && first.units.iter().all(is_word)
 }
 

@@ -30,9 +30,9 @@ pub struct Ending {
 }
 
 /// The constraint that allows no text, so that the search gives only its unconstrained greedy path.
-pub struct FreePathOnly;
+pub struct GreedyOnly;
 
-impl Constraint for FreePathOnly {
+impl Constraint for GreedyOnly {
     type State = ();
 
     fn start(&self) {}

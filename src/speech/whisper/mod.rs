@@ -25,7 +25,7 @@ use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
 pub use self::archive::Archive;
-pub use self::constraint::{Constraint, Ending, FreePathOnly};
+pub use self::constraint::{Constraint, Ending, GreedyOnly};
 use self::decoder::Decoder;
 use self::embeddings::Embeddings;
 use self::encoder::Encoder;

@@ -1,6 +1,6 @@
 //! Constrained beam search, with unconstrained greedy decoding in the same batch.
 //!
-//! The *greedy* path (also called the free path) takes the likeliest token at each step. The *constrained* paths spell
+//! The *greedy* path takes the likeliest token at each step. The *constrained* paths spell
 //! only what a [`Constraint`] allows. Both transcribe the same sound, so the greedy path's length and score are used to
 //! prune the others. Scores and widths are log-probabilities, in nats.
 

@@ -115,6 +115,8 @@ impl Expose {
     /// A copy with no more than is used, since one is kept for each device of the home.
     fn trimmed(&self) -> Self {
         let is_plain = |value: &&Json| !value.is_array() && !value.is_object();
+        // Only this list tells that an option is to be sent as a number.
+        let most = if self.values.iter().all(Json::is_number) { crate::home::MAX_CHOICES } else { MAX_VALUES };
         let plain = |value: &Json| Some(value).filter(is_plain).cloned().unwrap_or_default();
         Self {
             name: self.name.clone(),
@@ -124,7 +126,7 @@ impl Expose {
             value_off: plain(&self.value_off),
             value_min: self.value_min,
             value_max: self.value_max,
-            values: self.values.iter().filter(is_plain).take(MAX_VALUES).cloned().collect(),
+            values: self.values.iter().filter(is_plain).take(most).cloned().collect(),
             ..Self::default()
         }
     }
