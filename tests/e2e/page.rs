@@ -143,9 +143,7 @@ fn an_unknown_name_is_explained_and_taught_and_then_reaches_the_broker() {
     let mut served = Served::start(HOME);
     let mut browser = served.browser();
     served.unit.hear(&[recording("talk"), silence(2.0)].concat());
-    served.unit.hear_each(&["timer"]);
-    served.subscriber.message("sayso/test/result");
-    shows(&mut browser, "#timers", "Timer");
+    served.say("command");
     assert_eq!(served.say("compressor")["reason"], "unknown_name");
     shows(&mut browser, ".request .reason", "something that this home does not have");
     shows(&mut browser, ".request .word.unknown", "ompressor");
@@ -166,9 +164,8 @@ fn an_unknown_name_is_explained_and_taught_and_then_reaches_the_broker() {
     let plug = "kind = 'switch'\nroom = 'kitchen'\n";
     assert_eq!(served.text(), HOME.replace(plug, &format!("{plug}names = [\"workshop plug\", \"compressor\"]\n")));
     served.unit.process.expect("is reloaded");
-    served.subscriber.expect("sayso/test/status online");
     served.say("compressor");
-    let command = served.subscriber.seen.iter().find(|line| line.contains(COMMAND)).unwrap();
+    let command = served.subscriber.seen.iter().rfind(|line| line.contains(COMMAND)).unwrap();
     assert!(command.contains(r#""device":"workshop_plug""#) && command.contains(r#""operation":"off""#), "{command}");
     shows(&mut browser, ".request .commands", "workshop plug: turn off");
     look(&mut browser, "taught");
@@ -209,6 +206,8 @@ fn the_home_is_shown_as_text_in_both_languages_and_a_tried_sentence_sends_nothin
         shows(&mut browser, "#tried", want);
         assert_eq!(browser.evaluate("document.querySelectorAll('img, #tried b').length"), 0);
     }
+    served.unit.hear_each(&["timer"]);
+    shows(&mut browser, "#timers", "Timer");
     look(&mut browser, "home");
     browser.type_in("#filter", "LIVING");
     assert_eq!(browser.evaluate("[...document.querySelectorAll('.room')].filter((one) => !one.hidden).length"), 1);

@@ -5,6 +5,8 @@ import os
 import socket
 import tomllib
 from contextlib import ExitStack
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import pytest
 import yaml
@@ -80,9 +82,21 @@ def test_it_follows_a_moved_satellite_and_what_is_exposed(home):
     assert not is_listed()
 
 
+def test_the_page_needs_no_password_behind_ingress_and_shows_the_satellites_requests(home):
+    assert CONFIG["ingress"]
+    headers = {"X-Ingress-Path": "/api/hassio_ingress/a", "X-Forwarded-Host": "ha:8123", "Origin": "http://ha:8123"}
+    with urlopen(Request("http://127.0.0.1:8099/api/live", headers=headers)) as answer:
+        assert "frame-ancestors 'self'" in answer.headers["Content-Security-Policy"]
+        first = json.load(answer)["requests"][0]
+    assert first["outcome"] == "act" and first["satellite"] and first["room"] and first["picture"]
+    with pytest.raises(HTTPError, match="403"):
+        urlopen(Request("http://127.0.0.1:8099/api/live", headers=headers | {"Origin": "http://other.example"}))
+
+
 def test_only_home_assistant_may_connect_and_no_login_is_kept_or_logged(home):
-    with socket.create_connection(("127.0.0.1", 10555), source_address=("127.0.0.2", 0)) as stranger:
-        assert stranger.recv(1) == b""
+    for port in (10555, 8099):
+        with socket.create_connection(("127.0.0.1", port), source_address=("127.0.0.2", 0)) as stranger:
+            assert stranger.recv(1) == b""
     written = b"".join(file.read_bytes() for file in home.data.iterdir())
     assert TOKEN.encode() not in written and LOGIN["password"].encode() not in written
 

@@ -1,11 +1,12 @@
 """Thermostats, merged calls, a quiet automation and later imports. These run after the other file's tests."""
 
 import json
+import subprocess
 import time
 import tomllib
 
 from conftest import AUTOMATION
-from servers import HERE, eventually
+from servers import HERE, SAYSO, eventually
 
 STATES = "sayso/home-assistant/states"
 IS_LOCKED = HERE / "../../assets/demo/5.ogg"
@@ -121,6 +122,18 @@ def test_the_automation_is_not_imported_and_does_not_trigger_itself(home):
     home.assistant.act("switch.toggle", "switch.ac")
     time.sleep(2)
     assert 0 < len(home.broker.since(mark, STATES)) < 10
+
+
+def test_the_doctor_names_an_entity_that_is_gone(home):
+    home.assistant.rest("/api/states/light.asleep", {"state": "unavailable"})
+    home.change_lists(lambda lists: lists["entities"].extend(["light.sold", "light.asleep"]))
+    devices = [f'devices.{name} = {{ kind = "light", entity = "light.{name}" }}\n' for name in ("sold", "asleep")]
+    (home.folder / "old.toml").write_text("".join(devices))
+    settings = home.folder / "doctor.toml"
+    settings.write_text('home = "old.toml"\nmodel = "none"\naudio = { input = "stdin", output = "none" }')
+    found = subprocess.run([SAYSO, "doctor", "--config", settings], capture_output=True, text=True).stdout
+    assert "FAULT entities    Home Assistant no longer has light.sold\n" in found
+    assert "unavailable just now: light.asleep\n" in found
 
 
 def test_the_inputs_of_the_first_release_still_work(home):
