@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use sayso::audio::{AudioFile, RATE, read_all};
 use sayso::bus::{Bus, Topics};
-use sayso::core::{Delivery, Event, Request, Ruling, Shared};
+use sayso::core::{ArbitrationResult, Delivery, Event, Request, Shared};
 use sayso::home::{Home, States};
 use sayso::listener::TypedDialogue;
 use sayso::settings::Broker;
@@ -88,7 +88,7 @@ fn measure(count: usize, home: &Arc<Home>, speech: &[f32]) -> (Vec<f64>, usize) 
         let served: Vec<_> = notices
             .iter()
             .take(count)
-            .filter(|(_, notice, _)| matches!(notice, Event::Ruled(_, ruling) if *ruling != Ruling::Yield))
+            .filter(|(_, notice, _)| matches!(notice, Event::Arbitrated(_, arbitration) if *arbitration != ArbitrationResult::Yield))
             .collect();
         right += usize::from(matches!(served[..], [(number, ..)] if number == count - 1));
         times.extend(served.first().map(|(.., at)| at.duration_since(understood).as_secs_f64() * 1000.0));

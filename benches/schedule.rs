@@ -40,7 +40,7 @@ fn main() {
         assert_eq!(core.schedule().entries().len(), count);
         let began = Instant::now();
         for _ in 0..TURNS {
-            *seconds.lock().expect("no panic") += core.patience().as_secs_f64();
+            *seconds.lock().expect("no panic") += core.max_wait().as_secs_f64();
             core.step(None);
         }
         let share = began.elapsed().as_secs_f64() / *seconds.lock().expect("no panic");

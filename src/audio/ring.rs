@@ -4,9 +4,11 @@
 //! when a stream ends. A microphone that fails and is reopened every second then leaks no memory.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use heapless::spsc::{Consumer, Producer, Queue};
+
+use crate::util::lock;
 
 /// Samples in the ring: 0.34 s of an array with eight channels at 48 kHz.
 pub const RING: usize = 1 << 17;
@@ -38,10 +40,6 @@ static POOL: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
 pub struct Pooled<T: 'static> {
     end: Option<T>,
     slot: &'static Mutex<Option<T>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The two ends of an empty ring: one from the pool, or else a new one.

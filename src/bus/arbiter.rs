@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::audio::{Imprint, SKEW, SoundLog};
-use crate::core::Ruling;
+use crate::core::ArbitrationResult;
 
 /// How long peers have to answer a claim. It mostly passes while the utterance is being recognised.
 pub const WINDOW: Duration = Duration::from_millis(80);
@@ -298,9 +298,9 @@ impl Arbiter {
     }
 
     /// The ruling on our result for `span`, or `None` while it must wait.
-    pub fn rule(&mut self, span: &Range<u64>, is_answer: bool, now: Instant) -> Option<Ruling> {
+    pub fn rule(&mut self, span: &Range<u64>, is_answer: bool, now: Instant) -> Option<ArbitrationResult> {
         let Some(arbitration) = self.arbitrations.iter_mut().rfind(|arbitration| arbitration.is_at(span)) else {
-            return Some(Ruling::Serve);
+            return Some(ArbitrationResult::Serve);
         };
         // The speech is no answer to our question after all, so our claim loses its precedence.
         if let Some(OwnClaim { rank, .. }) = arbitration.open_claim().filter(|own| own.rank.has_asked && !is_answer) {
@@ -312,7 +312,7 @@ impl Arbiter {
             .peer_claims
             .values()
             .any(|peer| peer.stage == Stage::Passed && peer.rank.snr > rank.snr + Self::OTHER_ROOM_DB);
-        let serve = Some(if is_afar { Ruling::ServeFromAfar } else { Ruling::Serve });
+        let serve = Some(if is_afar { ArbitrationResult::ServeFromAfar } else { ArbitrationResult::Serve });
         let is_ahead = |(unit, peer): (&String, &PeerClaim)| {
             let is_alive = self.peers.contains(unit) && now < peer.renewed + LEASE;
             // Of two equal ranks, the unit whose name sorts first is ahead.
@@ -320,7 +320,7 @@ impl Arbiter {
         };
         match &arbitration.winner {
             Some(winner) if *winner == self.unit => serve,
-            Some(_) => Some(Ruling::Yield),
+            Some(_) => Some(ArbitrationResult::Yield),
             None if stage == Stage::Taken => serve.filter(|_| now >= made + ECHO_LIMIT),
             None if self.peers.is_empty() => serve,
             None if now < arbitration.opened + WINDOW || arbitration.peer_claims.iter().any(is_ahead) => None,

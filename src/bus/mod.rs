@@ -36,7 +36,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::session::Session;
 pub use self::topics::Topics;
-use crate::core::{Delivery, Event, Pulse, Request, Ruling, Shared};
+use crate::core::{ArbitrationResult, Delivery, Event, Request, Shared, WatchedThread};
 use crate::decide::Status;
 use crate::home::{Home, States};
 use crate::settings::Broker;
@@ -77,7 +77,7 @@ impl Bus {
         let mut last_fault = String::new();
         let mut has_connected = false;
         loop {
-            self.shared.beat(Pulse::Bus);
+            self.shared.note_progress(WatchedThread::Bus);
             let opening = Session::open(&self, &instance, !has_connected);
             let Some(connected) = self.refuse_until(&mut requests, opening).await else { return };
             has_connected |= connected.is_ok();
@@ -122,7 +122,7 @@ impl Bus {
     /// Answers a request that cannot be served for want of a broker. Every delivery goes back to the core.
     fn refuse(&self, request: Request) {
         match request {
-            Request::Arbitrate(delivery) => self.tell(Event::Ruled(delivery, Ruling::NoBroker)),
+            Request::Arbitrate(delivery) => self.tell(Event::Arbitrated(delivery, ArbitrationResult::NoBroker)),
             Request::Send(delivery) => self.give_back(delivery, "there is no connection to the broker"),
             Request::Reload(home) => {
                 log_reload(&home);

@@ -19,7 +19,7 @@ use super::heartbeat::{Heartbeat, Step};
 use super::links::{Links, home_assistant};
 use super::topics::{CLAIMS, STATUSES, peer};
 use super::{Bus, Requests, discovery, outbox};
-use crate::core::{Delivery, Event, Part, Pulse, Request, Ruling, Source};
+use crate::core::{ArbitrationResult, Delivery, Event, Part, Request, Source, WatchedThread};
 use crate::decide::Outcome;
 use crate::home::{DeviceId, Home, Link, States};
 
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         while let Some(incoming) = self.connection.receive(None).await? {
             self.handle_message(&incoming);
         }
-        self.bus.shared.beat(Pulse::Bus);
+        self.bus.shared.note_progress(WatchedThread::Bus);
         Ok(())
     }
 
@@ -180,7 +180,7 @@ impl<'a> Session<'a> {
     async fn work(&mut self, requests: &mut Requests) -> Result<(), ConnectionError> {
         self.step().await?;
         while !self.bus.shared.is_stopping() {
-            self.bus.shared.beat(Pulse::Bus);
+            self.bus.shared.note_progress(WatchedThread::Bus);
             let is_busy = !self.unruled.is_empty()
                 || self.dispatcher.is_busy()
                 || self.assist.is_busy()
@@ -281,12 +281,12 @@ impl<'a> Session<'a> {
 
     /// Tells the core which results are ours to serve, and keeps up our claims.
     fn arbitrate(&mut self, now: Instant) {
-        while let Some(ruling) =
+        while let Some(arbitration) =
             self.unruled.first().and_then(|first| self.arbiter.rule(&first.span(), first.report.is_answer, now))
         {
             let delivery = self.unruled.remove(0);
-            let is_late = ruling != Ruling::Yield && now > delivery.reached + TAKEOVER_LIMIT;
-            self.bus.tell(Event::Ruled(delivery, if is_late { Ruling::NoBroker } else { ruling }));
+            let is_late = arbitration != ArbitrationResult::Yield && now > delivery.reached + TAKEOVER_LIMIT;
+            self.bus.tell(Event::Arbitrated(delivery, if is_late { ArbitrationResult::NoBroker } else { arbitration }));
         }
         let spans: Vec<_> = self.unruled.iter().map(Delivery::span).collect();
         let claims = self.arbiter.advance(&spans, &self.bus.shared.sound(), now).into_iter();

@@ -28,24 +28,24 @@ pub enum Source {
     Due {
         /// The entry's id.
         id: u64,
-        /// Its commands have been on the command topic before.
+        /// Whether its commands have been sent before.
         is_retry: bool,
     },
     /// A sentence from a satellite.
-    Satellite(Visit),
+    Satellite(SatelliteRequest),
     /// The entry with this id has ended, and is to ring on a satellite.
     Ring(u64, Ring),
 }
 
-/// A satellite's wait for the result of its sentence.
-pub struct Visit {
+/// A sentence from a satellite, whose connection waits for the result.
+pub struct SatelliteRequest {
     pub(super) dialogue: SharedDialogue,
     pub(super) last_word: Option<Instant>,
     pub(super) schedules: Option<(Arc<Schedule>, Arc<Schedule>)>,
     pub(super) answer: oneshot::Sender<Answer>,
 }
 
-/// What it waits for.
+/// The core's answer to a [`SatelliteRequest`].
 pub struct Answer {
     /// The result, which is final.
     pub report: Box<Report>,
@@ -53,31 +53,31 @@ pub struct Answer {
     pub schedules: Option<(Arc<Schedule>, Arc<Schedule>)>,
 }
 
-impl Visit {
-    /// Typed text has no `last_word`.
+impl SatelliteRequest {
+    /// A request whose result is sent to `answer`. `last_word` is when the speech ended; typed text has none.
     pub fn new(dialogue: SharedDialogue, last_word: Option<Instant>, answer: oneshot::Sender<Answer>) -> Self {
         Self { dialogue, last_word, schedules: None, answer }
     }
 }
 
-impl std::fmt::Debug for Visit {
+impl std::fmt::Debug for SatelliteRequest {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Visit").finish_non_exhaustive()
+        f.debug_struct("SatelliteRequest").finish_non_exhaustive()
     }
 }
 
 /// How a satellite is to ring.
 #[derive(Debug, serde::Serialize)]
 pub struct Ring {
-    /// What has ended.
+    /// Whether it is a timer, an alarm or a reminder.
     pub kind: Sort,
-    /// The name of its copy in Home Assistant.
+    /// The name of the matching timer in Home Assistant.
     pub name: String,
-    /// What is said where nothing can ring.
+    /// What is spoken on a satellite that cannot ring.
     pub message: String,
 }
 
-/// A result on its way. It goes to and fro between the core and the bus until it is final.
+/// A result that is being carried out. It is passed between the core and the bus until it is final.
 #[derive(Debug)]
 pub struct Delivery {
     /// The result so far.
@@ -86,7 +86,7 @@ pub struct Delivery {
     pub home: Arc<Home>,
     /// Where it comes from.
     pub source: Source,
-    /// When it was reached.
+    /// When the delivery was made, just after the decision.
     pub reached: Instant,
     /// The ids of the entries that it has put in the schedule.
     pub(super) stored: Range<u64>,
@@ -95,12 +95,12 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// A result that has just been reached.
+    /// A delivery for a result that has just been decided.
     pub fn new(report: Box<Report>, home: Arc<Home>, source: Source) -> Self {
         Self { report, home, source, reached: Instant::now(), stored: 0..0, states: None }
     }
 
-    /// The same, for this span of the first stream.
+    /// A delivery for the utterance at `span` in the unit's own stream.
     pub fn heard(report: Box<Report>, home: Arc<Home>, span: Range<u64>) -> Self {
         Self::new(report, home, Source::Speech { stream: 0, span })
     }
@@ -109,7 +109,7 @@ impl Delivery {
     pub fn note_latency(&mut self, shared: &Shared) {
         let ended = match &self.source {
             Source::Speech { span, .. } => shared.sound().arrival(span.end),
-            Source::Satellite(visit) => visit.last_word,
+            Source::Satellite(request) => request.last_word,
             Source::Due { .. } | Source::Ring(..) => None,
         };
         self.report.timing_ms.latency = ended.map(|ended| ended.elapsed().as_millis() as u64);
@@ -123,12 +123,12 @@ impl Delivery {
 
 /// Which of the units that heard an utterance is to serve it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ruling {
-    /// This one.
+pub enum ArbitrationResult {
+    /// This unit serves it.
     Serve,
-    /// This one, but a much nearer unit did not take it as a call, so our room says nothing of the speaker's.
+    /// This unit serves it, but a much nearer unit missed the wake phrase, so the speaker may be in another room.
     ServeFromAfar,
-    /// Another.
+    /// Another unit serves it.
     Yield,
     /// The others cannot be asked, and no device can be reached.
     NoBroker,
@@ -139,35 +139,35 @@ pub enum Ruling {
 pub enum Event {
     /// The wake phrase has been heard.
     Called,
-    /// The sound of speech that is addressed to the unit has ended. It has yet to be recognised.
+    /// Speech that is addressed to the unit has ended, and has yet to be recognised.
     Paused {
         /// Where it is in the sound log.
         span: Range<u64>,
         /// The phrase that it opened with.
         wake: Option<String>,
     },
-    /// It has been understood.
+    /// An utterance has been understood.
     Heard(Delivery),
-    /// All sound before this position has had its result.
+    /// Every utterance before this position in the sound log has had its result.
     ListenedTo(u64),
     /// The keyword file has changed.
     Reloaded(Arc<Home>),
-    /// No more will be heard.
+    /// The input has ended.
     Ended,
     /// The unit is connected, and has asked for its devices' states.
     Connected,
-    /// It is not.
+    /// The unit has no connection to the broker.
     Disconnected {
         /// Whether other units were there, if that is known.
         had_peers: Option<bool>,
     },
     /// The answer to [`Request::Arbitrate`].
-    Ruled(Delivery, Ruling),
+    Arbitrated(Delivery, ArbitrationResult),
     /// The answer to [`Request::Send`].
     Settled {
-        /// With its statuses and its reply.
+        /// The delivery, now with its commands' statuses and its reply.
         delivery: Delivery,
-        /// The connection was lost before they were known.
+        /// The connection was lost before the statuses were known.
         is_cut_off: bool,
     },
     /// The mute switch has been set.
@@ -176,49 +176,49 @@ pub enum Event {
     Listen,
     /// The button that stands for "stop" has been pressed.
     Stop,
-    /// A cue is over.
+    /// The speaker has finished a cue.
     Played,
 }
 
 /// What the core asks of the bus.
 #[derive(Debug)]
 pub enum Request {
-    /// As [`Event::Paused`]: tell the other units.
+    /// Tell the other units that this one has heard an utterance. It follows [`Event::Paused`].
     Claim {
         /// Where the speech is in the sound log.
         span: Range<u64>,
         /// The phrase that it opened with.
         wake: Option<String>,
     },
-    /// As [`Event::ListenedTo`].
+    /// Give up the claims to sound before this position that has had no result. It follows [`Event::ListenedTo`].
     ListenedTo(u64),
     /// Whether the unit waits for an answer, or for "stop". The next utterance is then likely to be for it.
     Expect(bool),
-    /// Find out which unit serves this.
+    /// Find out which unit serves this delivery.
     Arbitrate(Delivery),
-    /// Carry out its commands, ask for its states, hand it to Assist, or have a satellite ring.
+    /// Carry out the delivery: send its commands or queries, hand it to Assist, or have a satellite ring.
     Send(Delivery),
     /// Publish a result that is final.
     Result(Box<Report>),
     /// Publish the mute state.
     Muted,
-    /// Publish what waits.
+    /// Publish the summary of the schedule.
     Timers(Json),
-    /// Publish that something has ended.
+    /// Publish the event that an entry of the schedule has finished or was missed.
     Timer(Json),
-    /// Go on in this home.
+    /// Use this home from now on.
     Reload(Arc<Home>),
 }
 
-/// What an event comes to.
+/// What the core wants done, in answer to an event or to the time.
 #[derive(Debug)]
 pub enum Effect {
-    /// For the bus.
+    /// Pass this request to the bus.
     Bus(Request),
-    /// For the speaker, after the cues that it has.
+    /// Play this cue, after those that are queued.
     Play(Cue),
-    /// The speaker is to drop those.
+    /// Stop the speaker, and drop the cues that are queued.
     Hush,
-    /// The first attempt to connect has ended, either way.
-    Tried,
+    /// An attempt to connect to the broker has ended, either way. Start-up waits for the first.
+    ConnectAttempted,
 }

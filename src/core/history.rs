@@ -47,12 +47,12 @@ impl History {
         ring.records.push_back(Arc::new(record));
     }
 
-    /// Those that are kept, oldest first.
+    /// The records that are kept, oldest first.
     pub fn records(&self) -> Vec<Arc<Record>> {
         lock(&self.0).records.iter().cloned().collect()
     }
 
-    /// Forgets them all.
+    /// Forgets every record.
     pub fn clear(&self) {
         lock(&self.0).records.clear();
     }

@@ -1,8 +1,13 @@
 //! The part of a unit that outlives every connection: mute, health, the schedule, delivery and the dialogues.
 //!
-//! The listener, the satellites, the bus and the speaker are *adapters*. They send [`Event`]s, and the core answers with [`Effect`]s.
-//! It does no I/O but for its own two files, and its clock is passed in. `delivery` follows a result from the listener
-//! to its reply, `due` starts what has come due, and `ringer` rings.
+//! - An *adapter* joins the core to the world: the listener, the satellites, the bus or the speaker. Adapters send
+//!   [`Event`]s, and the core answers with [`Effect`]s.
+//! - A [`Delivery`] is a result that is being carried out.
+//! - *Arbitration* chooses which of the units that heard an utterance is to *serve* it: to act, and to reply.
+//! - *Uptime* is in seconds, on a clock that is never set.
+//!
+//! The core does no I/O except on the mute file and the schedule's file, and its clock is passed in. `delivery` takes a
+//! result from the listener to its reply, `due` starts what has come due, and `ringer` rings.
 
 mod delivery;
 mod due;
@@ -16,16 +21,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::event::{Answer, Delivery, Effect, Event, Request, Ring, Ruling, Source, Visit};
+pub use self::event::{Answer, ArbitrationResult, Delivery, Effect, Event, Request, Ring, SatelliteRequest, Source};
 pub use self::history::{History, Record};
 use self::ringer::Ringer;
-pub use self::shared::{Household, Part, Pulse, Shared};
+pub use self::shared::{Household, Part, Shared, WatchedThread};
 use crate::decide::SharedDialogue;
 use crate::feedback::Cue;
 use crate::home::Home;
 use crate::schedule::{Change, Clock, Now, Schedule, Store, StoreError};
 
-/// The longest sleep, after which a wall clock that has been set is noticed.
+/// The longest sleep in seconds, so that a change of the wall clock is soon noticed.
 const TICK: f64 = 1.0;
 
 /// What a core is made with.
@@ -33,19 +38,32 @@ const TICK: f64 = 1.0;
 pub struct Setup {
     /// Where the time comes from.
     pub clock: Clock,
-    /// It exists while the unit is muted.
+    /// The file that exists while the unit is muted.
     pub mute_file: Option<PathBuf>,
     /// Where the schedule is kept.
     pub store: Store,
     /// The wake phrases.
     pub wake: Vec<String>,
-    /// Whether requests of other sorts are handed to Assist.
+    /// Whether requests that Sayso does not handle itself are handed to Assist.
     pub has_assist: bool,
     /// Where finished requests are recorded. With no page, they are not kept.
     pub history: Option<Arc<History>>,
 }
 
-/// See the module.
+/// The unit's state machine: [`Self::step`] takes an [`Event`] and returns [`Effect`]s.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use sayso::core::{Core, Effect, Event, Request, Setup, Shared};
+/// use sayso::home::Home;
+///
+/// let shared = Arc::new(Shared::new(Arc::new(Home::example("en")), Arc::default()));
+/// let mut core = Core::new(Arc::clone(&shared), Setup::default());
+/// let effects = core.step(Some(Event::Mute(true)));
+/// assert!(shared.is_muted());
+/// assert!(effects.iter().any(|effect| matches!(effect, Effect::Bus(Request::Muted))));
+/// ```
 pub struct Core {
     setup: Setup,
     shared: Arc<Shared>,
@@ -53,10 +71,10 @@ pub struct Core {
     /// One for each stream.
     dialogues: Vec<SharedDialogue>,
     schedule: Arc<Schedule>,
-    /// The same without what rings on satellites.
+    /// The schedule without what rings on satellites.
     own_schedule: Arc<Schedule>,
-    /// The uptime at which the schedule is next looked through.
-    next_look: f64,
+    /// The uptime at which the schedule is next checked.
+    next_check: f64,
     /// Until this uptime, commands that could not be delivered are not tried again.
     next_retry: f64,
     ringer: Ringer,
@@ -66,12 +84,14 @@ pub struct Core {
     backlog: Vec<Request>,
     /// How many deliveries are with the bus.
     under_way: usize,
+    /// The input has ended.
     has_ended: bool,
+    /// What the present step will return.
     effects: Vec<Effect>,
 }
 
 impl Core {
-    /// It takes up the mute state and the schedule that were stored.
+    /// A core with the mute state and the schedule that an earlier run has saved.
     pub fn new(shared: Arc<Shared>, setup: Setup) -> Self {
         shared.set_muted(setup.mute_file.as_ref().is_some_and(|path| path.exists()));
         let schedule = setup.store.load().unwrap_or_else(|fault| {
@@ -83,7 +103,7 @@ impl Core {
             dialogues: Vec::new(),
             schedule: Arc::new(schedule),
             own_schedule: Arc::default(),
-            next_look: 0.0,
+            next_check: 0.0,
             next_retry: 0.0,
             ringer: Ringer::default(),
             is_alone: false,
@@ -107,7 +127,7 @@ impl Core {
         dialogue
     }
 
-    /// What waits.
+    /// The timers, alarms, reminders and commands for later.
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }
@@ -117,18 +137,20 @@ impl Core {
         self.has_ended && self.under_way == 0
     }
 
-    /// How long it can do without a call to [`Self::step`].
-    pub fn patience(&self) -> Duration {
+    /// How long the caller may wait for an event before it must call [`Self::step`] anyway.
+    pub fn max_wait(&self) -> Duration {
         let now = self.setup.clock.now().uptime;
-        let next = self.next_look.min(self.ringer.next(&self.own_schedule).unwrap_or(f64::MAX));
+        let next = self.next_check.min(self.ringer.next(&self.own_schedule).unwrap_or(f64::MAX));
         Duration::from_secs_f64((next - now).clamp(0.0, TICK))
     }
 
-    /// Takes in an event, if there is one, and does whatever has come due.
+    /// Handles an event, if there is one, and does whatever has come due.
     pub fn step(&mut self, event: Option<Event>) -> Vec<Effect> {
         let now = self.setup.clock.now();
-        event.into_iter().for_each(|event| self.take(event, &now));
-        self.look(&now);
+        if let Some(event) = event {
+            self.handle(event, &now);
+        }
+        self.check_schedule(&now);
         if let Some(cue) = self.ringer.ring(&self.home, &self.own_schedule, now.uptime) {
             self.effects.push(Effect::Bus(Request::Expect(true)));
             self.play(cue);
@@ -136,36 +158,39 @@ impl Core {
         std::mem::take(&mut self.effects)
     }
 
-    fn take(&mut self, event: Event, now: &Now) {
+    fn handle(&mut self, event: Event, now: &Now) {
         match event {
             Event::Called => {
                 self.ringer.hold(now.uptime);
                 self.effects.push(Effect::Hush);
             }
-            Event::Paused { span, wake } => self.ask(Request::Claim { span, wake }),
+            Event::Paused { span, wake } => self.tell_bus(Request::Claim { span, wake }),
             Event::Heard(delivery) => self.hear(delivery, now),
-            Event::ListenedTo(position) => self.ask(Request::ListenedTo(position)),
+            Event::ListenedTo(position) => self.tell_bus(Request::ListenedTo(position)),
             Event::Reloaded(home) => {
                 self.home = Arc::clone(&home);
-                self.ask(Request::Reload(home));
+                self.tell_bus(Request::Reload(home));
             }
             Event::Ended => self.has_ended = true,
             Event::Connected => {
                 self.shared.set_online(true);
                 // Commands that were waiting for the broker can go now.
-                self.next_look = 0.0;
+                self.next_check = 0.0;
                 self.next_retry = 0.0;
-                self.effects.extend(self.backlog.drain(..).map(Effect::Bus).chain([Effect::Tried]));
-                self.ask(Request::Timers(timers::summary(&self.schedule, now)));
+                self.effects.extend(self.backlog.drain(..).map(Effect::Bus));
+                self.effects.push(Effect::ConnectAttempted);
+                self.tell_bus(Request::Timers(timers::summary(&self.schedule, now)));
             }
             Event::Disconnected { had_peers } => {
-                self.is_alone = had_peers.map_or(self.is_alone, |had_peers| !had_peers);
+                if let Some(had_peers) = had_peers {
+                    self.is_alone = !had_peers;
+                }
                 self.shared.set_online(false);
-                self.effects.push(Effect::Tried);
+                self.effects.push(Effect::ConnectAttempted);
             }
-            Event::Ruled(delivery, ruling) => {
+            Event::Arbitrated(delivery, arbitration) => {
                 self.under_way -= 1;
-                self.serve(delivery, ruling, now);
+                self.serve(delivery, arbitration, now);
             }
             Event::Settled { delivery, is_cut_off } => {
                 self.under_way -= 1;
@@ -178,8 +203,10 @@ impl Core {
             Event::Mute(is_muted) => self.mute(is_muted),
             Event::Listen if self.shared.is_muted() => {}
             Event::Listen => {
-                self.dialogues.first().inspect(|own| own.lock().summon());
-                self.take(Event::Called, now);
+                if let Some(dialogue) = self.dialogues.first() {
+                    dialogue.lock().summon();
+                }
+                self.handle(Event::Called, now);
                 self.play(Cue::WOKE);
             }
             Event::Stop => {
@@ -191,12 +218,14 @@ impl Core {
         }
     }
 
-    fn ask(&mut self, request: Request) {
-        self.under_way += usize::from(matches!(request, Request::Arbitrate(_) | Request::Send(_)));
+    fn tell_bus(&mut self, request: Request) {
+        if matches!(request, Request::Arbitrate(_) | Request::Send(_)) {
+            self.under_way += 1;
+        }
         self.effects.push(Effect::Bus(request));
     }
 
-    /// Words that hold a wake phrase would call the unit, so it does not listen while it says them.
+    /// Plays a cue. Words that hold a wake phrase would wake the unit, so it does not listen while it says those.
     fn play(&mut self, mut cue: Cue) {
         if let Some(words) = &cue.words {
             let language = &self.home.language;
@@ -209,7 +238,7 @@ impl Core {
 
     fn mute(&mut self, is_muted: bool) {
         self.shared.set_muted(is_muted);
-        self.ask(Request::Muted);
+        self.tell_bus(Request::Muted);
         let Some(path) = &self.setup.mute_file else { return };
         let saved = match (is_muted, path.exists()) {
             (true, false) => {
@@ -223,15 +252,17 @@ impl Core {
         self.shared.report(Part::MuteFile, problem);
     }
 
-    /// Makes changes that hold even if they cannot be saved.
+    /// Changes the schedule, even if it cannot be saved. Changes that no longer apply are ignored.
     fn change(&mut self, changes: &[Change], now: &Now) {
-        if let Some(changed) = self.schedule.changed(changes, now).ok().filter(|_| !changes.is_empty()) {
-            self.keep(changed, now);
+        if !changes.is_empty()
+            && let Ok(changed) = self.schedule.changed(changes, now)
+        {
+            self.save_and_adopt(changed, now);
         }
     }
 
     /// Saves the schedule, and goes on with it even if that fails.
-    fn keep(&mut self, mut schedule: Schedule, now: &Now) {
+    fn save_and_adopt(&mut self, mut schedule: Schedule, now: &Now) {
         schedule.follow_clocks(now);
         self.save(&schedule).ok();
         self.adopt(schedule, now);
@@ -243,12 +274,15 @@ impl Core {
         saved
     }
 
+    /// Makes `schedule` the present one, and publishes it.
     fn adopt(&mut self, schedule: Schedule, now: &Now) {
-        (self.schedule, self.next_look) = (Arc::new(schedule), 0.0);
+        self.schedule = Arc::new(schedule);
+        self.next_check = 0.0;
         self.share_schedule();
-        self.ask(Request::Timers(timers::summary(&self.schedule, now)));
+        self.tell_bus(Request::Timers(timers::summary(&self.schedule, now)));
     }
 
+    /// Gives the present schedule to the dialogues and the adapters.
     fn share_schedule(&mut self) {
         self.own_schedule = self.schedule.of(None);
         self.dialogues.iter().for_each(|dialogue| dialogue.lock().decider.schedule = Arc::clone(&self.own_schedule));

@@ -13,10 +13,12 @@ const NAMES_EVERY: usize = 8;
 /// Seconds of silence after the wake phrase, or a question of ours, in which to speak.
 const HOLD: f64 = 8.0;
 
+/// Times the rings, and leaves silence for the user to speak in.
 #[derive(Default)]
 pub struct Ringer {
     /// Cues of any sort that the speaker has yet to finish.
     playing: usize,
+    /// The earliest time of the next ring.
     not_before: f64,
     /// The entries that are being rung for, and how many rings they have had.
     ringing: Vec<u64>,
@@ -32,37 +34,42 @@ impl Ringer {
         self.playing = self.playing.saturating_sub(1);
     }
 
-    /// Somebody is about to speak.
+    /// Pauses the ringing, since somebody is about to speak.
     pub fn hold(&mut self, now: f64) {
         self.not_before = now + HOLD;
     }
 
-    /// They have finished.
+    /// Lets the ringing go on at once.
     pub fn release(&mut self) {
         self.not_before = 0.0;
     }
 
+    /// Pauses the ringing if the user is expected to speak after this reply, and otherwise lets it go on.
     pub fn note_reply(&mut self, report: &Report, now: f64) {
-        match report.outcome == Outcome::Ask || report.reason == Some(Reason::NoSpeech) {
-            true => self.hold(now),
-            false => self.release(),
+        if report.outcome == Outcome::Ask || report.reason == Some(Reason::NoSpeech) {
+            self.hold(now);
+        } else {
+            self.release();
         }
     }
 
     /// When the next ring is due, unless there is none or it waits for the speaker.
     pub fn next(&self, schedule: &Schedule) -> Option<f64> {
-        Some(self.not_before).filter(|_| self.playing == 0 && schedule.is_ringing())
+        (self.playing == 0 && schedule.is_ringing()).then_some(self.not_before)
     }
 
-    /// The ring that is due.
+    /// The cue for the next ring, if that is due.
     pub fn ring(&mut self, home: &Home, schedule: &Schedule, now: f64) -> Option<Cue> {
         self.next(schedule).filter(|due| *due <= now)?;
         let ringing: Vec<u64> = schedule.ringing().map(|entry| entry.id).collect();
-        self.rings = if ringing.iter().all(|id| self.ringing.contains(id)) { self.rings + 1 } else { 0 };
-        (self.ringing, self.not_before) = (ringing, now + PERIOD);
+        let has_new_entry = ringing.iter().any(|id| !self.ringing.contains(id));
+        self.rings = if has_new_entry { 0 } else { self.rings + 1 };
+        self.ringing = ringing;
+        self.not_before = now + PERIOD;
         let announce = |entry: &Entry| entry.task.name.is_some().then(|| wording::announcement(home, &entry.task));
+        let speaks_names = self.rings.is_multiple_of(NAMES_EVERY);
         let words: String =
-            schedule.ringing().filter(|_| self.rings.is_multiple_of(NAMES_EVERY)).filter_map(announce).collect();
+            if speaks_names { schedule.ringing().filter_map(announce).collect() } else { String::new() };
         Some(Cue { tone: Some(Tone::Ring), words: Some(words).filter(|words| !words.is_empty()), is_deaf: false })
     }
 }

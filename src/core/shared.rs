@@ -34,14 +34,14 @@ pub enum Part {
     MuteFile,
     /// The file of the schedule, when it cannot be written.
     Schedule,
-    /// The same, when it could not be read.
+    /// The file of the schedule, when it could not be read.
     StoredSchedule,
 }
 
-/// A thread that must keep making progress.
+/// A thread that must keep making progress, or systemd's watchdog restarts the unit.
 #[derive(Debug, Clone, Copy)]
 #[allow(missing_docs, reason = "the names say it")]
-pub enum Pulse {
+pub enum WatchedThread {
     Core,
     Bus,
 }
@@ -54,12 +54,12 @@ pub struct Household {
     pub states: Arc<States>,
 }
 
-/// No lock here is held for longer than a copy or a search takes.
+/// The state that the unit's threads share. No lock here is held for longer than a copy or a search takes.
 pub struct Shared {
     /// Set it to end the unit.
     pub stop: Arc<AtomicBool>,
-    /// Each [`Pulse`] sets its own at every turn.
-    pulses: [AtomicBool; 2],
+    /// One flag for each [`WatchedThread`], which sets it at every turn of its loop.
+    progress: [AtomicBool; 2],
     muted: AtomicBool,
     online: AtomicBool,
     household: Mutex<Household>,
@@ -69,11 +69,11 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// No state is known yet.
+    /// The state of a unit that is not connected, and knows none of its devices' states.
     pub fn new(home: Arc<Home>, stop: Arc<AtomicBool>) -> Self {
         Self {
             stop,
-            pulses: Default::default(),
+            progress: Default::default(),
             muted: AtomicBool::new(false),
             online: AtomicBool::new(false),
             household: Mutex::new(Household { home, states: Arc::default() }),
@@ -90,10 +90,11 @@ impl Shared {
 
     /// The states of the devices of `home`. For a moment after a reload, none is known.
     pub fn states_of(&self, home: &Arc<Home>) -> Arc<States> {
-        Some(self.household()).filter(|now| Arc::ptr_eq(&now.home, home)).map(|now| now.states).unwrap_or_default()
+        let present = self.household();
+        if Arc::ptr_eq(&present.home, home) { present.states } else { Arc::default() }
     }
 
-    /// What waits.
+    /// The timers, alarms, reminders and commands for later.
     pub fn schedule(&self) -> Arc<Schedule> {
         Arc::clone(&lock(&self.schedule))
     }
@@ -121,14 +122,16 @@ impl Shared {
         self.stop.load(Relaxed)
     }
 
-    pub(crate) fn beat(&self, pulse: Pulse) {
-        self.pulses[pulse as usize].store(true, Relaxed);
+    pub(crate) fn note_progress(&self, thread: WatchedThread) {
+        self.progress[thread as usize].store(true, Relaxed);
     }
 
-    /// Whether each [`Pulse`] has made progress since this was last so.
+    /// Whether every [`WatchedThread`] has made progress since this last returned true.
     pub fn take_heartbeat(&self) -> bool {
-        let is_alive = self.pulses.iter().all(|pulse| pulse.load(Relaxed));
-        self.pulses.iter().filter(|_| is_alive).for_each(|pulse| pulse.store(false, Relaxed));
+        let is_alive = self.progress.iter().all(|flag| flag.load(Relaxed));
+        if is_alive {
+            self.progress.iter().for_each(|flag| flag.store(false, Relaxed));
+        }
         is_alive
     }
 
@@ -150,7 +153,7 @@ impl Shared {
         self.online.store(is_online, Relaxed);
     }
 
-    /// Records that a part is at fault, or sound again. Only a change is logged.
+    /// Records a part's problem, or with `None` that it works again. Only a change is logged.
     pub fn report(&self, part: Part, problem: Option<String>) {
         let mut problems = lock(&self.problems);
         match problem {
@@ -165,7 +168,9 @@ impl Shared {
 
     /// As [`Self::report`], but a fault that is known already is logged again.
     pub fn report_anew(&self, part: Part, problem: Option<String>) {
-        problem.iter().for_each(|_| drop(lock(&self.problems).remove(&part)));
+        if problem.is_some() {
+            lock(&self.problems).remove(&part);
+        }
         self.report(part, problem);
     }
 

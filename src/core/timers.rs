@@ -4,8 +4,9 @@ use serde_json::{Value as Json, json};
 
 use crate::schedule::{Entry, Now, Schedule, Stage};
 
-/// The types of event: it has started to ring; it was due, and has not been carried out.
+/// The type of the event for an entry that has started to ring.
 pub const FINISHED: &str = "finished";
+/// The type of the event for an entry that was due, and has not been carried out.
 pub const MISSED: &str = "missed";
 /// Home Assistant records at most 16 kB of an entity's attributes.
 const MAX_ENTRIES: usize = 30;
@@ -39,10 +40,9 @@ pub fn summary(schedule: &Schedule, now: &Now) -> Json {
 /// The event that says that `entry` has ended.
 pub fn ending(entry: &Entry, event_type: &str, now: &Now) -> Json {
     let mut event = describe(entry, now);
-    event
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|key, _| !matches!(key.as_str(), "state" | "left")));
+    if let Some(fields) = event.as_object_mut() {
+        fields.retain(|key, _| !matches!(key.as_str(), "state" | "left"));
+    }
     event["event_type"] = json!(event_type);
     event
 }

@@ -14,11 +14,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 /// Whisper models that are not in the cache yet.
 pub struct Fetch {
-    /// The fastest first.
+    /// The models, the fastest first.
     pub models: Vec<Model>,
     /// The code of the home's language.
     pub language: String,
-    /// Where each goes once it is ready.
+    /// Where each model is sent once it is ready.
     pub ready: Sender<Whisper>,
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::DaemonError;
-use super::capture::{SHELF_LIFE, Sound};
+use super::capture::{MAX_AGE, Sound};
 use super::reload::Watcher;
 use crate::affect::CalmFiles;
 use crate::audio::{FRAME, millis};
@@ -16,31 +16,32 @@ use crate::core::{Delivery, Event, Part, Shared};
 use crate::home::States;
 use crate::listener::{Heard, Listener, Revised, SecondPassQueue};
 
-/// How long a recogniser that fell behind must keep up before it counts as sound again.
+/// How long a recogniser that fell behind must keep up before its fault is cleared.
 const RECOVERY: Duration = Duration::from_secs(30);
 
-/// How often a second opinion is looked for while no sound comes.
+/// How often to check for a second opinion that is awaited, while no sound comes.
 const POLL: Duration = Duration::from_millis(10);
 
 /// Other units are told how far the listener has got in steps of so many samples, and with every result.
 const PROGRESS: u64 = millis(100) as u64;
 
+/// The listener, and what joins it to the other threads. Dropping it tells the core that the input has ended.
 pub struct Hearing<'a> {
     pub listener: Listener,
-    pub revision: SecondPassQueue,
-    /// The utterances that are there, oldest first, each with the time after which its sound is too old to act on.
-    pub pending: VecDeque<(oneshot::Receiver<Revised>, Instant)>,
-    pub shared: &'a Shared,
-    pub events: Sender<Event>,
-    pub calm_files: CalmFiles,
+    revision: SecondPassQueue,
+    /// The second opinions that are awaited, oldest first, each with the time at which its sound expires.
+    pending: VecDeque<(oneshot::Receiver<Revised>, Instant)>,
+    shared: &'a Shared,
+    events: Sender<Event>,
+    calm_files: CalmFiles,
     /// The sound log's position at the listener's position 0, once it has had sound since its last reset.
-    pub origin: Option<u64>,
-    /// Of the latest sound.
-    pub best_before: Instant,
+    origin: Option<u64>,
+    /// When the latest sound becomes too old to act on.
+    expires: Instant,
     /// When old sound was last dropped.
-    pub fell_behind: Option<Instant>,
-    /// How far the core has been told that the listener has got.
-    pub listened_to: u64,
+    fell_behind: Option<Instant>,
+    /// The position that was last sent as [`Event::ListenedTo`].
+    listened_to: u64,
 }
 
 impl Drop for Hearing<'_> {
@@ -49,12 +50,36 @@ impl Drop for Hearing<'_> {
     }
 }
 
-impl Hearing<'_> {
-    /// Deals with the next piece of sound, or with a moment in which none came. False at the end of the input.
+impl<'a> Hearing<'a> {
+    pub fn new(
+        listener: Listener,
+        revision: SecondPassQueue,
+        shared: &'a Shared,
+        events: Sender<Event>,
+        calm_files: CalmFiles,
+    ) -> Self {
+        Self {
+            listener,
+            revision,
+            shared,
+            events,
+            pending: VecDeque::new(),
+            calm_files,
+            origin: None,
+            expires: Instant::now(),
+            fell_behind: None,
+            listened_to: 0,
+        }
+    }
+
+    /// Handles the next piece of sound, or waits a moment for one. Returns false at the end of the input.
     pub fn step(&mut self, sounds: &Receiver<Sound>) -> Result<bool, DaemonError> {
-        while let Some((Ok(revised), best_before)) = self.pending.front_mut().map(|(back, at)| (back.try_recv(), *at)) {
+        while let Some((opinion, expires)) = self.pending.front_mut()
+            && let Ok(revised) = opinion.try_recv()
+        {
+            let expires = *expires;
             self.pending.pop_front();
-            self.take_back(revised, best_before)?;
+            self.resume(revised, expires)?;
         }
         let sound = match sounds.recv_timeout(if self.listener.is_waiting() { POLL } else { 10 * POLL }) {
             Ok(sound) => sound,
@@ -62,17 +87,17 @@ impl Hearing<'_> {
             Err(RecvTimeoutError::Disconnected) => return Err(DaemonError::Died("capture")),
         };
         match sound {
-            Sound::Samples { best_before, .. } if Instant::now() > best_before => {
+            Sound::Samples { expires, .. } if Instant::now() > expires => {
                 self.fall_behind();
                 self.start_afresh();
             }
-            Sound::Samples { samples, position, best_before, is_speaking } if !self.shared.is_muted() => {
-                self.best_before = best_before;
+            Sound::Samples { samples, position, expires, is_speaking } if !self.shared.is_muted() => {
+                self.expires = expires;
                 self.origin.get_or_insert(position);
                 self.listener.set_speaking(is_speaking);
                 for frame in samples.chunks(FRAME) {
                     let heard = self.listener.push(frame, &self.states());
-                    self.pass_on(heard, best_before)?;
+                    self.pass_on(heard, expires)?;
                 }
             }
             Sound::Samples { .. } | Sound::Gap => self.start_afresh(),
@@ -87,18 +112,18 @@ impl Hearing<'_> {
         Ok(true)
     }
 
-    /// Takes up the keyword file as it is now. If that fails, the old home goes on working.
+    /// Reads the keyword file again. If that fails, the old home goes on working.
     pub fn reload(&mut self, watcher: &mut Watcher, wake: &[String]) -> Result<(), DaemonError> {
-        let Some(loaded) = watcher.load(self.listener.home(), self.listener.room(), wake).transpose() else {
-            return Ok(());
+        let problem = match watcher.load(self.listener.home(), self.listener.room(), wake) {
+            Ok(None) => return Ok(()),
+            Ok(Some((home, room))) => {
+                self.listener.move_to(Arc::new(home), room);
+                self.origin = None;
+                self.tell(Event::Reloaded(Arc::clone(self.listener.home())))?;
+                None
+            }
+            Err(fault) => Some(format!("the keyword file is not taken up, and the old home stays: {fault}")),
         };
-        let moved = loaded.map(|(home, room)| self.listener.move_to(Arc::new(home), room));
-        let problem =
-            moved.err().map(|fault| format!("the keyword file is not taken up, and the old home stays: {fault}"));
-        if problem.is_none() {
-            self.origin = None;
-            self.tell(Event::Reloaded(Arc::clone(self.listener.home())))?;
-        }
         self.shared.report_anew(Part::KeywordFile, problem);
         Ok(())
     }
@@ -113,7 +138,7 @@ impl Hearing<'_> {
         self.fell_behind = Some(Instant::now());
     }
 
-    /// What came before a gap must not be joined to what comes after.
+    /// Resets the listener, since what came before a gap must not be joined to what comes after.
     fn start_afresh(&mut self) {
         if self.origin.take().is_some() {
             self.listener.reset(self.listener.room());
@@ -127,20 +152,21 @@ impl Hearing<'_> {
     /// Ends the stream, and waits for the second opinions that are still out.
     fn finish(&mut self) -> Result<(), DaemonError> {
         let heard = self.listener.finish(&self.states());
-        self.pass_on(heard, self.best_before)?;
-        while let Some((back, best_before)) = self.pending.pop_front() {
-            self.take_back(back.blocking_recv().map_err(|_| DaemonError::Died("revision"))?, best_before)?;
+        self.pass_on(heard, self.expires)?;
+        while let Some((opinion, expires)) = self.pending.pop_front() {
+            self.resume(opinion.blocking_recv().map_err(|_| DaemonError::Died("revision"))?, expires)?;
         }
         Ok(())
     }
 
-    fn take_back(&mut self, Revised { finished, .. }: Revised, best_before: Instant) -> Result<(), DaemonError> {
+    /// Gives an utterance back to the listener, with its second opinion.
+    fn resume(&mut self, Revised { finished, .. }: Revised, expires: Instant) -> Result<(), DaemonError> {
         let heard = self.listener.resume(*finished).filter(|_| !self.shared.is_muted());
-        self.pass_on(heard, best_before)
+        self.pass_on(heard, expires)
     }
 
-    /// `best_before` is that of the sound which ended what was `heard`.
-    fn pass_on(&mut self, heard: impl IntoIterator<Item = Heard>, best_before: Instant) -> Result<(), DaemonError> {
+    /// Tells the core what was `heard`, and how far the listener has got. `expires` is that of the sound that ended it.
+    fn pass_on(&mut self, heard: impl IntoIterator<Item = Heard>, expires: Instant) -> Result<(), DaemonError> {
         let origin = self.origin.unwrap_or_default();
         let mut has_news = false;
         for heard in heard {
@@ -149,7 +175,7 @@ impl Hearing<'_> {
                 Heard::Called => Event::Called,
                 Heard::Paused { span, wake } => Event::Paused { span: origin + span.start..origin + span.end, wake },
                 Heard::Doubtful(finished) => {
-                    self.pending.push_back((self.revision.ask(finished, best_before), best_before));
+                    self.pending.push_back((self.revision.ask(finished, expires), expires));
                     continue;
                 }
                 Heard::Addressed { span, mut report } => {
@@ -157,8 +183,8 @@ impl Hearing<'_> {
                     if report.affect.is_some() {
                         self.calm_files.save(None, self.listener.calm_voice());
                     }
-                    // A second opinion may take as long again as the sound may wait.
-                    if report.acts() && !report.hushes && Instant::now() > best_before + SHELF_LIFE {
+                    // A second opinion may take another `MAX_AGE` after its sound has expired.
+                    if report.acts() && !report.hushes && Instant::now() > expires + MAX_AGE {
                         report.is_late = true;
                         self.fall_behind();
                     }

@@ -8,7 +8,7 @@ use crate::document::Faults;
 use crate::home::{Home, RoomId};
 
 const POLL: Duration = Duration::from_millis(200);
-/// How long a file must stand still before it may loosen a guard. One that is saved half-way can be valid.
+/// How long a file must stay unchanged before it may loosen a guard, since one that is half written can be valid.
 const SETTLING: Duration = Duration::from_secs(10);
 
 /// Why the new keyword file is not used.
@@ -22,16 +22,18 @@ pub enum ReloadError {
     Language,
 }
 
-/// What changes whenever a file is written or replaced.
+/// A file's inode, size and change time, which differ whenever it is written or replaced. `None` if it is missing.
 type Stamp = Option<(u64, u64, i64, i64)>;
 
+/// Polls the keyword file for changes.
 pub struct Watcher {
     path: PathBuf,
-    /// Of the version that was last read, and of the one that the last look found.
+    /// The version that was last read.
     read: Stamp,
+    /// The version that the last poll found.
     seen: Stamp,
-    looked: Instant,
-    /// The version that was last read loosens a guard, and has stood still since then.
+    polled: Instant,
+    /// When the version that was last read was first held back, if it loosens a guard.
     held_since: Option<Instant>,
 }
 
@@ -42,15 +44,16 @@ fn stamp(path: &PathBuf) -> Stamp {
 impl Watcher {
     /// The file as it is now counts as read.
     pub fn new(path: PathBuf) -> Self {
-        Self { read: stamp(&path), seen: stamp(&path), looked: Instant::now(), held_since: None, path }
+        Self { read: stamp(&path), seen: stamp(&path), polled: Instant::now(), held_since: None, path }
     }
 
-    /// Whether there is a new version. One that is still being written has to stand still first.
+    /// Whether there is a version to load. It must be the same at two polls in a row, since it may still be being
+    /// written.
     pub fn has_changed(&mut self) -> bool {
-        if self.looked.elapsed() < POLL {
+        if self.polled.elapsed() < POLL {
             return false;
         }
-        self.looked = Instant::now();
+        self.polled = Instant::now();
         let before = std::mem::replace(&mut self.seen, stamp(&self.path));
         self.seen == before && (self.seen != self.read || self.has_settled())
     }
@@ -66,7 +69,8 @@ impl Watcher {
         room: Option<RoomId>,
         wake: &[String],
     ) -> Result<Option<(Home, Option<RoomId>)>, ReloadError> {
-        let (has_settled, held_since) = (self.has_settled(), self.held_since.take());
+        let has_settled = self.has_settled();
+        let held_since = self.held_since.take();
         let before = std::mem::replace(&mut self.read, stamp(&self.path));
         let mut home = Home::load(&self.path)?;
         let is_unchanged = before == self.read && stamp(&self.path) == self.read;
@@ -80,7 +84,8 @@ impl Watcher {
         let loosened = home.loosened_since(old).join(", ");
         if loosened.is_empty() {
             return Ok(Some((home, room)));
-        } else if !(has_settled && is_unchanged) {
+        }
+        if !(has_settled && is_unchanged) {
             let seconds = SETTLING.as_secs();
             tracing::info!("the keyword file guards {loosened} less, so it must first stay as it is for {seconds} s");
             self.held_since = held_since.filter(|_| is_unchanged).or(Some(Instant::now()));

@@ -1,10 +1,10 @@
-//! The age of sound from a pipe, which carries no times. Pure: the time is passed in.
+//! Works out the age of sound from a pipe, which carries no timestamps. The time is passed in.
 
 use std::time::{Duration, Instant};
 
 /// A clock this far behind means that the writer may hold a backlog.
 const BEHIND: Duration = Duration::from_secs(2);
-/// The backlog is over when, for this long, sound has come at most so many times faster than it plays.
+/// The backlog is over when, for this long, sound has come at most [`LIVE_PACE`] times as fast as it plays.
 const PACE_WINDOW: Duration = Duration::from_secs(1);
 const LIVE_PACE: f32 = 1.2;
 /// How far sound that comes faster than it plays may run ahead of the clock: the length of the listener's queue.
@@ -13,7 +13,7 @@ const MAX_LEAD: Duration = Duration::from_secs(8);
 /// The next sample is due when those before it have played, or when the writer was last found to have none.
 pub struct StreamClock {
     due: Instant,
-    /// While it is behind: when the present window began, and the sound that has come in it.
+    /// While the clock is behind: when the present [`PACE_WINDOW`] began, and how much sound has come in it.
     window: Option<(Instant, Duration)>,
 }
 
@@ -22,15 +22,17 @@ impl StreamClock {
         Self { due: now, window: None }
     }
 
-    /// Takes in so much sound, and returns when it was due.
-    pub fn sound(&mut self, length: Duration, now: Instant) -> Instant {
-        self.window.iter_mut().for_each(|(_, heard)| *heard += length);
+    /// Notes that `length` of sound has come, and returns when it was due.
+    pub fn note_sound(&mut self, length: Duration, now: Instant) -> Instant {
+        if let Some((_, heard)) = &mut self.window {
+            *heard += length;
+        }
         self.due = (self.due + length).min(now + MAX_LEAD);
         self.due
     }
 
-    /// Notes that the pipe is empty. Returns the time that has passed and that no sound will stand for.
-    pub fn empty(&mut self, now: Instant) -> Duration {
+    /// Notes that the pipe is empty. Returns the time that has passed without sound, unless a backlog may yet fill it.
+    pub fn note_empty(&mut self, now: Instant) -> Duration {
         if now > self.due + BEHIND {
             let (began, heard) = *self.window.get_or_insert((now, Duration::ZERO));
             if now < began + PACE_WINDOW {
@@ -41,7 +43,8 @@ impl StreamClock {
             }
         }
         let missed = now.saturating_duration_since(self.due);
-        (self.due, self.window) = (self.due.max(now), None);
+        self.due = self.due.max(now);
+        self.window = None;
         missed
     }
 }
@@ -56,8 +59,8 @@ mod tests {
         let mut clock = StreamClock::new(start);
         let age = |at: u32| {
             let now = start + tick * at;
-            clock.empty(now);
-            now.saturating_duration_since(clock.sound(tick * pace, now))
+            clock.note_empty(now);
+            now.saturating_duration_since(clock.note_sound(tick * pace, now))
         };
         (600..630).map(age).fold(Duration::MAX, |_, last| last)
     }

@@ -1,12 +1,14 @@
-//! The threads of the core and its two standing adapters, the bus and the speaker.
+//! Starts the threads of the core and of the two adapters that every unit has: the bus and the speaker.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::thread::JoinHandle;
 
+use tokio::sync::mpsc::UnboundedSender;
+
 use super::spawn;
 use crate::bus::{Bus, Topics};
-use crate::core::{Core, Effect, Event, History, Part, Pulse, Setup, Shared};
+use crate::core::{Core, Effect, Event, History, Part, Request, Setup, Shared, WatchedThread};
 use crate::decide::SharedDialogue;
 use crate::feedback::{OwnSound, Speaker};
 use crate::schedule::{Clock, Store};
@@ -14,18 +16,18 @@ use crate::settings::Settings;
 
 /// A unit with no listener yet. It runs until it is sent [`Event::Ended`].
 pub struct CoreThreads {
-    /// To the core.
+    /// The channel to the core.
     pub events: Sender<Event>,
     /// What its threads share.
     pub shared: Arc<Shared>,
-    /// That of its one stream.
+    /// The dialogue of the unit's own stream.
     pub dialogue: SharedDialogue,
     /// What the speaker is playing.
     pub own_sound: Arc<OwnSound>,
     /// The last requests, if the unit has a page.
     pub history: Option<Arc<History>>,
-    /// It has a message once the first attempt to connect has ended.
-    pub tried: Receiver<()>,
+    /// Receives a message once the first attempt to connect has ended.
+    pub connect_attempted: Receiver<()>,
     pub(super) threads: Vec<(&'static str, JoinHandle<()>)>,
 }
 
@@ -45,7 +47,9 @@ impl CoreThreads {
             history: history.clone(),
         };
         let mut core = Core::new(Arc::clone(&shared), setup);
-        let (dialogue, (events, inbox), (has_tried, tried)) = (core.open_stream(), channel(), sync_channel(1));
+        let dialogue = core.open_stream();
+        let (events, inbox) = channel();
+        let (tell_attempted, connect_attempted) = sync_channel(1);
 
         let bus = Bus {
             broker: broker.clone(),
@@ -56,13 +60,7 @@ impl CoreThreads {
             shared: Arc::clone(&shared),
             events: events.clone(),
         };
-        let (requests, waiting) = tokio::sync::mpsc::unbounded_channel();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let bus = spawn("bus", move || {
-            runtime.block_on(bus.run(waiting));
-            // A name look-up that hangs must not hold up the exit.
-            runtime.shutdown_background();
-        })?;
+        let (requests, bus) = start_bus(bus)?;
 
         let (speaker, player) = Speaker::new(feedback.clone());
         let own_sound = speaker.own_sound();
@@ -75,18 +73,30 @@ impl CoreThreads {
         let watched = Arc::clone(&shared);
         let core = spawn("core", move || {
             while !core.is_finished() && !watched.is_stopping() {
-                watched.beat(Pulse::Core);
-                for effect in core.step(inbox.recv_timeout(core.patience()).ok()) {
+                watched.note_progress(WatchedThread::Core);
+                for effect in core.step(inbox.recv_timeout(core.max_wait()).ok()) {
                     match effect {
                         Effect::Bus(request) => drop(requests.send(request)),
                         Effect::Play(cue) => speaker.play(cue),
                         Effect::Hush => speaker.hush(),
-                        Effect::Tried => drop(has_tried.try_send(())),
+                        Effect::ConnectAttempted => drop(tell_attempted.try_send(())),
                     }
                 }
             }
         })?;
         let threads = vec![("core", core), ("bus", bus), ("speaker", player)];
-        Ok(Self { events, shared, dialogue, own_sound, history, tried, threads })
+        Ok(Self { events, shared, dialogue, own_sound, history, connect_attempted, threads })
     }
+}
+
+/// Starts the bus's thread, and returns the channel to it.
+fn start_bus(bus: Bus) -> std::io::Result<(UnboundedSender<Request>, JoinHandle<()>)> {
+    let (requests, waiting) = tokio::sync::mpsc::unbounded_channel();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let thread = spawn("bus", move || {
+        runtime.block_on(bus.run(waiting));
+        // A name look-up that hangs must not hold up the exit.
+        runtime.shutdown_background();
+    })?;
+    Ok((requests, thread))
 }

@@ -4,12 +4,13 @@
 //! since the next words may already be under way. The core then lets that stand, or takes it back if the turn was not
 //! delivered. Times are seconds on the stream's monotonic clock, which counts its sound and its stalls.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Decider, TUNING};
 use crate::audio::seconds;
 use crate::home::Home;
 use crate::schedule::Clock;
+use crate::util::lock;
 
 /// A period in which the unit listens without the wake phrase.
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +63,7 @@ impl SharedDialogue {
 
     /// Locks the dialogue, waiting if another thread holds it.
     pub fn lock(&self) -> MutexGuard<'_, Dialogue> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the unit is playing now, shared between the speaker's thread and the microphone's.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::util::lock;
 
 /// What the unit is playing.
 #[derive(Debug, Clone, Default)]
@@ -23,11 +25,11 @@ pub struct OwnSound(Mutex<Playing>);
 impl OwnSound {
     /// Records what is playing from now on.
     pub fn set(&self, playing: Playing) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = playing;
+        *lock(&self.0) = playing;
     }
 
     /// What is playing now.
     pub fn get(&self) -> Playing {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0).clone()
     }
 }

@@ -32,12 +32,13 @@ pub struct CommandReport {
     pub date: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
-    /// The same in the home's own ids, if it is for one of its devices.
+    /// The command in the home's own ids, if it is for one of the home's devices.
     #[serde(skip)]
     pub command: Option<Command>,
 }
 
 impl CommandReport {
+    /// A report with only the fields that need no home.
     fn bare(
         device: &str,
         operation: Operation,
@@ -94,6 +95,7 @@ impl CommandReport {
         }
     }
 
+    /// For a command to a timer or an alarm, or a question about the time.
     pub(crate) fn of_timer(TimerCommand { operation, attribute, due, delay, name, .. }: TimerCommand) -> Self {
         let device = if matches!(attribute, Some("time" | "date")) { "sayso.clock" } else { "sayso.timer" };
         let (value, due) = if let Some(Due::After(seconds)) = due {
@@ -119,11 +121,9 @@ impl CommandReport {
 
     /// As test cases write it: `lamp:on`, `lamp:brightness=30`, `lamp:brightness+`, `lamp:?`, `lamp:off@600`.
     pub fn shorthand(&self) -> String {
-        let (attribute, value) = (
-            self.attribute.as_deref().unwrap_or_default(),
-            self.value.as_ref().map(Value::to_string).unwrap_or_default(),
-        );
-        let deed = match self.operation {
+        let attribute = self.attribute.as_deref().unwrap_or_default();
+        let value = self.value.as_ref().map(Value::to_string).unwrap_or_default();
+        let action = match self.operation {
             Operation::Set => format!("{attribute}={value}"),
             Operation::Increase => format!("{attribute}+{value}"),
             Operation::Decrease => format!("{attribute}-{value}"),
@@ -131,6 +131,6 @@ impl CommandReport {
             other => other.id().to_owned(),
         };
         let due = self.at.clone().or(self.after.as_ref().map(Value::to_string));
-        format!("{}:{deed}{}", self.device, due.map(|due| format!("@{due}")).unwrap_or_default())
+        format!("{}:{action}{}", self.device, due.map(|due| format!("@{due}")).unwrap_or_default())
     }
 }

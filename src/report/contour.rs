@@ -17,7 +17,7 @@ pub struct Contour {
     pub(super) span: Range<f64>,
     /// The largest sample in each of a row of equal stretches.
     pub(super) peaks: Vec<f32>,
-    /// The pitch of each frame that is voiced, in Hz.
+    /// The pitch of each frame in Hz, or `None` where it is not voiced.
     pub(super) pitch: Vec<Option<f32>>,
 }
 

@@ -1,9 +1,12 @@
 //! The result of one utterance, as it is printed and published.
+//!
+//! A [`Report`] holds what was heard, the *outcome* (act, ask, answer and so on), the commands and the reply. As its
+//! commands are carried out, each gets a *status*, and the outcome and the reply are changed to match.
 
 mod command;
 mod contour;
 mod picture;
-mod settling;
+mod status;
 
 use serde::Serialize;
 
@@ -42,7 +45,20 @@ pub struct Timing {
     pub latency: Option<u64>,
 }
 
-/// The result of one turn or utterance.
+/// The result of one turn or utterance. `docs/topics.md` describes the fields that are published.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use sayso::home::{Home, States};
+/// use sayso::listener::TypedDialogue;
+///
+/// let home = Home::parse("home.toml".as_ref(), "[devices.kettle]\nkind = 'switch'").unwrap();
+/// let report = TypedDialogue::new(Arc::new(home)).read("turn on the kettle", None, &States::default());
+/// assert!(report.acts());
+/// assert_eq!(report.gist(), "kettle:on");
+/// assert_eq!(serde_json::to_value(&report).unwrap()["outcome"], "act");
+/// ```
 #[derive(Debug, Clone, Serialize)]
 #[allow(missing_docs, reason = "the fields are the message format")]
 pub struct Report {
@@ -83,10 +99,10 @@ pub struct Report {
     /// In another room the same words would mean other commands.
     #[serde(skip)]
     pub rests_on_room: bool,
-    /// See [`Decision::sought`].
+    /// The state that a question about devices asks for. See [`Decision::sought`].
     #[serde(skip)]
     pub sought: Option<State>,
-    /// It answers a question of ours.
+    /// It answers a question that the unit asked.
     #[serde(skip)]
     pub is_answer: bool,
     /// The wake phrase that it opened with.
@@ -106,7 +122,7 @@ pub struct Report {
     pub is_late: bool,
 }
 
-/// To two decimals, so that JSON shows no float dust.
+/// Rounds to two decimals, so that JSON shows no long tail of digits.
 pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
     (value.into() * 100.0).round() / 100.0
 }
@@ -157,21 +173,21 @@ impl Report {
         self.outcome == Outcome::Act
     }
 
-    /// The commands, or the reason that there are none.
+    /// A summary in one line: the reason, if there is one, and otherwise the commands in shorthand.
     pub fn gist(&self) -> String {
         id(self.reason)
             .unwrap_or_else(|| self.commands.iter().map(CommandReport::shorthand).collect::<Vec<_>>().join(" "))
     }
 
-    /// For a sentence or an utterance that is past the limit.
+    /// The result for a sentence or an utterance that is too long.
     pub fn too_long(home: &Home) -> Self {
         Self::ignored(Reason::Unsupported, home.language.reply(Reply::TooLong, &[]))
     }
 
-    /// For speech that could not be recognised in time. It is asked for again.
+    /// The result for speech that could not be recognised in time. It asks for the sentence again.
     pub fn unheard(home: &Home) -> Self {
         let mut report = Self { woke: true, ..Self::ignored(Reason::NoSpeech, String::new()) };
-        report.doubt(home);
+        report.ask_again(home);
         report
     }
 
@@ -199,8 +215,9 @@ impl Report {
                 prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e6).round() / 1e6),
             })
         });
-        // A time is always said back, so that a wrong one is noticed.
-        let is_for_now = decision.changes.is_empty();
+        // An urgent command needs no reply. But a time is always said back, so that a wrong one is noticed.
+        let is_urgent =
+            decision.changes.is_empty() && decision.outcome == Outcome::Act && decision.priority == Priority::High;
         let is_silenced = decision.hushes && decision.timers.iter().all(|command| command.operation == Operation::Stop);
         Self {
             text: spotted.text(),
@@ -221,8 +238,7 @@ impl Report {
             focus: decision.focus,
             is_answer: decision.is_answer,
             priority: decision.priority,
-            speak: !is_silenced
-                && (!is_for_now || (decision.outcome, decision.priority) != (Outcome::Act, Priority::High)),
+            speak: !is_silenced && !is_urgent,
             notes: [spotted.notes.clone(), decision.notes].concat(),
             ..Self::ignored(Reason::NoSpeech, decision.reply)
         }

@@ -6,6 +6,7 @@ use super::{Contour, Report, id};
 use crate::parse::Concept;
 use crate::prosody::{FRAME_RATE, quantiles};
 
+// Lengths are in pixels.
 const WIDTH: f64 = 960.0;
 /// Where the time axis starts and ends.
 const LEFT: f64 = 110.0;
@@ -47,13 +48,26 @@ fn colour(concept: Option<Concept>) -> &'static str {
     }
 }
 
+/// Writes the name of a row, left of the time axis.
 fn label(f: &mut Formatter, y: f64, text: &str) -> fmt::Result {
     let x = LEFT - 14.0;
     writeln!(f, r##"<text class="label" x="{x}" y="{y}" text-anchor="end" fill="#666" font-size="13">{text}</text>"##)
 }
 
+/// Cuts `text` to [`LINE_LENGTH`], and marks the cut.
+fn shortened(text: &str) -> String {
+    let mut length = 0;
+    for (at, c) in text.char_indices() {
+        length += if c.is_ascii() { 1 } else { 2 };
+        if length > LINE_LENGTH {
+            return format!("{}…", &text[..at]);
+        }
+    }
+    text.to_owned()
+}
+
 impl<'a> Picture<'a> {
-    /// `None` for a result with no words, or with typed ones.
+    /// The picture of a result. `None` if it has no words, or was typed.
     pub fn of(report: &'a Report) -> Option<Self> {
         Some(Self { contour: report.contour.as_ref()?, report })
     }
@@ -94,14 +108,16 @@ impl<'a> Picture<'a> {
         Ok(())
     }
 
+    /// Draws each word under a bar as high as its prominence.
     fn words(&self, f: &mut Formatter) -> fmt::Result {
         label(f, 284.0, "prominence")?;
         label(f, 340.0, "word")?;
         label(f, 358.0, "concept")?;
         for word in &self.report.words {
             let (left, right) = (self.x(word.start), self.x(word.end));
-            let (width, height, colour) =
-                ((right - left - 2.0).max(1.0), 2.0 + 78.0 * word.prominence.unwrap_or(0.0), colour(word.concept));
+            let width = (right - left - 2.0).max(1.0);
+            let height = 2.0 + 78.0 * word.prominence.unwrap_or(0.0);
+            let colour = colour(word.concept);
             writeln!(
                 f,
                 r#"<rect x="{left:.1}" y="12" width="{width:.1}" height="308" fill="{colour}" opacity="0.08"/>"#
@@ -118,6 +134,10 @@ impl<'a> Picture<'a> {
                 Escaped(&word.text)
             )?;
         }
+        Ok(())
+    }
+
+    fn concepts(&self, f: &mut Formatter) -> fmt::Result {
         for run in self.report.words.chunk_by(|a, b| a.concept == b.concept) {
             let (middle, concept) = (self.x(run[0].start.midpoint(run[run.len() - 1].end)), run[0].concept);
             writeln!(
@@ -127,6 +147,10 @@ impl<'a> Picture<'a> {
                 id(concept).unwrap_or_default()
             )?;
         }
+        Ok(())
+    }
+
+    fn time_axis(&self, f: &mut Formatter) -> fmt::Result {
         let span = &self.contour.span;
         for second in span.start.ceil() as u64..=span.end as u64 {
             writeln!(
@@ -138,6 +162,7 @@ impl<'a> Picture<'a> {
         Ok(())
     }
 
+    /// The lines of text under the drawing, each with its label.
     fn lines(&self) -> Vec<(&'static str, String)> {
         let report = self.report;
         let hypotheses = report
@@ -169,17 +194,14 @@ impl Display for Picture<'_> {
         )?;
         writeln!(f, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
         self.words(f)?;
+        self.concepts(f)?;
+        self.time_axis(f)?;
         self.waveform(f)?;
         self.pitch(f)?;
         for (index, (name, text)) in lines.iter().enumerate() {
-            let mut room = LINE_LENGTH;
-            let cut = text
-                .char_indices()
-                .find(|(_, c)| room.checked_sub(1 + usize::from(!c.is_ascii())).map(|left| room = left).is_none());
-            let (y, shown) =
-                (TEXT_TOP + LINE * index as f64, cut.map_or(text.clone(), |(at, _)| format!("{}…", &text[..at])));
+            let y = TEXT_TOP + LINE * index as f64;
             label(f, y, name)?;
-            writeln!(f, r#"<text x="{LEFT}" y="{y}">{}</text>"#, Escaped(&shown))?;
+            writeln!(f, r#"<text x="{LEFT}" y="{y}">{}</text>"#, Escaped(&shortened(text)))?;
         }
         writeln!(f, "</svg>")
     }

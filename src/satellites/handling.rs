@@ -8,7 +8,7 @@ use super::sessions::Session;
 use super::transcription::revise;
 use super::utterances::{Origin, StreamGuard, TOO_LATE};
 use super::{Frame, Refusal, Service, timers, work};
-use crate::core::{Answer, Delivery, Event, Source, Visit};
+use crate::core::{Answer, Delivery, Event, SatelliteRequest, Source};
 use crate::decide::{Outcome, Reason};
 use crate::home::{Home, Satellite};
 use crate::language::Reply;
@@ -142,7 +142,7 @@ async fn deliver(
     service.handed_on.borrow_mut().extend(handed_on.clone());
     report.satellite.clone_from(&session.id);
     let (answer, answered) = tokio::sync::oneshot::channel();
-    let source = Source::Satellite(Visit::new(session.dialogue.clone(), last_word, answer));
+    let source = Source::Satellite(SatelliteRequest::new(session.dialogue.clone(), last_word, answer));
     service.unit.events.send(Event::Heard(Delivery::new(report.into(), Arc::clone(home), source))).ok();
     let answer = answered.await.or(Err(Refusal::Failed));
     let mut waiting = service.handed_on.borrow_mut();

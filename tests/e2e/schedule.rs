@@ -1,7 +1,7 @@
 //! Timers and commands for later, on clocks that the test moves: none is lost, repeated or run early.
 
 use proptest::prelude::*;
-use sayso::core::{Event, Ruling};
+use sayso::core::{ArbitrationResult, Event};
 use sayso::decide::{Outcome, Reason, Status};
 use sayso::schedule::MAX_WAITING;
 
@@ -234,7 +234,7 @@ fn what_is_guarded_or_left_to_another_unit_or_never_started_is_not_stored() {
     }
     unit.fate = Some(Status::NotAllowed);
     unit.say("heater on for ten minutes");
-    unit.ruling = Ruling::Yield;
+    unit.arbitration = ArbitrationResult::Yield;
     assert!(unit.say("fan off in ten minutes").is_none() && unit.say("timer for a minute").is_none());
     assert!(unit.core.schedule().entries().is_empty());
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use sayso::core::{Core, Delivery, Effect, Event, Request, Ruling, Setup, Shared};
+use sayso::core::{ArbitrationResult, Core, Delivery, Effect, Event, Request, Setup, Shared};
 use sayso::decide::Status;
 use sayso::feedback::{Cue, Tone};
 use sayso::home::Home;
@@ -69,7 +69,7 @@ pub struct Simulated {
     is_online: bool,
     /// What the bus answers to a command. With none it never answers.
     pub fate: Option<Status>,
-    pub ruling: Ruling,
+    pub arbitration: ArbitrationResult,
     /// All that has left the core so far.
     pub sent: Vec<String>,
     pub results: Vec<Report>,
@@ -93,9 +93,9 @@ impl Simulated {
         let (folder, clocks) = (TempDir::new().unwrap(), Clocks::at(local));
         let (core, shared, typist) = boot(&folder, &clocks, HOME);
         let (sent, results, events, cues) = Default::default();
-        let (fate, ruling, is_online) = (Some(Status::Done), Ruling::Serve, false);
+        let (fate, arbitration, is_online) = (Some(Status::Done), ArbitrationResult::Serve, false);
         let mut unit =
-            Self { core, clocks, folder, shared, typist, is_online, fate, ruling, sent, results, events, cues };
+            Self { core, clocks, folder, shared, typist, is_online, fate, arbitration, sent, results, events, cues };
         unit.set_online(true);
         unit
     }
@@ -140,7 +140,7 @@ impl Simulated {
     /// So many seconds pass, in which the core is woken as often as it asks to be.
     pub fn wait(&mut self, mut seconds: f64) {
         while seconds > 0.0 {
-            let sleep = self.core.patience().as_secs_f64().max(0.01).min(seconds);
+            let sleep = self.core.max_wait().as_secs_f64().max(0.01).min(seconds);
             self.clocks.pass(sleep);
             self.step(None);
             seconds -= sleep;
@@ -161,7 +161,10 @@ impl Simulated {
     fn answer(&mut self, effect: Effect) -> Option<Event> {
         match effect {
             Effect::Bus(Request::Arbitrate(delivery)) => {
-                return Some(Event::Ruled(delivery, if self.is_online { self.ruling } else { Ruling::NoBroker }));
+                return Some(Event::Arbitrated(
+                    delivery,
+                    if self.is_online { self.arbitration } else { ArbitrationResult::NoBroker },
+                ));
             }
             Effect::Bus(Request::Send(mut delivery)) => {
                 let for_now = delivery.report.commands.iter().filter(|one| one.now().is_some());

@@ -8,7 +8,7 @@ use crate::language::Reply;
 use crate::schedule::StoredCommand;
 
 impl Report {
-    /// For commands that have come due. Nobody waits for its reply.
+    /// The result for commands that have come due. Nobody waits for its reply, so that is not spoken.
     pub fn due(home: &Home, states: &States, commands: Vec<Command>) -> Self {
         let reply = reply_to_commands(home, &commands);
         let commands =
@@ -23,22 +23,20 @@ impl Report {
         }
     }
 
-    /// For commands that were due and have not been run, or may not have been.
+    /// The result for commands that were due and have not been run, or may not have been.
     pub fn not_run(home: &Home, stored: &[StoredCommand], status: Status) -> Self {
         let known: Vec<_> = stored.iter().filter_map(|one| Some((restore(home, one)?, status))).collect();
         let gone: Vec<&str> =
             stored.iter().filter(|one| restore(home, one).is_none()).map(|one| one.device.as_str()).collect();
-        let gone = (!gone.is_empty()).then(|| home.language.reply(Reply::Withheld, &[&gone.join(", ")]));
+        let mut reply = recount(home, &known);
+        if !gone.is_empty() {
+            reply += &home.language.space;
+            reply += &home.language.reply(Reply::Withheld, &[&gone.join(", ")]);
+        }
         Self {
             outcome: Outcome::Fail,
             reason: status.reason(),
-            reply: [recount(home, &known)]
-                .into_iter()
-                .chain(gone)
-                .collect::<Vec<_>>()
-                .join(&home.language.space)
-                .trim()
-                .to_owned(),
+            reply: reply.trim().to_owned(),
             commands: stored.iter().map(|one| CommandReport::of_stored(one, status)).collect(),
             ..Self::due(home, &States::default(), Vec::new())
         }
@@ -53,17 +51,19 @@ impl Report {
         }
     }
 
+    /// Words the reply from the commands' statuses. If one has failed, so has the result.
     fn recount(&mut self, home: &Home) {
         let settled: Vec<_> =
             self.commands.iter().filter_map(|one| Some((one.command.clone()?, one.status?))).collect();
         self.reply = recount(home, &settled);
         self.reason = settled.iter().find_map(|(_, status)| status.reason());
         if self.reason.is_some() {
-            (self.outcome, self.speak) = (Outcome::Fail, true);
+            self.outcome = Outcome::Fail;
+            self.speak = true;
         }
     }
 
-    /// Nothing of it is sent or stored.
+    /// Records that nothing of it can be sent or stored, for the reason `status`.
     pub fn refuse(&mut self, home: &Home, status: Status) {
         match self.outcome {
             Outcome::Act => {
@@ -75,29 +75,25 @@ impl Report {
         }
     }
 
-    /// Takes out the undoing of what is known not to have been done. Returns the ids of those devices.
-    pub fn drop_needless_undoing(&mut self, home: &Home) -> Vec<String> {
+    /// Drops the later "off" of "on for ten minutes" for each device whose "on" is known not to have been done. If it
+    /// drops any, it returns the ids of the devices that were not started.
+    pub fn drop_needless_undos(&mut self, home: &Home) -> Vec<String> {
         use Status::*;
-        let is_undone = |one: &&CommandReport| {
+        let was_not_done = |one: &&CommandReport| {
             matches!(one.status, Some(Offline | NoAnswer | NotAllowed | Unavailable | Unsupported | LevelUnknown))
         };
-        let idle: Vec<String> = self
-            .commands
-            .iter()
-            .filter(|one| one.now().is_some())
-            .filter(is_undone)
-            .map(|one| one.device.clone())
-            .collect();
-        let is_needless = |one: &CommandReport| one.status == Some(Scheduled) && idle.contains(&one.device);
+        let for_now = self.commands.iter().filter(|one| one.now().is_some());
+        let not_started: Vec<String> = for_now.filter(was_not_done).map(|one| one.device.clone()).collect();
+        let is_needless = |one: &CommandReport| one.status == Some(Scheduled) && not_started.contains(&one.device);
         if !self.commands.iter().any(is_needless) {
             return Vec::new();
         }
         self.commands.retain(|one| !is_needless(one));
         self.recount(home);
-        idle
+        not_started
     }
 
-    /// If it answers a question about devices, it now does so from these states.
+    /// If it answers a question about devices, words that answer again from these states.
     pub fn answer_from(&mut self, home: &Home, states: &States) {
         let queries: Vec<Command> = self.commands.iter().filter_map(|one| one.command.clone()).collect();
         if self.outcome == Outcome::Answer && !queries.is_empty() {
@@ -107,7 +103,7 @@ impl Report {
         }
     }
 
-    /// Assist's answer, or what kept it from being asked.
+    /// Takes Assist's answer as the reply, or fails with the status that kept Assist from answering.
     pub fn take_answer(&mut self, home: &Home, answer: Result<String, Status>) {
         match answer {
             Ok(answer) => self.reply = answer,
@@ -122,14 +118,18 @@ impl Report {
         }
     }
 
-    /// It comes to this instead.
+    /// Drops its commands and its changes to the schedule, and gives it this outcome and reply instead.
     pub fn drop_commands(&mut self, outcome: Outcome, reason: Reason, reply: String) {
-        (self.outcome, self.reason, self.reply, self.speak) = (outcome, Some(reason), reply, true);
-        (self.commands, self.changes) = (Vec::new(), Vec::new());
+        self.outcome = outcome;
+        self.reason = Some(reason);
+        self.reply = reply;
+        self.speak = true;
+        self.commands.clear();
+        self.changes.clear();
     }
 
     /// Withdraws its commands, and asks for the sentence again.
-    pub fn doubt(&mut self, home: &Home) {
+    pub fn ask_again(&mut self, home: &Home) {
         self.drop_commands(Outcome::Ask, Reason::LowConfidence, home.language.reply(Reply::Unsure, &[]));
     }
 }
