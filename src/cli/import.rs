@@ -71,7 +71,9 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
                 Some(url) => Broker::at(&url).map_err(|fault| Failure::Usage(format!("--url {fault}")))?,
                 None => broker.ok_or(Failure::NoSettings)?,
             };
-            topic_fault(&base_topic).map_or(Ok(()), |fault| Err(Failure::Usage(format!("--base-topic: {fault}"))))?;
+            if let Some(fault) = topic_fault(&base_topic) {
+                return Err(Failure::Usage(format!("--base-topic: {fault}")));
+            }
             job.zigbee2mqtt(&broker, base_topic.trim_end_matches('/'), out)
         }
         Source::HomeAssistant { url, token_file, ca_file, blueprint } => {
@@ -84,7 +86,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub path: &'a Path,
-    /// For a new file.
+    /// The language, if the file is new.
     pub language: Option<&'a str>,
 }
 
@@ -97,8 +99,8 @@ impl Job<'_> {
     }
 
     pub fn zigbee2mqtt(self, broker: &Broker, base: &str, out: &mut impl Write) -> Result<(), Failure> {
-        let survey = zigbee2mqtt::survey(broker, base)?;
-        let (summary, home) = KeywordFile::open(self.path)?.import(survey, self.language)?;
+        let inventory = zigbee2mqtt::read_inventory(broker, base)?;
+        let (summary, home) = KeywordFile::open(self.path)?.import(inventory, self.language)?;
         self.tell(&summary, &home, out)
     }
 

@@ -1,6 +1,7 @@
 //! The keyword file as a document that keeps its layout and comments while tables are added and changed.
 //!
-//! Its `[imported]` table holds a checksum of each table as it was written, and the source's serial and name for it.
+//! The file's `[imported]` table holds a [`Record`] for each origin. Its key `unlisted` holds the entities that are yet
+//! to be put on the automation's list.
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
@@ -11,13 +12,16 @@ const UNLISTED: &str = "unlisted";
 const ABOUT_IMPORTED: &str =
     "\n# What has been imported. A device that you delete above stays away until you delete its line here.\n";
 
+/// The keyword file, parsed for editing. A *section* is a table at its top, such as `[devices]`.
 #[derive(Default)]
 pub struct Editable(pub DocumentMut);
 
 /// What is remembered of one imported table.
 #[derive(Clone)]
 pub struct Record {
+    /// The table's checksum as it was imported. If the table has another now, the user has edited it.
     pub checksum: String,
+    /// What identifies the device at the source even after it is renamed.
     pub serial: Option<String>,
     /// A device's name at the source. Version 1 of the file has none.
     pub name: Option<String>,
@@ -29,7 +33,7 @@ fn texts(item: &Item) -> Vec<String> {
     item.as_str().into_iter().chain(listed).map(str::to_owned).collect()
 }
 
-/// Of the keys and values alone, so that a comment or another layout is no edit.
+/// A checksum of a table's keys and values alone, so that a comment or another layout does not count as an edit.
 pub fn checksum(table: &dyn TableLike) -> String {
     fn plain(item: &Item) -> String {
         match (item.as_table_like(), item.as_array(), item.as_value()) {
@@ -130,8 +134,12 @@ impl Editable {
         let Some(old) = self.table(section, id).filter(|old| checksum(*old) != checksum(&new)) else { return false };
         let gone: Vec<String> =
             old.iter().map(|(key, _)| key.to_owned()).filter(|key| !new.contains_key(key)).collect();
-        gone.iter().for_each(|key| drop(old.remove(key)));
-        new.into_iter().for_each(|(key, item)| Self::set(old, &key, item));
+        for key in gone {
+            old.remove(&key);
+        }
+        for (key, item) in new {
+            Self::set(old, &key, item);
+        }
         true
     }
 
@@ -178,24 +186,30 @@ impl Editable {
 
     pub fn remove(&mut self, section: &str, id: &str) {
         let tables = self.section(section);
-        spelling(tables, id).and_then(|key| tables.remove(&key));
+        if let Some(key) = spelling(tables, id) {
+            tables.remove(&key);
+        }
     }
 
     pub fn checksum(&mut self, section: &str, id: &str) -> Option<String> {
         self.table(section, id).map(|table| checksum(table))
     }
 
+    /// Writes the record of `origin`, and keeps `[imported]` at the end of the file.
     pub fn record(&mut self, origin: &str, Record { checksum, serial, name }: &Record) {
         let text = serial.as_ref().map_or(checksum.clone(), |serial| format!("{checksum} {serial}"));
         let item = name.as_ref().map_or(value(&text), |name| value(Array::from_iter([&text, name])));
         self.section(IMPORTED).insert(origin, item);
         // A new table takes the position of the one before it, so this one must be the last by key as well.
         if let Some((key, mut records)) = self.0.remove_entry(IMPORTED) {
-            records.as_table_mut().into_iter().for_each(|table| table.set_position(Some(isize::MAX)));
+            if let Some(table) = records.as_table_mut() {
+                table.set_position(Some(isize::MAX));
+            }
             self.0.insert_formatted(&key, records);
         }
     }
 
+    /// Removes the record of `origin`.
     pub fn forget(&mut self, origin: &str) {
         self.section(IMPORTED).remove(origin);
     }

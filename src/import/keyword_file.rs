@@ -9,7 +9,7 @@ use toml_edit::value;
 use super::document::Editable;
 use super::merge::{Merge, Summary, origin};
 use super::naming::Namer;
-use super::{ImportError, Survey};
+use super::{ImportError, Inventory};
 use crate::document::Document;
 use crate::home::{Entity, Home};
 use crate::language::Language;
@@ -40,10 +40,11 @@ impl KeywordFile {
         Ok(Self { document: document.unwrap_or_default(), path, text, home })
     }
 
-    /// The entities that were imported and that Home Assistant's `survey` no longer has.
-    pub fn withdrawn(&self, survey: &Survey) -> Vec<String> {
-        let satellites = survey.satellites.iter().map(|satellite| &satellite.entity);
-        let offered: HashSet<&String> = survey.devices.iter().map(|device| &device.origin).chain(satellites).collect();
+    /// The entities that were imported and that Home Assistant's `inventory` no longer has.
+    pub fn withdrawn(&self, inventory: &Inventory) -> Vec<String> {
+        let satellites = inventory.satellites.iter().map(|satellite| &satellite.entity);
+        let offered: HashSet<&String> =
+            inventory.devices.iter().map(|device| &device.origin).chain(satellites).collect();
         let origins = self.document.records().into_iter().map(|(origin, _)| origin);
         origins.filter(|origin| Entity::new(origin).is_some() && !offered.contains(origin)).collect()
     }
@@ -54,27 +55,29 @@ impl KeywordFile {
         self.save().map(drop)
     }
 
-    /// Adds the survey, checks the whole, and saves it. `language` is for a file that names none.
-    pub fn import(mut self, mut survey: Survey, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
+    /// Adds the inventory, checks the whole, and saves it. `language` is for a file that names none.
+    pub fn import(mut self, mut inventory: Inventory, language: Option<&str>) -> Result<(Summary, Home), ImportError> {
         let top = &mut self.document.0;
-        let tag = top.get("language").and_then(|named| named.as_str()).or(language).unwrap_or(survey.language);
+        let tag = top.get("language").and_then(|named| named.as_str()).or(language).unwrap_or(inventory.language);
         let language = self.home.as_ref().map(|home| home.language.clone()).or_else(|| Language::of_tag(tag));
         let language = language.unwrap_or_else(|| Home::example("en").language);
         if self.home.is_none() {
             top.entry("language").or_insert(value(&language.code));
-            if survey.fahrenheit {
+            if inventory.fahrenheit {
                 top.entry("temperature_unit").or_insert(value("fahrenheit"));
             }
         }
-        let withdrawn = if survey.is_of_entities() { self.withdrawn(&survey) } else { Vec::new() };
-        let mut namer = Namer::new(&language).ok_or(ImportError::Empty(survey.source))?;
+        let withdrawn = if inventory.is_from_home_assistant() { self.withdrawn(&inventory) } else { Vec::new() };
+        let mut namer = Namer::new(&language).ok_or(ImportError::Empty(inventory.source))?;
         let in_file = self.home.iter().flat_map(|home| home.devices().map(move |id| &home[id]));
-        namer.tidy(&mut survey, &in_file.filter_map(|device| Some((origin(device)?, device.guard))).collect());
-        if survey.devices.is_empty() {
-            survey.notes.iter().for_each(|note| tracing::warn!("{note}"));
-            return Err(ImportError::Empty(survey.source));
+        let guards = in_file.filter_map(|device| Some((origin(device)?, device.guard))).collect();
+        namer.tidy(&mut inventory, &guards);
+        if inventory.devices.is_empty() {
+            inventory.notes.iter().for_each(|note| tracing::warn!("{note}"));
+            return Err(ImportError::Empty(inventory.source));
         }
-        let summary = Merge::new(&mut self.document, self.home.as_ref(), &language).run(survey, &withdrawn, &mut namer);
+        let summary =
+            Merge::new(&mut self.document, self.home.as_ref(), &language).run(inventory, &withdrawn, &mut namer);
         Ok((summary, self.save()?))
     }
 

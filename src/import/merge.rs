@@ -1,18 +1,23 @@
-//! Adds a survey to the keyword file. What is still as it was imported follows its source; what the user has edited or
-//! deleted is left so.
+//! Merges an inventory into the keyword file.
+//!
+//! A table that is still as it was imported follows its source. One that the user has edited or deleted is left alone.
 
 use std::collections::{HashMap, HashSet};
 
-use toml_edit::{Array, Table, Value, value};
+use toml_edit::{Array, Table, value};
 
+use super::device_table::device_table;
 use super::document::{Editable, Record, checksum};
 use super::naming::Namer;
-use super::{Found, FoundSatellite, Place, Survey};
+use super::{Inventory, Place, SourceDevice, SourceSatellite};
 use crate::document::normal_id;
-use crate::home::{AttributeId, CHOICES, Class, Device, Entity, Guard, Home, Link, Satellite};
+use crate::home::{AttributeId, Device, Entity, Guard, Home, Link, Satellite};
 use crate::language::Language;
 
 const SATELLITES: &str = "satellites";
+
+/// The file's id for each room, by the source's id for it.
+type RoomIds<'a> = HashMap<&'a String, String>;
 
 /// What an import did.
 #[derive(Debug, Default)]
@@ -34,12 +39,12 @@ pub struct Merge<'a> {
     language: &'a Language,
     /// The devices of the file, by their origins.
     in_file: HashMap<String, &'a Device>,
-    /// The place in `[imported]` and the record of each origin.
+    /// The position in `[imported]` and the record of each origin that has been imported before.
     written: HashMap<String, (usize, Record)>,
     summary: Summary,
 }
 
-/// As [`Found::origin`], for a device in the file.
+/// As [`SourceDevice::origin`], for a device in the file.
 pub fn origin(device: &Device) -> Option<String> {
     match device.link.as_ref()? {
         Link::HomeAssistant(link) => Some(link.main.as_ref()?.id().to_owned()),
@@ -57,47 +62,21 @@ impl<'a> Merge<'a> {
         Self { document, home, language, in_file, written, summary: Summary::default() }
     }
 
-    pub fn run(mut self, survey: Survey, withdrawn: &[String], namer: &mut Namer) -> Summary {
-        let Survey { floors, rooms, mut devices, satellites, notes, fahrenheit, source, .. } = survey;
+    /// Merges `inventory`. `withdrawn` are the entities that were imported before and are no longer exposed.
+    pub fn run(mut self, inventory: Inventory, withdrawn: &[String], namer: &mut Namer) -> Summary {
+        let Inventory { floors, rooms, mut devices, satellites, notes, fahrenheit, source, .. } = inventory;
         self.summary.notes = notes;
         self.follow_renames(&devices);
-        withdrawn.iter().for_each(|entity| self.withdraw(entity));
+        for entity in withdrawn {
+            self.withdraw(entity);
+        }
         let room_ids: HashMap<&String, String> =
             rooms.iter().map(|room| (&room.id, self.room_id(room, &devices))).collect();
-        for room in &rooms {
-            let is_needed = devices.iter().any(|one| one.room.as_ref() == Some(&room.id) && self.is_wanted(one));
-            let floor = floors.iter().find(|floor| Some(&floor.id) == room.floor.as_ref());
-            if let (true, Some(floor)) = (self.write_place("rooms", &room_ids[&room.id], room, floor, is_needed), floor)
-            {
-                self.write_place("floors", &normal_id(&floor.id), floor, None, true);
-            }
-        }
-        self.name_the_lost(&devices, source);
-        devices.retain(|device| {
-            if device.kind.may_be_redefined() && self.document.has_table("kinds", device.kind.id()) {
-                let kind = device.kind.id();
-                self.summary
-                    .notes
-                    .push(format!("{} is left as it is, since the file has its own `[kinds.{kind}]`", device.origin));
-                return false;
-            }
-            let is_wanted = self.is_wanted(device);
-            (!is_wanted).then(|| self.follow_new_purpose(device, namer));
-            is_wanted
-        });
-        // Of two with one name, the one that came first keeps it.
-        devices.sort_by_key(|device| self.written.get(&device.origin).map_or(usize::MAX, |(at, _)| *at));
-        let follows: HashSet<&str> =
-            devices.iter().filter_map(|one| Some(self.in_file.get(&one.origin)?.id.as_str())).collect();
-        self.home.into_iter().for_each(|home| namer.reserve(home, |id| !follows.contains(id)));
-        for mut device in devices {
-            device.room = device.room.and_then(|id| room_ids.get(&id).cloned());
-            let is_temperature = device.attributes.first() == Some(&AttributeId::TEMPERATURE);
-            device.range =
-                device.range.filter(|_| !is_temperature || self.home.is_none_or(|home| home.fahrenheit == fahrenheit));
-            let has_twin = namer.tell_apart(&mut device);
-            self.write_device(&device, has_twin);
-        }
+        self.write_places(&rooms, &floors, &room_ids, &devices);
+        self.note_missing(&devices, source);
+        devices.retain(|device| self.admit(device, namer));
+        self.write_devices(devices, &room_ids, fahrenheit, namer);
+
         let mut unlisted = self.document.unlisted();
         let is_there = |id: &String| self.in_file.contains_key(id) || satellites.iter().any(|one| one.entity == *id);
         unlisted.retain(|entity| is_there(entity) && !withdrawn.contains(entity));
@@ -107,17 +86,74 @@ impl<'a> Merge<'a> {
         Summary { unlisted, ..self.summary }
     }
 
+    /// Writes the rooms, and the floors that they are on.
+    fn write_places(&mut self, rooms: &[Place], floors: &[Place], room_ids: &RoomIds, devices: &[SourceDevice]) {
+        for room in rooms {
+            let is_needed = devices.iter().any(|one| one.room.as_ref() == Some(&room.id) && self.is_wanted(one));
+            let floor = floors.iter().find(|floor| Some(&floor.id) == room.floor.as_ref());
+            let needs_floor = self.write_place("rooms", &room_ids[&room.id], room, floor, is_needed);
+            if needs_floor && let Some(floor) = floor {
+                self.write_place("floors", &normal_id(&floor.id), floor, None, true);
+            }
+        }
+    }
+
+    /// Whether `device` is to be written. If the user has edited it, only its names may be changed, which is done here.
+    fn admit(&mut self, device: &SourceDevice, namer: &Namer) -> bool {
+        if device.kind.may_be_redefined() && self.document.has_table("kinds", device.kind.id()) {
+            let kind = device.kind.id();
+            self.summary
+                .notes
+                .push(format!("{} is left as it is, since the file has its own `[kinds.{kind}]`", device.origin));
+            return false;
+        }
+        let is_wanted = self.is_wanted(device);
+        if !is_wanted {
+            self.follow_new_purpose(device, namer);
+        }
+        is_wanted
+    }
+
+    /// Writes the devices, each under a name of its own. `fahrenheit` tells the unit of the source's temperatures.
+    fn write_devices(
+        &mut self,
+        mut devices: Vec<SourceDevice>,
+        room_ids: &RoomIds,
+        fahrenheit: bool,
+        namer: &mut Namer,
+    ) {
+        // Of two with one name, the one that came first keeps it.
+        devices.sort_by_key(|device| self.written.get(&device.origin).map_or(usize::MAX, |(at, _)| *at));
+        let rewritten: HashSet<&str> =
+            devices.iter().filter_map(|one| Some(self.in_file.get(&one.origin)?.id.as_str())).collect();
+        if let Some(home) = self.home {
+            namer.reserve(home, |id| !rewritten.contains(id));
+        }
+        for mut device in devices {
+            device.room = device.room.and_then(|id| room_ids.get(&id).cloned());
+            let is_temperature = device.attributes.first() == Some(&AttributeId::TEMPERATURE);
+            device.range =
+                device.range.filter(|_| !is_temperature || self.home.is_none_or(|home| home.fahrenheit == fahrenheit));
+            let has_twin = namer.tell_apart(&mut device);
+            self.write_device(&device, has_twin);
+        }
+    }
+
     /// An entity that is no longer exposed leaves the file, unless the user has edited it. Then it is the user's own.
     fn withdraw(&mut self, entity: &str) {
         if !self.written.contains_key(entity) {
             return;
         }
         if Satellite::is_entity(entity) {
-            self.is_unedited(SATELLITES, entity, entity).then(|| self.document.remove(SATELLITES, entity));
+            if self.is_unedited(SATELLITES, entity, entity) {
+                self.document.remove(SATELLITES, entity);
+            }
             self.document.forget(entity);
         } else if let Some(id) = self.in_file.remove(entity).map(|known| &known.id) {
             let is_unedited = self.is_unedited("devices", id, entity);
-            is_unedited.then(|| self.document.remove("devices", id));
+            if is_unedited {
+                self.document.remove("devices", id);
+            }
             let fate = if is_unedited { "is removed" } else { "stays in the file, but is off the automation's lists" };
             self.summary.notes.push(format!("{id} is no longer exposed, so it {fate}"));
             self.document.forget(entity);
@@ -126,13 +162,13 @@ impl<'a> Merge<'a> {
 
     /// When "Kettle Plug" becomes "Office Heater" at the source, the names that the user gave it would work the wrong
     /// appliance. So they follow the source too.
-    fn follow_new_purpose(&mut self, device: &Found, namer: &Namer) {
+    fn follow_new_purpose(&mut self, device: &SourceDevice, namer: &Namer) {
         let Some((known, (_, record))) = self.in_file.get(&device.origin).zip(self.written.get(&device.origin)) else {
             return;
         };
         let has_changed = match &record.name {
             Some(name) => *name != device.names[0],
-            None => record.checksum != checksum(&describe(device)),
+            None => record.checksum != checksum(&device_table(device)),
         };
         let before = [&known.names[..], &[record.name.clone().unwrap_or(known.id.clone())]].concat();
         let is_new_door = device.guarded && known.guard == Guard::None && record.name.is_some();
@@ -146,14 +182,15 @@ impl<'a> Merge<'a> {
         self.document.record(&device.origin, &Record { name: Some(device.names[0].clone()), ..record.clone() });
     }
 
+    /// Whether the table is still as it was imported.
     fn is_unedited(&mut self, section: &str, id: &str, origin: &str) -> bool {
         self.written
             .get(origin)
             .is_some_and(|(_, record)| self.document.checksum(section, id).as_ref() == Some(&record.checksum))
     }
 
-    /// Whether it is new, or is in the file as it was imported.
-    fn is_wanted(&mut self, device: &Found) -> bool {
+    /// Whether `device` is new, or is in the file as it was imported.
+    fn is_wanted(&mut self, device: &SourceDevice) -> bool {
         match self.in_file.get(&device.origin).copied() {
             Some(known) => self.is_unedited("devices", &known.id, &device.origin),
             None => !self.written.contains_key(&device.origin),
@@ -161,7 +198,7 @@ impl<'a> Merge<'a> {
     }
 
     /// A device that has been renamed at the source keeps its table, with the user's edits, and gets the new link.
-    fn follow_renames(&mut self, devices: &[Found]) {
+    fn follow_renames(&mut self, devices: &[SourceDevice]) {
         let records = self.document.records();
         let by_serial: HashMap<&str, &str> =
             records.iter().filter_map(|(origin, record)| Some((record.serial.as_deref()?, &**origin))).collect();
@@ -175,10 +212,12 @@ impl<'a> Merge<'a> {
         }
         for (device, known, was_unedited, (at, mut record)) in moves {
             if let Some(known) = known {
-                let table = self.document.table("devices", &known.id);
-                table.into_iter().for_each(|table| Editable::set(table, device.link.0, value(device.link.1.clone())));
-                record.checksum =
-                    self.document.checksum("devices", &known.id).filter(|_| was_unedited).unwrap_or(record.checksum);
+                if let Some(table) = self.document.table("devices", &known.id) {
+                    Editable::set(table, device.link.0, value(device.link.1.clone()));
+                }
+                if was_unedited && let Some(checksum) = self.document.checksum("devices", &known.id) {
+                    record.checksum = checksum;
+                }
                 self.in_file.insert(device.origin.clone(), known);
                 self.summary.notes.push(format!("{} follows its new name, {}", known.id, device.link.1));
                 self.summary.added.push(device.origin.clone());
@@ -189,31 +228,37 @@ impl<'a> Merge<'a> {
     }
 
     /// The file's room for a room of the source: by its id, by its name, or as the one that its devices were moved to.
-    fn room_id(&self, room: &Place, devices: &[Found]) -> String {
+    fn room_id(&self, room: &Place, devices: &[SourceDevice]) -> String {
         let is_named =
             |names: &[String]| names.iter().any(|name| self.language.fold(name) == self.language.fold(&room.names[0]));
         let members = devices.iter().filter(|one| one.room.as_ref() == Some(&room.id));
-        let homes: HashSet<_> = members.filter_map(|one| self.in_file.get(&one.origin)?.room).collect();
+        let rooms_in_file: HashSet<_> = members.filter_map(|one| self.in_file.get(&one.origin)?.room).collect();
         let was_imported = self.written.contains_key(&format!("rooms:{}", room.id));
         let known = self.home.and_then(|home| {
-            let renamed = homes.iter().next().copied().filter(|_| homes.len() == 1 && was_imported);
+            let renamed = rooms_in_file.iter().next().copied().filter(|_| rooms_in_file.len() == 1 && was_imported);
             let found = home.find_room(&room.id).or(home.rooms().find(|id| is_named(&home[*id].names))).or(renamed)?;
             Some(home[found].id.clone())
         });
         known.unwrap_or(normal_id(&room.id))
     }
 
-    /// A place that the user has deleted comes back only if it `is_needed`. False if the table is left as it is.
+    /// Writes a room or a floor. One that the user has deleted comes back only if it `is_needed`. Returns whether its
+    /// table now names `floor`, which must then be written too.
     fn write_place(&mut self, section: &str, id: &str, place: &Place, floor: Option<&Place>, is_needed: bool) -> bool {
-        let (origin, mut table) = (format!("{section}:{}", place.id), Table::new());
+        let origin = format!("{section}:{}", place.id);
+        let mut table = Table::new();
         table["names"] = value(Array::from_iter(&place.names));
-        floor.into_iter().for_each(|floor| table["floor"] = value(&floor.id));
-        // The floor of a room is not changed, since its last one would be left with no room.
+        if let Some(floor) = floor {
+            table["floor"] = value(&floor.id);
+        }
+        // A room keeps the floor that it has, since that floor might otherwise be left with no room.
         let old_floor = self.document.table(section, id).map(|old| old.get("floor").cloned());
         match old_floor {
             Some(old_floor) if self.is_unedited(section, id, &origin) => {
                 let keeps_floor = old_floor.is_some();
-                old_floor.into_iter().for_each(|old| table["floor"] = old);
+                if let Some(old) = old_floor {
+                    table["floor"] = old;
+                }
                 self.document.update(section, id, table);
                 self.record(section, id, &origin, None);
                 return !keeps_floor;
@@ -225,16 +270,17 @@ impl<'a> Merge<'a> {
         true
     }
 
-    fn record(&mut self, section: &str, id: &str, origin: &str, device: Option<&Found>) {
+    /// Records a table as it is now, so that a later edit can be noticed.
+    fn record(&mut self, section: &str, id: &str, origin: &str, device: Option<&SourceDevice>) {
         let checksum = self.document.checksum(section, id).unwrap_or_default();
         let (serial, name) = (device.and_then(|one| one.serial.clone()), device.map(|one| one.names[0].clone()));
         self.document.record(origin, &Record { checksum, serial, name });
     }
 
-    fn write_device(&mut self, device: &Found, has_twin: bool) {
+    fn write_device(&mut self, device: &SourceDevice, has_twin: bool) {
         let id = match self.in_file.get(&device.origin) {
             Some(known) => {
-                self.summary.updated += usize::from(self.document.update("devices", &known.id, describe(device)));
+                self.summary.updated += usize::from(self.document.update("devices", &known.id, device_table(device)));
                 known.id.clone()
             }
             None => {
@@ -243,12 +289,14 @@ impl<'a> Merge<'a> {
                     .into_iter()
                     .chain((2..).map(|n| format!("{id}_{n}")));
                 let id = candidates.find(|id| self.document.table("devices", id).is_none()).unwrap_or_default();
-                self.document.insert("devices", &id, describe(device));
-                let cure = "to use it, give it an `allow`, or `guarded = false` if it is harmless";
-                self.summary
-                    .notes
-                    .extend(has_twin.then(|| format!("{id} shares its name, so it is called `{}`", device.names[0])));
-                self.summary.notes.extend(device.guarded.then(|| format!("{id} is guarded; {cure}")));
+                self.document.insert("devices", &id, device_table(device));
+                if has_twin {
+                    self.summary.notes.push(format!("{id} shares its name, so it is called `{}`", device.names[0]));
+                }
+                if device.guarded {
+                    let cure = "to use it, give it an `allow`, or `guarded = false` if it is harmless";
+                    self.summary.notes.push(format!("{id} is guarded; {cure}"));
+                }
                 self.summary.added.push(device.origin.clone());
                 id
             }
@@ -256,34 +304,35 @@ impl<'a> Merge<'a> {
         self.record("devices", &id, &device.origin, Some(device));
     }
 
-    /// It follows its area until the user edits or deletes it. Returns its entity, if that is new to the import.
-    fn write_satellite(&mut self, satellite: &FoundSatellite, room_ids: &HashMap<&String, String>) -> Option<String> {
-        let FoundSatellite { entity, device, room } = satellite;
+    /// Writes a satellite, which follows its area until the user edits or deletes it. Returns its entity, if that has
+    /// not been imported before.
+    fn write_satellite(&mut self, satellite: &SourceSatellite, room_ids: &RoomIds) -> Option<String> {
+        let SourceSatellite { entity, device, room } = satellite;
         let room = room.as_ref().and_then(|room| room_ids.get(room)).filter(|id| self.document.has_table("rooms", id));
         let table: Table = [("room", room), ("device", device.as_ref())]
             .into_iter()
             .filter_map(|(key, id)| Some((key, id?)))
             .collect();
         let is_new = !self.written.contains_key(entity);
-        if is_new && self.home.is_none_or(|home| home.satellites.iter().all(|own| own.id != *entity)) {
-            self.summary
-                .notes
-                .extend(room.is_none().then(|| format!("{entity} is in no area, so it asks which room is meant")));
+        let is_in_file = self.home.is_some_and(|home| home.satellites.iter().any(|own| own.id == *entity));
+        if is_new && is_in_file {
+            // The user wrote it. It is recorded, so that it is put on the automation's list only once.
+            self.document.record(entity, &Record { checksum: "own".to_owned(), serial: None, name: None });
+        } else if is_new {
+            if room.is_none() {
+                self.summary.notes.push(format!("{entity} is in no area, so it asks which room is meant"));
+            }
             self.document.insert(SATELLITES, entity, table);
-        } else if !is_new && self.is_unedited(SATELLITES, entity, entity) {
+            self.record(SATELLITES, entity, entity, None);
+        } else if self.is_unedited(SATELLITES, entity, entity) {
             self.summary.updated += usize::from(self.document.update(SATELLITES, entity, table));
-        } else {
-            // One that the user wrote is recorded, so that it is listed once.
-            is_new.then(|| {
-                self.document.record(entity, &Record { checksum: "own".to_owned(), serial: None, name: None })
-            });
-            return is_new.then(|| entity.clone());
+            self.record(SATELLITES, entity, entity, None);
         }
-        self.record(SATELLITES, entity, entity, None);
         is_new.then(|| entity.clone())
     }
 
-    fn name_the_lost(&mut self, devices: &[Found], source: &str) {
+    /// Notes each device of the file that came from this source, and that the source no longer has.
+    fn note_missing(&mut self, devices: &[SourceDevice], source: &str) {
         let listed: HashSet<&String> = devices.iter().map(|device| &device.origin).collect();
         let is_of_source =
             |device: &Device| matches!(device.link, Some(Link::HomeAssistant(_))) == (devices[0].link.0 == "entity");
@@ -294,39 +343,4 @@ impl<'a> Merge<'a> {
         notes.sort();
         self.summary.notes.extend(notes);
     }
-}
-
-/// The device's table. It never has an `allow`.
-fn describe(device: &Found) -> Table {
-    let number = |number: f64| if number.fract() == 0.0 { Value::from(number as i64) } else { number.into() };
-    let traits = &device.traits;
-    let has_all = device.attributes.len() == device.kind.attribute_ids().len();
-    let attributes =
-        (!has_all).then(|| Array::from_iter(device.attributes.iter().map(|id| AttributeId::built_in_id(*id))));
-    let entries: [(&str, Option<Value>); 9] = [
-        ("kind", Some(device.kind.id().into())),
-        ("class", device.class.map(Class::id).or(traits.quantity.as_deref()).map(Value::from)),
-        ("room", device.room.as_ref().map(Value::from)),
-        ("names", Some(Array::from_iter(&device.names).into())),
-        ("attributes", attributes.map(Value::from)),
-        ("range", device.range.map(|(low, high)| Array::from_iter([number(low), number(high)]).into())),
-        (
-            "step",
-            traits
-                .step
-                .filter(|step| *step > 0.0)
-                .map(|step| number((step * 1e4).round() / 1e4))
-                .filter(|step| step.as_integer() != Some(0)),
-        ),
-        ("unit", traits.unit.as_ref().map(Value::from)),
-        ("guarded", device.guarded.then(|| true.into())),
-    ];
-    let lists = CHOICES.iter().zip(&traits.choices).filter(|(_, values)| !values.is_empty());
-    let lists = lists.map(|((key, ..), values)| (*key, Some(Array::from_iter(values).into())));
-    entries
-        .into_iter()
-        .chain(lists)
-        .chain([(device.link.0, Some(device.link.1.clone()))])
-        .filter_map(|(key, value)| Some((key, value?)))
-        .collect()
 }

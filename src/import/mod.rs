@@ -1,8 +1,13 @@
 //! Writes the keyword file from what Home Assistant or Zigbee2MQTT already knows.
 //!
-//! A source gives a [`Survey`]. `naming` makes its names fit to be said and marks what is guarded, and `merge`
-//! adds it to the file without touching what the user has written.
+//! - A *source* is Home Assistant or Zigbee2MQTT. All that it has is its [`Inventory`].
+//! - An *origin* identifies a device or a place at its source, from one import to the next: an entity id, for one.
+//! - *The automation* is the one made from Sayso's blueprint. Sayso can control only the entities on its list.
+//!
+//! `naming` makes the inventory's names fit to be said and marks what is guarded. `merge` then adds it to the file,
+//! without touching what the user has written.
 
+mod device_table;
 mod document;
 pub mod home_assistant;
 mod keyword_file;
@@ -52,15 +57,15 @@ pub struct Place {
 
 /// A device of the source.
 #[derive(Debug, Clone)]
-pub struct Found {
-    /// What tells it from the source's other devices, now and at the next import.
+pub struct SourceDevice {
+    /// What identifies it at the source, now and at the next import.
     origin: String,
     /// What stays the same when it is renamed at the source, if anything does.
     serial: Option<String>,
     /// Its id in the keyword file, if that is free.
     id: String,
     names: Vec<String>,
-    /// Set where the name is shared by the other parts of one device.
+    /// It is one of several parts of a physical device, which share their name.
     is_part: bool,
     kind: Kind,
     class: Option<Class>,
@@ -70,19 +75,20 @@ pub struct Found {
     /// It is a plain relay, which its name may show to be a light.
     is_relay: bool,
     /// Its members, if it is a group or a scene.
-    members: Vec<Found>,
-    /// Nothing tells what it does, or it is known to open something.
+    members: Vec<SourceDevice>,
+    /// It is to be guarded, because it is known to open something or because nothing tells what it does.
     guarded: bool,
     /// As a member of a script, it is only turned off.
     is_turned_off: bool,
     traits: Traits,
+    /// The key and the value that link it to the source, such as `entity = "light.hall"`.
     link: (&'static str, toml_edit::Value),
 }
 
 /// The keys that only some kinds have.
 #[derive(Debug, Clone, Default)]
 struct Traits {
-    /// In the order of [`crate::home::CHOICES`].
+    /// Its modes, speeds, sources and options, in the order of [`crate::home::CHOICES`].
     choices: [Vec<String>; 4],
     step: Option<f64>,
     unit: Option<String>,
@@ -92,7 +98,7 @@ struct Traits {
 
 /// A voice satellite of the source.
 #[derive(Debug, Clone)]
-struct FoundSatellite {
+struct SourceSatellite {
     entity: String,
     device: Option<String>,
     room: Option<String>,
@@ -100,21 +106,22 @@ struct FoundSatellite {
 
 /// All that a source has.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct Inventory {
     source: &'static str,
-    /// The code of its language, and whether its degrees are Fahrenheit.
+    /// The code of its language.
     language: &'static str,
+    /// Whether its degrees are Fahrenheit.
     fahrenheit: bool,
     floors: Vec<Place>,
     rooms: Vec<Place>,
-    devices: Vec<Found>,
-    satellites: Vec<FoundSatellite>,
+    devices: Vec<SourceDevice>,
+    satellites: Vec<SourceSatellite>,
     /// What was left out or changed, and why.
     notes: Vec<String>,
 }
 
-impl Survey {
-    fn is_of_entities(&self) -> bool {
+impl Inventory {
+    fn is_from_home_assistant(&self) -> bool {
         self.devices.first().is_some_and(|device| device.link.0 == "entity")
     }
 }

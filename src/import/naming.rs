@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Found, Survey};
+use super::{Inventory, SourceDevice};
 use crate::home::{Class, Description, Entrances, Guard, Home, Kind, MAX_CHOICES, NameChecker, Named};
 use crate::language::{Language, Phrases};
 
-/// Devices with all of these alike could never be told apart.
+/// A device's folded names, room, kind and class. Two devices with the same identity could never be told apart.
 type Identity = (Vec<Vec<String>>, Option<String>, Kind, Option<Class>);
 
+/// Checks and changes the names of one import.
 pub struct Namer<'a> {
     language: &'a Language,
     checker: NameChecker<'a>,
@@ -32,7 +33,7 @@ impl<'a> Namer<'a> {
         (names, room.map(str::to_owned), kind, class)
     }
 
-    /// Keeps new devices from looking like those of `home` that stay as they are.
+    /// Reserves the names of those devices of `home` that the import leaves as they are.
     pub fn reserve(&mut self, home: &Home, stays: impl Fn(&str) -> bool) {
         for device in home.devices().map(|id| &home[id]).filter(|device| stays(&device.id)) {
             let room = device.room.map(|room| home[room].id.as_str());
@@ -40,17 +41,17 @@ impl<'a> Namer<'a> {
         }
     }
 
-    /// Drops the names that will not do, and whatever is left without one.
-    /// `owned` has the guard of each origin that is in the keyword file already.
-    pub fn tidy(&self, survey: &mut Survey, owned: &HashMap<String, Guard>) {
-        let Survey { floors, rooms, devices, notes, .. } = survey;
+    /// Drops the names that cannot be said, and whatever is left without one. Marks the devices that are guarded.
+    /// `guards` has the guard of each origin that is in the keyword file already.
+    pub fn tidy(&self, inventory: &mut Inventory, guards: &HashMap<String, Guard>) {
+        let Inventory { floors, rooms, devices, notes, .. } = inventory;
         for places in [floors, &mut *rooms] {
             places.retain_mut(|place| self.keep_usable(&mut place.names, &place.id, notes));
         }
         let room_names: HashSet<_> =
             rooms.iter().flat_map(|room| &room.names).map(|name| self.language.fold(name)).collect();
         devices.retain_mut(|device| {
-            self.classify(device, owned);
+            self.classify(device, guards);
             for values in &mut device.traits.choices {
                 values.retain(|value| self.checker.is_sayable(value));
                 values.truncate(MAX_CHOICES);
@@ -64,29 +65,35 @@ impl<'a> Namer<'a> {
                 device.class = Some(Class::Window);
             }
             device.room = device.room.take().filter(|id| rooms.iter().any(|room| room.id == *id));
-            let (word, is_part) = (self.word_for(device).to_owned(), device.is_part);
-            // A speaker called "Kitchen" would take that word from the room.
-            let needs_word = |name: &Vec<String>| {
-                is_part && !name.ends_with(&self.language.fold(&word)) || room_names.contains(name)
-            };
-            for name in device.names.iter_mut().filter(|name| needs_word(&self.language.fold(name))) {
-                *name = [name.as_str(), &word].join(&self.language.space);
-            }
+            self.add_kind_word(device, &room_names);
             self.keep_usable(&mut device.names, &device.origin, notes)
         });
     }
 
+    /// Adds the word for its kind to a name that is not enough alone: one that the parts of a device share, or a
+    /// room's. A speaker called "Kitchen" would take that word from the room.
+    fn add_kind_word(&self, device: &mut SourceDevice, room_names: &HashSet<Vec<String>>) {
+        let (word, is_part) = (self.word_for(device).to_owned(), device.is_part);
+        let needs_word =
+            |name: &Vec<String>| is_part && !name.ends_with(&self.language.fold(&word)) || room_names.contains(name);
+        for name in device.names.iter_mut().filter(|name| needs_word(&self.language.fold(name))) {
+            *name = [name.as_str(), &word].join(&self.language.space);
+        }
+    }
+
+    /// Whether `name` ends with a word for this class.
     fn is_called(&self, name: &str, class: &str) -> bool {
         let (name, words) = (self.language.fold(name), self.language.kinds.get(class));
         words.is_some_and(|words| words.iter().any(|word| name.ends_with(&self.language.fold(word))))
     }
 
-    /// The pack's first word for its class or kind.
-    fn word_for(&self, device: &Found) -> &str {
+    /// The language pack's first word for the device's class or kind.
+    fn word_for(&self, device: &SourceDevice) -> &str {
         let first = |key: &str| self.language.kinds.get(key)?.iter().next();
         device.class.and_then(|class| first(class.id())).or(first(device.kind.id())).unwrap_or(device.kind.id())
     }
 
+    /// Cleans up `names`, and drops repeated ones and those that cannot be said. Returns whether any is left.
     fn keep_usable(&self, names: &mut Vec<String>, owner: &str, notes: &mut Vec<String>) -> bool {
         let mut seen = HashSet::new();
         for name in names.iter_mut() {
@@ -108,7 +115,7 @@ impl<'a> Namer<'a> {
     }
 
     /// The guard that the keyword file's rule gives a device as it is found, and what its names say.
-    fn judge(&self, device: &Found) -> (Guard, Named) {
+    fn judge(&self, device: &SourceDevice) -> (Guard, Named) {
         let description = Description {
             kind: device.kind,
             class: device.class,
@@ -122,12 +129,12 @@ impl<'a> Namer<'a> {
         (description.guard(&self.entrances), description.named(&self.entrances))
     }
 
-    /// Marks what is guarded, a group as its members are, and makes a light of a relay that is called one.
-    fn classify(&self, device: &mut Found, owned: &HashMap<String, Guard>) {
+    /// Marks a device as guarded if it or one of its members needs that. Makes a light of a relay that is called one.
+    fn classify(&self, device: &mut SourceDevice, guards: &HashMap<String, Guard>) {
         let (guard, named) = self.judge(device);
-        let of_member = |member: &Found| {
+        let of_member = |member: &SourceDevice| {
             let own = || self.judge(member).0.max(if member.guarded { Guard::Starting } else { Guard::None });
-            let guard = owned.get(&member.origin).copied().unwrap_or_else(own);
+            let guard = guards.get(&member.origin).copied().unwrap_or_else(own);
             if member.is_turned_off && guard == Guard::Starting { Guard::None } else { guard }
         };
         let inherited = device.members.iter().map(of_member).max().unwrap_or(Guard::None);
@@ -138,23 +145,23 @@ impl<'a> Namer<'a> {
         } else if device.kind == Kind::Switch && device.is_relay && named == Named::Light {
             device.kind = Kind::Light;
         }
-        let is_plain =
+        let is_guarded_by_kind =
             matches!(device.kind, Kind::Lock | Kind::AlarmPanel) || device.class.is_some_and(Class::is_entrance);
-        device.guarded |= !is_plain && guard.max(inherited) != Guard::None;
+        device.guarded |= !is_guarded_by_kind && guard.max(inherited) != Guard::None;
     }
 
-    /// Whether `new` calls a device something that none of its `old` names does. Rooms and words such as "plug"
-    /// do not say what it is, and of the rest the last word does.
+    /// Whether `new` calls a device something that none of its `old` names does. What it is called is the last word of
+    /// the name, after numbers, rooms and words such as "plug" have been taken off the end.
     pub fn is_other_purpose(&self, old: &[String], new: &str, home: &Home) -> bool {
         let (language, common) = (self.language, &self.language.common);
         let rooms = home.rooms().flat_map(|room| home[room].names.iter().map(String::as_str));
         let lists = [&common.outlets, &common.drives, &common.qualifiers, &common.places];
-        let idle: Vec<_> =
+        let ignored: Vec<_> =
             lists.into_iter().flat_map(Phrases::iter).chain(rooms).map(|one| language.fold(one)).collect();
         let mut units = language.fold(new);
         while let Some(last) = units.last() {
             let numeral = last.starts_with(char::is_numeric).then_some(1);
-            let ending = idle.iter().filter(|one| !one.is_empty() && units.ends_with(one)).map(Vec::len).max();
+            let ending = ignored.iter().filter(|one| !one.is_empty() && units.ends_with(one)).map(Vec::len).max();
             let Some(length) = numeral.or(ending) else { break };
             units.truncate(units.len() - length);
         }
@@ -163,8 +170,8 @@ impl<'a> Namer<'a> {
         !head.is_empty() && !old.iter().any(|name| language.mentions(name, head))
     }
 
-    /// Numbers a device that has a twin. True if it had one.
-    pub fn tell_apart(&mut self, device: &mut Found) -> bool {
+    /// Adds a number to a device's name if another device has the same identity. Returns whether it did.
+    pub fn tell_apart(&mut self, device: &mut SourceDevice) -> bool {
         let name = device.names[0].clone();
         for number in 2.. {
             if self.taken.insert(self.identity(&device.names, device.room.as_deref(), device.kind, device.class)) {

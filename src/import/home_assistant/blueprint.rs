@@ -8,8 +8,10 @@ const BLUEPRINT: &str = include_str!("../../../firmware-config/sayso-blueprint.y
 const PATH: &str = "sayso/sayso-blueprint.yaml";
 const AUTOMATION: &str = "/api/config/automation/config/sayso";
 
-/// A new automation lists `all`. One that exists gains only `added`, so that what the user took off stays off.
-/// Nothing is ever put on the list of what may be opened. Returns the entities that are listed.
+/// Installs the blueprint, and makes or updates the automation. Returns the entities that it lists.
+///
+/// A new automation lists `all`. One that exists gains only `added`, so that what the user took off stays off. Nothing
+/// is ever put on the list `may_open`.
 pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<Vec<String>, ClientError> {
     let arguments = json!({ "domain": "automation", "path": PATH, "yaml": BLUEPRINT, "allow_override": true });
     client.command::<Json>("blueprint/save", arguments)?;

@@ -15,7 +15,7 @@ use url::Url;
 use crate::settings::Secret;
 use crate::util::tls::{self, TlsError};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why Home Assistant gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -43,12 +43,12 @@ impl<T: Read + Write> Stream for T {}
 /// A connection that has logged in.
 pub struct Client {
     origin: String,
-    /// Where the REST resources begin.
+    /// The URL that the paths of REST resources are added to.
     api: String,
     token: Secret,
     ca_file: Option<PathBuf>,
     socket: WebSocket<Box<dyn Stream>>,
-    /// The same connection, for its time limit.
+    /// The connection under `socket`, for setting its read timeout.
     tcp: TcpStream,
     last_id: u64,
 }
@@ -124,7 +124,8 @@ impl Client {
     pub fn command<T: DeserializeOwned>(&mut self, name: &str, mut arguments: Json) -> Result<T, ClientError> {
         self.last_id += 1;
         let id = self.last_id;
-        (arguments["id"], arguments["type"]) = (json!(id), json!(name));
+        arguments["id"] = json!(id);
+        arguments["type"] = json!(name);
         self.send(&arguments)?;
         let answer = self.receive(|message| message["id"] == id && message["type"] == "result")?;
         match answer["error"]["code"].as_str() {
@@ -134,10 +135,10 @@ impl Client {
         }
     }
 
-    /// Waits for an event of those that it has subscribed to. False if none comes in this time.
-    pub fn await_event(&mut self, patience: Duration) -> Result<bool, ClientError> {
-        self.tcp.set_read_timeout(Some(patience)).map_err(|error| self.unreachable(error))?;
-        let deadline = Instant::now() + patience;
+    /// Waits for a subscribed event. Returns false if none comes within `timeout`.
+    pub fn await_event(&mut self, timeout: Duration) -> Result<bool, ClientError> {
+        self.tcp.set_read_timeout(Some(timeout)).map_err(|error| self.unreachable(error))?;
+        let deadline = Instant::now() + timeout;
         while Instant::now() < deadline {
             match self.socket.read() {
                 Ok(Message::Text(_)) => return Ok(true),
@@ -160,7 +161,7 @@ impl Client {
         };
         // The token goes to this host alone: through no proxy, and after no redirect.
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-        let agent = config.timeout_global(Some(PATIENCE)).tls_config(tls::for_http(roots)).build().new_agent();
+        let agent = config.timeout_global(Some(TIMEOUT)).tls_config(tls::for_http(roots)).build().new_agent();
         let (url, bearer) = (self.api.clone() + path, format!("Bearer {}", self.token.0));
         let response = match body {
             Some(body) => {
@@ -183,10 +184,11 @@ impl Client {
     }
 }
 
+/// Connects to the first of the host's addresses that answers.
 fn open_socket(host: &str, port: u16) -> std::io::Result<TcpStream> {
     let mut outcome = Err(std::io::ErrorKind::AddrNotAvailable.into());
     for address in (host, port).to_socket_addrs()? {
-        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE / 6));
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, TIMEOUT / 6));
     }
-    outcome.and_then(|socket| socket.set_read_timeout(Some(PATIENCE)).map(|()| socket))
+    outcome.and_then(|socket| socket.set_read_timeout(Some(TIMEOUT)).map(|()| socket))
 }

@@ -1,12 +1,13 @@
-//! The device that an entity amounts to.
+//! Turns an entity's domain and attributes into a device of the keyword file.
 
 use serde_json::Value as Json;
 
 use crate::bus::links::home_assistant::HVAC_MODES;
 use crate::home::{AttributeId, Class, Entity, Kind};
-use crate::import::{Found, Traits};
+use crate::import::{SourceDevice, Traits};
 
-pub fn sort(domain: &str, device_class: &str) -> Option<(Kind, Option<Class>)> {
+/// The kind and the class for an entity of this domain and device class, if Sayso has a kind for it.
+pub fn kind_and_class(domain: &str, device_class: &str) -> Option<(Kind, Option<Class>)> {
     let same = Class::from_id(device_class);
     Some(match (domain, device_class) {
         ("light", _) => (Kind::Light, None),
@@ -42,12 +43,12 @@ fn listed(attributes: &Json, key: &str) -> Vec<String> {
     attributes[key].as_array().into_iter().flatten().filter_map(Json::as_str).map(str::to_owned).collect()
 }
 
-/// All but its aliases, its room and its members.
-pub fn describe(entity: &Entity, attributes: &Json) -> Option<Found> {
+/// The device for an entity, without its aliases, its room and its members. `None` if Sayso has no kind for it.
+pub fn describe(entity: &Entity, attributes: &Json) -> Option<SourceDevice> {
     use AttributeId as A;
-    let (kind, class) = sort(entity.domain(), attributes["device_class"].as_str().unwrap_or_default())?;
-    let (modes, features) =
-        (listed(attributes, "supported_color_modes"), attributes["supported_features"].as_u64().unwrap_or(0));
+    let (kind, class) = kind_and_class(entity.domain(), attributes["device_class"].as_str().unwrap_or_default())?;
+    let modes = listed(attributes, "supported_color_modes");
+    let features = attributes["supported_features"].as_u64().unwrap_or(0);
     // The bits are those of Home Assistant's `EntityFeature` flags.
     let has = |id: &A| match *id {
         A::BRIGHTNESS => modes.iter().any(|mode| !matches!(&**mode, "onoff" | "unknown")),
@@ -67,7 +68,7 @@ pub fn describe(entity: &Entity, attributes: &Json) -> Option<Found> {
     };
     let range = attributes[bounds[0]].as_f64().zip(attributes[bounds[1]].as_f64());
     let has_range = own.first().is_some_and(|first| matches!(*first, A::TEMPERATURE | A::HUMIDITY | A::VALUE));
-    Some(Found {
+    Some(SourceDevice {
         origin: entity.id().to_owned(),
         id: entity.id()[entity.domain().len() + 1..].to_owned(),
         serial: None,
@@ -90,7 +91,8 @@ pub fn describe(entity: &Entity, attributes: &Json) -> Option<Found> {
 fn traits(kind: Kind, class: Option<Class>, attributes: &Json, own: &[AttributeId]) -> Traits {
     let list = |key: &str| listed(attributes, key);
     let text = |key: &str| attributes[key].as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
-    let (mut traits, features) = (Traits::default(), attributes["supported_features"].as_u64().unwrap_or(0));
+    let features = attributes["supported_features"].as_u64().unwrap_or(0);
+    let mut traits = Traits::default();
     let [modes, speeds, sources, options] = &mut traits.choices;
     match kind {
         Kind::Climate => {
@@ -113,7 +115,10 @@ fn traits(kind: Kind, class: Option<Class>, attributes: &Json, own: &[AttributeI
         Kind::Vacuum => *speeds = list("fan_speed_list"),
         Kind::Media => *sources = list("source_list"),
         Kind::Select => *options = list("options"),
-        Kind::Number => (traits.step, traits.unit) = (attributes["step"].as_f64(), text("unit_of_measurement")),
+        Kind::Number => {
+            traits.step = attributes["step"].as_f64();
+            traits.unit = text("unit_of_measurement");
+        }
         Kind::Sensor if class.is_none() => {
             traits.quantity = Some(text("device_class").filter(|class| class != "enum").unwrap_or("status".to_owned()));
             traits.unit = text("unit_of_measurement");

@@ -1,10 +1,13 @@
 //! Reads what a script does, so that it is guarded only if it could open something.
+//!
+//! The reader's methods return `None` as soon as they meet something whose effect cannot be told, such as a template.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
 use super::Client;
+use super::entity::kind_and_class;
 use crate::home::Entity;
 
 /// The keys under which a step holds other steps.
@@ -50,24 +53,26 @@ const SECURING: [&str; 6] =
     ["lock.lock", "cover.close_cover", "cover.close", "valve.close_valve", "valve.close", "script.turn_off"];
 
 /// An entity that a script acts on.
-pub struct Touch {
+pub struct Target {
     pub entity: String,
     pub is_turned_off: bool,
 }
 
 /// Follows one script, and those that it calls.
-pub struct ScriptReader<'a> {
+struct ScriptReader<'a> {
     client: &'a mut Client,
     /// The entities' ids, by their ids in the registry.
     registry: &'a HashMap<String, String>,
+    /// The scripts that have been read, since they may call each other in a circle.
     seen: HashSet<String>,
-    touches: Vec<Touch>,
+    targets: Vec<Target>,
 }
 
-/// What the script acts on, but for locking, closing and arming. `None` if that cannot be told.
-pub fn touches(client: &mut Client, registry: &HashMap<String, String>, script: &str) -> Option<Vec<Touch>> {
-    let mut reader = ScriptReader { client, registry, seen: HashSet::new(), touches: Vec::new() };
-    reader.script(script).map(|()| reader.touches)
+/// What the script acts on, leaving out what it only locks, closes or arms. `None` if that cannot be told.
+pub fn targets(client: &mut Client, registry: &HashMap<String, String>, script: &str) -> Option<Vec<Target>> {
+    let mut reader = ScriptReader { client, registry, seen: HashSet::new(), targets: Vec::new() };
+    reader.script(script)?;
+    Some(reader.targets)
 }
 
 fn is_template(json: &Json) -> bool {
@@ -116,22 +121,22 @@ impl ScriptReader<'_> {
             return Some(());
         } else if domain == "script" && !matches!(name, "turn_on" | "toggle") {
             return self.script(action);
-        } else if OPAQUE.contains(&action) || domain != "homeassistant" && super::sort(domain, "").is_none() {
+        } else if OPAQUE.contains(&action) || domain != "homeassistant" && kind_and_class(domain, "").is_none() {
             return None;
         }
-        let mut entities = self.targets(step)?;
+        let mut entities = self.entities_of(step)?;
         entities.retain(|entity| domain == "homeassistant" || entity.domain() == domain || entity.domain() == "group");
         for entity in entities {
             match entity.domain() {
                 "script" => self.script(entity.id())?,
-                _ => self.touches.push(Touch { entity: entity.id().to_owned(), is_turned_off: name == "turn_off" }),
+                _ => self.targets.push(Target { entity: entity.id().to_owned(), is_turned_off: name == "turn_off" }),
             }
         }
         Some(())
     }
 
     /// The entities of a step, wherever it names them. Home Assistant finds those of its areas, devices and labels.
-    fn targets(&mut self, step: &Json) -> Option<Vec<Entity>> {
+    fn entities_of(&mut self, step: &Json) -> Option<Vec<Entity>> {
         let holders = [&step["target"], &step["data"], &step["data_template"], step];
         if holders.iter().any(|holder| holder.is_string()) {
             return None;
@@ -157,7 +162,9 @@ impl ScriptReader<'_> {
                 }
             }
         }
-        let is_targeted = !entities.is_empty();
-        entities.iter().map(|id| Entity::new(id)).collect::<Option<_>>().filter(|_| is_targeted)
+        if entities.is_empty() {
+            return None;
+        }
+        entities.iter().map(|id| Entity::new(id)).collect()
     }
 }

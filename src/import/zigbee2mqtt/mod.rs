@@ -1,15 +1,20 @@
 //! The devices that Zigbee2MQTT lists on the broker.
+//!
+//! One Zigbee device can become several devices of the keyword file: a *part* for each of its profiles (a light, a
+//! cover, a contact), and one for each further *property* that is worth asking about, such as its battery.
+
+mod features;
 
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 use toml_edit::InlineTable;
 
-use super::{Found, ImportError, Place, Survey, Traits};
+use self::features::{attributes, quantity, texts, traits};
+use super::{ImportError, Inventory, Place, SourceDevice, Traits};
 use crate::bus::connection::{Connection, ConnectionError};
-use crate::bus::links::home_assistant::HVAC_MODES;
-use crate::bus::links::zigbee2mqtt::{DEVICES, Expose, GROUPS, Listed, Profile, SETPOINTS, gears, read_list};
-use crate::home::{AttributeId, Class, Kind, Zigbee, topic_fault};
+use crate::bus::links::zigbee2mqtt::{DEVICES, Expose, GROUPS, Listed, Profile, read_list};
+use crate::home::{Class, Kind, Zigbee, topic_fault};
 use crate::language::Language;
 use crate::settings::Broker;
 
@@ -40,16 +45,17 @@ struct Member {
     ieee_address: String,
 }
 
-/// A survey that is being made.
-struct Surveyor<'a> {
-    survey: Survey,
+/// An inventory that is being made.
+struct InventoryBuilder<'a> {
+    inventory: Inventory,
     base: &'a str,
-    /// The rooms that homes often have, in any built-in language, by their letters.
+    /// The names of common rooms in every built-in language, by their [`letters`].
     places: HashMap<String, String>,
+    /// The origins of the devices and rooms that have been added.
     origins: HashSet<String>,
 }
 
-/// One Zigbee device can be several of ours. An origin has a space in it, which no entity id has.
+/// The origin of one part of a Zigbee device. It has a space in it, which no entity id has.
 pub(super) fn origin(link: &Zigbee, kind: Kind, class: Option<Class>) -> String {
     let property = link.property.as_ref().map(|property| format!(".{property}"));
     let part = match (kind, class) {
@@ -68,20 +74,24 @@ pub(super) fn origin(link: &Zigbee, kind: Kind, class: Option<Class>) -> String 
     )
 }
 
-/// Reads the lists of devices and groups under the base topic `base`.
-pub fn survey(broker: &Broker, base: &str) -> Result<Survey, ImportError> {
-    let [devices_topic, groups_topic] = [DEVICES, GROUPS].map(|leaf| format!("{base}{leaf}"));
+/// The retained messages on `topics`, by topic.
+fn fetch_retained(broker: &Broker, topics: [&str; 2]) -> Result<HashMap<String, bytes::Bytes>, ConnectionError> {
     let fetch = async {
         let mut connection = Connection::open(broker, &format!("sayso-import-{}", fastrand::u32(..)), None).await?;
-        connection.subscribe([devices_topic.as_str(), &groups_topic]).await?;
+        connection.subscribe(topics).await?;
         let mut retained = HashMap::new();
         while let Some(message) = connection.receive(None).await? {
             retained.insert(message.topic, message.payload);
         }
         Ok(retained)
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ConnectionError::from);
-    let retained = runtime.and_then(|runtime| runtime.block_on(fetch));
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(fetch)
+}
+
+/// Reads the lists of devices and groups under the base topic `base`.
+pub fn read_inventory(broker: &Broker, base: &str) -> Result<Inventory, ImportError> {
+    let [devices_topic, groups_topic] = [DEVICES, GROUPS].map(|leaf| format!("{base}{leaf}"));
+    let retained = fetch_retained(broker, [&devices_topic, &groups_topic]);
     let retained = retained.map_err(|fault| ImportError::Broker(broker.to_string(), fault))?;
     let mut list = Vec::new();
     if !retained.get(&devices_topic).is_some_and(|payload| read_list(payload, |listed| list.push(listed))) {
@@ -89,45 +99,49 @@ pub fn survey(broker: &Broker, base: &str) -> Result<Survey, ImportError> {
     }
     let groups = retained.get(&groups_topic).and_then(|payload| serde_json::from_slice::<Vec<Group>>(payload).ok());
 
+    // The language is Mandarin if more than a third of the names have a Chinese character.
     let in_han = list.iter().filter(|one| one.friendly_name.chars().any(|c| pinyin::ToPinyin::to_pinyin(&c).is_some()));
     let language = if 3 * in_han.count() > list.len() { "zh" } else { "en" };
-    let mut surveyor = Surveyor::new(Survey { source: "Zigbee2MQTT", language, ..Survey::default() }, base);
-    list.iter().filter(|one| one.role != "Coordinator").for_each(|one| surveyor.add_device(one));
+    let mut builder =
+        InventoryBuilder::new(Inventory { source: "Zigbee2MQTT", language, ..Inventory::default() }, base);
+    list.iter().filter(|one| one.role != "Coordinator").for_each(|one| builder.add_device(one));
     let by_address = list.iter().filter_map(|one| Some((one.ieee_address.as_deref()?, one))).collect();
-    groups.iter().flatten().for_each(|group| surveyor.add_group(group, &by_address));
-    Ok(surveyor.survey)
+    groups.iter().flatten().for_each(|group| builder.add_group(group, &by_address));
+    Ok(builder.inventory)
 }
 
+/// A name in lower case, without spaces or punctuation.
 fn letters(name: &str) -> String {
     name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
-impl<'a> Surveyor<'a> {
-    fn new(survey: Survey, base: &'a str) -> Self {
+impl<'a> InventoryBuilder<'a> {
+    fn new(inventory: Inventory, base: &'a str) -> Self {
         let mut places = HashMap::new();
         for language in Language::codes().filter_map(Language::built_in) {
             places.extend(language.common.places.iter().map(|place| (letters(place), place.to_owned())));
         }
-        Self { survey, base, places, origins: HashSet::new() }
+        Self { inventory, base, places, origins: HashSet::new() }
     }
 
     fn skip(&mut self, name: &str, why: &str) {
-        self.survey.notes.push(format!("{} is skipped: {why}", name.escape_debug()));
+        self.inventory.notes.push(format!("{} is skipped: {why}", name.escape_debug()));
     }
 
     fn add_device(&mut self, listed: &Listed) {
         let (name, profiles) = (&listed.friendly_name, listed.profiles());
         let properties = self.properties(listed, &profiles);
-        let why_not = match () {
-            () if listed.disabled => Some("it is disabled"),
-            () if listed.definition.is_none() => Some("Zigbee2MQTT does not support it"),
-            () if profiles.is_empty()
-                && properties.iter().all(|one| one.traits.quantity.as_deref() == Some("battery")) =>
-            {
-                Some("it has nothing that Sayso can control or ask about")
-            }
-            () if name.starts_with("0x") && name.len() == 18 => Some("it has no name; give it one in Zigbee2MQTT"),
-            () => topic_fault(name),
+        let has_only_battery = properties.iter().all(|one| one.traits.quantity.as_deref() == Some("battery"));
+        let why_not = if listed.disabled {
+            Some("it is disabled")
+        } else if listed.definition.is_none() {
+            Some("Zigbee2MQTT does not support it")
+        } else if profiles.is_empty() && has_only_battery {
+            Some("it has nothing that Sayso can control or ask about")
+        } else if name.starts_with("0x") && name.len() == 18 {
+            Some("it has no name; give it one in Zigbee2MQTT")
+        } else {
+            topic_fault(name)
         };
         match why_not {
             Some(why) => self.skip(name, why),
@@ -157,20 +171,28 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    fn add(&mut self, name: &str, parts: Vec<Found>) {
-        if let Some(room) = self.room_and_name(name).0.filter(|room| self.origins.insert(format!("rooms:{room}"))) {
+    /// Adds the `parts` of the device or group `name`, and its room. What has been added before is not added again.
+    fn add(&mut self, name: &str, parts: Vec<SourceDevice>) {
+        if let (Some(room), _) = self.room_and_name(name)
+            && self.origins.insert(format!("rooms:{room}"))
+        {
             // "livingroom" is said as two words.
             let names = self.places.get(&letters(&room)).filter(|known| known.len() > room.len()).cloned();
             let names = names.into_iter().chain([room.clone()]).collect();
-            self.survey.rooms.push(Place { id: room, names, floor: None });
+            self.inventory.rooms.push(Place { id: room, names, floor: None });
         }
-        self.survey.devices.extend(parts.into_iter().filter(|part| self.origins.insert(part.origin.clone())));
+        for part in parts {
+            if self.origins.insert(part.origin.clone()) {
+                self.inventory.devices.push(part);
+            }
+        }
     }
 
     /// One device for each profile.
-    fn parts(&self, name: &str, address: Option<&str>, profiles: &[Profile]) -> Vec<Found> {
+    fn parts(&self, name: &str, address: Option<&str>, profiles: &[Profile]) -> Vec<SourceDevice> {
         let (room, short) = self.room_and_name(name);
-        let (room, base, mut parts) = (room.as_deref(), self.base, Vec::new());
+        let (room, base) = (room.as_deref(), self.base);
+        let mut parts = Vec::new();
         for (index, profile) in profiles.iter().enumerate() {
             let link = Zigbee {
                 base: base.to_owned(),
@@ -190,9 +212,10 @@ impl<'a> Surveyor<'a> {
                 Some((_, Ok(number))) => vec![format!("{short} {number}")],
                 Some((side, Err(_))) => vec![format!("{short} {side}"), format!("{side} {short}")],
             };
-            let ((attributes, range), origin) = (attributes(profile), origin(&link, profile.kind, profile.class));
+            let (attributes, range) = attributes(profile);
+            let origin = origin(&link, profile.kind, profile.class);
             let id = [room, Some(&names[0]), profile.class.filter(|_| is_part).map(Class::id)];
-            parts.push(Found {
+            parts.push(SourceDevice {
                 serial: address.map(|address| origin.replacen(&format!("{base}/{name}"), address, 1)),
                 origin,
                 id: id.into_iter().flatten().collect::<Vec<_>>().join(" "),
@@ -208,15 +231,15 @@ impl<'a> Surveyor<'a> {
                 guarded: false,
                 is_turned_off: false,
                 traits: traits(profile),
-                link: ("zigbee2mqtt", written(link)),
+                link: ("zigbee2mqtt", link_value(link)),
             });
         }
         parts
     }
 
-    /// Its battery and its power; and, unless it is a lamp, a thermostat or the like, whose other properties are as a
-    /// rule settings, all that it has.
-    fn properties(&self, listed: &Listed, profiles: &[Profile]) -> Vec<Found> {
+    /// One device for each property that is worth asking about. The battery and the power always are. The others are
+    /// left out for a lamp, a thermostat or the like, where they are mostly settings.
+    fn properties(&self, listed: &Listed, profiles: &[Profile]) -> Vec<SourceDevice> {
         let (name, is_actuator) = (&listed.friendly_name, profiles.iter().any(|one| one.kind != Kind::Sensor));
         let (room, short) = self.room_and_name(name);
         let is_wanted = |(kind, expose): &(Kind, &Expose)| match (kind, expose.property.as_str()) {
@@ -236,14 +259,16 @@ impl<'a> Surveyor<'a> {
                 endpoint: None,
                 property: Some(expose.property.clone()),
             };
-            let (origin, own) = (origin(&link, kind, None), format!("{short} {}", expose.property.replace('_', " ")));
+            let origin = origin(&link, kind, None);
+            let own = format!("{short} {}", expose.property.replace('_', " "));
             let mut traits = Traits { unit: expose.unit.clone(), ..Traits::default() };
+            let [.., options] = &mut traits.choices;
             match kind {
-                Kind::Select => traits.choices[3] = texts(expose),
+                Kind::Select => *options = texts(expose),
                 Kind::Number => traits.step = expose.value_step,
                 _ => traits.quantity = Some(quantity(expose)),
             }
-            Found {
+            SourceDevice {
                 serial: listed.ieee_address.as_ref().map(|address| format!("{address} .{}", expose.property)),
                 id: room.iter().chain([&own]).cloned().collect::<Vec<_>>().join(" "),
                 names: vec![own],
@@ -256,7 +281,7 @@ impl<'a> Surveyor<'a> {
                 range: expose.value_min.zip(expose.value_max).filter(|(low, high)| kind == Kind::Number && low < high),
                 guarded: false,
                 is_turned_off: false,
-                link: ("zigbee2mqtt", written(link)),
+                link: ("zigbee2mqtt", link_value(link)),
                 origin,
                 kind,
                 traits,
@@ -265,8 +290,9 @@ impl<'a> Surveyor<'a> {
         listed.properties().filter(is_wanted).map(describe).collect()
     }
 
-    /// "kitchen/floor lamp" is the usual way to give a device a room. The room ends with the last level that is a
-    /// known place, or else is the first: "lounge/heat/right" is "heat right". "A/C" has none.
+    /// Splits a friendly name such as "kitchen/floor lamp", the usual way to give a device a room. The room ends with
+    /// the last level that is a known place, or else is the first level: "lounge/heat/right" is "heat right" in the
+    /// lounge. "A/C" has no room.
     fn room_and_name(&self, friendly_name: &str) -> (Option<String>, String) {
         let levels: Vec<&str> = friendly_name.split('/').collect();
         let is_word = |level: &&str| level.len() > 1 && level.contains(char::is_alphabetic);
@@ -281,59 +307,8 @@ impl<'a> Surveyor<'a> {
     }
 }
 
-fn attributes(profile: &Profile) -> (Vec<AttributeId>, Option<(f64, f64)>) {
-    use AttributeId as A;
-    let has = |id: &A| match *id {
-        A::BRIGHTNESS => profile.feature(&["brightness"]).is_some(),
-        A::COLOR => profile.feature(&["color_xy", "color_hs"]).is_some(),
-        A::COLOR_TEMPERATURE => profile.feature(&["color_temp"]).is_some(),
-        A::POSITION => profile.feature(&["position"]).is_some(),
-        A::SPEED => {
-            profile.feature(&["speed", "mode"]).is_some_and(|one| one.name == "speed" || !gears(one).is_empty())
-        }
-        A::TEMPERATURE => profile.feature(&SETPOINTS).is_some(),
-        _ => profile.feature(&["system_mode"]).is_some(),
-    };
-    let range = profile.feature(&SETPOINTS).and_then(|setpoint| setpoint.value_min.zip(setpoint.value_max));
-    (profile.kind.attribute_ids().into_iter().filter(has).collect(), range.filter(|(low, high)| low < high))
-}
-
-/// The class that Home Assistant gives such a sensor, which the language packs' `[readings]` go by.
-fn quantity(expose: &Expose) -> String {
-    let class = match expose.name.as_str() {
-        "co2" => "carbon_dioxide",
-        "water_leak" => "moisture",
-        name if name.is_empty() || expose.sort == "enum" || expose.sort == "text" => "status",
-        name if Class::from_id(name).is_some() || Class::resembles_sensor_class(name) => "status",
-        name => name,
-    };
-    class.to_owned()
-}
-
-fn texts(expose: &Expose) -> Vec<String> {
-    expose.values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
-}
-
-fn traits(profile: &Profile) -> Traits {
-    let mut traits = Traits::default();
-    let list =
-        |name: &str| profile.feature(&[name]).filter(|feature| feature.is_settable()).map(texts).unwrap_or_default();
-    if profile.kind == Kind::Climate {
-        traits.choices[0] = [list("system_mode"), list("preset")].concat();
-        traits.choices[0].retain(|mode| !HVAC_MODES.contains(&mode.as_str()));
-        traits.choices[1] = list("fan_mode");
-    } else if let Some(mode) =
-        profile.feature(&["speed", "mode"]).filter(|one| profile.kind == Kind::Fan && one.name == "mode")
-    {
-        let gears = gears(mode);
-        traits.step = (!gears.is_empty()).then(|| 100.0 / gears.len() as f64);
-        traits.choices[0] = texts(mode);
-        traits.choices[0].retain(|mode| !gears.contains(&mode.as_str()) && !matches!(mode.as_str(), "on" | "off"));
-    }
-    traits
-}
-
-fn written(Zigbee { base, name, endpoint, property }: Zigbee) -> toml_edit::Value {
+/// A link as the keyword file writes it: a bare name, or an inline table.
+fn link_value(Zigbee { base, name, endpoint, property }: Zigbee) -> toml_edit::Value {
     let base = Some(base).filter(|base| base != Zigbee::BASE);
     if base.is_none() && endpoint.is_none() && property.is_none() {
         return name.into();
