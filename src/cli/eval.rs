@@ -51,15 +51,17 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
             }
             let verdict = runner.run(&case)?;
             if !verdict.right && !arguments.json {
-                writeln!(out, "{} {}: {}", if verdict.wrong { "WRONG" } else { "miss " }, case.place, verdict.account)?;
+                let label = if verdict.wrong { "WRONG" } else { "miss " };
+                writeln!(out, "{label} {}: {}", case.place, verdict.description)?;
             }
             tally.add(&verdict);
         }
-        match arguments.json {
-            true => writeln!(out, "{}", tally.to_json(path))?,
-            false => {
-                writeln!(out, "{}: {tally}", path.display())?;
-                runner.take_times().map_or(Ok(()), |times| writeln!(out, "{times}"))?;
+        if arguments.json {
+            writeln!(out, "{}", tally.to_json(path))?;
+        } else {
+            writeln!(out, "{}: {tally}", path.display())?;
+            if let Some(times) = runner.take_times() {
+                writeln!(out, "{times}")?;
             }
         }
     }

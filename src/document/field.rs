@@ -7,22 +7,24 @@ use toml::Spanned;
 use toml::de::DeValue;
 use unicode_normalization::UnicodeNormalization;
 
+use super::faults::Fault;
 use super::ids::{normal_id, suggest};
 
-/// The faults of the file at `path`, each with its offset in bytes.
+/// The faults that have been found in the file at `path`.
 pub(super) struct FaultLog<'a> {
     pub path: &'a Path,
-    pub faults: RefCell<Vec<(Option<usize>, String)>>,
+    pub faults: RefCell<Vec<Fault>>,
 }
 
 /// A value of the file, with its key and place. A getter that returns nothing has reported why.
 #[derive(Clone)]
 pub struct Field<'a> {
     log: &'a FaultLog<'a>,
-    /// As [`normal_id`] gives it.
+    /// Its key, as [`normal_id`] gives it.
     pub key: String,
-    /// As the user wrote it.
+    /// Its key, as the user wrote it.
     pub written_key: &'a str,
+    /// Its offset in the file, in bytes. The root has none.
     at: Option<usize>,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -100,7 +102,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// A string, trimmed and composed.
+    /// A string, trimmed and in Unicode's composed form (NFC).
     pub fn text(&self) -> Option<String> {
         self.exact_text().map(|text| text.trim().nfc().collect())
     }

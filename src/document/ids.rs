@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-/// An id as it is compared and published: composed, in lower case, with `_` for spaces.
+/// An id as it is compared and published: in Unicode's form NFKC, in lower case, with `_` for spaces.
 pub fn normal_id(id: &str) -> String {
     id.nfkc().collect::<String>().to_lowercase().replace('’', "'").split_whitespace().collect::<Vec<_>>().join("_")
 }

@@ -16,6 +16,7 @@ pub struct CaseError {
     pub cause: String,
 }
 
+/// One string, or a list of them.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "`say` and `want` must each be a string or a list of strings")]
 pub(super) enum Texts {
@@ -45,10 +46,12 @@ pub struct Case {
 }
 
 impl Case {
+    /// An error at this case's line.
     pub(super) fn fault(&self, cause: impl ToString) -> CaseError {
         CaseError { place: self.place.clone(), cause: cause.to_string() }
     }
 
+    /// The sentences of `say`, in order.
     pub(super) fn turns(&self) -> &[String] {
         match &self.say {
             Some(Texts::One(turn)) => std::slice::from_ref(turn),

@@ -11,10 +11,11 @@ const BLOCK: usize = 2048;
 pub struct Noise {
     samples: Vec<f32>,
     snr: f32,
-    /// Each mix takes the next stretch.
+    /// The sample at which the next mix starts, so that each gets a different stretch of noise.
     next: usize,
 }
 
+/// The energy of the loudest block.
 fn loudest(samples: &[f32]) -> f32 {
     samples.chunks(BLOCK).map(|block| block.iter().map(|sample| sample * sample).sum()).fold(1e-12, f32::max)
 }

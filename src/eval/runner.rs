@@ -3,18 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::tally::{self, Verdict};
+use super::verdict::{Verdict, judge};
 use super::{Case, CaseError, Noise};
 use crate::audio::{AudioFile, read_all};
 use crate::home::{Home, States};
 use crate::listener::{Listener, Options, Player, Times, TypedDialogue};
 use crate::recognition::{Method, SecondOpinion};
 
+/// The home in use, and what is kept for it from case to case.
 struct Loaded {
     path: Option<PathBuf>,
     home: Arc<Home>,
     reader: TypedDialogue,
-    /// Made for the first recording.
+    /// Made when the first recording is run.
     player: Option<Player>,
 }
 
@@ -28,7 +29,7 @@ pub struct Runner<Load> {
 }
 
 impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
-    /// `load_opinion` is called only if there are recordings.
+    /// A runner with no home yet. `load_opinion` loads Whisper, and is called only if there are recordings.
     pub fn new(load_opinion: Load, wake: Option<String>, method: Method, noise: Option<Noise>) -> Self {
         Self {
             load_opinion,
@@ -73,7 +74,7 @@ impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
         }
         reader.reset();
         let typed: Vec<_> = case.turns().iter().map(|turn| reader.read(turn, room, &states)).collect();
-        let Some(file) = &case.file else { return Ok(tally::judge(case, &typed, None)) };
+        let Some(file) = &case.file else { return Ok(judge(case, &typed, None)) };
 
         let player = match player {
             Some(player) => player,
@@ -84,9 +85,11 @@ impl<Load: Fn(&Home) -> Result<SecondOpinion, String>> Runner<Load> {
             }
         };
         let mut samples = AudioFile::open(file).and_then(read_all).map_err(|error| case.fault(error))?;
-        self.noise.iter_mut().for_each(|noise| noise.mix_into(&mut samples));
+        if let Some(noise) = &mut self.noise {
+            noise.mix_into(&mut samples);
+        }
         let heard = player.hear_samples(&samples, room, &Arc::new(states));
         self.times += player.take_times();
-        Ok(tally::judge(case, &heard, Some(&typed)))
+        Ok(judge(case, &heard, Some(&typed)))
     }
 }

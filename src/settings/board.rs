@@ -3,15 +3,16 @@
 use crate::language::Language;
 use crate::listener::Vigilance;
 
-/// Megabytes that each size of Whisper takes when it runs, and that the unit takes without any.
+/// Megabytes that each size of Whisper takes when it runs.
 const FOOTPRINTS: [(&str, u64); 3] = [("tiny", 55), ("base", 100), ("small", 280)];
+/// Megabytes that the unit takes without Whisper.
 const UNIT: u64 = 60;
-/// Whisper may take the unit up to this share of the board's memory: a quarter.
+/// With Whisper, the unit may take one part in so many of the board's memory.
 const SHARE: u64 = 4;
-/// With fewer megabytes than this, the processor is a slow one too.
+/// A board with fewer megabytes than this is taken to have a slow processor too.
 const SMALL_BOARD: u64 = 1200;
 
-/// In megabytes.
+/// The board's memory in megabytes.
 fn memory() -> u64 {
     let system = rustix::system::sysinfo();
     ((system.totalram as u128 * u128::from(system.mem_unit)) >> 20) as u64
@@ -30,9 +31,11 @@ pub fn chosen_models(named: &[String], language: &Language) -> Vec<String> {
     }
 }
 
-/// A language that only Whisper hears keeps its first model on any board.
+/// The language's models that fit in `memory` megabytes. A language that only Whisper hears keeps its first in any
+/// case.
 fn fitting(language: &Language, memory: u64) -> Vec<String> {
-    let (models, least) = (&language.models, usize::from(!language.is_trained()));
+    let models = &language.models;
+    let least = if language.is_trained() { 0 } else { 1 };
     let footprint =
         |model: &String| FOOTPRINTS.iter().find(|(size, _)| size == model).map_or(0, |(_, megabytes)| *megabytes);
     let fits = |count: &usize| {

@@ -42,8 +42,10 @@ impl Broker {
         let url =
             url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "mqtt" | "mqtts") && url.path().len() <= 1);
         let url = url.ok_or(AddressFault::Form)?;
-        let (host, tls) = (url.host_str().ok_or(AddressFault::Form)?.trim_matches(['[', ']']), url.scheme() == "mqtts");
-        Ok(Self { host: host.to_lowercase(), tls, ..Self::local(url.port().unwrap_or(if tls { 8883 } else { 1883 })) })
+        let host = url.host_str().ok_or(AddressFault::Form)?.trim_matches(['[', ']']);
+        let tls = url.scheme() == "mqtts";
+        let port = url.port().unwrap_or(if tls { 8883 } else { 1883 });
+        Ok(Self { host: host.to_lowercase(), tls, ..Self::local(port) })
     }
 
     /// A broker on this machine, with no login.

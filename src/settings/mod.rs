@@ -1,15 +1,22 @@
-//! The settings file of one unit.
+//! The settings file of one unit, `sayso.toml`.
+//!
+//! A *unit* is one running Sayso. Its settings say how it hears and speaks, and where its broker is. The devices are in
+//! another file, the *keyword file*, which the settings name and which is read as a [`Home`].
 
+mod address;
+mod audio;
 mod board;
 mod broker;
 mod page;
 mod satellites;
 mod secret;
+mod wake;
 
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::address::parse_address;
+use self::audio::read_audio;
 pub use self::board::chosen_models;
 use self::broker::read_broker;
 pub use self::broker::{AddressFault, Broker};
@@ -18,9 +25,11 @@ pub use self::page::{Access, PAGE_PORT, Page};
 pub use self::satellites::Satellites;
 use self::satellites::read_satellites;
 pub use self::secret::Secret;
+use self::wake::read_wake;
+pub use self::wake::wake_phrase_fault;
 use crate::document::{Document, Faults, Field, normal_id, suggest};
 use crate::feedback::Feedback;
-use crate::home::{Entity, Home, MAX_NAME, RoomId};
+use crate::home::{Entity, Home, RoomId};
 use crate::listener::Vigilance;
 use crate::prominence::Dialect;
 use crate::speech::ModelError;
@@ -41,14 +50,25 @@ const KEYS: [&str; 13] = [
     "page",
     "mqtt",
 ];
-/// Home Assistant's own, which needs no internet.
+/// Home Assistant's own conversation agent, which needs no internet.
 pub const DEFAULT_AGENT: &str = "conversation.home_assistant";
-/// Fewer phones than this in a wake phrase would be heard everywhere.
-const MIN_WAKE_PHONES: usize = 4;
-/// Each wake phrase is scored on all talk.
-const MAX_WAKE_PHRASES: usize = 8;
 
 /// A settings file, and the home that it names.
+///
+/// ```
+/// use sayso::settings::Settings;
+///
+/// let folder = tempfile::tempdir().unwrap();
+/// std::fs::write(folder.path().join("home.toml"), "[devices.kettle]\nkind = 'switch'").unwrap();
+/// let path = folder.path().join("sayso.toml");
+///
+/// let settings = Settings::parse(&path, "unit = 'Hall'\n[mqtt]\nurl = 'mqtt://hub.local'").unwrap();
+/// assert_eq!(settings.unit, "hall");
+/// assert_eq!(settings.broker.to_string(), "mqtt://hub.local:1883");
+///
+/// let faults = Settings::parse(&path, "uniit = 'Hall'").unwrap_err();
+/// assert!(faults.to_string().contains("did you mean `unit`?"));
+/// ```
 #[derive(Debug)]
 pub struct Settings {
     /// The unit's name in topics.
@@ -57,15 +77,15 @@ pub struct Settings {
     pub home: Arc<Home>,
     /// The microphone's room.
     pub room: Option<RoomId>,
-    /// Empty if the unit takes every utterance as addressed to it.
+    /// The wake phrases. With none, the unit takes every utterance as addressed to it.
     pub wake: Vec<String>,
-    /// How hard talk is searched for them.
+    /// How hard talk is searched for the wake phrases.
     pub vigilance: Vigilance,
     /// The keyword file, which is read again when it changes.
     pub home_file: Option<PathBuf>,
     /// The variety of speech, for judging stress.
     pub dialect: Option<Dialect>,
-    /// `default`, `stdin`, `none` or a device's id.
+    /// Where sound comes from: `default`, `stdin`, `none` or a device's id.
     pub input: String,
     /// The Whisper models' names, the fastest first.
     pub models: Vec<String>,
@@ -85,27 +105,6 @@ pub struct Settings {
     pub page: Option<Page>,
     /// The file that keeps the unit muted across restarts. Its other files stand beside it.
     pub mute_file: Option<PathBuf>,
-}
-
-/// Why `phrase` will not do as a wake phrase.
-pub fn wake_phrase_fault(home: &Home, phrase: &str) -> Option<String> {
-    let units = home.language.fold(&phrase.chars().take(MAX_NAME).collect::<String>());
-    let phones = home.language.phones(units.iter().map(String::as_str)).len();
-    let is_command_word =
-        home.lexicon.find(&units).is_some_and(|entry| entry.is_action() || entry.roles.has(crate::language::Role::Yes));
-    match () {
-        () if phones < MIN_WAKE_PHONES => {
-            Some(format!("the wake phrase `{phrase}` is too short to tell from talk; use two syllables or more"))
-        }
-        () if units.len() > 6 || phones > 24 => {
-            Some(format!("the wake phrase `{phrase}` is too long; it must be said in about a second"))
-        }
-        () if crate::home::NameChecker::is_foreign(&home.language, phrase) => {
-            Some(format!("the wake phrase `{phrase}` is not in the home's language"))
-        }
-        () if is_command_word => Some(format!("the wake phrase `{phrase}` is also a word of command; choose another")),
-        () => None,
-    }
 }
 
 impl Settings {
@@ -158,33 +157,27 @@ impl Settings {
     }
 
     fn check(path: &Path, text: &str, home: Option<&Path>) -> Result<Self, Faults> {
-        let mut of_home = None;
-        let settings = Document::parse(path, text, |root| {
-            read(root, |named| Home::load(home.unwrap_or(named)).map_err(|faults| of_home = Some(faults)).ok())
-        });
-        let settings = settings.map_err(|faults| faults.and(of_home))?;
+        let mut home_faults = None;
+        let load_home = |named: &Path| match Home::load(home.unwrap_or(named)) {
+            Ok(home) => Some(home),
+            Err(faults) => {
+                home_faults = Some(faults);
+                None
+            }
+        };
+        let settings = Document::parse(path, text, |root| read(root, load_home));
+        let settings = settings.map_err(|faults| faults.and(home_faults))?;
         Ok(Self { mute_file: mute_file(path, &settings.unit), ..settings })
     }
 }
 
+/// Reads all that it can before it gives up on a fault, so that the user sees every fault at once.
 fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<Settings> {
     let [unit, room, home, wake, vigilance, dialect, model, threads, audio, assist, satellites, page, mqtt] =
         root.fields(KEYS);
     let unit = read_unit(unit.as_ref());
     let dialect = dialect.and_then(|dialect| dialect.choice("dialect", Dialect::ALL, Dialect::id));
-    let [input, output, voice, speak] =
-        audio.map_or([const { None }; 4], |audio| audio.fields(["input", "output", "voice", "speak"]));
-    let (input_field, input) = (input.clone(), read_device(input, &["stdin", "none"]));
-    if let Some(field) = input_field.filter(|_| input == "none" && satellites.is_none()) {
-        field.fault("with no microphone and no `[satellites]`, the unit would hear nothing");
-    }
-    // A unit that nobody speaks to has nothing to play.
-    let output = if output.is_none() && input == "none" { input.clone() } else { read_device(output, &["none"]) };
-    let feedback = Feedback {
-        speaker: Some(output).filter(|output| output != "none"),
-        voice: voice.and_then(|voice| read_command(&voice)).unwrap_or_default(),
-        speak: speak.and_then(|speak| read_command(&speak)).unwrap_or_default(),
-    };
+    let (input, feedback) = read_audio(audio, satellites.is_some());
     let agent = assist.and_then(|assist| read_agent(&assist));
     let broker = read_broker(mqtt);
     let page = page.and_then(|table| read_page(&table));
@@ -197,25 +190,8 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
 
     let home_file = home_path(root, home)?;
     let mut home = load_home(&home_file)?;
-    let room = room.and_then(|field| {
-        let id = field.id()?;
-        let hint = || suggest(&id, home.rooms().map(|room| home[room].id.as_str()));
-        home.find_room(&id).or_else(|| field.refuse(format!("the keyword file has no room `{id}`; {}", hint())))
-    });
-    let wake: Vec<String> = match wake {
-        Some(field) if field.items().len() > MAX_WAKE_PHRASES => {
-            field.refuse(format!("there can be at most {MAX_WAKE_PHRASES} wake phrases"))?
-        }
-        Some(field) => {
-            let check = |item: &Field| {
-                item.text().and_then(|phrase| {
-                    wake_phrase_fault(&home, &phrase).map_or(Some(phrase), |fault| item.refuse(fault))
-                })
-            };
-            field.items().iter().filter_map(check).collect()
-        }
-        None => vec![home.language.wake.clone()],
-    };
+    let room = room.and_then(|field| read_room(&field, &home));
+    let wake = read_wake(wake, &home)?;
     wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
     let models = chosen_models(&models, &home.language);
     if let Some(field) = model.filter(|_| models.is_empty() && !home.language.is_trained()) {
@@ -242,7 +218,7 @@ fn read(root: &Field, load_home: impl FnOnce(&Path) -> Option<Home>) -> Option<S
     })
 }
 
-/// One for each settings file, in systemd's state folder or the user's.
+/// The path of the mute file: one for each settings file, in systemd's state folder or the user's.
 fn mute_file(settings: &Path, unit: &str) -> Option<PathBuf> {
     let folder =
         std::env::var_os("STATE_DIRECTORY").map(PathBuf::from).or(dirs::state_dir().map(|all| all.join("sayso")))?;
@@ -250,34 +226,10 @@ fn mute_file(settings: &Path, unit: &str) -> Option<PathBuf> {
     Some(folder.join(format!("{unit}-{key:08x}.muted")))
 }
 
-/// An IP address and a port to listen at, as users write them.
-pub fn parse_address(text: &str) -> Option<SocketAddr> {
-    let text = text.to_lowercase().replace("localhost", "127.0.0.1");
-    let bare = text.trim_start_matches("tcp://").trim_start_matches("http://").trim_end_matches('/');
-    bare.parse().ok().filter(|address: &SocketAddr| address.port() != 0)
-}
-
-fn read_address(field: &Field, example: &str) -> Option<SocketAddr> {
-    let refuse = || field.refuse(format!("`listen` is an IP address and a port, such as \"{example}\""));
-    parse_address(&field.text()?).or_else(refuse)
-}
-
-/// A sound device's id, or `default` or one of the `others` in any letter case.
-fn read_device(field: Option<Field>, others: &[&str]) -> String {
-    let given = field.and_then(|field| field.text()).unwrap_or_default();
-    let word = ["default"].iter().chain(others).find(|word| given.is_empty() || **word == normal_id(&given));
-    word.map_or(given, |word| (*word).to_owned())
-}
-
-/// A program and its arguments, or a line for the shell.
-fn read_command(field: &Field) -> Option<Vec<String>> {
-    let words: Vec<String> =
-        field.items().iter().map(|word| word.exact_text().map(str::to_owned)).collect::<Option<_>>()?;
-    Some(match words.concat().trim() {
-        "" => Vec::new(),
-        _ if field.is_array() => words,
-        line => ["sh", "-c", line].map(str::to_owned).into(),
-    })
+fn read_room(field: &Field, home: &Home) -> Option<RoomId> {
+    let id = field.id()?;
+    let hint = || suggest(&id, home.rooms().map(|room| home[room].id.as_str()));
+    home.find_room(&id).or_else(|| field.refuse(format!("the keyword file has no room `{id}`; {}", hint())))
 }
 
 fn read_agent(assist: &Field) -> Option<String> {
@@ -291,13 +243,12 @@ fn read_agent(assist: &Field) -> Option<String> {
 fn read_model(field: &Field) -> Option<String> {
     let name = field.exact_text()?;
     match Model::named(name, field.folder()) {
-        _ if board::is_no_model(name) => Some(name.to_owned()),
-        Err(error @ ModelError::Unknown(_)) => field.refuse(error.to_string()),
+        Err(error @ ModelError::Unknown(_)) if !board::is_no_model(name) => field.refuse(error.to_string()),
         _ => Some(name.to_owned()),
     }
 }
 
-/// The name stands in topics, where `/`, `+` and `#` have meanings.
+/// The unit's name, by default the host's. It stands in topics, where `/`, `+` and `#` have meanings.
 fn read_unit(field: Option<&Field>) -> Option<String> {
     let is_plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let Some(field) = field else {

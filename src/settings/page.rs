@@ -2,7 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::{Secret, read_address};
+use super::Secret;
+use super::address::read_address;
 use crate::document::Field;
 
 /// The page's port, where the user has not chosen one. Home Assistant's ingress expects it too.

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 
-use super::read_address;
+use super::address::read_address;
 use crate::document::Field;
 use crate::home::{Home, Satellite};
 
@@ -15,7 +15,7 @@ pub struct Satellites {
     pub listen: SocketAddr,
     /// Who may connect. It is empty only where the server listens on loopback.
     pub allow: Vec<IpNet>,
-    /// These come before those of the keyword file.
+    /// The satellites' rooms. They take precedence over those in the keyword file.
     pub rooms: Vec<Satellite>,
     /// Whether it is announced on the local network.
     pub zeroconf: bool,
@@ -45,7 +45,7 @@ pub(super) fn read_satellites(table: &Field, home: &Home) -> Option<Satellites> 
     Some(Satellites { listen: address, allow: networks, rooms, zeroconf })
 }
 
-/// A name will not do, since anybody on the network can claim one.
+/// An IP address or a network. A host name will not do, since anybody on the network can claim one.
 fn read_network(field: &Field) -> Option<IpNet> {
     let text = field.text()?;
     let network = text.parse().or(text.parse().map(|address: IpAddr| address.to_canonical().into()));
