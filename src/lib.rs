@@ -1,8 +1,34 @@
 //! Sayso: an offline voice controller for the home.
 //!
-//! Data moves one way: [`audio`], [`speech`], [`spotting`], [`parse`], [`decide`], [`core`], [`bus`]. [`recognition`] and the
-//! [`listener`] join the stages, and [`home`] tells them what can be said. `docs/architecture.md` has the whole
-//! picture.
+//! A *unit* is one running Sayso. It knows the rooms and devices of its *home* from the *keyword file*, listens for a
+//! wake phrase and a command, and sends what it has understood over MQTT.
+//!
+//! | To find | read |
+//! |---|---|
+//! | what can be said | [`home`] (the keyword file), [`language`] (the words of a language) |
+//! | sound to words | [`audio`], [`speech`] (the models), [`recognition`] (their use in one home) |
+//! | how it was said | [`prosody`] (pitch and energy), [`prominence`] (stress), [`affect`] (feeling) |
+//! | words to commands | [`spotting`] (keywords), [`parse`] (frames), [`decide`] (act, ask or refuse) |
+//! | those stages joined | [`listener`], which takes sound or text and gives a [`report::Report`] |
+//! | commands carried out | [`core`], [`schedule`] (timers), [`bus`] (MQTT), [`feedback`] (tones and speech) |
+//! | the running unit | [`daemon`], [`settings`], [`satellites`] (Wyoming), [`app`] (in Home Assistant) |
+//! | the program and its tools | [`cli`], [`import`], [`eval`], [`document`] (reading users' TOML files) |
+//!
+//! Typed text needs no speech model, so it is the shortest way through:
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use sayso::home::{Home, States};
+//! use sayso::listener::TypedDialogue;
+//!
+//! let home = Home::parse("home.toml".as_ref(), "[devices.kettle]\nkind = 'switch'").unwrap();
+//! let mut dialogue = TypedDialogue::new(Arc::new(home));
+//! let report = dialogue.read("turn on the kettle", None, &States::default());
+//! assert_eq!(report.commands[0].shorthand(), "kettle:on");
+//! ```
+//!
+//! `docs/architecture.md` has the whole picture.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]

@@ -10,19 +10,21 @@ use crate::import::home_assistant::{self, Client};
 
 const EVENTS: [&str; 4] =
     ["entity_registry_updated", "device_registry_updated", "area_registry_updated", "floor_registry_updated"];
-/// Changes come in bursts. An import follows this much quiet, or else this long a burst.
+/// Changes come in bursts. An import waits until there has been no change for this long.
 const QUIET: Duration = Duration::from_secs(2);
+/// An import waits no longer than this for a burst to end.
 const LONGEST_BURST: Duration = Duration::from_secs(20);
-/// Some changes have no event, such as exposing an entity that has no unique id.
+/// The longest time between imports, since some changes have no event, such as exposing an entity with no unique id.
 const PERIOD: Duration = Duration::from_secs(300);
-/// In the data folder. With it there, a voice assistant that the user has deleted stays so.
+/// A file in the data folder. Once it exists the voice assistant is not made again, even if the user deletes it.
 const PIPELINE_MARK: &str = "pipeline-made";
 
-/// What holds from one connection to the next.
+/// Follows Home Assistant's registries. It outlives each connection.
 #[derive(Default)]
 pub struct Follower {
+    /// The blueprint has been installed since the app started.
     is_installed: bool,
-    /// Those of the last import, which are not logged again.
+    /// The notes of the last import, which are not logged again.
     notes: Vec<String>,
 }
 
@@ -43,7 +45,7 @@ impl Follower {
     }
 
     fn import(&mut self, app: &App, client: &mut Client) -> Result<(), AppError> {
-        // While it starts, its entities would seem to be gone.
+        // While Home Assistant starts, its entities would seem to be gone.
         if client.command::<Json>("get_config", json!({}))?["state"] != "RUNNING" {
             return Err(AppError::Starting);
         }
@@ -54,7 +56,8 @@ impl Follower {
             let listed = home_assistant::install(client, &app.home_file, &summary, &home)?;
             tracing::info!("the automation \"Sayso\" lists {} entities", listed.len());
         }
-        (self.is_installed, self.notes) = (true, summary.notes);
+        self.is_installed = true;
+        self.notes = summary.notes;
         let mark = app.data.join(PIPELINE_MARK);
         if !mark.exists() && pipeline::create(client, &home.language)? {
             std::fs::write(&mark, "").map_err(|error| AppError::File(mark, error))?;

@@ -21,7 +21,7 @@ use crate::import::ImportError;
 use crate::import::home_assistant::ClientError;
 use crate::settings::{Access, DEFAULT_AGENT, PAGE_PORT, Page, Satellites, Settings};
 
-/// Of the Wyoming server, within the Supervisor's network.
+/// The Wyoming server's port, within the Supervisor's network.
 const PORT: u16 = 10555;
 /// The wait after a failure. It doubles while the failure stays the same.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -55,7 +55,7 @@ pub enum AppError {
     Spawn(#[from] io::Error),
 }
 
-/// Those of `config.yaml`, as the user has set them.
+/// The options that `config.yaml` declares, as the user has set them.
 #[derive(Deserialize)]
 struct Options {
     assist: bool,
@@ -64,7 +64,7 @@ struct Options {
 /// Where the app runs.
 #[derive(Debug, Clone)]
 pub struct App {
-    /// Who runs it.
+    /// The Supervisor that runs it.
     pub supervisor: Supervisor,
     /// Its own folder, which holds `options.json`.
     pub data: PathBuf,
@@ -79,16 +79,16 @@ impl App {
         let path = self.data.join("options.json");
         let options = std::fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
         let Options { assist } = options.map_err(|error| AppError::File(path, error))?;
-        let (broker, peer) = persist(|| Ok((self.supervisor.broker()?, self.supervisor.home_assistant()?)));
+        let (broker, peer) = retry(|| Ok((self.supervisor.broker()?, self.supervisor.home_assistant()?)));
 
         let (app, mut follower) = (self.clone(), Follower::default());
-        std::thread::Builder::new().name("import".to_owned()).spawn(move || persist(|| follower.follow(&app)))?;
+        std::thread::Builder::new().name("import".to_owned()).spawn(move || retry(|| follower.follow(&app)))?;
         while !self.home_file.exists() {
             std::thread::sleep(FIRST_WAIT / 10);
         }
-        let home = persist(|| Ok(Home::load(&self.home_file)?));
+        let home = retry(|| Ok(Home::load(&self.home_file)?));
         self.announce()?;
-        let access = Access::Ingress(persist(|| self.supervisor.addresses()));
+        let access = Access::Ingress(retry(|| self.supervisor.addresses()));
         let listen = SocketAddr::from((Ipv4Addr::UNSPECIFIED, PORT));
         Ok(Settings {
             home_file: Some(self.home_file.clone()),
@@ -104,13 +104,13 @@ impl App {
     /// Tells Home Assistant of the server, which it connects to only once the user has accepted it.
     fn announce(&self) -> io::Result<()> {
         let supervisor = self.supervisor.clone();
-        let announce = move || persist(|| supervisor.announce(PORT));
+        let announce = move || retry(|| supervisor.announce(PORT));
         std::thread::Builder::new().name("discovery".to_owned()).spawn(announce).map(drop)
     }
 }
 
-/// Tries until it succeeds. Each new fault is logged once.
-fn persist<T>(mut attempt: impl FnMut() -> Result<T, AppError>) -> T {
+/// Calls `attempt` until it succeeds, waiting longer each time. Each new fault is logged once.
+fn retry<T>(mut attempt: impl FnMut() -> Result<T, AppError>) -> T {
     let (mut last, mut wait) = (String::new(), FIRST_WAIT);
     loop {
         let began = std::time::Instant::now();
@@ -120,7 +120,8 @@ fn persist<T>(mut attempt: impl FnMut() -> Result<T, AppError>) -> T {
         };
         if fault != last || began.elapsed() > LONGEST_WAIT {
             tracing::warn!("{fault} (trying again)");
-            (last, wait) = (fault, FIRST_WAIT);
+            last = fault;
+            wait = FIRST_WAIT;
         }
         std::thread::sleep(wait);
         wait = LONGEST_WAIT.min(2 * wait);

@@ -10,13 +10,14 @@ use serde_json::{Value as Json, json};
 use super::AppError;
 use crate::settings::{Broker, Secret};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Its address, and the token that it has given the app.
+/// How to reach the Supervisor.
 #[derive(Debug, Clone)]
-#[allow(missing_docs, reason = "the names say it")]
 pub struct Supervisor {
+    /// Its address.
     pub url: String,
+    /// The token that it has given the app.
     pub token: Secret,
 }
 
@@ -60,9 +61,10 @@ impl Supervisor {
         self.ask::<Json>("/discovery", "", Some(message)).map(drop)
     }
 
-    /// The part of the answer's data at `pointer`. No fault quotes the answer, which may hold a password.
+    /// Gets `path`, or posts `body` to it, and returns the part of the answer's data at the JSON `pointer`. No error
+    /// quotes the answer, which may hold a password.
     fn ask<T: DeserializeOwned>(&self, path: &'static str, pointer: &str, body: Option<Json>) -> Result<T, AppError> {
-        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(PATIENCE));
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(TIMEOUT));
         let (agent, url) = (config.build().new_agent(), self.url.trim_end_matches('/').to_owned() + path);
         let bearer = format!("Bearer {}", self.token.0);
         let response = match body {

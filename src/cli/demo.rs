@@ -15,6 +15,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut (impl Write + Send)) -> Result<(), Failure> {
-    let (signals, opinion) = (watch_signals()?, arguments.speech.load(&crate::home::Home::example("en"))?);
+    let signals = watch_signals()?;
+    let opinion = arguments.speech.load(&crate::home::Home::example("en"))?;
     Ok(crate::demo::run(opinion, arguments.mic, signals, out)?)
 }

@@ -23,12 +23,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
-    let (mut faults, microphones) = (0, list_microphones());
+    let microphones = list_microphones();
     writeln!(out, "Microphones, for `audio.input`:{}", if microphones.is_empty() { " none" } else { "" })?;
     microphones.iter().try_for_each(|(id, name)| writeln!(out, "  {id:<40} {name}"))?;
     if let Some(id) = fallback_microphone() {
         writeln!(out, "  {:<40} the system's choice cannot record, so this is {id}", "default")?;
     }
+    let mut faults = 0;
     let mut show = |findings: Vec<Finding>| {
         faults += findings.iter().filter(|finding| finding.is_fault()).count();
         findings.iter().try_for_each(|finding| writeln!(out, "{finding}"))
@@ -54,7 +55,7 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
         settings.vigilance,
     ))?;
     show(if is_set_up { broker::examine(&settings) } else { Vec::new() })?;
-    if faults == 0 { Ok(()) } else { Err(Failure::Unwell(faults)) }
+    if faults == 0 { Ok(()) } else { Err(Failure::ChecksFailed(faults)) }
 }
 
 fn microphone(input: &str, length: Duration) -> Finding {

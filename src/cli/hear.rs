@@ -48,6 +48,7 @@ pub struct Arguments {
     files: Vec<PathBuf>,
 }
 
+/// A player for recordings, and the situation that they are heard in.
 pub struct Ready {
     pub player: Player,
     pub home: Arc<Home>,
@@ -56,11 +57,16 @@ pub struct Ready {
 }
 
 impl Hearing {
+    /// Loads the home and the models.
     pub fn prepare(self) -> Result<Ready, Failure> {
         let (Settings { mut home, room, mut wake, agent, .. }, states) = self.situation.load()?;
         if let Some(phrase) = self.wake {
-            wake_phrase_fault(&home, &phrase).map_or(Ok(()), |fault| Err(Failure::Usage(fault)))?;
-            Arc::get_mut(&mut home).into_iter().for_each(|home| home.add_wake_phrase(&phrase));
+            if let Some(fault) = wake_phrase_fault(&home, &phrase) {
+                return Err(Failure::Usage(fault));
+            }
+            if let Some(home) = Arc::get_mut(&mut home) {
+                home.add_wake_phrase(&phrase);
+            }
             wake = vec![phrase];
         }
         if self.no_wake {

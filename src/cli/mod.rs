@@ -66,6 +66,7 @@ enum Command {
     Train(train::Arguments),
 }
 
+/// Why a command has failed.
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     /// The arguments do not fit the home.
@@ -102,7 +103,7 @@ enum Failure {
     #[error("cannot write in {folder}: {1}", folder = .0.display())]
     Unwritable(std::path::PathBuf, io::Error),
     #[error("{0} of the checks found a fault")]
-    Unwell(usize),
+    ChecksFailed(usize),
     #[error("{}: no words were heard in it", .0.display())]
     NothingSaid(std::path::PathBuf),
     #[error("{0} of the files could not be heard")]
@@ -111,7 +112,8 @@ enum Failure {
     Io(#[from] io::Error),
 }
 
-/// clap repeats an argument that it does not expect, which may be a token or an address with a password.
+/// Parses the arguments, and redacts clap's error message: it repeats an unexpected argument, which may be a token or
+/// an address with a password.
 fn parse_arguments() -> Command {
     Command::try_parse().unwrap_or_else(|error| {
         let message = error.to_string();
@@ -142,11 +144,8 @@ fn start_log(default_filter: &str) {
 /// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
     let command = parse_arguments();
-    start_log(if matches!(command, Command::Run(_) | Command::App(_)) {
-        "sayso=info"
-    } else {
-        "sayso=warn,sayso::speech=info"
-    });
+    let is_daemon = matches!(command, Command::Run(_) | Command::App(_));
+    start_log(if is_daemon { "sayso=info" } else { "sayso=warn,sayso::speech=info" });
 
     setup::use_one_thread();
     let out = &mut io::stdout();

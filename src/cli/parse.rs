@@ -25,8 +25,8 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let (Settings { home, room, agent, .. }, states) = arguments.situation.load()?;
     let mut reader = TypedDialogue::new(Arc::clone(&home));
     reader.dialogue().lock().decider.has_assist = agent.is_some();
-    Ok(arguments
-        .turns
-        .iter()
-        .try_for_each(|turn| print(&reader.read(turn, room, &states), &home, arguments.json, out))?)
+    for turn in &arguments.turns {
+        print(&reader.read(turn, room, &states), &home, arguments.json, out)?;
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ fn read_line() -> Result<String, Failure> {
     Ok(io::stdin().lock().lines().next().ok_or(Failure::NoAnswer)??)
 }
 
-/// Asks until `accept` takes the answer. An empty one is `default`.
+/// Asks until `accept` takes the answer. An empty answer stands for `default`.
 pub fn ask<T>(question: &str, default: &str, accept: impl Fn(&str) -> Result<T, String>) -> Result<T, Failure> {
     loop {
         eprint!("{question}{}: ", if default.is_empty() { String::new() } else { format!(" [{default}]") });
@@ -22,7 +22,7 @@ pub fn ask<T>(question: &str, default: &str, accept: impl Fn(&str) -> Result<T, 
     }
 }
 
-/// The index of a choice, which is given by its number or its id. Each comes with a description.
+/// Lists `choices`, each an id and a description, and returns the index of the one that the user names by number or id.
 pub fn choose(question: &str, choices: &[(String, String)], default: usize) -> Result<usize, Failure> {
     choices.iter().zip(1..).for_each(|((id, about), number)| eprintln!("  {number:>2}  {id:<24} {about}"));
     ask(question, &choices[default].0, |answer| {
@@ -42,7 +42,7 @@ pub fn confirm(question: &str, default: bool) -> Result<bool, Failure> {
     })
 }
 
-/// A terminal does not show what is typed.
+/// Asks for a password or a token. A terminal does not show what is typed.
 pub fn secret(question: &str) -> Result<Secret, Failure> {
     eprint!("{question}: ");
     Ok(Secret(if io::stdin().is_terminal() { console::Term::stderr().read_secure_line()? } else { read_line()? }))

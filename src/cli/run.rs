@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Failure;
-use super::setup::{load_whispers, watch_signals};
+use super::setup::{load_settings, load_whispers, watch_signals};
 use crate::audio::RawStream;
 use crate::daemon::{self, Fetch, Input, Signals};
 use crate::recognition::SecondOpinion;
@@ -19,14 +19,14 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let signals = watch_signals()?;
-    let settings = Settings::load(&arguments.config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?, None)?;
-    serve(settings, signals)
+    serve(load_settings(arguments.config, None)?, signals)
 }
 
 /// Runs a unit with these settings.
 pub fn serve(settings: Settings, signals: Signals) -> Result<(), Failure> {
     let Settings { models: names, folder, home, .. } = &settings;
     let mut models: Vec<Model> = names.iter().map(|name| Model::named(name, folder)).collect::<Result<_, _>>()?;
+    // The unit starts with the models that are in the cache, and fetches the rest while it listens.
     let missing = models.split_off(models.iter().take_while(|model| model.is_prepared()).count());
     let (ready, arrivals) = std::sync::mpsc::channel();
     let opinion = SecondOpinion::new(load_whispers(&names[..models.len()], folder, home)?, settings.threads)?;

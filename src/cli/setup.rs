@@ -33,7 +33,14 @@ pub struct Situation {
     states: Vec<String>,
 }
 
-/// The usual settings file, unless `--home` names a home; else those of a unit with no room in the example home.
+/// The settings file `config`, or else the usual one. `home` replaces its keyword file.
+pub fn load_settings(config: Option<PathBuf>, home: Option<&Path>) -> Result<Settings, Failure> {
+    let path = config.or_else(Settings::usual_path).ok_or(Failure::NoSettings)?;
+    Ok(Settings::load(&path, home)?)
+}
+
+/// The settings for a command that runs no unit: defaults for the keyword file `home` if that is given, or else the
+/// usual settings file, or else defaults for the example home.
 pub fn default_settings(home: Option<&Path>) -> Result<Settings, Failure> {
     let home = match (home, Settings::usual_path()) {
         (Some(path), _) => Home::load(path)?,
@@ -82,7 +89,7 @@ pub struct Speech {
 }
 
 impl Speech {
-    /// A default model that cannot be had is done without.
+    /// Loads the models. If a default one cannot be fetched and the language can do without Whisper, none is used.
     pub fn load(&self, home: &Home) -> Result<SecondOpinion, Failure> {
         let loaded = match load_whispers(&chosen_models(&self.models, &home.language), Path::new(""), home) {
             Err(fault)
@@ -104,7 +111,7 @@ pub fn use_one_thread() {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().ok();
 }
 
-/// Downloads and prepares those that need it.
+/// Loads the Whisper models of these names, and first downloads and prepares those that need it.
 pub fn load_whispers(names: &[String], folder: &Path, home: &Home) -> Result<Vec<Whisper>, ModelError> {
     // All are prepared before any is loaded, which keeps the peak of memory down.
     let archives: Vec<_> = names.iter().map(|name| Model::named(name, folder)?.open()).collect::<Result<_, _>>()?;
@@ -113,10 +120,16 @@ pub fn load_whispers(names: &[String], folder: &Path, home: &Home) -> Result<Vec
 
 /// SIGINT and SIGTERM stop the unit, and SIGHUP reloads its keyword file.
 pub fn watch_signals() -> std::io::Result<Signals> {
-    let (signals, mut incoming) = (Signals::default(), signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?);
+    let signals = Signals::default();
+    let mut incoming = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let Signals { stop, reload } = signals.clone();
     std::thread::Builder::new().name("signals".into()).spawn(move || {
-        incoming.forever().take_while(|signal| *signal == SIGHUP).for_each(|_| reload.store(true, Relaxed));
+        for signal in incoming.forever() {
+            if signal != SIGHUP {
+                break;
+            }
+            reload.store(true, Relaxed);
+        }
         stop.store(true, Relaxed);
         std::thread::sleep(GRACE);
         std::process::exit(0)

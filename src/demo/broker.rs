@@ -16,11 +16,11 @@ use crate::util::lock;
 /// The largest packet, in bytes.
 const MAX_PACKET: usize = 1 << 20;
 /// A client that does not read for this long is dropped.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Broker {
-    /// By the number of its connection.
+    /// The clients, by the numbers of their connections.
     clients: BTreeMap<usize, Client>,
     retained: BTreeMap<String, Publish>,
 }
@@ -30,7 +30,7 @@ struct Client {
     filters: Vec<String>,
 }
 
-/// Returns its port.
+/// Starts the broker on a free port, and returns that port.
 pub fn start() -> io::Result<u16> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let (port, broker) = (listener.local_addr()?.port(), Arc::new(Mutex::new(Broker::default())));
@@ -48,13 +48,13 @@ pub fn start() -> io::Result<u16> {
 
 fn serve(broker: &Mutex<Broker>, id: usize, mut socket: TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_write_timeout(Some(TIMEOUT))?;
     lock(broker).clients.insert(id, Client { socket: socket.try_clone()?, filters: Vec::new() });
     let (mut received, mut chunk) = (BytesMut::new(), [0; 4096]);
     loop {
         match Packet::read(&mut received, MAX_PACKET) {
             Ok(Packet::Disconnect) => return Ok(()),
-            Ok(packet) => lock(broker).take(id, packet)?,
+            Ok(packet) => lock(broker).handle(id, packet)?,
             Err(rumqttc::Error::InsufficientBytes(_)) => match socket.read(&mut chunk)? {
                 0 => return Ok(()),
                 length => received.extend_from_slice(&chunk[..length]),
@@ -73,7 +73,7 @@ impl Client {
 }
 
 impl Broker {
-    fn take(&mut self, id: usize, packet: Packet) -> io::Result<()> {
+    fn handle(&mut self, id: usize, packet: Packet) -> io::Result<()> {
         let client = self.clients.get_mut(&id).ok_or(io::ErrorKind::NotConnected)?;
         match packet {
             Packet::Connect(_) => client.send(Packet::ConnAck(ConnAck::new(ConnectReturnCode::Success, false))),

@@ -24,7 +24,7 @@ use crate::settings::{Broker, Settings};
 
 const UNIT: &str = "demo";
 /// The longest wait for one recording's result, on the slowest board.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Why the demo could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -57,14 +57,15 @@ impl Source for Playlist {
     }
 }
 
-/// Plays the recordings, or with `microphone` listens until it is told to stop.
+/// Plays the built-in recordings to a unit and shows what it does. With `microphone`, listens until it is stopped.
 pub fn run(
     opinion: SecondOpinion,
     microphone: Option<String>,
     signals: Signals,
     out: &mut (impl Write + Send),
 ) -> Result<(), DemoError> {
-    let (home, mut simulation) = (simulation::home(), Simulation::new(Home::example("en")));
+    let home = simulation::home();
+    let mut simulation = Simulation::new(Home::example("en"));
     let stop = Arc::clone(&signals.stop);
     let broker = Broker::local(broker::start()?);
     writeln!(out, "A broker is running at {broker}. The microphone is in the {ROOM} of this home:\n")?;
@@ -85,18 +86,19 @@ pub fn run(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut devices = runtime.block_on(Connection::open(&broker, "demo-home", None))?;
     runtime.block_on(devices.subscribe([format!("sayso/{UNIT}/+").as_str()]))?;
-    runtime
-        .block_on(devices.publish(&simulation.home.devices().map(|id| simulation.report(id)).collect::<Vec<_>>()))?;
+    let first_states: Vec<_> = simulation.home.devices().map(|id| simulation.report(id)).collect();
+    runtime.block_on(devices.publish(&first_states))?;
     let mut show = || {
         let mut recordings = recordings::commands();
         while !stop.load(Relaxed) {
             if microphone.is_none() {
                 let Some(mut sound) = recordings.next() else { break };
+                // Two seconds of silence end the utterance.
                 sound.resize(sound.len() + 2 * RATE, 0.0);
                 play.send(sound).ok();
             }
-            let patience = if microphone.is_none() { PATIENCE } else { Duration::MAX };
-            runtime.block_on(follow(&mut devices, &mut simulation, patience, &stop, out))?;
+            let timeout = if microphone.is_none() { TIMEOUT } else { Duration::MAX };
+            runtime.block_on(follow(&mut devices, &mut simulation, timeout, &stop, out))?;
         }
         Ok(())
     };
@@ -118,21 +120,24 @@ pub fn run(
 async fn follow(
     devices: &mut Connection,
     simulation: &mut Simulation,
-    patience: Duration,
+    timeout: Duration,
     stop: &AtomicBool,
     out: &mut impl Write,
 ) -> Result<(), DemoError> {
-    let (topics, began, mut steps) = (Topics::new(UNIT), Instant::now(), String::new());
+    let topics = Topics::new(UNIT);
+    let began = Instant::now();
+    let mut steps = String::new();
     while !stop.load(Relaxed) {
-        if began.elapsed() > patience {
+        if began.elapsed() > timeout {
             return Err(DemoError::NoResult);
         }
         let Some(message) = devices.next_message(Duration::from_millis(100)).await? else { continue };
         let payload: Value = serde_json::from_slice(&message.payload).unwrap_or_default();
         if message.topic == topics.result {
             return Ok(show_result(&payload, &steps, out)?);
-        } else if let Some(device) =
-            Some(&payload).filter(|_| message.topic == topics.command).and_then(|c| simulation.obey(c))
+        }
+        if message.topic == topics.command
+            && let Some(device) = simulation.obey(&payload)
         {
             steps += &format!("received  {} {payload}\nhome      {}\n", message.topic, simulation.describe(device));
             devices.publish(&[simulation.report(device)]).await?;

@@ -19,13 +19,14 @@ pub fn home() -> Home {
     Home::parse("demo".as_ref(), &text).expect("the demo is tested")
 }
 
+/// The simulated devices.
 pub struct Simulation {
     pub home: Home,
     states: States,
 }
 
 impl Simulation {
-    /// Everything is at rest.
+    /// A home in which everything is off, covers are open and locks are locked.
     pub fn new(home: Home) -> Self {
         let mut states = States::default();
         for device in home.devices() {
@@ -44,6 +45,7 @@ impl Simulation {
         attributes.filter_map(move |known| Some((self.home.attribute_id(known.id), self.states.level(id, known.id)?)))
     }
 
+    /// A device's id, state and levels, as one line for the user.
     pub fn describe(&self, id: DeviceId) -> String {
         let levels = self.levels(id).map(|(attribute, level)| format!("{attribute} {level}"));
         let known: Vec<String> =
@@ -56,6 +58,7 @@ impl Simulation {
         )
     }
 
+    /// The retained message with a device's state and levels.
     pub fn report(&self, id: DeviceId) -> Publish {
         let mut payload = json!({ "state": self.states.state(id) });
         self.levels(id).for_each(|(attribute, level)| payload[attribute] = json!(level));

@@ -10,10 +10,11 @@ use crate::bus::connection::{Connection, ConnectionError, message};
 use crate::bus::links::home_assistant::STATES;
 use crate::settings::Settings;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long the blueprint has to answer.
+const TIMEOUT: Duration = Duration::from_secs(3);
 /// No clock that has been set is earlier than this: 1 December 2026, in Unix time.
 const EARLIEST: f64 = 1_796_083_200.0;
-/// Seconds by which two clocks that are kept right do not differ.
+/// The most seconds by which two clocks that are kept right may differ.
 const DRIFT: f64 = 5.0;
 
 /// What the blueprint says when it is asked for its states.
@@ -21,6 +22,7 @@ const DRIFT: f64 = 5.0;
 struct Answer {
     /// What it reports of each entity on its lists.
     listed: serde_json::Map<String, Json>,
+    /// Home Assistant's clock, in Unix time. `None` if the blueprint did not answer.
     time: Option<f64>,
 }
 
@@ -28,7 +30,7 @@ fn now() -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
-/// Connects beside the unit, which may go on running.
+/// Checks all three over a connection of its own, so the unit may go on running.
 pub fn examine(settings: &Settings) -> Vec<Finding> {
     let (broker, entities) = (&settings.broker, settings.home.entities());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ConnectionError::from);
@@ -44,8 +46,16 @@ pub fn examine(settings: &Settings) -> Vec<Finding> {
             return vec![Finding::fault("broker", format!("{broker}: {fault}"), remedy), clock(None)];
         }
     };
+    let mut findings = vec![Finding::fine("broker", broker), blueprint(&entities, &answer)];
+    findings.extend(missing(&entities, &answer));
+    findings.push(clock(answer.time.map(|time| now() - time)));
+    findings
+}
+
+/// Whether the blueprint answers, and lists every entity of the keyword file.
+fn blueprint(entities: &[&str], answer: &Answer) -> Finding {
     let unlisted: Vec<&str> = entities.iter().copied().filter(|entity| !answer.listed.contains_key(*entity)).collect();
-    let blueprint = match answer.time {
+    match answer.time {
         _ if entities.is_empty() => Finding::fine("blueprint", "not needed: no device has an `entity`"),
         None => Finding::fault(
             "blueprint",
@@ -61,11 +71,7 @@ pub fn examine(settings: &Settings) -> Vec<Finding> {
             format!("it does not list {}", unlisted.join(", ")),
             "Add them to the automation \"Sayso\" in Home Assistant, or delete them from the keyword file.",
         ),
-    };
-    let mut findings = vec![Finding::fine("broker", broker), blueprint];
-    findings.extend(missing(&entities, &answer));
-    findings.push(clock(answer.time.map(|time| now() - time)));
-    findings
+    }
 }
 
 /// The entities that Home Assistant no longer has, and those that it cannot reach.
@@ -93,15 +99,16 @@ async fn ask(settings: &Settings, needs_blueprint: bool) -> Result<Answer, Conne
     }
     connection.subscribe([STATES, &topics.ack]).await?;
     connection.publish(&[message(&topics.sync, "", false)]).await?;
-    let deadline = std::time::Instant::now() + PATIENCE;
+    let deadline = std::time::Instant::now() + TIMEOUT;
     while answer.time.is_none()
         && let Some(incoming) =
             connection.next_message(deadline.saturating_duration_since(std::time::Instant::now())).await?
     {
         let payload: Json = serde_json::from_slice(&incoming.payload).unwrap_or_default();
-        match incoming.topic == STATES {
-            true => answer.listed.extend(payload.as_object().into_iter().flat_map(Clone::clone)),
-            false => answer.time = payload["time"].as_f64().filter(|_| !incoming.retain),
+        if incoming.topic == STATES {
+            answer.listed.extend(payload.as_object().cloned().unwrap_or_default());
+        } else {
+            answer.time = payload["time"].as_f64().filter(|_| !incoming.retain);
         }
     }
     Ok(answer)

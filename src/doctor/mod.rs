@@ -16,7 +16,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The part is sound.
+    /// The part works.
     pub fn fine(part: &'static str, observed: impl ToString) -> Self {
         Self { part, observed: observed.to_string(), remedy: None }
     }
@@ -34,7 +34,10 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let text = self.remedy.iter().fold(self.observed.clone(), |text, remedy| format!("{text}\n{remedy}"));
+        let text = match &self.remedy {
+            Some(remedy) => format!("{}\n{remedy}", self.observed),
+            None => self.observed.clone(),
+        };
         let indented = text.replace('\n', &format!("\n{:18}", ""));
         write!(f, "{:<6}{:<12}{indented}", if self.is_fault() { "FAULT" } else { "ok" }, self.part)
     }

@@ -36,14 +36,15 @@ pub fn examine(
     let (heard, count) = (recordings::commands().filter(is_heard).count(), recordings::commands().len());
     let observed = format!("{heard} of {count} built-in recordings heard, with the kernel {}", kernel_name());
     let times = player.take_times();
-    vec![
-        match 2 * heard > count {
-            true => Finding::fine("model", observed),
-            false => Finding::fault("model", observed, "Use one of Whisper's own sizes for `model`."),
-        },
-        match times.total < TOO_SLOW * count as u32 {
-            true => Finding::fine("speed", times.to_string()),
-            false => Finding::fault("speed", times, "Use the small-board profile, and check the power supply."),
-        },
-    ]
+    let model = if 2 * heard > count {
+        Finding::fine("model", observed)
+    } else {
+        Finding::fault("model", observed, "Use one of Whisper's own sizes for `model`.")
+    };
+    let speed = if times.total < TOO_SLOW * count as u32 {
+        Finding::fine("speed", times)
+    } else {
+        Finding::fault("speed", times, "Use the small-board profile, and check the power supply.")
+    };
+    vec![model, speed]
 }

@@ -7,14 +7,18 @@ use crate::audio::{RATE, Source};
 use crate::feedback::{Feedback, Tone, speak, synthesise};
 
 const PART: &str = "microphone";
-/// A peak under this many dB below full scale is no speech that the unit could use.
+/// A peak below this, in dB of full scale, is too quiet for the unit to use.
 const TOO_QUIET: f32 = -50.0;
 /// More than this share of the samples at full scale is clipping.
 const CLIPPED_SHARE: f32 = 0.001;
 
+/// The peak of `samples`, in dB of full scale.
+fn decibels(samples: &[f32]) -> f32 {
+    20.0 * samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak)).log10()
+}
+
 /// Records for `length`, and hands `meter` each tenth of a second's peak in dB below full scale.
 pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnMut(f32)) -> Finding {
-    let decibels = |samples: &[f32]| 20.0 * samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak)).log10();
     let (mut heard, mut shown, mut channel) = (Vec::new(), 0, None);
     while (heard.len() as f64) < length.as_secs_f64() * RATE as f64 {
         match source.read() {
@@ -31,24 +35,29 @@ pub fn microphone(source: &mut dyn Source, length: Duration, mut meter: impl FnM
             shown = heard.len();
         }
     }
-    let (peak, clipped) = (decibels(&heard), heard.iter().filter(|sample| sample.abs() > 0.98).count());
-    match () {
-        () if !peak.is_finite() => Finding::fault(
-            PART,
-            "it delivers only silence",
-            "Unmute it: by its switch, or in alsamixer with F4 and Space.",
-        ),
-        () if peak < TOO_QUIET => Finding::fault(
+    judge_level(&heard, &channel.unwrap_or_default())
+}
+
+/// Whether a recording is silent, too quiet or clipping. `channel` is added to the text if it is none of those.
+fn judge_level(heard: &[f32], channel: &str) -> Finding {
+    let peak = decibels(heard);
+    let clipped = heard.iter().filter(|sample| sample.abs() > 0.98).count();
+    if !peak.is_finite() {
+        Finding::fault(PART, "it delivers only silence", "Unmute it: by its switch, or in alsamixer with F4 and Space.")
+    } else if peak < TOO_QUIET {
+        Finding::fault(
             PART,
             format!("it is nearly silent, with a peak of {peak:.0} dB"),
             "If you spoke, raise its capture level in alsamixer (F4), or choose another microphone.",
-        ),
-        () if clipped as f32 > CLIPPED_SHARE * heard.len() as f32 => Finding::fault(
+        )
+    } else if clipped as f32 > CLIPPED_SHARE * heard.len() as f32 {
+        Finding::fault(
             PART,
             format!("it is clipping in {:.1}% of its samples", 100.0 * clipped as f32 / heard.len() as f32),
             "Lower its capture level in alsamixer (F4), and keep it with `sudo alsactl store`.",
-        ),
-        () => Finding::fine(PART, format!("peak {peak:.0} dB{}", channel.unwrap_or_default())),
+        )
+    } else {
+        Finding::fine(PART, format!("peak {peak:.0} dB{channel}"))
     }
 }
 
@@ -73,7 +82,7 @@ pub fn feedback(feedback: &Feedback, words: &str) -> Vec<Finding> {
     };
     let voice = match spoken {
         Ok(()) => Finding::fine("voice", "a reply was spoken"),
-        // Its arguments may hold a token.
+        // Only the program is named, since its arguments may hold a token.
         Err(fault) => Finding::fault(
             "voice",
             format!("`{}`: {fault}", command[0]),

@@ -50,7 +50,9 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let password = ask_broker(&mut broker, &mut answers.settings)?;
     answers.passwords.extend(password.map(|password| ("mqtt", password)));
     let home = find_home(&mut answers, &home_file, &broker, out)?;
-    ask_place(&home, &mut answers.settings)?;
+    ask_room(&home, &mut answers.settings)?;
+    ask_unit(&mut answers.settings)?;
+    ask_microphone(&mut answers.settings)?;
     if answers.settings["audio"]["input"].as_str() != Some("none") {
         find_sound(&home, &mut answers.settings["audio"]);
     }
@@ -66,13 +68,14 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     Ok(writeln!(out, "Wrote {}. Next: `sayso doctor`, and then `sayso run` or the service.", answers.path.display())?)
 }
 
-/// Whether a folder hands its group to new files, as the package's does for the service.
+/// Whether a folder hands its group to new files, as the folder of the Debian package does for the service.
 fn is_packaged(folder: &Path) -> bool {
     folder.metadata().is_ok_and(|folder| folder.mode() & SET_GROUP != 0)
 }
 
 impl Answers {
-    /// Also returns the keyword file and the broker that the settings name.
+    /// Starts from the settings at `path`, or from the template. Also returns the keyword file and the broker that they
+    /// name.
     fn open(path: PathBuf) -> Result<(Self, PathBuf, Broker), Failure> {
         let mut text = if path.exists() { Document::text(&path)? } else { TEMPLATE.to_owned() };
         let mut answers = Self { path, settings: text.parse().unwrap_or_default(), passwords: Vec::new() };
@@ -143,13 +146,14 @@ fn ask_extras(home: &Home, answers: &mut Answers) -> Result<(), Failure> {
             settings.remove("assist");
         }
     }
-    let has_password = answers.password_file("page").and_then(|file| Secret::read(&file).ok());
-    let password = page::ask_page(&mut answers.settings, has_password.is_some_and(|old| !old.0.trim().is_empty()))?;
+    let old_password = answers.password_file("page").and_then(|file| Secret::read(&file).ok());
+    let has_password = old_password.is_some_and(|old| !old.0.trim().is_empty());
+    let password = page::ask_page(&mut answers.settings, has_password)?;
     answers.passwords.extend(password.map(|password| ("page", password)));
     Ok(())
 }
 
-/// Returns the password, if a new one was given.
+/// Asks for the broker's address and login. Returns the password, if a new one was given.
 fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<Secret>, Failure> {
     let address = ask("The MQTT broker", &broker.to_string(), |answer| {
         let url = if answer.contains("://") { answer.to_owned() } else { format!("mqtt://{answer}") };
@@ -163,9 +167,10 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
     mqtt["url"] = value(address.to_string());
     let mut new_password = None;
     if name == "-" {
-        mqtt.as_table_like_mut()
-            .into_iter()
-            .for_each(|table| drop((table.remove("username"), table.remove("password_file"))));
+        if let Some(table) = mqtt.as_table_like_mut() {
+            table.remove("username");
+            table.remove("password_file");
+        }
     } else {
         let is_known = name == old_name && !old_password.0.is_empty();
         let given = secret(if is_known { "Its password [unchanged]" } else { "Its password" })?;
@@ -177,8 +182,12 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
     Ok(new_password)
 }
 
-fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
-    let known = |item: Option<&Item>| item.and_then(|item| item.as_str()).map(str::to_owned);
+/// The text of a setting, if it has any.
+fn known(item: Option<&Item>) -> Option<String> {
+    item.and_then(Item::as_str).map(str::to_owned)
+}
+
+fn ask_room(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
     let mut rooms: Vec<_> = home.rooms().map(|room| (home[room].id.clone(), String::new())).collect();
     rooms.push(("-".to_owned(), "none: the unit then asks which room is meant".to_owned()));
     let now = known(settings.get("room")).and_then(|room| rooms.iter().position(|(id, _)| *id == normal_id(&room)));
@@ -186,6 +195,10 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
         "-" => drop(settings.remove("room")),
         room => settings["room"] = value(room),
     }
+    Ok(())
+}
+
+fn ask_unit(settings: &mut DocumentMut) -> Result<(), Failure> {
     // Boards come with one host name, so the room makes a better default.
     let unit = known(settings.get("unit").or(settings.get("room"))).unwrap_or("sayso".to_owned());
     let tidy = |name: &str| Ok(normal_id(name).replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_"));
@@ -193,14 +206,18 @@ fn ask_place(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
     if known(settings.get("unit")).is_none_or(|old| tidy(&old) != Ok(chosen.clone())) {
         settings["unit"] = value(chosen);
     }
+    Ok(())
+}
+
+fn ask_microphone(settings: &mut DocumentMut) -> Result<(), Failure> {
     let audio = settings.entry("audio").or_insert(toml_edit::table());
     let stand_in = fallback_microphone().map(|id| format!("the first card that can record, now {id}"));
     let mut microphones = vec![("default".to_owned(), stand_in.unwrap_or("the system's choice".to_owned()))];
     microphones.extend(list_microphones());
     let input = known(audio.get("input")).unwrap_or_default();
-    microphones.extend(
-        (!input.is_empty() && microphones.iter().all(|(id, _)| *id != input)).then(|| (input.clone(), String::new())),
-    );
+    if !input.is_empty() && microphones.iter().all(|(id, _)| *id != input) {
+        microphones.push((input.clone(), String::new()));
+    }
     let now = microphones.iter().position(|(id, _)| *id == input).unwrap_or(0);
     audio["input"] = value(&microphones[choose("The microphone", &microphones, now)?].0);
     Ok(())

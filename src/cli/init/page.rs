@@ -15,7 +15,7 @@ use crate::settings::{PAGE_PORT, Secret, parse_address};
 const EDITABLE: &str = "editable";
 const MIN_PASSWORD: usize = 8;
 
-/// Returns the password, if a new one was given.
+/// Asks whether and where to serve the page. Returns its password, if a new one was given.
 pub fn ask_page(settings: &mut DocumentMut, has_password: bool) -> Result<Option<Secret>, Failure> {
     let question = "Serve a page that shows what the unit heard, and lets you teach it names?";
     if !confirm(question, settings.contains_key("page"))? {
