@@ -44,6 +44,12 @@ fn init_writes_working_settings_and_run_again_it_keeps_them() {
     assert_eq!(std::fs::read_to_string(password).unwrap(), "new\n");
     assert!(std::fs::read_to_string(&path).unwrap().contains("username = \"bob\""));
     std::fs::write(&path, &edited).unwrap();
+    // An authority's file goes with TLS.
+    let with_tls = edited.replace("url = \"mqtt:", "ca_file = 'ca.pem'\nurl = \"mqtts:");
+    assert_ne!(with_tls, edited);
+    std::fs::write(&path, with_tls).unwrap();
+    assert!(init(&path, &["mqtt://127.0.0.1:1884", "", "", "", "", "", ""]).status.success());
+    std::fs::write(&path, &edited).unwrap();
     // Answers that break off change nothing.
     assert!(!init(&path, &["elsewhere"]).status.success());
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);

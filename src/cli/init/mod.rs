@@ -165,6 +165,10 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
     })?;
     let mqtt = settings.entry("mqtt").or_insert(toml_edit::table());
     mqtt["url"] = value(address.to_string());
+    if let Some(table) = mqtt.as_table_like_mut().filter(|_| !address.tls) {
+        table.remove("ca_file");
+        broker.ca_file = None;
+    }
     let mut new_password = None;
     if name == "-" {
         if let Some(table) = mqtt.as_table_like_mut() {

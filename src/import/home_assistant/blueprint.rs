@@ -35,10 +35,15 @@ pub fn install(client: &mut Client, all: &[&str], added: &[String]) -> Result<Ve
 /// Takes these entities off both lists of the automation, if there is one.
 pub fn withdraw(client: &mut Client, entities: &[String]) -> Result<(), ClientError> {
     let Some(mut automation) = client.rest(AUTOMATION, None)? else { return Ok(()) };
+    let before = automation.clone();
     for list in ["/use_blueprint/input/entities", "/use_blueprint/input/may_open"] {
         if let Some(listed) = automation.pointer_mut(list).and_then(Json::as_array_mut) {
             listed.retain(|entity| !entities.iter().any(|gone| entity == gone));
         }
     }
-    client.rest(AUTOMATION, Some(&automation)).map(drop)
+    // Saving the automation restarts it, and drops a call that is under way.
+    if automation != before {
+        client.rest(AUTOMATION, Some(&automation))?;
+    }
+    Ok(())
 }
