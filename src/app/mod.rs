@@ -19,10 +19,8 @@ use crate::document::Faults;
 use crate::home::Home;
 use crate::import::ImportError;
 use crate::import::home_assistant::ClientError;
-use crate::settings::{Access, DEFAULT_AGENT, PAGE_PORT, Page, Satellites, Settings};
+use crate::settings::{Access, DEFAULT_AGENT, PAGE_PORT, Page, SATELLITE_PORT, Satellites, Settings};
 
-/// The Wyoming server's port, within the Supervisor's network.
-const PORT: u16 = 10555;
 /// The wait after a failure. It doubles while the failure stays the same.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -89,7 +87,7 @@ impl App {
         let home = retry(|| Ok(Home::load(&self.home_file)?));
         self.announce()?;
         let access = Access::Ingress(retry(|| self.supervisor.addresses()));
-        let listen = SocketAddr::from((Ipv4Addr::UNSPECIFIED, PORT));
+        let listen = SocketAddr::from((Ipv4Addr::UNSPECIFIED, SATELLITE_PORT));
         Ok(Settings {
             home_file: Some(self.home_file.clone()),
             input: "none".to_owned(),
@@ -104,7 +102,7 @@ impl App {
     /// Tells Home Assistant of the server, which it connects to only once the user has accepted it.
     fn announce(&self) -> io::Result<()> {
         let supervisor = self.supervisor.clone();
-        let announce = move || retry(|| supervisor.announce(PORT));
+        let announce = move || retry(|| supervisor.announce(SATELLITE_PORT));
         std::thread::Builder::new().name("discovery".to_owned()).spawn(announce).map(drop)
     }
 }

@@ -1,14 +1,16 @@
 //! The keyword file as a document that keeps its layout and comments while tables are added and changed.
 //!
 //! The file's `[imported]` table holds a [`Record`] for each origin. Its key `unlisted` holds the entities that are yet
-//! to be put on the automation's list.
+//! to be put on the automation's list. A key such as `taught:devices.lamp` holds the names that were added on the page.
+//! Those are no edit, so the table goes on following its source.
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value, value};
 
 use crate::document::normal_id;
 
 const IMPORTED: &str = "imported";
 const UNLISTED: &str = "unlisted";
+const TAUGHT: &str = "taught:";
 const ABOUT_IMPORTED: &str =
     "\n# What has been imported. A device that you delete above stays away until you delete its line here.\n";
 
@@ -50,6 +52,26 @@ pub fn checksum(table: &dyn TableLike) -> String {
     format!("{:08x}", crc32fast::hash(pairs.concat().as_bytes()))
 }
 
+fn taught_key(section: &str, id: &str) -> String {
+    format!("{TAUGHT}{section}.{id}")
+}
+
+/// Adds to a list. In one that has a line for each item, the text gets a line too, after any comment.
+fn push(list: &mut Array, text: &str) {
+    let raw = |part: Option<&RawString>| part.and_then(RawString::as_str).unwrap_or_default().to_owned();
+    let (before, after) =
+        list.iter().last().map(|last| (raw(last.decor().prefix()), raw(last.decor().suffix()))).unzip();
+    let ending = after.unwrap_or_default() + &raw(Some(list.trailing()));
+    let indent = before.as_deref().and_then(|before| before.rsplit_once('\n')).map(|(_, indent)| indent);
+    let Some((indent, (comment, closing))) = indent.zip(ending.rsplit_once('\n')) else { return list.push(text) };
+    if let Some(last) = list.iter_mut().last() {
+        last.decor_mut().set_suffix("");
+    }
+    list.push_formatted(Value::from(text).decorated(format!("{comment}\n{indent}"), ""));
+    list.set_trailing_comma(true);
+    list.set_trailing(format!("\n{closing}"));
+}
+
 /// The key as the user spelt it.
 fn spelling(table: &dyn TableLike, id: &str) -> Option<String> {
     let mut keys = table.iter().map(|(key, _)| key);
@@ -57,9 +79,10 @@ fn spelling(table: &dyn TableLike, id: &str) -> Option<String> {
 }
 
 impl Editable {
-    /// The document's text, with the line ends of the text that it was read from.
+    /// The document's text, with the line ends and the byte-order mark of the text that it was read from.
     pub fn text_like(&self, original: &str) -> String {
-        let text = self.0.to_string();
+        let mark = if original.starts_with('\u{FEFF}') { "\u{FEFF}" } else { "" };
+        let text = format!("{mark}{}", self.0);
         if original.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
     }
 
@@ -70,6 +93,20 @@ impl Editable {
             Self::append(table, "names", first);
         }
         Self::append(table, "names", name);
+        if self.has(IMPORTED) {
+            Self::append(self.section(IMPORTED), &taught_key(section, id), name);
+        }
+    }
+
+    /// The names of a table that were added by [`Self::add_name`], and are still there.
+    pub fn taught(&mut self, section: &str, id: &str) -> Vec<String> {
+        let noted = self.0.get(IMPORTED).and_then(|table| table.get(taught_key(section, id)));
+        let mut taught = noted.map(texts).unwrap_or_default();
+        if !taught.is_empty() {
+            let names = self.table(section, id).and_then(|table| table.get("names")).map(texts).unwrap_or_default();
+            taught.retain(|name| names.contains(name));
+        }
+        taught
     }
 
     /// Adds to a list of `[words]`.
@@ -84,7 +121,7 @@ impl Editable {
             Some(list) => list.clone(),
             None => Array::from_iter(old.map(texts).unwrap_or_default()),
         };
-        list.push(text);
+        push(&mut list, text);
         Self::set(table, key, value(list));
     }
 
@@ -129,8 +166,14 @@ impl Editable {
         *slot = item;
     }
 
-    /// Makes a table hold the values of `new`. True if that changed any.
-    pub fn update(&mut self, section: &str, id: &str, new: Table) -> bool {
+    /// Makes a table hold the values of `new`, and the names that it was taught. True if that changed any.
+    pub fn update(&mut self, section: &str, id: &str, mut new: Table) -> bool {
+        let mut taught = self.taught(section, id);
+        if !taught.is_empty() {
+            taught.retain(|name| !new.get("names").is_some_and(|names| texts(names).contains(name)));
+            taught.iter().for_each(|name| Self::append(&mut new, "names", name));
+            self.section(IMPORTED).insert(&taught_key(section, id), value(Array::from_iter(&taught)));
+        }
         let Some(old) = self.table(section, id).filter(|old| checksum(*old) != checksum(&new)) else { return false };
         let gone: Vec<String> =
             old.iter().map(|(key, _)| key.to_owned()).filter(|key| !new.contains_key(key)).collect();
@@ -148,7 +191,7 @@ impl Editable {
         let all = self.0.get(IMPORTED).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
         let record = |(origin, item): (&str, &Item)| {
             let mut texts = texts(item).into_iter();
-            let first = texts.next().filter(|_| origin != UNLISTED)?;
+            let first = texts.next().filter(|_| origin != UNLISTED && !origin.starts_with(TAUGHT))?;
             let (checksum, serial) = first.split_once(' ').map_or((&*first, None), |(sum, rest)| (sum, Some(rest)));
             let record = Record { checksum: checksum.into(), serial: serial.map(Into::into), name: texts.next() };
             Some((origin.to_owned(), record))
@@ -170,6 +213,7 @@ impl Editable {
 
     /// Gives a device other names, and keeps the old ones in a comment that says `why`.
     pub fn replace_names(&mut self, id: &str, names: &[String], why: &str) {
+        self.forget(&taught_key("devices", id));
         let Some(table) = self.table("devices", id) else { return };
         let key = spelling(table, "names").unwrap_or("names".to_owned());
         let old = Array::from_iter(table.get(&key).map(texts).unwrap_or_default());
@@ -191,8 +235,18 @@ impl Editable {
         }
     }
 
+    /// The checksum of a table, without the names that it was taught.
     pub fn checksum(&mut self, section: &str, id: &str) -> Option<String> {
-        self.table(section, id).map(|table| checksum(table))
+        let taught = self.taught(section, id);
+        let table = self.table(section, id)?;
+        if taught.is_empty() {
+            return Some(checksum(table));
+        }
+        let mut untaught = Table::new();
+        untaught.extend(table.iter().map(|(key, item)| (key, item.clone())));
+        let names = texts(&untaught["names"]).into_iter().filter(|name| !taught.contains(name));
+        untaught["names"] = value(Array::from_iter(names));
+        Some(checksum(&untaught))
     }
 
     /// Writes the record of `origin`, and keeps `[imported]` at the end of the file.

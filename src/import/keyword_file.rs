@@ -86,7 +86,7 @@ impl KeywordFile {
         let text = header.to_owned() + &self.document.text_like(&self.text);
         let home = Home::parse(&self.path, &text).map_err(ImportError::Unfit)?;
         let cannot_write = |error| ImportError::Io(self.path.clone(), error);
-        let is_new = text != self.text.trim_start_matches('\u{FEFF}');
+        let is_new = text != self.text;
         if is_new && !replace_unchanged(&self.path, &self.text, &text).map_err(cannot_write)? {
             return Err(ImportError::Changed);
         }

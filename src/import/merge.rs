@@ -98,7 +98,7 @@ impl<'a> Merge<'a> {
         }
     }
 
-    /// Whether `device` is to be written. If the user has edited it, only its names may be changed, which is done here.
+    /// Whether `device` is to be written. If it has a new purpose, the names that the user gave it are dropped here.
     fn admit(&mut self, device: &SourceDevice, namer: &Namer) -> bool {
         if device.kind.may_be_redefined() && self.document.has_table("kinds", device.kind.id()) {
             let kind = device.kind.id();
@@ -108,7 +108,8 @@ impl<'a> Merge<'a> {
             return false;
         }
         let is_wanted = self.is_wanted(device);
-        if !is_wanted {
+        let known = self.in_file.get(&device.origin);
+        if !is_wanted || known.is_some_and(|known| !self.document.taught("devices", &known.id).is_empty()) {
             self.follow_new_purpose(device, namer);
         }
         is_wanted
@@ -150,7 +151,7 @@ impl<'a> Merge<'a> {
             }
             self.document.forget(entity);
         } else if let Some(id) = self.in_file.remove(entity).map(|known| &known.id) {
-            let is_unedited = self.is_unedited("devices", id, entity);
+            let is_unedited = self.is_unedited("devices", id, entity) && self.document.taught("devices", id).is_empty();
             if is_unedited {
                 self.document.remove("devices", id);
             }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::access::{Gate, check_site};
 use super::error::PageError;
-use super::teach::{Lesson, Teacher};
+use super::teach::{Lesson, Taught, Teacher};
 use super::{Unit, cases, home, requests};
 use crate::core::{Household, Record, timers};
 use crate::home::Home;
@@ -213,10 +213,10 @@ struct Teaching {
 
 async fn teach(State(app): Shared, Json(Teaching { lesson, sentence }): Json<Teaching>) -> Answer {
     work(app, move |app| {
-        let (edit, mut home) = lock(&app.teacher).teach(app.keyword_file()?, &lesson)?;
+        let Taught { edit, mut home, had_meaning } = lock(&app.teacher).teach(app.keyword_file()?, &lesson)?;
         app.unit.wake.iter().for_each(|phrase| home.add_wake_phrase(phrase));
         let try_out = |Sentence { text, room }| requests::try_out(&app.unit, home.into(), &text, room.as_deref()).ok();
-        Ok(json!({ "edit": edit, "now": sentence.and_then(try_out) }))
+        Ok(json!({ "edit": edit, "had_meaning": had_meaning, "now": sentence.and_then(try_out) }))
     })
     .await
 }

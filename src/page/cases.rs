@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::error::PageError;
 use crate::core::Record;
-use crate::home::States;
+use crate::home::{DeviceId, Home, Operation, States};
 use crate::listener::TypedDialogue;
 use crate::util::files::replace_unchanged;
 
@@ -24,17 +24,27 @@ fn replay(turns: &[&Record], last: &Record, states: &States) -> String {
     results.fold(String::new(), |_, gist| gist)
 }
 
+/// Whether it names a device of the home, and an operation or one of the device's attributes.
+fn is_command(home: &Home, command: &str) -> bool {
+    let Some((id, action)) = command.split_once(':') else { return false };
+    let name = action.split(['=', '+', '-', '@']).next().unwrap_or_default();
+    let has_attribute = |device: DeviceId| home[device].attributes.iter().any(|one| home.attribute_id(one.id) == name);
+    let is_operation = name == "?" || Operation::from_id(name).is_some();
+    id.starts_with("sayso.") || home.find_device(id).is_some_and(|device| is_operation || has_attribute(device))
+}
+
 /// The case of `record`, which should come to the commands in `want`. It has earlier turns from the `history`, and the
 /// devices' states, only if the result depends on them.
 pub fn describe(record: &Record, history: &[Arc<Record>], want: &[String]) -> Result<Value, PageError> {
     let Record { report, home, .. } = record;
-    let is_command = |command: &str| {
-        let device = command.split_once(':').filter(|(_, action)| !action.is_empty()).map(|(device, _)| device);
-        device.is_some_and(|id| id.starts_with("sayso.") || home.find_device(id).is_some())
+    let want = match want {
+        [] => json!("nothing"),
+        [word] if ["ask", "ignore", "nothing"].contains(&word.as_str()) => json!(word),
+        commands => match commands.iter().find(|command| !is_command(home, command)) {
+            Some(faulty) => return Err(PageError::Command(faulty.clone())),
+            None => json!(commands),
+        },
     };
-    if let Some(faulty) = want.iter().find(|command| !is_command(command)) {
-        return Err(PageError::Command(faulty.clone()));
-    }
     let is_in_dialogue = |other: &&Record| {
         other.id <= record.id
             && record.time - other.time < MAX_SPAN
@@ -49,7 +59,7 @@ pub fn describe(record: &Record, history: &[Arc<Record>], want: &[String]) -> Re
 
     let mut case = json!({
         "say": turns.iter().map(|turn| &turn.report.text).collect::<Vec<_>>(),
-        "want": if want.is_empty() { json!("nothing") } else { json!(want) },
+        "want": want,
     });
     if let Some(room) = report.room {
         case["room"] = json!(home[room].id);

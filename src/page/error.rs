@@ -28,6 +28,8 @@ pub enum PageError {
     Taken(String),
     #[error("That would lift the guard on {0}. Only an edit of the keyword file can do that.")]
     Guard(String),
+    #[error("By that name, {0} would be guarded as a door. If it is one, add the name in the keyword file.")]
+    Door(String),
     #[error("The keyword file would have faults, so it is unchanged.\n{0}")]
     Faulty(#[from] Faults),
     #[error("The keyword file has been changed meanwhile, so it is left as it is.")]
@@ -48,6 +50,7 @@ impl IntoResponse for PageError {
             Self::TooSoon => (StatusCode::TOO_MANY_REQUESTS, "too_soon"),
             Self::CrossSite => (StatusCode::FORBIDDEN, "cross_site"),
             Self::Guard(_) => (StatusCode::FORBIDDEN, "guard"),
+            Self::Door(_) => (StatusCode::UNPROCESSABLE_ENTITY, "door"),
             Self::Unknown(_) => (StatusCode::NOT_FOUND, "unknown"),
             Self::Name(_) => (StatusCode::UNPROCESSABLE_ENTITY, "name"),
             Self::Taken(_) => (StatusCode::UNPROCESSABLE_ENTITY, "taken"),

@@ -1,7 +1,7 @@
 //! The unit's web page: why it did what it did, and teaching it a name or a word.
 //!
 //! The browser gets the static `files`, and asks `api` for JSON. `access` says who may. `requests` and `home` describe
-//! what is shown, `teach` edits the keyword file, and `cases` saves a request for `sayso eval`.
+//! what is shown, `suggestion` picks the words to teach, `teach` edits the keyword file, and `cases` saves a request for `sayso eval`.
 //!
 //! Nothing runs unless a browser asks, so a closed page costs no CPU.
 
@@ -11,6 +11,7 @@ mod cases;
 mod error;
 mod home;
 mod requests;
+mod suggestion;
 mod teach;
 
 use std::io;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Unit;
 use super::error::PageError;
+use super::suggestion::suggest;
 use crate::core::Record;
 use crate::home::{Home, States};
 use crate::listener::TypedDialogue;
@@ -17,6 +18,7 @@ fn describe(report: &Report, home: &Home) -> Value {
     described["room"] = json!(report.room.map(|room| &home[room].id));
     described["shorthand"] = report.commands.iter().map(CommandReport::shorthand).collect();
     described["picture"] = json!(report.contour.is_some());
+    described["suggestion"] = json!(suggest(report, home));
     described
 }
 

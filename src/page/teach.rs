@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::error::PageError;
 use crate::document::Document;
-use crate::home::{Home, NameChecker};
+use crate::home::{Entry, Home, NameChecker};
 use crate::import::Editable;
 use crate::spotting::{Keyword, Spotter};
 use crate::util::files::replace_unchanged;
@@ -42,6 +42,16 @@ enum Meaning {
     Word(String),
 }
 
+/// What came of a lesson.
+pub struct Taught {
+    /// The id by which it can be undone.
+    pub edit: u32,
+    /// The home as it now is.
+    pub home: Home,
+    /// The phrase meant something before, so other sentences may change too.
+    pub had_meaning: bool,
+}
+
 /// The file's text before and after a lesson.
 struct Edit {
     id: u32,
@@ -57,8 +67,8 @@ pub struct Teacher {
 }
 
 impl Teacher {
-    /// Returns the id by which the edit can be undone, and the home as it now is.
-    pub fn teach(&mut self, path: &Path, lesson: &Lesson) -> Result<(u32, Home), PageError> {
+    /// Adds the lesson to the keyword file at `path`.
+    pub fn teach(&mut self, path: &Path, lesson: &Lesson) -> Result<Taught, PageError> {
         let before = Document::text(path)?;
         let old = Arc::new(Home::parse(path, &before)?);
         let mut document = Editable(before.parse().or(Err(PageError::Failed))?);
@@ -68,7 +78,8 @@ impl Teacher {
         let id = fastrand::u32(..);
         self.edits.push_front(Edit { id, before, after });
         self.edits.truncate(MAX_EDITS);
-        Ok((id, home))
+        let had_meaning = old.lexicon.find(&old.language.fold(&lesson.phrase)).is_some_and(Entry::has_meaning);
+        Ok(Taught { edit: id, home, had_meaning })
     }
 
     /// Puts the file back as it was before an edit, unless it has changed since.
@@ -81,13 +92,18 @@ impl Teacher {
     }
 }
 
-/// Replaces the text `old` of the `old_home` with `new`, if that has no fault and guards no less.
+/// Replaces the text `old` of the `old_home` with `new`, if that has no fault and the same guards.
 fn save(path: &Path, old_home: &Home, old: &str, new: &str) -> Result<Home, PageError> {
     let home = Home::parse(path, new)?;
     // A name can do that: a cover with no class is guarded until it is called a blind.
     let loosened = home.loosened_since(old_home);
     if !loosened.is_empty() {
         return Err(PageError::Guard(loosened.join(", ")));
+    }
+    // Such an edit could not be undone.
+    let tightened = old_home.loosened_since(&home);
+    if !tightened.is_empty() {
+        return Err(PageError::Door(tightened.join(", ")));
     }
     let is_saved = replace_unchanged(path, old, new).map_err(|error| PageError::Write(path.to_owned(), error))?;
     if is_saved { Ok(home) } else { Err(PageError::Changed) }
@@ -116,7 +132,9 @@ impl Lesson {
                 return Ok(());
             }
         };
-        if names.iter().any(|name| home.language.fold(name) == home.language.fold(&phrase)) {
+        // Devices may share a name, since the room tells them apart. Nothing may share a room's.
+        let mut taken = names.iter().chain(home.rooms().flat_map(|room| &home[room].names));
+        if taken.any(|name| home.language.fold(name) == home.language.fold(&phrase)) {
             return Err(PageError::Taken(phrase));
         }
         document.add_name(section, id, &names[0], &phrase);

@@ -8,7 +8,7 @@ use super::frame::Frame;
 use super::labels::{Act, Intent, Labels, Tag};
 use super::remarks::{self, Remark};
 use super::tagged::Tagged;
-use super::talk::{TALK_PENALTY, embedding_penalty, is_report, sounds_like_talk};
+use super::talk::{TALK_PENALTY, embedding_penalty, has_unknown_verb, is_report, sounds_like_talk};
 use super::time::Phrase;
 use super::tokenise::tokenise;
 use super::tokens::{Content, Token, has, remove_roles};
@@ -90,6 +90,9 @@ pub fn build(
     let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(|at| tagged.is_skipped_unknown(at));
     if act == Act::Command && !is_plain && !is_named_beside && frames.iter().all(is_fragment) {
         score *= TALK_PENALTY;
+    }
+    if clauses.iter().any(|clause| clause.act == Act::Command && has_unknown_verb(tagged, clause)) {
+        score = score.min(TALK_PENALTY);
     }
     let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
     Ok((Sentence { frames, names_another, is_plain }, score))

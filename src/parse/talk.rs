@@ -142,3 +142,12 @@ fn says_the_opposite(tagged: &Tagged, clause: &Clause) -> bool {
     !tagged.tags[clause.keywords.clone()].contains(&Tag::Action)
         && passed_over.filter_map(|at| tagged.entry(at)).any(is_opposite)
 }
+
+/// Whether it names a device, and only an unknown word says what to do with it: "descale the kettle". The reader takes
+/// any such verb for the nearest thing that a device can do.
+pub fn has_unknown_verb(tagged: &Tagged, clause: &Clause) -> bool {
+    let words = || clause.keywords.clone().map(|at| (tagged.tags[at], tagged.keywords[at].is_unknown()));
+    words().any(|(tag, _)| tag == Tag::Thing)
+        && !words().any(|(tag, is_unknown)| matches!(tag, Tag::Action | Tag::Number) && !is_unknown)
+        && words().any(|(tag, is_unknown)| !matches!(tag, Tag::Thing | Tag::Place | Tag::Time) && is_unknown)
+}

@@ -33,6 +33,9 @@ pub struct WordReport {
     pub clause: Act,
     pub tag: Tag,
     pub focus: f64,
+    /// The home's lexicon does not have it.
+    #[serde(skip)]
+    pub is_unknown: bool,
 }
 
 /// Milliseconds of sound, and of work on it.
@@ -211,6 +214,7 @@ impl Report {
                 concept: read.concept,
                 clause: read.act,
                 tag: read.tag,
+                is_unknown: keyword.is_unknown(),
                 focus: rounded(read.focus),
                 prominence: keyword.prominence.get(at).map(|prominence| (f64::from(*prominence) * 1e6).round() / 1e6),
             })

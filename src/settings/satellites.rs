@@ -8,6 +8,9 @@ use super::address::read_address;
 use crate::document::Field;
 use crate::home::{Home, Satellite};
 
+/// The port of the Wyoming server, where the user has not chosen one.
+pub const SATELLITE_PORT: u16 = 10555;
+
 /// The settings of the Wyoming server.
 #[derive(Debug, Clone)]
 pub struct Satellites {

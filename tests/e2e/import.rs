@@ -150,3 +150,23 @@ fn an_edited_device_that_is_given_another_purpose_no_longer_answers_to_its_old_n
     assert_eq!([outcome("turn on the kettle"), outcome("turn on the office heater plug")], ["ignore", "act"]);
     assert!(messages.contains("no longer answers to `kettle`") && text.contains("names = [\"kettle\"]\n"), "{text}");
 }
+
+#[test]
+fn a_name_that_was_taught_on_the_page_is_no_edit_and_lasts_as_long_as_the_devices_purpose() {
+    let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
+    let path = folder.path().join("home.toml");
+    let named = |name: &str| LIST.replace("outdoor socket", name);
+    let served = crate::page::Served::start(&import(&broker, &named("Kettle Plug"), &path).0);
+    assert_eq!(served.teach("samovar", serde_json::json!({ "device": "kettle_plug" })).0, 200);
+    for (name, want) in [
+        ("Kettle Plug", &["Kettle Plug", "samovar"][..]),
+        ("Old Kettle", &["Old Kettle", "samovar"]),
+        ("New Kettle", &["New Kettle", "samovar"]),
+        ("Heater Plug", &["Heater Plug"]),
+        ("Small Heater", &["Small Heater"]),
+    ] {
+        import(&broker, &named(name), &served.path());
+        let home = Home::load(&served.path()).unwrap();
+        assert_eq!(home[home.find_device("kettle_plug").unwrap()].names, [want, &["kettle plug"]].concat());
+    }
+}

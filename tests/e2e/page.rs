@@ -46,7 +46,7 @@ kind = 'cover'
 ";
 
 /// A unit that serves its page.
-struct Served {
+pub struct Served {
     unit: Unit,
     subscriber: Process,
     broker: Mosquitto,
@@ -55,7 +55,7 @@ struct Served {
 }
 
 impl Served {
-    fn start(keyword_file: &str) -> Self {
+    pub fn start(keyword_file: &str) -> Self {
         let (broker, folder, port) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap(), free_port());
         let mut subscriber = broker.subscribe();
         std::fs::write(folder.path().join("home.toml"), keyword_file).unwrap();
@@ -71,7 +71,7 @@ impl Served {
         served
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.unit.folder.path().join("home.toml")
     }
 
@@ -98,7 +98,7 @@ impl Served {
         self.send("GET", path, &[("Authorization", &format!("Bearer {}", self.token))], String::new()).1
     }
 
-    fn teach(&self, phrase: &str, means: Value) -> (u16, Value) {
+    pub fn teach(&self, phrase: &str, means: Value) -> (u16, Value) {
         self.post("teach", json!({ "lesson": { "phrase": phrase, "means": means } }))
     }
 
@@ -226,7 +226,7 @@ fn nothing_is_told_or_changed_without_the_password_or_for_another_site() {
     let mut served = Served::start(HOME);
     let (json, bearer) = (("Content-Type", "application/json"), format!("Bearer {}", served.token));
     let (login, own) = (("Authorization", bearer.as_str()), format!("http://127.0.0.1:{}", served.port));
-    let lesson = json!({ "lesson": { "phrase": "boiler", "means": { "device": "workshop_plug" } } }).to_string();
+    let lesson = json!({ "lesson": { "phrase": "samovar", "means": { "device": "workshop_plug" } } }).to_string();
     for path in ["live", "home", "states", "warnings", "requests/1/picture"] {
         assert_eq!(served.send("GET", path, &[("Authorization", "Bearer ")], String::new()).0, 401, "{path}");
     }
@@ -255,10 +255,12 @@ fn nothing_is_told_or_changed_without_the_password_or_for_another_site() {
 
 #[test]
 fn a_lesson_adds_only_a_name_or_a_word_and_keeps_the_rest_of_the_file() {
-    let file = HOME.replace('\n', "\r\n");
+    let file = format!("\u{FEFF}{}", HOME.replace('\n', "\r\n"));
     let served = Served::start(&file);
     let refused = [
         ("north blind", json!({ "device": "north_side" }), "guard"),
+        ("side gate", json!({ "device": "workshop_plug" }), "door"),
+        ("kitchen", json!({ "room": "living_room" }), "taken"),
         ("shazam", json!({ "word": "unlock" }), "unknown"),
         ("shazam", json!({ "device": "nothing" }), "unknown"),
         ("don't zap", json!({ "word": "on" }), "taken"),
@@ -287,6 +289,7 @@ fn a_lesson_adds_only_a_name_or_a_word_and_keeps_the_rest_of_the_file() {
     }
     let text = served.text();
     assert!(["# My home.", "# By the back wall.", "# The old one."].iter().all(|comment| text.contains(comment)));
+    assert!(text.starts_with('\u{FEFF}') && text.contains("# The old one.\r\n    \"whirly\",\r\n]"), "{text}");
     assert!(!text.replace("\r\n", "").contains('\n'), "{text}");
     let home = sayso::home::Home::load(&served.path()).unwrap();
     assert_eq!(home[home.find_device("north_side").unwrap()].allow, []);
@@ -297,19 +300,18 @@ fn a_lesson_adds_only_a_name_or_a_word_and_keeps_the_rest_of_the_file() {
 }
 
 #[test]
-fn no_edit_overwrites_the_users_own_and_no_undo_lifts_a_guard() {
+fn no_edit_overwrites_the_users_own_or_goes_into_a_faulty_file() {
     let served = Served::start(HOME);
     let (plug, append) = (json!({ "device": "workshop_plug" }), |line| {
         std::fs::write(served.path(), served.text() + line).unwrap();
     });
     append("# Before.\n");
-    let edit = served.teach("boiler", plug.clone()).1;
+    let edit = served.teach("samovar", plug.clone()).1;
     append("# After.\n");
     assert_eq!(served.post("undo", json!({ "edit": edit["edit"] })).0, 409);
-    assert!(["# Before.", "boiler", "# After."].iter().all(|part| served.text().contains(part)));
+    assert!(["# Before.", "samovar", "# After."].iter().all(|part| served.text().contains(part)));
 
-    let edit = served.teach("side gate", plug.clone()).1;
-    assert_eq!(served.post("undo", json!({ "edit": edit["edit"] })).1["code"], "guard");
+    assert_eq!([&edit["had_meaning"], &served.teach("lamp", plug.clone()).1["had_meaning"]], [false, true]);
     append("[devices.half\n");
     let broken = served.text();
     assert_eq!((&served.teach("urn", plug).1["code"], served.text()), (&json!("faulty"), broken));
@@ -321,9 +323,9 @@ fn an_answer_is_saved_with_its_question_and_the_requests_can_be_forgotten() {
     served.unit.hear_each(&["unlock"]);
     assert_eq!(served.subscriber.message("sayso/test/result")["reason"], "confirm");
     assert_eq!(served.say("yes")["outcome"], "act");
-    assert_eq!(served.post("requests/2/case", json!({ "want": ["porch:on"] })).1["code"], "command");
+    assert_eq!(served.post("requests/2/case", json!({ "want": ["front_door:purple"] })).1["code"], "command");
     assert_eq!(served.post("requests/2/case", json!({ "want": ["front_door:unlock"] })).0, 200);
-    assert_eq!(served.post("requests/1/case", json!({ "want": [] })).0, 200);
+    assert_eq!(served.post("requests/1/case", json!({ "want": ["ask"] })).0, 200);
     let tally =
         results(sayso().args(["eval", "--json"]).arg(served.path().with_file_name("cases.jsonl"))).pop().unwrap();
     assert_eq!((tally["cases"].as_f64(), tally["right"].as_f64()), (Some(2.0), Some(100.0)));

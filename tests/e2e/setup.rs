@@ -100,6 +100,21 @@ fn init_offers_the_page_and_in_the_packages_folder_lets_the_service_write_only_t
     assert!(include_str!("../../firmware-config/sayso.service").contains("ReadWritePaths=-/etc/sayso/editable"));
 }
 
+#[test]
+fn init_asks_again_for_a_broker_that_failed_and_serves_satellites_with_no_microphone() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("sayso.toml");
+    let home = "rooms.hall = {}\ndevices.lamp.kind = 'light'\nsatellites.'assist_satellite.hall' = 'hall'";
+    std::fs::write(path.with_file_name("home.toml"), home).unwrap();
+    let closed = format!("127.0.0.1:{}", free_port());
+    let answers = [&closed, "", "zigbee2mqtt", "127.0.0.1:1884", "", "keep", "hall", "a/b", "hub"];
+    assert!(!init(&path, &answers).status.success());
+    let output = init(&path, &["", "", "", "", "", "yes", "ha.local", "192.168.1.10", "none"]);
+    let settings = Settings::load(&path, None).unwrap_or_else(|_| panic!("{}", stderr(&output)));
+    assert_eq!((settings.broker.port, &*settings.unit, &*settings.input), (1884, "hub", "none"));
+    assert_eq!(settings.satellites.unwrap().allow[0].to_string(), "192.168.1.10/32");
+}
+
 /// The sample at each position.
 type Wave = fn(usize) -> f32;
 

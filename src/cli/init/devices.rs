@@ -1,6 +1,7 @@
 //! The step of `sayso init` that writes the keyword file, or adds to it.
 
 use std::io::Write;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 
 use crate::cli::questions::{ask, choose, secret};
@@ -20,19 +21,30 @@ const KEEP: (&str, &str) = ("keep", "leave the keyword file as it is");
 /// Where the devices come from. The answers of a try that has failed are the defaults of the next.
 pub struct Sources<'a> {
     home_file: &'a Path,
-    broker: &'a Broker,
     choice: usize,
     url: String,
     token: Secret,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(home_file: &'a Path, broker: &'a Broker) -> Self {
+    pub fn new(home_file: &'a Path) -> Self {
         let choice = if home_file.exists() { IMPORTS.len() } else { 0 };
-        Self { home_file, broker, choice, url: "http://homeassistant.local:8123".to_owned(), token: Secret::default() }
+        Self { home_file, choice, url: "http://homeassistant.local:8123".to_owned(), token: Secret::default() }
     }
 
-    pub fn ask(&mut self, out: &mut impl Write) -> Result<(), Failure> {
+    /// Home Assistant's IP address, if the devices have just come from there.
+    pub fn home_assistant(&self) -> Option<IpAddr> {
+        let url = url::Url::parse(&self.url).ok().filter(|_| self.choice == 0)?;
+        url.socket_addrs(|| None).ok()?.iter().map(SocketAddr::ip).min_by_key(IpAddr::is_ipv6)
+    }
+
+    /// Asks for a source, writes the keyword file from it, and returns the home.
+    pub fn ask(&mut self, broker: &Broker, out: &mut impl Write) -> Result<Home, Failure> {
+        self.write(broker, out)?;
+        Ok(Home::load(self.home_file)?)
+    }
+
+    fn write(&mut self, broker: &Broker, out: &mut impl Write) -> Result<(), Failure> {
         let (path, exists) = (self.home_file, self.home_file.exists());
         let choices = IMPORTS.into_iter().chain([if exists { KEEP } else { EXAMPLE }]);
         let choices: Vec<_> = choices.map(|(id, about)| (id.to_owned(), about.to_owned())).collect();
@@ -43,7 +55,7 @@ impl<'a> Sources<'a> {
                 self.ask_login()?;
                 without_example(path, || job.home_assistant(&self.url, self.token.clone(), None, true, out))
             }
-            1 => without_example(path, || job.zigbee2mqtt(self.broker, Zigbee::BASE, out)),
+            1 => without_example(path, || job.zigbee2mqtt(broker, Zigbee::BASE, out)),
             _ if exists => Ok(()),
             _ => {
                 let languages: Vec<_> = Language::codes().map(|code| (code.to_owned(), String::new())).collect();

@@ -2,6 +2,7 @@
 
 mod devices;
 mod page;
+mod satellites;
 
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -16,6 +17,7 @@ use crate::audio::{fallback_microphone, list_microphones};
 use crate::document::{Document, normal_id};
 use crate::feedback::{find_speaker, find_voice};
 use crate::home::Home;
+use crate::import::ImportError;
 use crate::language::Reply;
 use crate::settings::{Broker, DEFAULT_AGENT, Secret, Settings};
 use crate::util::files::replace_file;
@@ -47,15 +49,20 @@ pub fn run(arguments: Arguments, out: &mut impl Write) -> Result<(), Failure> {
     let (mut answers, home_file, mut broker) = Answers::open(std::path::absolute(&path)?)?;
     eprintln!("These answers go to {}. Enter takes the one in brackets.", answers.path.display());
 
-    let password = ask_broker(&mut broker, &mut answers.settings)?;
-    answers.passwords.extend(password.map(|password| ("mqtt", password)));
-    let home = find_home(&mut answers, &home_file, &broker, out)?;
+    ask_broker(&mut broker, &mut answers)?;
+    let mut sources = Sources::new(&home_file);
+    let home = find_home(&mut sources, &mut broker, &mut answers, out)?;
     ask_room(&home, &mut answers.settings)?;
     ask_unit(&mut answers.settings)?;
+    answers.save()?;
+    if !home.satellites.is_empty() {
+        satellites::ask_satellites(&mut answers.settings, sources.home_assistant())?;
+    }
     ask_microphone(&mut answers.settings)?;
     if answers.settings["audio"]["input"].as_str() != Some("none") {
         find_sound(&home, &mut answers.settings["audio"]);
     }
+    answers.save()?;
     // Piped answers may end before these, which then stay as they are.
     match ask_extras(&home, &mut answers) {
         Ok(()) | Err(Failure::NoAnswer) => answers.save()?,
@@ -123,16 +130,24 @@ fn save_password(folder: &Path, name: &str, password: &Secret) -> std::io::Resul
 }
 
 /// Asks for the devices until there is a home. After a failure the answers so far are saved, in case the user gives up.
-fn find_home(answers: &mut Answers, home_file: &Path, broker: &Broker, out: &mut impl Write) -> Result<Home, Failure> {
-    let mut sources = Sources::new(home_file, broker);
+fn find_home(
+    sources: &mut Sources,
+    broker: &mut Broker,
+    answers: &mut Answers,
+    out: &mut impl Write,
+) -> Result<Home, Failure> {
     loop {
-        match sources.ask(out).and_then(|()| Ok(Home::load(home_file)?)) {
+        let fault = match sources.ask(broker, out) {
             Err(Failure::NoAnswer) => return Err(Failure::NoAnswer),
-            Err(fault) => eprintln!("{}", redact(&fault.to_string())),
+            Err(fault) => fault,
             home => return home,
-        }
+        };
+        eprintln!("{}", redact(&fault.to_string()));
         answers.save()?;
         eprintln!("The answers so far are saved. Try again now, or stop with Ctrl-C and run `sayso init` later.");
+        if matches!(fault, Failure::Import(ImportError::Broker(..))) {
+            ask_broker(broker, answers)?;
+        }
     }
 }
 
@@ -153,8 +168,8 @@ fn ask_extras(home: &Home, answers: &mut Answers) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Asks for the broker's address and login. Returns the password, if a new one was given.
-fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<Secret>, Failure> {
+/// Asks for the broker's address and login.
+fn ask_broker(broker: &mut Broker, answers: &mut Answers) -> Result<(), Failure> {
     let address = ask("The MQTT broker", &broker.to_string(), |answer| {
         let url = if answer.contains("://") { answer.to_owned() } else { format!("mqtt://{answer}") };
         Broker::at(&url).map_err(|fault| format!("The address {fault}."))
@@ -163,7 +178,7 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
     let name = ask("Its user name, or - for none", if old_name.is_empty() { "-" } else { &old_name }, |name| {
         Ok(name.to_owned())
     })?;
-    let mqtt = settings.entry("mqtt").or_insert(toml_edit::table());
+    let mqtt = answers.settings.entry("mqtt").or_insert(toml_edit::table());
     mqtt["url"] = value(address.to_string());
     if let Some(table) = mqtt.as_table_like_mut().filter(|_| !address.tls) {
         table.remove("ca_file");
@@ -183,7 +198,8 @@ fn ask_broker(broker: &mut Broker, settings: &mut DocumentMut) -> Result<Option<
         broker.login = Some((name, new_password.clone().unwrap_or(old_password)));
     }
     *broker = Broker { login: broker.login.take(), ca_file: broker.ca_file.take(), ..address };
-    Ok(new_password)
+    answers.passwords.extend(new_password.map(|password| ("mqtt", password)));
+    Ok(())
 }
 
 /// The text of a setting, if it has any.
@@ -205,20 +221,26 @@ fn ask_room(home: &Home, settings: &mut DocumentMut) -> Result<(), Failure> {
 fn ask_unit(settings: &mut DocumentMut) -> Result<(), Failure> {
     // Boards come with one host name, so the room makes a better default.
     let unit = known(settings.get("unit").or(settings.get("room"))).unwrap_or("sayso".to_owned());
-    let tidy = |name: &str| Ok(normal_id(name).replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_"));
-    let chosen = ask("Its name, which no other unit may have", &unit, tidy)?;
-    if known(settings.get("unit")).is_none_or(|old| tidy(&old) != Ok(chosen.clone())) {
+    let tidy = |name: &str| normal_id(name).replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
+    let check = |name: &str| match tidy(name) {
+        tidied if tidied == normal_id(name) && tidied.chars().count() <= 64 => Ok(tidied),
+        _ => Err("Use up to 64 letters, digits, spaces, `_`, `-` or `.`.".to_owned()),
+    };
+    let chosen = ask("Its name, which no other unit may have", &tidy(&unit), check)?;
+    if known(settings.get("unit")).is_none_or(|old| tidy(&old) != chosen) {
         settings["unit"] = value(chosen);
     }
     Ok(())
 }
 
 fn ask_microphone(settings: &mut DocumentMut) -> Result<(), Failure> {
+    let has_satellites = settings.contains_key("satellites");
     let audio = settings.entry("audio").or_insert(toml_edit::table());
     let stand_in = fallback_microphone().map(|id| format!("the first card that can record, now {id}"));
     let mut microphones = vec![("default".to_owned(), stand_in.unwrap_or("the system's choice".to_owned()))];
     microphones.extend(list_microphones());
-    let input = known(audio.get("input")).unwrap_or_default();
+    microphones.extend(has_satellites.then(|| ("none".to_owned(), "hear only the satellites".to_owned())));
+    let input = known(audio.get("input")).filter(|input| input != "none" || has_satellites).unwrap_or_default();
     if !input.is_empty() && microphones.iter().all(|(id, _)| *id != input) {
         microphones.push((input.clone(), String::new()));
     }
@@ -233,12 +255,15 @@ fn find_sound(home: &Home, audio: &mut Item) {
     if text(audio, "output") == "default" {
         let microphone = Some(text(audio, "input")).filter(|input| input != "default").or_else(fallback_microphone);
         match find_speaker(&microphone.unwrap_or_default()) {
-            Some(speaker) if speaker != "default" => audio["output"] = value(speaker),
-            Some(_) => {}
+            Some(speaker) => {
+                eprintln!("The speaker: {speaker}");
+                if speaker != "default" {
+                    audio["output"] = value(speaker);
+                }
+            }
             None => eprintln!("No speaker was found, so timers cannot ring."),
         }
     }
-    eprintln!("The speaker: {}", text(audio, "output"));
     if ["voice", "speak"].iter().all(|key| audio.get(key).is_none()) {
         match find_voice(&home.language.code, &home.language.reply(Reply::NotHeard, &[])) {
             Some(command) => {

@@ -52,7 +52,10 @@ function showLogin(isNeeded) {
   find("#login").hidden = !isNeeded;
   find("#logout").hidden = isNeeded || !home.unit.login;
   document.querySelectorAll(".inside").forEach((part) => (part.hidden = isNeeded));
-  if (isNeeded && wasHidden) find("#login input").focus();
+  if (isNeeded && wasHidden) {
+    document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+    find("#login input").focus();
+  }
 }
 
 async function update() {
@@ -78,8 +81,10 @@ async function follow() {
   try {
     if (!document.hidden) await update();
     find("#lost").hidden = true;
+    find("#status").hidden = false;
   } catch (fault) {
     find("#lost").hidden = fault.code === "no_login";
+    find("#status").hidden = true;
     if (fault.code === "no_login") return showLogin(true);
   }
   setTimeout(follow, PERIOD);

@@ -1,12 +1,13 @@
 // Shows requests: what was heard, what was made of it, and what came of it.
 
 import { api, button, deviceName, el, find, home, language, roomName, t } from "./common.js";
-import { isUnknown, offerCase, offerTeaching } from "./teach.js";
+import { offerCase, offerTeaching } from "./teach.js";
 
 const MOODS = { act: "good", answer: "good", pass: "good", ask: "doubt", ignore: "bad", fail: "bad" };
 
-function word(one) {
-  const sort = one.concept ?? (isUnknown(one) ? "unknown" : null);
+function word(one, at, suggestion) {
+  const isAtFault = suggestion?.is_at_fault && suggestion.words.start <= at && at < suggestion.words.end;
+  const sort = isAtFault ? "unknown" : one.concept;
   const stress = el("div.stress");
   stress.style.width = `${Math.round(100 * (one.prominence ?? 0))}%`;
   stress.title = t("stress");
@@ -57,7 +58,7 @@ export function describe(request) {
     "article.request",
     el("div.row", el("h3", request.text || t("no_words")), el(`span.badge.${MOODS[request.outcome]}`, outcome)),
     el("p.note", facts(request)),
-    request.words.length > 0 && el("div.words", request.words.map(word)),
+    request.words.length > 0 && el("div.words", request.words.map((one, at) => word(one, at, request.suggestion))),
     request.reason && el("p.reason", t(`reason.${request.reason}`)),
     el("ul.commands", request.commands.map(command)),
     request.reply && el("p.note", t("reply", request.reply)),

@@ -2,20 +2,10 @@
 
 import { api, attempt, button, el, find, home, onSubmit, roomName, t } from "./common.js";
 
-/** Whether a word matters in its sentence, and means nothing in this home. */
-export const isUnknown = (word) => !word.concept && ["thing", "place", "action"].includes(word.tag);
-
 function open(dialog) {
   dialog.querySelector(".error").textContent = "";
   dialog.querySelector(".cancel").onclick = () => dialog.close();
   dialog.showModal();
-}
-
-/** The words that most likely need teaching. */
-function suggest(words) {
-  const tag = words.find(isUnknown)?.tag ?? "thing";
-  const tagged = words.filter((word) => word.tag === tag);
-  return { tag, chosen: new Set(tagged.some(isUnknown) ? tagged.filter((word) => !word.concept) : tagged) };
 }
 
 /** What a phrase can mean. The likeliest sort comes first, and the devices of the speaker's room lead theirs. */
@@ -41,9 +31,10 @@ function announce(...children) {
   return { card, actions };
 }
 
-function announceLesson(phrase, meaning, { edit, now }) {
+function announceLesson(phrase, meaning, { edit, had_meaning, now }) {
   const result = now && el("p.note", t("now_gives", now.text, now.reply || t(`would.${now.outcome}`)));
-  const { card, actions } = announce(el("p", t("taught", phrase, meaning)), result);
+  const warning = had_meaning && el("p.doubt", t("had_meaning", phrase));
+  const { card, actions } = announce(el("p", t("taught", phrase, meaning)), warning, result);
   const undo = async () => {
     await api("undo", { edit });
     card.remove();
@@ -56,7 +47,8 @@ export function offerTeaching(request) {
   const dialog = find("#teach");
   const form = dialog.querySelector("form");
   const { phrase, means } = form.elements;
-  const { tag, chosen } = suggest(request.words);
+  const { tag, words } = request.suggestion ?? { tag: "thing", words: { start: 0, end: 0 } };
+  const chosen = new Set(request.words.slice(words.start, words.end));
   const spell = () => {
     phrase.value = request.words.filter((word) => chosen.has(word)).map((word) => word.text.toLowerCase()).join(home.space);
   };
@@ -76,6 +68,7 @@ export function offerTeaching(request) {
     const lesson = { phrase: phrase.value, means: JSON.parse(means.value) };
     const taught = await api("teach", { lesson, sentence: { text: request.text, room: request.room } });
     dialog.close();
+    find("#tried").replaceChildren();
     announceLesson(lesson.phrase, means.selectedOptions[0].text, taught);
   });
   open(dialog);
@@ -85,10 +78,10 @@ export function offerTeaching(request) {
 export async function offerCase(request) {
   const dialog = find("#case");
   const form = dialog.querySelector("form");
-  const wanted = (result) => (["act", "answer", "fail"].includes(result?.outcome) ? result.shorthand : []);
+  const wanted = (result) => (result?.outcome === "ask" ? ["ask"] : (result?.shorthand ?? []));
   // A refused request may have been mended since.
   const now = () => api("try", { text: request.text, room: request.room }).catch(() => null);
-  form.elements.want.value = (wanted(request).length ? wanted(request) : wanted(await now())).join(", ");
+  form.elements.want.value = wanted(request.shorthand.length > 0 ? request : ((await now()) ?? request)).join(", ");
   dialog.querySelector(".sentence").textContent = request.text;
   onSubmit(form, async ({ want }) => {
     const commands = want.value.split(/[,，]/).map((one) => one.trim()).filter(Boolean);
