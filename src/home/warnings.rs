@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::Home;
 use crate::language::{Phone, Pronouncer, distance};
 
-/// Two words sound alike up to this [`distance`]: one near sound in three.
-const ALIKE: f32 = 0.2;
+/// Two words sound alike up to this [`distance`]: one near sound in three, or in a syllable of Mandarin.
+const ALIKE: f32 = 0.23;
 /// A name with fewer phones is heard in other words. One with more units is seldom said whole.
 const MIN_PHONES: usize = 3;
 const MAX_WORDS: usize = 6;

@@ -1,7 +1,8 @@
 //! The unit's web page: why it did what it did, and teaching it a name or a word.
 //!
 //! The browser gets the static `files`, and asks `api` for JSON. `access` says who may. `requests` and `home` describe
-//! what is shown, `suggestion` picks the words to teach, `teach` edits the keyword file, and `cases` saves a request for `sayso eval`.
+//! what is shown. `suggestion` picks the words to teach, `teach` edits the keyword file, and `cases` saves a request
+//! for `sayso eval`.
 //!
 //! Nothing runs unless a browser asks, so a closed page costs no CPU.
 

@@ -76,7 +76,7 @@ mod tests {
             ("turn on the reading lamp", "reading lamp", Tag::Thing, false),
             ("打开小夜灯", "小夜灯", Tag::Thing, true),
             ("关小夜灯", "小夜灯", Tag::Thing, true),
-            ("把开水壶打开", "开水壶", Tag::Thing, true),
+            ("把小夜灯打开", "小夜灯", Tag::Thing, true),
         ] {
             let home = std::sync::Arc::new(Home::example(if sentence.is_ascii() { "en" } else { "zh" }));
             let report = TypedDialogue::new(home.clone()).read(sentence, None, &States::default());

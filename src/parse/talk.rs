@@ -143,11 +143,24 @@ fn says_the_opposite(tagged: &Tagged, clause: &Clause) -> bool {
         && passed_over.filter_map(|at| tagged.entry(at)).any(is_opposite)
 }
 
-/// Whether it names a device, and only an unknown word says what to do with it: "descale the kettle". The reader takes
-/// any such verb for the nearest thing that a device can do.
+/// Whether it names a device, and its verb is unknown. The reader takes any such verb for the nearest thing that a
+/// device can do: "descale the kettle", or "screw the rail back on".
 pub fn has_unknown_verb(tagged: &Tagged, clause: &Clause) -> bool {
-    let words = || clause.keywords.clone().map(|at| (tagged.tags[at], tagged.keywords[at].is_unknown()));
-    words().any(|(tag, _)| tag == Tag::Thing)
-        && !words().any(|(tag, is_unknown)| matches!(tag, Tag::Action | Tag::Number) && !is_unknown)
-        && words().any(|(tag, is_unknown)| !matches!(tag, Tag::Thing | Tag::Place | Tag::Time) && is_unknown)
+    let (own, tags) = (clause.keywords.clone(), tagged.tags);
+    let is_unknown = |at: usize| {
+        let keyword = &tagged.keywords[at];
+        (keyword.is_unknown() || keyword.is_repaired(tagged.home))
+            && !matches!(tags[at], Tag::Thing | Tag::Place | Tag::Time)
+    };
+    let is_action = |at: usize| matches!(tags[at], Tag::Action | Tag::Number) && !tagged.keywords[at].is_unknown();
+    // An article follows a verb, or the verb's particle.
+    let takes_object = |at: usize| {
+        let article = at + 1 + usize::from(at + 1 < own.end && is_action(at + 1) && !tagged.roles(at + 1).has(Verb));
+        tagged.keywords[at].after == Break::None
+            && article + 1 < own.end
+            && tagged.roles(article).has(Article)
+            && matches!(tags[article + 1], Tag::Thing | Tag::Place)
+    };
+    let has_action = own.clone().any(is_action);
+    tags[own.clone()].contains(&Tag::Thing) && own.clone().any(|at| is_unknown(at) && (!has_action || takes_object(at)))
 }

@@ -156,7 +156,8 @@ fn a_name_that_was_taught_on_the_page_is_no_edit_and_lasts_as_long_as_the_device
     let (broker, folder) = (Mosquitto::start(free_port(), ""), TempDir::new().unwrap());
     let path = folder.path().join("home.toml");
     let named = |name: &str| LIST.replace("outdoor socket", name);
-    let served = crate::page::Served::start(&import(&broker, &named("Kettle Plug"), &path).0);
+    let imported = import(&broker, &named("Kettle Plug"), &path).0;
+    let served = crate::page::Served::start(&format!("{imported}\n[rooms.kitchen]\n"));
     assert_eq!(served.teach("samovar", serde_json::json!({ "device": "kettle_plug" })).0, 200);
     for (name, want) in [
         ("Kettle Plug", &["Kettle Plug", "samovar"][..]),
