@@ -6,9 +6,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+use ureq::tls::RootCerts;
 
 use super::AppError;
 use crate::settings::{Broker, Secret};
+use crate::util::http;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -64,20 +66,12 @@ impl Supervisor {
     /// Gets `path`, or posts `body` to it, and returns the part of the answer's data at the JSON `pointer`. No error
     /// quotes the answer, which may hold a password.
     fn ask<T: DeserializeOwned>(&self, path: &'static str, pointer: &str, body: Option<Json>) -> Result<T, AppError> {
-        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(TIMEOUT));
-        let (agent, url) = (config.build().new_agent(), self.url.trim_end_matches('/').to_owned() + path);
-        let bearer = format!("Bearer {}", self.token.0);
-        let response = match body {
-            Some(body) => {
-                agent.post(url).header("Authorization", bearer).content_type("application/json").send(body.to_string())
-            }
-            None => agent.get(url).header("Authorization", bearer).call(),
-        };
-        let text =
-            response.and_then(|mut response| response.body_mut().read_to_string()).map_err(|error| match error {
-                ureq::Error::StatusCode(status) => AppError::Refused(path, status),
-                other => AppError::Unreachable(other),
-            })?;
+        let url = self.url.trim_end_matches('/').to_owned() + path;
+        let sent = http::request(&url, &self.token.0, body.as_ref(), RootCerts::PlatformVerifier, TIMEOUT);
+        let (status, text) = sent.map_err(AppError::Unreachable)?;
+        if status >= 400 {
+            return Err(AppError::Refused(path, status));
+        }
         let answer: Json = serde_json::from_str(&text).unwrap_or_default();
         answer["data"].pointer(pointer).and_then(|part| T::deserialize(part).ok()).ok_or(AppError::Answer(path))
     }

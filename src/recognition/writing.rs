@@ -22,6 +22,11 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
     let language = &home.language;
     let mut pieces = Vec::<String>::new();
     for keyword in keywords {
+        let mark = match keyword.after {
+            Break::None => "",
+            Break::Pause => ",",
+            Break::Question => "?",
+        };
         let entry = keyword.entry.filter(|_| keyword.number.is_none()).map(|id| &home.lexicon[id]);
         let mut piece = match entry {
             Some(entry) if entry.units.iter().any(|unit| is_symbol(unit)) => {
@@ -29,6 +34,7 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
                 let before = phrases(language, Role::PercentBefore).next().filter(|_| entry.roles.has(Role::Percent));
                 if let Some(before) = before {
                     pieces.insert(pieces.len().saturating_sub(1), before.join(&language.space));
+                    pieces.last_mut().into_iter().for_each(|number| *number += mark);
                     continue;
                 }
                 let mut synonyms = home.lexicon.entries().map(|(_, other)| other);
@@ -42,12 +48,7 @@ pub fn in_words(home: &Home, keywords: &[Keyword]) -> Vec<String> {
         if piece.contains(|c: char| c.is_ascii_digit()) && keyword.number.is_none_or(|number| number >= 0.0) {
             piece = language.in_words(&language.fold(&piece)).join(&language.space);
         }
-        piece += match keyword.after {
-            Break::None => "",
-            Break::Pause => ",",
-            Break::Question => "?",
-        };
-        pieces.push(piece);
+        pieces.push(piece + mark);
     }
     pieces
 }
@@ -143,6 +144,13 @@ mod tests {
             assert_eq!(pieces.join(&home.language.space).to_lowercase(), said);
             assert_eq!(with_numerals(&home.language, said), written);
         }
+    }
+
+    #[test]
+    fn a_percent_sign_that_moves_leaves_its_punctuation_behind() {
+        let home = std::sync::Arc::new(Home::example("zh"));
+        let pieces = in_words(&home, &Spotter::new(home.clone()).spot_text("亮度是50%？").keywords);
+        assert_eq!(pieces.concat(), "亮度是百分之五十?");
     }
 
     #[test]

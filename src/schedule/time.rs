@@ -105,18 +105,20 @@ impl ClockTime {
     /// The first such moment after `after`. `None` if it has no hour, or is past.
     ///
     /// An hour with no half is the next that the clock shows, with two exceptions. On another day, it is one from 6 in
-    /// the morning to 5 in the afternoon. For an alarm that `wakes` somebody, 5 to 9 are in the morning.
+    /// the morning to 5 in the afternoon. For an alarm that `wakes` somebody, 5 to 9 are in the morning, and on
+    /// another day so are 3 and 4.
     pub fn resolve(self, after: DateTime, wakes: bool) -> Option<DateTime> {
         let (hour, minute) = self.hour?;
         let (morning, afternoon) = (hour % 12, hour % 12 + 12);
         let is_other_day = self.day.is_some_and(|day| day != Day::Ahead(0));
+        let waking_hours = if is_other_day { DAWN - 1..=9 } else { DAWN + 1..=9 };
         let hours = match self.half {
             Some(Half::Exact) => [hour; 2],
             Some(Half::Am) => [morning; 2],
             Some(Half::Midday) if morning > 9 => [morning; 2],
             Some(Half::Night) if morning < 5 => [morning; 2],
             Some(_) => [afternoon; 2],
-            None if wakes && (DAWN + 1..=9).contains(&morning) && self.day != Some(Day::Ahead(0)) => [morning; 2],
+            None if wakes && waking_hours.contains(&morning) && self.day != Some(Day::Ahead(0)) => [morning; 2],
             None if is_other_day => [if morning > DAWN + 1 { morning } else { afternoon }; 2],
             None => [morning, afternoon],
         };
@@ -163,6 +165,8 @@ mod tests {
             (18, 7, None, None, true, Some((5, 7))),
             (13, 3, None, None, true, Some((4, 15))),
             (18, 3, None, tomorrow, false, Some((5, 15))),
+            (18, 4, None, tomorrow, true, Some((5, 4))),
+            (18, 2, None, tomorrow, true, Some((5, 14))),
             (1, 7, Some(Am), tomorrow, true, Some((4, 7))),
             (18, 12, Some(Night), today, false, Some((5, 0))),
             (18, 1, Some(Night), tomorrow, false, Some((6, 1))),

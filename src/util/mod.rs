@@ -1,6 +1,7 @@
 //! Helpers that several parts need, and that know nothing of speech or homes.
 
 pub mod files;
+pub mod http;
 pub mod redact;
 pub mod tls;
 

@@ -13,6 +13,7 @@ use ureq::tls::{PemItem, RootCerts};
 use url::Url;
 
 use crate::settings::Secret;
+use crate::util::http;
 use crate::util::tls::{self, TlsError};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -159,19 +160,9 @@ impl Client {
             })),
             None => RootCerts::PlatformVerifier,
         };
-        // The token goes to this host alone: through no proxy, and after no redirect.
-        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-        let agent = config.timeout_global(Some(TIMEOUT)).tls_config(tls::for_http(roots)).build().new_agent();
-        let (url, bearer) = (self.api.clone() + path, format!("Bearer {}", self.token.0));
-        let response = match body {
-            Some(body) => {
-                agent.post(url).header("Authorization", bearer).content_type("application/json").send(body.to_string())
-            }
-            None => agent.get(url).header("Authorization", bearer).call(),
-        };
-        let mut response = response.map_err(|error| self.unreachable(error))?;
-        let text = response.body_mut().read_to_string().map_err(|error| self.unreachable(error))?;
-        match response.status().as_u16() {
+        let answer = http::request(&format!("{}{path}", self.api), &self.token.0, body, roots, TIMEOUT);
+        let (status, text) = answer.map_err(|error| self.unreachable(error))?;
+        match status {
             200 => serde_json::from_str(&text).map_err(|error| ClientError::Answer(path.to_owned(), error)),
             404 if body.is_none() => Ok(None),
             401 | 403 => Err(ClientError::NotAdmin),
