@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Home;
-use crate::language::{Phone, Pronouncer, distance};
+use crate::language::{Language, Phone, Pronouncer, distance};
 
 /// Two words sound alike up to this [`distance`]: one near sound in three, or in a syllable of Mandarin.
 const ALIKE: f32 = 0.23;
@@ -50,9 +50,9 @@ impl Home {
         }
         let mut pronouncer = Pronouncer::new(&self.language);
         let mut warnings = alike(&names, &mut pronouncer);
-        let longest = if self.language.space.is_empty() { MAX_CHARACTERS } else { MAX_WORDS };
         let hard = names.chunk_by(|a, b| a.owner == b.owner).filter_map(|own| {
-            let faults: Option<Vec<_>> = own.iter().map(|name| hard_to_say(name, longest, &mut pronouncer)).collect();
+            let faults: Option<Vec<_>> =
+                own.iter().map(|name| hard_to_say(name, &self.language, &mut pronouncer)).collect();
             faults?.into_iter().next()
         });
         warnings.extend(hard.take(MAX_WARNINGS));
@@ -60,7 +60,8 @@ impl Home {
     }
 }
 
-fn hard_to_say(name: &Name, longest: usize, pronouncer: &mut Pronouncer) -> Option<NameWarning> {
+fn hard_to_say(name: &Name, language: &Language, pronouncer: &mut Pronouncer) -> Option<NameWarning> {
+    let longest = if language.space.is_empty() { MAX_CHARACTERS } else { MAX_WORDS };
     let is_code = |word: &str| {
         let digits = word.chars().filter(char::is_ascii_digit).count();
         digits >= CODE_DIGITS || digits >= 2 && word.chars().any(|c| c.is_ascii_alphabetic())
@@ -71,7 +72,8 @@ fn hard_to_say(name: &Name, longest: usize, pronouncer: &mut Pronouncer) -> Opti
     } else if name.units.len() > longest {
         Some(NameWarning::Long(text))
     } else {
-        (pronouncer.phrase(&name.units).len() < MIN_PHONES).then_some(NameWarning::Short(text))
+        let is_short = pronouncer.phrase(&name.units).len() < MIN_PHONES && !language.sounds.is_initialism(name.text);
+        is_short.then_some(NameWarning::Short(text))
     }
 }
 
@@ -129,6 +131,7 @@ mod tests {
 
     #[test]
     fn a_device_is_hard_to_say_only_if_all_its_names_are() {
+        assert_eq!(warnings("en", &["TV", "pc", "AC"]), [""; 0]);
         let long = "the small socket behind the big sofa downstairs";
         assert_eq!(
             warnings("en", &["TS011F plug", "bo", long, "TS0601', 'radiator"]),

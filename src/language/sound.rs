@@ -53,6 +53,12 @@ impl Sounds {
         listed.into_iter().flatten().map(String::as_str).chain(usual)
     }
 
+    /// Whether a word is said letter by letter, as one in capitals or with no vowel is: "AC", "tv".
+    pub fn is_initialism(&self, word: &str) -> bool {
+        let has_vowel = word.chars().any(|c| self.vowels.contains(c.to_ascii_lowercase()));
+        word.len() > 1 && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_lowercase() && !has_vowel)
+    }
+
     fn phone(&self, name: &str) -> Phone {
         let groups =
             self.near.iter().take(64).enumerate().filter(|(_, group)| group.iter().any(|member| member == name));
