@@ -56,13 +56,22 @@ fn built_in(home: &Path) -> Vec<Speech> {
     (0..MOST).map(vary).collect()
 }
 
-/// The milliseconds from the last word to the reply.
-fn speak(port: u16, satellite: &str, speech: &Speech, start: Instant) -> f64 {
+struct Request {
+    satellite: String,
+    /// From the last word to the reply.
+    milliseconds: f64,
+    /// False if the stream was refused, or held no words.
+    was_transcribed: bool,
+}
+
+fn speak(port: u16, satellite: String, speech: &Speech, start: Instant) -> Request {
     let transcript = Peer::stream(port).play_live(&speech.sound, start).expect("an answer");
-    if transcript.kind == "transcript" && transcript.data["text"] != "" {
+    let was_transcribed = transcript.kind == "transcript" && transcript.data["text"] != "";
+    if was_transcribed {
         Peer::handle(port, &transcript.data["text"], json!({ "satellite_id": satellite }));
     }
-    (start.elapsed().as_secs_f64() - speech.last_word.as_secs_f64()) * 1000.0
+    let milliseconds = (start.elapsed().as_secs_f64() - speech.last_word.as_secs_f64()) * 1000.0;
+    Request { satellite, milliseconds, was_transcribed }
 }
 
 fn peak_megabytes(unit: &Process) -> f64 {
@@ -105,39 +114,42 @@ fn main() {
 
     let mut alone = None;
     for (count, rounds) in ROUNDS {
-        let mut times: Vec<(String, f64)> = Vec::new();
+        let mut requests: Vec<Request> = Vec::new();
         for (round, speeches) in speeches.chunks_exact(count).take(rounds).enumerate() {
             let start = Instant::now();
             std::thread::scope(|scope| {
                 let run = |(at, speech)| {
                     let satellite = name(count, round * count + at);
-                    scope.spawn(move || (satellite.clone(), speak(port, &satellite, speech, start)))
+                    scope.spawn(move || speak(port, satellite, speech, start))
                 };
                 let running: Vec<_> = speeches.iter().enumerate().map(run).collect();
-                times.extend(running.into_iter().map(|one| one.join().expect("a reply")));
+                requests.extend(running.into_iter().map(|one| one.join().expect("a reply")));
             });
         }
         broker.publish("test/end", "1", false);
         subscriber.expect("test/end");
         let payloads = subscriber.seen.iter().filter_map(|line| Some(line.split_once("/result ")?.1));
         let results: Vec<Value> = payloads.flat_map(serde_json::from_str).collect();
-        let outcome =
-            |satellite: &str| results.iter().find(|one| one["satellite"] == satellite).map(|one| &one["outcome"]);
-        times.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let acted: Vec<f64> =
-            times.iter().filter(|(id, _)| outcome(id).is_some_and(|is| is == "act")).map(|one| one.1).collect();
-        let unserved = times.iter().filter(|(id, _)| outcome(id).is_none()).count();
+        let outcome = |request: &Request| {
+            results.iter().find(|one| one["satellite"] == request.satellite).map(|one| &one["outcome"])
+        };
+        requests.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
+        let acts = |request: &&Request| outcome(request).is_some_and(|is| is == "act");
+        let acted: Vec<f64> = requests.iter().filter(acts).map(|one| one.milliseconds).collect();
+        let refused = requests.iter().filter(|one| !one.was_transcribed).count();
+        let duplicates = requests.iter().filter(|one| one.was_transcribed && outcome(one).is_none()).count();
         let (share, peak) = (|share: usize| acted[(acted.len() - 1) * share / 100], peak_megabytes(&unit));
         let each = (peak - *alone.get_or_insert(peak)) / (count - 1).max(1) as f64;
         println!(
-            "{count:2} at once: {} of {} acted, {unserved} had no result; to the command {:.0} ms, 90% {:.0}, at most {:.0}; \
-             the last reply {:.0} ms; {peak:.0} MB, {each:.1} for each further stream",
+            "{count:2} at once: {} of {} acted, {refused} refused, {duplicates} taken for another's duplicate; \
+             to the command {:.0} ms, 90% {:.0}, at most {:.0}; the last reply {:.0} ms; \
+             {peak:.0} MB, {each:.1} for each further stream",
             acted.len(),
-            times.len(),
+            requests.len(),
             share(50),
             share(90),
             share(100),
-            times[times.len() - 1].1,
+            requests[requests.len() - 1].milliseconds,
         );
     }
 }

@@ -168,6 +168,6 @@ fn a_name_that_was_taught_on_the_page_is_no_edit_and_lasts_as_long_as_the_device
     ] {
         import(&broker, &named(name), &served.path());
         let home = Home::load(&served.path()).unwrap();
-        assert_eq!(home[home.find_device("kettle_plug").unwrap()].names, [want, &["kettle plug"]].concat());
+        assert_eq!(home[home.find_device("kettle_plug").unwrap()].names, want);
     }
 }
