@@ -91,7 +91,7 @@ pub fn recount(home: &Home, commands: &[(Command, Status)]) -> String {
 }
 
 /// The state or level that a query asks for, in words. `None` if it is not known.
-fn state_or_level(home: &Home, states: &States, query: &Command) -> Option<String> {
+fn state_or_level(home: &Home, states: &States, query: &Command, is_alone: bool) -> Option<String> {
     let language = &home.language;
     let device = &home[query.device];
     let main = device.measures().or(device
@@ -113,6 +113,8 @@ fn state_or_level(home: &Home, states: &States, query: &Command) -> Option<Strin
     let is_gone = states.state(query.device) == Some(State::Unavailable);
     if query.attribute.is_some_and(|id| id != AttributeId::READING) && !is_gone {
         level(query.attribute)
+    } else if device.kind == Kind::Climate && is_alone && states.state(query.device) == Some(State::On) {
+        Some(list(home, state.into_iter().chain(level(main)).collect(), Reply::And))
     } else {
         state.or(level(main))
     }
@@ -125,7 +127,7 @@ pub fn answer(home: &Home, states: &States, queries: &[Command], sought: Option<
     // Devices with the same answer share a clause.
     let mut groups: Vec<(Option<String>, Vec<DeviceId>)> = Vec::new();
     for query in queries {
-        let known = state_or_level(home, states, query);
+        let known = state_or_level(home, states, query, queries.len() == 1);
         match groups.iter_mut().find(|(same, _)| *same == known) {
             Some((_, devices)) => devices.push(query.device),
             None => groups.push((known, vec![query.device])),

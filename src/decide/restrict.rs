@@ -403,6 +403,10 @@ impl<'a> Slots<'a> {
                 {
                     Err(None)
                 }
+                // The lowest speed still turns.
+                (Some(0.0), Scale::Percent) if attribute == AttributeId::SPEED => {
+                    Ok((Operation::Set, Some(range.step.round().clamp(range.low, range.high))))
+                }
                 (Some(level), Scale::Percent) => {
                     Ok((Operation::Set, Some((level * 100.0).round().clamp(range.low, range.high))))
                 }

@@ -154,6 +154,9 @@ impl<'a> Judge<'a> {
     fn take_request(self, parse: &Parse, requests: &[TimerRequest]) -> Option<Turn> {
         let (home, woke) = (self.home, self.context.woke);
         match &parse.timers {
+            _ if woke && parse.is_withdrawal && self.timer_judge.has_just_added() => {
+                return Some(self.judge_timers(&[TimerRequest { verb: Some(Verb::Cancel), ..Default::default() }]));
+            }
             Some(Err(fault)) if woke => return Some(Turn::halted(home, Halt::Fault(fault.clone()))),
             _ if woke && requests.first().is_some_and(|first| self.timer_judge.takes(first)) => {
                 return Some(self.judge_timers(requests));

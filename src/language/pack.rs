@@ -129,6 +129,15 @@ pub struct Common {
     /// Words that make a device one person's, and so one of several: "my lamp".
     #[serde(default)]
     pub possessives: Phrases,
+    /// In a language without spaces, what joins an owner to the thing that it owns: 的.
+    #[serde(default)]
+    pub genitives: Phrases,
+    /// Verbs that only make a request polite, and have no role: the "can" of "can the lamp be red".
+    #[serde(default)]
+    pub auxiliaries: Phrases,
+    /// Sounds that fill a pause: "um".
+    #[serde(default)]
+    pub hesitations: Phrases,
     /// Words that often open a request to Assist. Each is tried in place of the first word that Whisper heard.
     #[serde(default)]
     pub openings: Phrases,

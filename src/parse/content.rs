@@ -93,8 +93,7 @@ impl InContext<'_> {
 
     /// Whether it speaks of a time or a condition. The greeting in "Morning! Blinds up" does not.
     fn is_time(&self) -> bool {
-        let language = &self.tagged.home.language;
-        let is_greeting = || language.has_phrase(&self.tagged.keywords[0].text(), &language.common.greetings);
+        let is_greeting = || self.tagged.is_one_of(0, &self.tagged.home.language.common.greetings);
         self.entry.roles.any(&[Role::Later, Role::Condition])
             && !(self.at == 0 && self.precedes_pause() && is_greeting())
     }
@@ -103,8 +102,8 @@ impl InContext<'_> {
     fn grammar(&self) -> Roles {
         let of_action: &[Role] =
             if self.entry.is_action() { &[Role::Force, Role::Effort, Role::Fraction] } else { &[] };
-        let (roles, language) = (self.entry.roles.without(of_action), &self.tagged.home.language);
-        let is_possessive = || language.has_phrase(&self.tagged.keywords[self.at].text(), &language.common.possessives);
+        let roles = self.entry.roles.without(of_action);
+        let is_possessive = || self.tagged.is_one_of(self.at, &self.tagged.home.language.common.possessives);
         match self.next_tag() {
             Some(Tag::Thing) if is_possessive() => roles.with(Roles::of(&[Role::One])),
             // "That lamp", against "turn that off".

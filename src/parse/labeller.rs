@@ -9,6 +9,7 @@ use crate::spotting::Keyword;
 /// The labels of each keyword.
 pub fn label(home: &Home, keywords: &[Keyword]) -> Vec<Labels> {
     label_routine(home, keywords)
+        .or_else(|| label_remark_and_routine(home, keywords))
         .or_else(|| label_own_words(home, keywords))
         .or_else(|| reader::read(home, keywords))
         .unwrap_or_else(|| plain::read(home, keywords))
@@ -39,6 +40,25 @@ fn label_routine(home: &Home, keywords: &[Keyword]) -> Option<Vec<Labels>> {
         && keywords.iter().all(|keyword| keyword.after != Break::Question && !keyword.is_repaired(home));
     let label = |entry| Labels::certain(Act::Command, if is_scene(entry) { Tag::Thing } else { Tag::None });
     is_routine.then(|| entries.into_iter().map(label).collect())
+}
+
+/// Whether the sentence is a remark, a pause and then a routine's name.
+pub fn ends_in_routine(home: &Home, keywords: &[Keyword]) -> bool {
+    label_remark_and_routine(home, keywords).is_some()
+}
+
+/// Labels a remark, a pause and then a routine: "I'm off to bed, good night".
+fn label_remark_and_routine(home: &Home, keywords: &[Keyword]) -> Option<Vec<Labels>> {
+    let pause = keywords.split_last()?.1.iter().rposition(|keyword| keyword.after != Break::None)?;
+    let (remark, routine) = keywords.split_at(pause + 1);
+    let routine = label_routine(home, routine)?;
+    let labels = reader::read(home, remark)?;
+    let is_doubtful = |word: &Keyword| {
+        let roles = [Role::Quotes, Role::Talk, Role::Negation, Role::Not, Role::No, Role::Later, Role::Condition];
+        word.after == Break::Question || word.roles(home).any(&roles)
+    };
+    let is_remark = Labels::mean(&labels).best::<Act>() == Act::Statement && !remark.iter().any(is_doubtful);
+    is_remark.then(|| [vec![Labels::certain(Act::Statement, Tag::None); remark.len()], routine].concat())
 }
 
 /// Labels a request by rule if it has a device's own word, such as the name of a mode, and no unknown word.

@@ -94,6 +94,8 @@ pub struct Parse {
     pub is_yes: bool,
     /// Whether the utterance declines, and says nothing else.
     pub is_no: bool,
+    /// Whether the utterance only takes back the one before: "no wait, forget it".
+    pub is_withdrawal: bool,
     /// What it would ask of the timers or the clock, or why it cannot.
     pub(crate) timers: Option<Result<Vec<TimerRequest>, Fault>>,
     /// Whether it may go to Home Assistant's Assist: it is about something else, and could not operate a device.
@@ -134,7 +136,7 @@ impl Parse {
                 Err(fault) => Reading { sentence: Err(fault), score },
             }
         };
-        let readings = match sensors::question(home, keywords, &labels) {
+        let readings = match sensors::question(home, keywords, &labels, &clauses) {
             Some(question) => vec![Reading { sentence: Ok(question), score: 1.0 }],
             None => (0..1 << doubts.len()).map(reading).collect(),
         };
@@ -152,6 +154,7 @@ impl Parse {
             roles: unnamed.map(|at| tagged.roles(at)).fold(Roles::default(), Roles::with),
             is_yes: !is_question && says_only(&tagged, &[Role::Yes]),
             is_no: says_only(&tagged, &[Role::No, Role::Cancel]),
+            is_withdrawal: is_withdrawal(&tagged),
             timers: Some(timer::read(home, keywords, &phrases, &clauses)),
             is_for_assist: handover::is_for_assist(home, keywords, &clauses),
         }
@@ -185,6 +188,11 @@ fn doubts(labels: &[Labels], best: &[Tag], keywords: &[usize]) -> Vec<(usize, Ta
     doubts.sort_by(|a, b| labels[b.0].of(b.1).total_cmp(&labels[a.0].of(a.1)));
     doubts.truncate(MAX_DOUBTS);
     doubts
+}
+
+fn is_withdrawal(tagged: &Tagged) -> bool {
+    says_only(tagged, &[Role::No, Role::Cancel, Role::Correction])
+        && (0..tagged.keywords.len()).any(|at| tagged.roles(at).any(&[Role::No, Role::Cancel]))
 }
 
 /// Whether there is a word with one of `roles`, and nothing else but small talk.

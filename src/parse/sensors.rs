@@ -1,7 +1,9 @@
 //! Questions that a sensor answers in its own terms: "is the car charged", "is the washing done".
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::clauses::Clause;
 use super::frame::{Frame, Said, Target};
 use super::labels::{Act, Labels, Topic};
 use super::sentence::Sentence;
@@ -13,9 +15,15 @@ use crate::spotting::{Keyword, text_of};
 /// The key in the pack's `[readings]` for a sensor whose quantity is not given.
 const STATUS: &str = "status";
 
-/// The sentence as a question to sensors, if it is one.
-pub fn question(home: &Home, keywords: &[Keyword], labels: &[Labels]) -> Option<Sentence> {
-    let named = by_reading(home, keywords, labels).or_else(|| outdoor_thermometers(home, keywords))?;
+/// The sentence as a question to sensors, if it is one. Remarks may stand beside it.
+pub fn question(home: &Home, keywords: &[Keyword], labels: &[Labels], clauses: &[Clause]) -> Option<Sentence> {
+    let sensors = |own: Range<usize>| {
+        let (keywords, labels) = (&keywords[own.clone()], &labels[own]);
+        by_reading(home, keywords, labels).or_else(|| outdoor_thermometers(home, keywords))
+    };
+    let mut requests = clauses.iter().filter(|clause| !matches!(clause.act, Act::Statement | Act::Complaint));
+    let only = requests.next().filter(|clause| clause.act == Act::Question && requests.next().is_none());
+    let named = sensors(0..keywords.len()).or_else(|| sensors(only.filter(|_| clauses.len() > 1)?.keywords.clone()))?;
     let value = Arc::new(Thing { named, naming: Naming::Configured, ..Thing::default() });
     let target = Target { thing: Some(Said { value, text: text_of(keywords), stressed: false }), ..Target::default() };
     Some(Sentence::of(Frame { act: Act::Question, target, ..Frame::default() }))

@@ -5,10 +5,11 @@ use std::ops::Range;
 use super::clauses::Clause;
 use super::fault::Fault;
 use super::frame::Frame;
+use super::labeller::ends_in_routine;
 use super::labels::{Act, Intent, Labels, Tag};
 use super::remarks::{self, Remark};
 use super::tagged::Tagged;
-use super::talk::{TALK_PENALTY, embedding_penalty, has_unknown_verb, is_report, sounds_like_talk};
+use super::talk::{TALK_PENALTY, embedding_penalty, has_unknown_verb, is_report, names_a_part, sounds_like_talk};
 use super::time::Phrase;
 use super::tokenise::tokenise;
 use super::tokens::{Content, Token, has, remove_roles};
@@ -66,7 +67,7 @@ pub fn build(
             if !tokens.is_empty() {
                 tokens.extend(correction_in(clause, &own).cloned());
             }
-            if is_cut_wrongly(tagged, clause, phrases) {
+            if is_cut_wrongly(tagged, clause, phrases) || act == Act::Command && may_revise_amount(&tokens, &own) {
                 score *= TALK_PENALTY;
             }
             remarks.push(Remark { clause, tokens: own });
@@ -88,10 +89,13 @@ pub fn build(
     }
 
     let is_plain = remarks.is_empty() && !(0..tagged.keywords.len()).any(|at| tagged.is_skipped_unknown(at));
-    if act == Act::Command && !is_plain && !is_named_beside && frames.iter().all(is_fragment) {
+    let is_terse = !is_plain && !is_named_beside && frames.iter().all(is_fragment)
+        || !remarks.is_empty() && frames.iter().all(is_reading);
+    if act == Act::Command && is_terse && !ends_in_routine(tagged.home, tagged.keywords) {
         score *= TALK_PENALTY;
     }
-    if clauses.iter().any(|clause| clause.act == Act::Command && has_unknown_verb(tagged, clause)) {
+    let is_guessed = |clause: &Clause| has_unknown_verb(tagged, clause) || names_a_part(tagged, clause);
+    if clauses.iter().any(|clause| clause.act == Act::Command && is_guessed(clause)) {
         score = score.min(TALK_PENALTY);
     }
     let names_another = remarks.iter().any(|remark| remark.things().next().is_some());
@@ -119,6 +123,21 @@ fn correction_in<'a>(remark: &Clause, tokens: &'a [Token]) -> Option<&'a Token> 
     let ends = [tokens.first(), tokens.iter().rfind(|token| !token.is_break())];
     let corrects = |token: &&Token| token.has(Role::Correction) || token.has(Role::No) && remark.keywords.len() == 1;
     ends.into_iter().flatten().find(corrects)
+}
+
+/// Whether a remark ends in a bare number that may replace the command's: "to sixty, hmm, too bright, forty".
+fn may_revise_amount(command: &[Token], remark: &[Token]) -> bool {
+    let is_number = |token: &Token| matches!(token.content, Content::Number(_));
+    let last = remark.rsplit(Token::is_break).find(|part| !part.iter().all(Token::is_idle)).unwrap_or_default();
+    command.iter().any(is_number)
+        && last.iter().rfind(|token| !token.is_idle()).is_some_and(is_number)
+        && !has(last, &[Role::Subject, Role::Copula])
+}
+
+/// Whether the frame only gives a number and then a device. Beside a remark, it may be reading out a display: "thirty on
+/// the thermostat, that's mad".
+fn is_reading(Frame { action, action_first, target, .. }: &Frame) -> bool {
+    *action_first && target.has_thing() && action.words.is_empty() && action.amount.is_some() && action.roles.is_empty()
 }
 
 /// Whether the clause boundary may be in the wrong place: a remark adjoins the command with no pause, and holds a

@@ -108,6 +108,8 @@ impl Splitter {
             self.close(Link::Nothing);
         }
         match &token.content {
+            // A pause between a verb and its object ends nothing: "turn down, the volume".
+            Content::Break(_) if self.awaits_object() && after.first().is_some_and(|next| next.has(Role::Article)) => {}
             Content::Break(_) => self.close(Link::Pause),
             Content::Place(place) => self.take_place(place, token, before)?,
             Content::Thing(thing) => self.take_thing(thing, token, before),
@@ -142,6 +144,11 @@ impl Splitter {
         self.frame.target.roles = self.frame.target.roles.with(token.roles.only(&TARGET_ROLES));
         self.frame.action.roles = self.frame.action.roles.with(token.roles.only(&ACTION_ROLES));
         Ok(())
+    }
+
+    fn awaits_object(&self) -> bool {
+        let Frame { target, action, .. } = &self.frame;
+        action.says_what_to_do() && action.amount.is_none() && target.is_empty() && !target.roles.has(Role::Pronoun)
     }
 
     /// Of two places, one inside the other, the frame keeps the inner: "upstairs in the bathroom".
@@ -288,8 +295,11 @@ impl Splitter {
         }
         let is_blank = self.frame.target.is_empty() && self.frame.action.is_empty();
         let owner = self.frames.last_mut().filter(|_| is_blank && has_group).unwrap_or(&mut self.frame);
-        // "The lights except the bedroom" can only mean the whole home's.
-        if listed.iter().any(|frame| frame.target.place.is_some()) && !token.has(Role::Not) {
+        // "The lights except the bedroom" can only mean the whole home's. "Except the bedroom's lantern" need not.
+        let is_whole_room = |Frame { target, .. }: &Frame| {
+            target.place.is_some() && target.thing.as_ref().is_none_or(|said| !said.value.of_kind.is_empty())
+        };
+        if listed.iter().any(is_whole_room) && !token.has(Role::Not) {
             owner.target.roles = owner.target.roles.with(Roles::of(&[Role::All]));
         }
         owner

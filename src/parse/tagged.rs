@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::labels::Tag;
 use super::tokens::{Content, Token};
 use crate::home::{Entry, Home, Origin};
-use crate::language::Roles;
+use crate::language::{Phrases, Roles};
 use crate::spotting::{Keyword, Stress, text_of};
 
 /// A sentence's keywords, each with one tag.
@@ -28,6 +28,11 @@ impl<'a> Tagged<'a> {
 
     pub fn roles(&self, at: usize) -> Roles {
         self.entry(at).map(|entry| entry.roles).unwrap_or_default()
+    }
+
+    /// Whether the keyword at `at` holds one of these phrases.
+    pub fn is_one_of(&self, at: usize, phrases: &Phrases) -> bool {
+        self.home.language.has_phrase(&self.keywords[at].text(), phrases)
     }
 
     /// Whether the keyword is an unknown word that is passed over.

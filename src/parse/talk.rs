@@ -57,8 +57,18 @@ fn tells_of_a_time(tagged: &Tagged, own: Range<usize>) -> bool {
 
 /// Whether the clause shows any of the signs that cost it [`TALK_PENALTY`].
 pub fn sounds_like_talk(tagged: &Tagged, clause: &Clause) -> bool {
-    let marks =
-        [is_quoted, depends_on_remark, has_contracted_is, names_destination, is_state, skips_value, tells_of_a_time];
+    let marks = [
+        is_quoted,
+        depends_on_remark,
+        has_contracted_is,
+        names_destination,
+        is_state,
+        skips_value,
+        tells_of_a_time,
+        describes_a_thing,
+        hesitates_between_names,
+        has_question_tag,
+    ];
     marks.iter().any(|test| test(tagged, clause.keywords.clone())) || says_the_opposite(tagged, clause)
 }
 
@@ -75,7 +85,8 @@ fn run_start(tagged: &Tagged, first: usize) -> usize {
 fn is_quoted(tagged: &Tagged, own: Range<usize>) -> bool {
     let start = run_start(tagged, own.start).min(own.start.saturating_sub(1));
     (start..own.end - 1).any(|at| tagged.tags[at] == Tag::None && tagged.roles(at).has(Quotes))
-        && !has(tagged, own, &REQUESTS)
+        // 把 opens any order, also one that is quoted.
+        && !own.into_iter().any(|at| tagged.roles(at).any(&REQUESTS) && !tagged.roles(at).has(Verb))
 }
 
 /// Whether the remark before it is its condition: 天黑就开灯 ("when it gets dark, the light goes on"); 炒个菜也开油烟机.
@@ -104,6 +115,60 @@ pub fn is_report(tagged: &Tagged, own: Range<usize>) -> bool {
         && !has(tagged, own.clone(), &REQUESTS)
         && !has(tagged, own, &[Verb, Also, Each, All]);
     tagged.roles(last).has(Done) && tagged.tags[last] != Tag::Thing && (is_asked || is_bare)
+}
+
+/// Whether a question tag follows a clause that has no mark of a request: "curtains closed, are they"; "lights off,
+/// right?"
+fn has_question_tag(tagged: &Tagged, own: Range<usize>) -> bool {
+    let last = tagged.keywords.len() - 1;
+    let is_tag = |start: usize| (own.start + 1..=own.end).contains(&start) && tagged.tags[start] == Tag::None;
+    let is_inverted =
+        last > 0 && is_tag(last - 1) && tagged.roles(last - 1).has(Copula) && tagged.roles(last).has(Pronoun);
+    let is_asked = is_tag(last)
+        && tagged.keywords[last].after == Break::Question
+        && tagged.keywords[last - 1].after != Break::None
+        && tagged.roles(last).any(&[Interjection, Yes]);
+    (is_inverted || is_asked) && !has(tagged, own.clone(), &REQUESTS) && !has(tagged, own, &[Verb])
+}
+
+/// Whether an unknown word may be a part or a feature of the device: "the TV subtitles", 空调的滤网.
+pub fn names_a_part(tagged: &Tagged, clause: &Clause) -> bool {
+    let own = &clause.keywords;
+    let is_joined = |at: usize| at < own.end && tagged.keywords[at - 1].after == Break::None;
+    let is_unknown = |at: usize| is_joined(at) && tagged.is_skipped_unknown(at);
+    let has_part = |at: usize| match tagged.home.language.space.is_empty() {
+        // Here an unknown word straight after the name is mostly the command's purpose.
+        true => {
+            is_joined(at + 1) && tagged.is_one_of(at + 1, &tagged.home.language.common.genitives) && is_unknown(at + 2)
+        }
+        false => is_unknown(at + 1),
+    };
+    own.clone().any(|at| tagged.tags[at] == Tag::Thing && has_part(at))
+}
+
+/// Whether its only word for an action describes a thing: "put a brighter bulb in".
+fn describes_a_thing(tagged: &Tagged, own: Range<usize>) -> bool {
+    let is_adjective = |at: usize| {
+        (own.start + 1..own.end - 1).contains(&at)
+            && tagged.roles(at - 1).has(Article)
+            && !tagged.roles(at - 1).has(Pronoun)
+            && tagged.tags[at + 1] == Tag::Thing
+            && tagged.entry(at).is_some_and(|entry| matches!(entry.senses.first(), Some(Sense::Change(..))))
+    };
+    let mut actions = own.clone().filter(|at| matches!(tagged.tags[*at], Tag::Action | Tag::Number));
+    actions.next().is_some_and(is_adjective) && actions.next().is_none()
+}
+
+/// Whether only a hesitation joins two names. "The kettle, um, the radio" is as likely a correction as a list.
+fn hesitates_between_names(tagged: &Tagged, own: Range<usize>) -> bool {
+    let is_between = |at: usize| {
+        let next = (at + 1..own.end).find(|next| tagged.tags[*next] != Tag::None);
+        matches!(tagged.tags[at - 1], Tag::Thing | Tag::Place)
+            && tagged.keywords[at - 1].after != Break::None
+            && next.is_some_and(|next| tagged.tags[next] == tagged.tags[at - 1])
+            && !has(tagged, at..own.end, &[And, Also, Each, Both, Correction, No])
+    };
+    (own.start + 1..own.end).any(|at| tagged.is_one_of(at, &tagged.home.language.common.hesitations) && is_between(at))
 }
 
 /// Whether it describes a state, with no mark of a request: 开着灯 ("the light is on").
@@ -151,6 +216,7 @@ pub fn has_unknown_verb(tagged: &Tagged, clause: &Clause) -> bool {
         let keyword = &tagged.keywords[at];
         (keyword.is_unknown() || keyword.is_repaired(tagged.home))
             && !matches!(tags[at], Tag::Thing | Tag::Place | Tag::Time)
+            && !tagged.is_one_of(at, &tagged.home.language.common.auxiliaries)
     };
     let is_action = |at: usize| matches!(tags[at], Tag::Action | Tag::Number) && !tagged.keywords[at].is_unknown();
     // An article follows a verb, or the verb's particle.

@@ -123,6 +123,7 @@ fn a_room_is_as_warm_as_it_measures_and_a_range_moves_as_a_whole() {
         house.reply_to("what is the air conditioner temperature set to"),
         "Air conditioner is set to 22 degrees."
     );
+    assert_eq!(house.reply_to("what is the air conditioner on"), "Air conditioner is on and set to 22 degrees.");
     let want = json!({ "occupied_heating_setpoint": 21, "occupied_cooling_setpoint": 25 });
     assert_eq!(sent(&mut house, "air conditioner to 23 degrees", name), want);
 }

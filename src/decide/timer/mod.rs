@@ -100,6 +100,10 @@ impl TimerJudge<'_> {
             (Some(Subject::Entries(_)), _) => !candidates.is_empty() || !names_panel(),
             (None, None) => false,
             (None, Some(Verb::Start)) if request.is_another => self.last_sort().is_some() && request.things.is_empty(),
+            // After "how long is left", "never mind" takes back only the question.
+            (None, Some(Verb::Cancel)) if request.is_withdrawal && request.is_hush() => {
+                candidates.iter().any(|entry| entry.stage == Stage::Ringing)
+            }
             (None, Some(Verb::Cancel | Verb::Left)) if is_called(Self::is_for_things) => true,
             (None, Some(Verb::Ask)) if !request.things.is_empty() => {
                 request.asks_when && is_called(Self::is_for_things)
@@ -126,6 +130,12 @@ impl TimerJudge<'_> {
             }
             (None, Some(_)) => candidates.iter().any(is_meant) || request.picked.is_some() && !candidates.is_empty(),
         }
+    }
+
+    /// Whether the last sentence added an entry, which "never mind" would take back.
+    pub fn has_just_added(&self) -> bool {
+        let is_new = |recent: &RecentEntries| self.schedule.entries().iter().any(|entry| entry.id > recent.last_id);
+        self.recent_entries.is_some_and(is_new)
     }
 
     /// The decision on all the requests. The error holds the index of the one that halted.

@@ -164,3 +164,23 @@ pub fn without_remarks(
     }
     items
 }
+
+/// Drops each *aside* of the request at `anchor`: a remark that pauses set off, which the reader may have taken for a
+/// part of the request. It has a subject, and no word that could bear on the request.
+pub fn without_asides(home: &Home, keywords: &[Keyword], items: Vec<Item>, anchor: usize) -> Vec<Item> {
+    use Role::*;
+    let is_aside = |part: &[Item]| {
+        let words = &keywords[part[0].keywords.start..part[part.len() - 1].keywords.end];
+        let opening = part.iter().find(|item| !item.roles.any(&Role::IDLE) || item.roles.has(Subject));
+        let has_subject = opening.is_some_and(|item| item.roles.has(Subject) && !item.roles.has(Question))
+            || words.iter().any(|word| word.has_subject_ending(home) && !word.roles(home).has(Question));
+        let bears = |item: &Item| match &item.content {
+            Content::Time(_) => true,
+            Content::Cues(cues) => !cues.iter().any(|cue| matches!(cue, Cue::Idle | Cue::Named | Cue::New | Cue::Time)),
+            _ => item.roles.any(&[Quotes, Talk, Negation, Not, No, Cancel, Correction, Condition]),
+        };
+        has_subject && !part.iter().any(|item| item.keywords.contains(&anchor) || bears(item))
+    };
+    let parts = items.split_inclusive(|item| keywords[item.keywords.end - 1].after != Break::None);
+    parts.filter(|part| !is_aside(part)).flatten().cloned().collect()
+}

@@ -86,6 +86,8 @@ pub struct TimerRequest {
     pub which: Option<Which>,
     /// It asks for one more of the last sort: "another one".
     pub is_another: bool,
+    /// Its words for cancelling only take back what was said before: "never mind".
+    pub is_withdrawal: bool,
     /// It asks when something will be.
     pub asks_when: bool,
     /// It has a word for time itself: "more time".

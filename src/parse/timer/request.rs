@@ -150,6 +150,7 @@ impl Sentence<'_> {
             which: by_order.or(is_every.then_some(Which::Every)),
             delay: delay.map(|(_, seconds)| seconds),
             is_another: self.find(Cue::Another).is_some(),
+            is_withdrawal: self.head().iter().filter(|item| item.has(Cue::Cancel)).all(|item| item.has(Cue::Withdraw)),
             asks_when: self.find(Cue::AskWhen).or(self.find(Cue::Time)).is_some(),
             says_time: self.find(Cue::Time).is_some(),
             times: Vec::new(),

@@ -49,7 +49,8 @@ impl<'a> Sentence<'a> {
         if let Some((noun, _)) = sentence.subject() {
             let (anchor, purpose) = (sentence.items[noun].keywords.start, sentence.purpose_after(noun));
             let tail = sentence.items.split_off(purpose);
-            sentence.items = [items::without_remarks(home, keywords, sentence.items, clauses, anchor), tail].concat();
+            let head = items::without_remarks(home, keywords, sentence.items, clauses, anchor);
+            sentence.items = [items::without_asides(home, keywords, head, anchor), tail].concat();
         } else if let Some(request) =
             clauses.iter().rfind(|clause| !matches!(clause.act, Act::Statement | Act::Complaint))
         {
