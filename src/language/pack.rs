@@ -129,6 +129,9 @@ pub struct Common {
     /// Words that make a device one person's, and so one of several: "my lamp".
     #[serde(default)]
     pub possessives: Phrases,
+    /// Those of them that make it somebody else's: "her".
+    #[serde(default)]
+    pub others_possessives: Phrases,
     /// In a language without spaces, what joins an owner to the thing that it owns: 的.
     #[serde(default)]
     pub genitives: Phrases,

@@ -63,7 +63,7 @@ fn add_intent(intent: Intent, labels: &Labels, tokens: &[Token], added: &mut Vec
     };
     let has_more = tokens.iter().filter_map(Token::meaning).any(|meaning| meaning.is_more);
     let is_worded = Intent::ALL.iter().any(|intent| !matches!(intent, Intent::None | Intent::Set) && says(*intent));
-    let has_value = says(Intent::Set) || tokens.iter().any(|token| matches!(token.content, Content::Number(_)));
+    let has_value = says(Intent::Set) || tokens.iter().any(Token::is_number);
     let adds_nothing = |intent| match intent {
         Intent::None | Intent::Set => true,
         Intent::On => has_value,

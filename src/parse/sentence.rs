@@ -9,7 +9,9 @@ use super::labeller::ends_in_routine;
 use super::labels::{Act, Intent, Labels, Tag};
 use super::remarks::{self, Remark};
 use super::tagged::Tagged;
-use super::talk::{TALK_PENALTY, embedding_penalty, has_unknown_verb, is_report, names_a_part, sounds_like_talk};
+use super::talk::{
+    TALK_PENALTY, embedding_penalty, has_unknown_verb, has_unnamed_owner, is_report, names_a_part, sounds_like_talk,
+};
 use super::time::Phrase;
 use super::tokenise::tokenise;
 use super::tokens::{Content, Token, has, remove_roles};
@@ -67,7 +69,7 @@ pub fn build(
             if !tokens.is_empty() {
                 tokens.extend(correction_in(clause, &own).cloned());
             }
-            if is_cut_wrongly(tagged, clause, phrases) || act == Act::Command && may_revise_amount(&tokens, &own) {
+            if is_cut_wrongly(tagged, clause, phrases) || act == Act::Command && may_revise(&tokens, &own) {
                 score *= TALK_PENALTY;
             }
             remarks.push(Remark { clause, tokens: own });
@@ -94,7 +96,9 @@ pub fn build(
     if act == Act::Command && is_terse && !ends_in_routine(tagged.home, tagged.keywords) {
         score *= TALK_PENALTY;
     }
-    let is_guessed = |clause: &Clause| has_unknown_verb(tagged, clause) || names_a_part(tagged, clause);
+    let is_guessed = |clause: &Clause| {
+        has_unknown_verb(tagged, clause) || names_a_part(tagged, clause) || has_unnamed_owner(tagged, clause)
+    };
     if clauses.iter().any(|clause| clause.act == Act::Command && is_guessed(clause)) {
         score = score.min(TALK_PENALTY);
     }
@@ -125,13 +129,18 @@ fn correction_in<'a>(remark: &Clause, tokens: &'a [Token]) -> Option<&'a Token> 
     ends.into_iter().flatten().find(corrects)
 }
 
-/// Whether a remark ends in a bare number that may replace the command's: "to sixty, hmm, too bright, forty".
-fn may_revise_amount(command: &[Token], remark: &[Token]) -> bool {
-    let is_number = |token: &Token| matches!(token.content, Content::Number(_));
+/// Whether a remark may revise the command before it. It ends in a bare number, as in "to sixty, too bright, forty", or
+/// it objects and gives a value: "red, no hang on, he wants green".
+fn may_revise(command: &[Token], remark: &[Token]) -> bool {
     let last = remark.rsplit(Token::is_break).find(|part| !part.iter().all(Token::is_idle)).unwrap_or_default();
-    command.iter().any(is_number)
-        && last.iter().rfind(|token| !token.is_idle()).is_some_and(is_number)
-        && !has(last, &[Role::Subject, Role::Copula])
+    let gives_number = command.iter().any(Token::is_number)
+        && last.iter().rfind(|token| !token.is_idle()).is_some_and(Token::is_number)
+        && !has(last, &[Role::Subject, Role::Copula]);
+    let objects = remark
+        .iter()
+        .find(|token| !token.is_idle())
+        .is_some_and(|first| first.roles.any(&[Role::No, Role::Correction]));
+    gives_number || objects && command.iter().any(Token::is_action) && remark.iter().any(Token::is_action)
 }
 
 /// Whether the frame only gives a number and then a device. Beside a remark, it may be reading out a display: "thirty on

@@ -277,6 +277,8 @@ impl Splitter {
                         || end == tokens.len()
                         || points_at_one)
             }
+            // "Leave the lamp on at ten percent" sets it.
+            () if token.has(Role::Keep) && !has_group && tokens[start..].iter().any(Token::is_number) => false,
             () if token.has(Role::Keep) && !has_group => return Err(Fault::NotACommand),
             () => opens || (closed && starts_clause),
         };
@@ -301,6 +303,12 @@ impl Splitter {
         };
         if listed.iter().any(is_whole_room) && !token.has(Role::Not) {
             owner.target.roles = owner.target.roles.with(Roles::of(&[Role::All]));
+        }
+        // In 书房里射灯以外的灯 ("the study's lights but the spot"), the room belongs to the group too.
+        if let ([only], false) = (&listed[..], opens || has_group)
+            && !is_whole_room(only)
+        {
+            owner.target.place = owner.target.place.take().or(only.target.place.clone());
         }
         owner
             .target

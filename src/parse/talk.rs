@@ -83,7 +83,7 @@ fn run_start(tagged: &Tagged, first: usize) -> usize {
 
 /// Whether the command is reported speech: "Dad said, lights off"; "why did you turn it off".
 fn is_quoted(tagged: &Tagged, own: Range<usize>) -> bool {
-    let start = run_start(tagged, own.start).min(own.start.saturating_sub(1));
+    let start = run_start(tagged, own.start).saturating_sub(1);
     (start..own.end - 1).any(|at| tagged.tags[at] == Tag::None && tagged.roles(at).has(Quotes))
         // 把 opens any order, also one that is quoted.
         && !own.into_iter().any(|at| tagged.roles(at).any(&REQUESTS) && !tagged.roles(at).has(Verb))
@@ -144,6 +144,17 @@ pub fn names_a_part(tagged: &Tagged, clause: &Clause) -> bool {
         false => is_unknown(at + 1),
     };
     own.clone().any(|at| tagged.tags[at] == Tag::Thing && has_part(at))
+}
+
+/// Whether the device is somebody else's, and no room says whose. "Her light" is seldom in the microphone's room.
+pub fn has_unnamed_owner(tagged: &Tagged, clause: &Clause) -> bool {
+    let own = clause.keywords.clone();
+    let is_owner = |at: usize| {
+        tagged.tags[at] == Tag::None
+            && tagged.tags[at + 1] == Tag::Thing
+            && tagged.is_one_of(at, &tagged.home.language.common.others_possessives)
+    };
+    (own.start..own.end - 1).any(is_owner) && !tagged.tags[own].contains(&Tag::Place)
 }
 
 /// Whether its only word for an action describes a thing: "put a brighter bulb in".

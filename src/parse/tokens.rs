@@ -70,6 +70,10 @@ impl Token {
         matches!(self.content, Content::Action(_) | Content::Number(_))
     }
 
+    pub fn is_number(&self) -> bool {
+        matches!(self.content, Content::Number(_))
+    }
+
     pub fn meaning(&self) -> Option<&Meaning> {
         if let Content::Action(meaning) = &self.content { Some(meaning) } else { None }
     }
