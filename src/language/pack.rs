@@ -138,6 +138,9 @@ pub struct Common {
     /// Verbs that only make a request polite, and have no role: the "can" of "can the lamp be red".
     #[serde(default)]
     pub auxiliaries: Phrases,
+    /// Words that make a command wait for what was said before it: "then".
+    #[serde(default)]
+    pub sequels: Phrases,
     /// Sounds that fill a pause: "um".
     #[serde(default)]
     pub hesitations: Phrases,

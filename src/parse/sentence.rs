@@ -66,6 +66,9 @@ pub fn build(
             score *= if is_report(tagged, clause.keywords.clone()) { 0.0 } else { embedding_penalty(tagged, clause) };
         }
         if clause.act != act {
+            if let Some(wait) = wait_in(tagged, clause, phrases).filter(|_| act == Act::Command) {
+                return Err(Fault::Later(text_of(&tagged.keywords[wait.keywords.clone()])));
+            }
             if !tokens.is_empty() {
                 tokens.extend(correction_in(clause, &own).cloned());
             }
@@ -147,6 +150,14 @@ fn may_revise(command: &[Token], remark: &[Token]) -> bool {
 /// the thermostat, that's mad".
 fn is_reading(Frame { action, action_first, target, .. }: &Frame) -> bool {
     *action_first && target.has_thing() && action.words.is_empty() && action.amount.is_some() && action.roles.is_empty()
+}
+
+/// The time in a remark that the next clause waits for: "they can have ten minutes, then turn it off".
+fn wait_in<'a>(tagged: &Tagged, remark: &Clause, phrases: &'a [Phrase]) -> Option<&'a Phrase> {
+    let end = remark.keywords.end;
+    let is_sequel = |at: usize| tagged.is_one_of(at, &tagged.home.language.common.sequels);
+    let time = phrases.iter().rfind(|phrase| phrase.is_certain && remark.keywords.contains(&phrase.keywords.start))?;
+    (end < tagged.keywords.len() && (is_sequel(end) || is_sequel(end - 1))).then_some(time)
 }
 
 /// Whether the clause boundary may be in the wrong place: a remark adjoins the command with no pause, and holds a
