@@ -108,7 +108,13 @@ impl Parse {
         let phrases = time::find(home, keywords);
         let mut labels = time::labelling::label(home, keywords, &phrases, |keywords| labeller::label(home, keywords));
         for (labels, keyword) in labels.iter_mut().zip(keywords) {
-            if keyword.is_unknown() {
+            // "Her" is no part of a name.
+            if labels.of(Tag::Thing) >= DOUBT
+                && !keyword.is_key_concept(home)
+                && home.language.has_phrase(&keyword.text(), &home.language.common.others_possessives)
+            {
+                *labels = labels.tagged(Tag::None);
+            } else if keyword.is_unknown() {
                 labels.weigh_tags(stress_odds(keyword));
             }
         }

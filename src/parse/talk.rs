@@ -179,7 +179,7 @@ fn hesitates_between_names(tagged: &Tagged, own: Range<usize>) -> bool {
             && next.is_some_and(|next| tagged.tags[next] == tagged.tags[at - 1])
             && !has(tagged, at..own.end, &[And, Also, Each, Both, Correction, No])
     };
-    (own.start + 1..own.end).any(|at| tagged.is_one_of(at, &tagged.home.language.common.hesitations) && is_between(at))
+    (own.start + 1..own.end).any(|at| is_between(at) && tagged.is_one_of(at, &tagged.home.language.common.hesitations))
 }
 
 /// Whether it describes a state, with no mark of a request: 开着灯 ("the light is on").
