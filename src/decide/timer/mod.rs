@@ -132,10 +132,11 @@ impl TimerJudge<'_> {
         }
     }
 
-    /// Whether the last sentence added an entry, which "never mind" would take back.
+    /// Whether the last sentence added an entry that "never mind" would take back. The "off" of "on for an hour" is
+    /// none, since the device would stay on without it.
     pub fn has_just_added(&self) -> bool {
-        let is_new = |recent: &RecentEntries| self.schedule.entries().iter().any(|entry| entry.id > recent.last_id);
-        self.recent_entries.is_some_and(is_new)
+        let is_new = |entry: &Entry| self.recent_entries.is_some_and(|recent| entry.id > recent.last_id);
+        self.schedule.entries().iter().any(|entry| is_new(entry) && !entry.task.is_undo)
     }
 
     /// The decision on all the requests. The error holds the index of the one that halted.
